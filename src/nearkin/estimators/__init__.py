@@ -1,0 +1,1 @@
+"""scikit-learn classes that join search, voting and tables."""

@@ -1,0 +1,85 @@
+"""Search and vote together, a batch at a time, widening the search where ties or light weights call for it."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nearkin.runtime.errors import InputError
+from nearkin.search.collect import Neighbours
+from nearkin.search.index import Index
+from nearkin.search.queries import FIRST_RADIUS_GUESS, check_enough_rows, too_few_in_graph
+from nearkin.voting.ballots import NOBODY, Electorate
+from nearkin.voting.count import Settings, count_votes
+from nearkin.voting.rule import TIE, Poll
+
+
+def check_enough_weight(k: float, total: float) -> None:
+    if total < k * (1 - TIE):
+        raise InputError(
+            f"The sample weights add up to {total:g}, too little to fill n_neighbors = {k:g} places. "
+            "A weight of 1 stands for one row: rescale the weights, or lower n_neighbors."
+        )
+
+
+def first_width(k: float, electorate: Electorate) -> int:
+    """How many voters usually fill k places, with one to spare that shows where the ties end."""
+    places_each = electorate.total / len(electorate.voters.places)
+    return int(k) + 1 if 1 <= places_each < 1.4 else math.ceil(1.3 * k / places_each) + 2
+
+
+def poll(
+    index: Index,
+    electorate: Electorate,
+    queries: Any,
+    settings: Settings,
+    outcome: Callable[[Poll], np.ndarray],
+    radius: float = np.inf,
+    with_factors: bool = False,
+) -> np.ndarray:
+    """Stack `outcome` of the finished votes, one row for each query. With `queries` None, leave one out."""
+    k, leave_out = settings.ks[-1], queries is None
+    count = index.size if leave_out else queries.shape[0]
+    if k < np.inf:
+        available = electorate.total - (electorate.rows.places.max() if leave_out else 0)
+        if available < k and electorate.total == index.size:
+            check_enough_rows(int(k), index.size, queries)
+        check_enough_weight(k, available)
+    results: Any = None
+
+    def use(chosen: np.ndarray, nearest: Neighbours, final: bool) -> np.ndarray | None:
+        nonlocal results
+        if index.name == "precomputed" and k < np.inf:
+            _check_graph(nearest, final, electorate, chosen if leave_out else None, k)
+        votes = count_votes(
+            electorate, nearest, final, settings, chosen if leave_out else NOBODY, index.n_jobs, with_factors
+        )
+        unfinished = votes.unfinished if votes.unfinished.any() else None
+        if unfinished is not None:
+            chosen, votes = chosen[~unfinished], finished_part(votes)
+        if len(chosen) == count:
+            results = outcome(votes)
+        elif len(chosen):
+            part = outcome(votes)
+            results = np.empty((count, *part.shape[1:]), part.dtype) if results is None else results
+            results[chosen] = part
+        return unfinished
+
+    width = FIRST_RADIUS_GUESS if k == np.inf else first_width(k, electorate) + leave_out
+    index.search(queries, width, use, radius, len(settings.ks) * len(settings.weights) * electorate.width)
+    return results
+
+
+def finished_part(votes: Poll) -> Poll:
+    done = ~votes.unfinished
+    return Poll(*(part[done] if isinstance(part, np.ndarray) and len(part) else part for part in votes))  # type: ignore[arg-type]
+
+
+def _check_graph(nearest: Neighbours, final: bool, electorate: Electorate, own: np.ndarray | None, k: float) -> None:
+    """A sparse graph may hold too few neighbours of a query, however many training rows there are."""
+    counted = nearest.filled() if own is None else nearest.filled() & (nearest.rows != own[:, None])
+    places = (electorate.voters.places[np.where(counted, nearest.rows, 0)] * counted).sum(axis=1)
+    short = (places < k * (1 - TIE)) & (final | (nearest.counts < nearest.rows.shape[1]))
+    if short.any():
+        raise too_few_in_graph(k, counted[short].sum(axis=1).min())

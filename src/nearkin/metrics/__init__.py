@@ -1,0 +1,1 @@
+"""Each distance, defined once."""

@@ -1,0 +1,115 @@
+"""Other distances that add up one term for each column."""
+
+from typing import Any
+
+import numpy as np
+
+from nearkin.metrics.base import Metric, Squared
+from nearkin.metrics.elementary import LN2, log2, polynomial
+from nearkin.metrics.embedded import Hellinger
+from nearkin.metrics.points import per_column
+from nearkin.runtime.lanes import Lanes, absolute, maximum, minimum, summed, where
+
+# (1+x)ln(1+x) + (1-x)ln(1-x) = Σ x²ⁿ / (n(2n-1)), highest first
+NEAR_EQUAL_ENTROPY = tuple(1 / (n * (2 * n - 1)) for n in range(11, 0, -1))
+
+
+class Canberra(Metric):
+    __slots__ = ()
+    box_bound = ball_bound = True
+    seconds_per_column = 3e-10
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
+        return per_column(self.weights, columns) * where(a != b, absolute(a - b) / (absolute(a) + absolute(b)), 0.0)
+
+
+class BrayCurtis(Metric):
+    __slots__ = ()
+    may_be_infinite = True
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Any:
+        weights = per_column(self.weights, columns)
+        return weights * absolute(a - b), weights * absolute(a + b)
+
+    def key(self, sums: Any) -> float:
+        gaps, sizes = summed(sums)
+        return gaps / sizes if gaps > 0 else 0.0
+
+
+class Hamming(Metric):
+    """`p` is the total weight."""
+
+    __slots__ = ()
+    box_bound = ball_bound = True
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
+        return where(a != b, per_column(self.weights, columns), 0.0)
+
+    def finish(self, key: float) -> float:
+        return key / self.p
+
+    def reach(self, distance: float) -> float:
+        return distance * self.p
+
+
+class ChiSquared(Metric):
+    __slots__ = ()
+    box_bound = True
+    allows_negative = False
+    seconds_per_column = 3e-10
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
+        return where(a != b, (a - b) * ((a - b) / (a + b)), 0.0)
+
+
+class JensenShannon(Hellinger):
+    """Column by column, the divergence is at least ln 2 times half of Hellinger's key, so it uses the same filter."""
+
+    __slots__ = ()
+    seconds_per_column = 3e-9
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
+        total = maximum(a + b, 5e-324)
+        skew = (a - b) / total
+        series = total * skew * skew * polynomial(NEAR_EQUAL_ENTROPY, skew * skew) * (0.5 / LN2)
+        direct = where(a > 0.0, a * log2(2.0 * a / total), 0.0) + where(b > 0.0, b * log2(2.0 * b / total), 0.0)
+        return where(absolute(skew) < 0.17, series, direct)
+
+    def finish(self, key: float) -> float:
+        return np.sqrt(key * (LN2 / 2))
+
+    def reach(self, distance: float) -> float:
+        return distance * distance * (2 / LN2)
+
+
+class NanEuclidean(Squared):
+    """Rows that share no known column are infinitely far apart."""
+
+    __slots__ = ()
+    allows_nan = may_be_infinite = True
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Any:
+        gaps = a - b
+        return where(gaps == gaps, gaps * gaps, 0.0), where(gaps == gaps, 0.0, 1.0)
+
+    def key(self, sums: Any) -> float:
+        squares, missing = summed(sums)
+        return squares * (self.columns / (self.columns - missing)) if missing < self.columns else np.inf
+
+
+class Gower(Metric):
+    """`table` holds each column's range, or 0 where it is a category. `weights` is always given."""
+
+    __slots__ = ()
+    allows_nan = may_be_infinite = True
+    seconds_per_column = 3e-10
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Any:
+        gaps, ranges = absolute(a - b), per_column(self.table, columns)
+        unlike = where(gaps > 0.0, where(ranges > 0.0, minimum(gaps / ranges, 1e300), 1.0), 0.0)
+        weights = where(gaps == gaps, per_column(self.weights, columns), 0.0)
+        return weights * unlike, weights
+
+    def key(self, sums: Any) -> float:
+        unlike, known = summed(sums)
+        return unlike / known if known > 0 else np.inf

@@ -1,0 +1,132 @@
+"""Distances that are Euclidean in other coordinates, and so use the Euclidean filter and trees.
+
+Each key is the squared Euclidean distance in those coordinates, but computed in a form that does not cancel.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from nearkin.metrics.base import Metric, Squared
+from nearkin.metrics.minkowski import Euclidean
+from nearkin.metrics.points import WIDTH, Points, normalised, read_some
+from nearkin.runtime.lanes import Lanes, load_some, spread, square_root, summed, where
+
+EPSILON = 2.0**-52
+
+
+class Embedded(Metric):
+    __slots__ = ()
+
+    def space(self) -> Metric:
+        return Euclidean(self.columns)
+
+
+class Cosine(Embedded):
+    """`p` is the rounding floor: parallel rows come out below it, and are at distance 0."""
+
+    __slots__ = ()
+    sparse = True
+
+    def prepare(self, values: np.ndarray, n_jobs: int | None = None) -> Points:
+        return normalised(values, centre=False, squares=True, n_jobs=n_jobs)
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Any:
+        return (a - b) * (a - b), a * b
+
+    def key(self, sums: Any) -> float:
+        squared_gap, cosine = summed(sums)
+        # The gap keeps the digits of small angles; the product is exact for right angles and rows of zeros.
+        return squared_gap if cosine > 0.5 else min(2 - 2 * cosine, 4.0)
+
+    def finish(self, key: float) -> float:
+        return key / 2 if key > 2 * self.p else 0.0
+
+    def reach(self, distance: float) -> float:
+        return 2 * max(distance, self.p)
+
+
+class Correlation(Cosine):
+    __slots__ = ()
+    sparse = False
+
+    def prepare(self, values: np.ndarray, n_jobs: int | None = None) -> Points:
+        return normalised(values, centre=True, squares=True, n_jobs=n_jobs)
+
+
+class Hellinger(Embedded):
+    __slots__ = ()
+    allows_negative = False
+    seconds_per_column = 1e-9
+
+    def prepare(self, values: np.ndarray, n_jobs: int | None = None) -> Points:
+        return normalised(values, centre=False, squares=False, n_jobs=n_jobs)
+
+    def embed(self, points: Points) -> tuple[Points, float]:
+        return Points(np.sqrt(points.framed())), 2 * EPSILON
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
+        gap_of_roots = where(a != b, (a - b) / (square_root(a) + square_root(b)), 0.0)
+        return gap_of_roots * gap_of_roots
+
+    def finish(self, key: float) -> float:
+        return np.sqrt(key / 2)
+
+    def reach(self, distance: float) -> float:
+        return 2 * distance * distance
+
+
+class Mahalanobis(Embedded, Squared):
+    """`table` holds F, where FᵀF is the inverse covariance, then one more row: a point near the data."""
+
+    __slots__ = ()
+
+    @property
+    def seconds_per_column(self) -> float:  # type: ignore[override]
+        return Metric.seconds_per_column * (self.columns + 16)
+
+    def embed(self, points: Points) -> tuple[Points, float]:
+        factor, centred = self.table[:-1], points.values - self.table[-1]
+        longest = np.sqrt(np.einsum("ij,ij->i", centred, centred).max())
+        # The rounding of these products, and of those in `measure`.
+        return Points(centred @ factor.T), 2 * (self.columns + 2) * EPSILON * longest * np.linalg.norm(factor)
+
+    def measure(self, points: Points, row: int, queries: Points, query: int) -> float:
+        key = 0.0
+        for axis in range(self.columns):
+            along = spread(0.0, WIDTH)
+            for at in range(0, self.columns, WIDTH):
+                factors = load_some(self.table, axis * self.columns + at, self.columns - at, WIDTH)
+                along += factors * (read_some(points, row, at) - read_some(queries, query, at))
+            key += summed(along) ** 2
+        return key
+
+
+class Haversine(Squared):
+    """Latitude and longitude in radians. The key is the squared chord."""
+
+    __slots__ = ()
+    seconds_per_column = 2e-8
+    largest_value = 1e6  # beyond this, an angle has lost the digits that place it on the sphere
+
+    def space(self) -> Metric:
+        return Euclidean(3)
+
+    def embed(self, points: Points) -> tuple[Points, float]:
+        latitude, longitude = points.values.astype(np.float64).T
+        ring = np.cos(latitude)
+        on_sphere = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+        # Past the poles the two terms of `measure` have opposite signs, and cancel.
+        return Points(on_sphere), 16 * EPSILON * (1 + np.abs(longitude).max()) if ring.min() >= 0 else 1e-6
+
+    def measure(self, points: Points, row: int, queries: Points, query: int) -> float:
+        latitude, other = np.float64(points.values[row, 0]), queries.values[query, 0]
+        north = np.sin((latitude - other) / 2)
+        east = np.sin((points.values[row, 1] - queries.values[query, 1]) / 2)
+        return 4 * max(north * north + np.cos(latitude) * np.cos(other) * east * east, 0.0)
+
+    def finish(self, key: float) -> float:
+        return 2 * np.arcsin(min(np.sqrt(key) / 2, 1.0))
+
+    def reach(self, distance: float) -> float:
+        return (2 * np.sin(distance / 2)) ** 2 if distance < np.pi else np.inf

@@ -1,0 +1,90 @@
+"""The Minkowski family, with optional column weights."""
+
+from typing import Any
+
+import numpy as np
+
+from nearkin.metrics.base import HUGE, TINY, Metric, Squared, widest_gap
+from nearkin.metrics.elementary import power
+from nearkin.metrics.points import Points, per_column
+from nearkin.runtime.jit import routine
+from nearkin.runtime.lanes import Lanes, absolute, first, largest, maximum, spread, where
+
+
+class Manhattan(Metric):
+    __slots__ = ()
+    box_bound = ball_bound = sparse = True
+    norm = 1.0
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
+        return per_column(self.weights, columns) * absolute(a - b)
+
+
+class Chebyshev(Manhattan):
+    __slots__ = ()
+    sparse = False
+    norm = np.inf
+
+    def fold(self, sums: Lanes, terms: Lanes) -> Lanes:
+        return maximum(sums, terms)
+
+    def key(self, sums: Lanes) -> float:
+        return largest(sums)
+
+
+class Minkowski(Metric):
+    __slots__ = ()
+    box_bound = sparse = True
+    seconds_per_column = 1e-9
+
+    @property
+    def ball_bound(self) -> bool:  # type: ignore[override]
+        return self.p >= 1
+
+    @property
+    def refuses_extremes(self) -> bool:  # type: ignore[override]
+        return self.p < 1
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
+        weights, gaps = per_column(self.weights, columns), absolute(a - b)
+        return weights * power(where(weights * gaps > 0.0, gaps, 0.0), self.p)  # 0 × overflow would be NaN
+
+    def finish(self, key: float) -> float:
+        return key ** (1 / self.p)
+
+    def reach(self, distance: float) -> float:
+        return distance**self.p
+
+    def distance(self, key: float, points: Points, row: int, queries: Points, query: int) -> float:
+        return self.finish(key) if TINY < key < HUGE else _rescaled(self, points, row, queries, query)
+
+
+@routine
+def _rescaled(metric: Metric, points: Points, row: int, queries: Points, query: int) -> float:
+    """The distance in units of the widest gap, where the powers cannot leave float64's range."""
+    unit, key = widest_gap(metric, points, row, queries, query), 0.0
+    if unit == 0:
+        return 0.0
+    for column in range(points.values.shape[1]):
+        gap = min(abs(points.values[row, column] - queries.values[query, column]) / unit, 1.0)
+        key += first(metric.terms(spread(gap, 1), spread(0.0, 1), column))
+    return unit * metric.finish(key)
+
+
+class Euclidean(Minkowski):
+    __slots__ = ()
+    norm = 2.0
+    seconds_per_column = Metric.seconds_per_column
+    finish, reach = Squared.finish, Squared.reach  # type: ignore[assignment]
+
+    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
+        return per_column(self.weights, columns) * (a - b) * (a - b)
+
+
+class SquaredEuclidean(Squared):
+    __slots__ = ()
+    sparse = True
+    terms, finish, reach = Euclidean.terms, Metric.finish, Metric.reach  # type: ignore[assignment]
+
+    def space(self) -> Metric:
+        return Euclidean(self.columns, self.weights)

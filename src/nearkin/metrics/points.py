@@ -1,0 +1,103 @@
+"""Rows as a distance reads them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.jit import OPTIONS, inline, kernel
+from nearkin.runtime.lanes import Lanes, absolute, first_lanes, largest, load, load_some, maximum, spread, summed, where
+from nearkin.runtime.lanes import widened
+from nearkin.runtime.threads import run_spans
+
+WIDTH = 8  # column c is summed in lane c % 8 on every processor, which fixes the bits of each distance
+
+
+class Points(NamedTuple):
+    """`values`, read as (value - shift) * scale where there is a `frame` of (shift, scale) for each row."""
+
+    values: np.ndarray
+    frame: Any = None
+
+    def framed(self) -> np.ndarray:
+        return self.values if self.frame is None else (self.values - self.frame[:, :1]) * self.frame[:, 1:]
+
+
+def _in_frame(values: Lanes, frame: Any, row: int, count: int) -> Lanes: ...
+
+
+@overload(_in_frame, strict=False, jit_options={"forceinline": True, **OPTIONS})
+def _compile_in_frame(values: Any, frame: Any, row: Any, count: Any) -> Any:
+    if frame == types.none:
+        return lambda values, frame, row, count: values
+    return lambda values, frame, row, count: where(
+        first_lanes(count, WIDTH), (values - frame[row, 0]) * frame[row, 1], 0.0
+    )
+
+
+@inline
+def read(points: Points, row: int, column: int) -> Lanes:
+    """WIDTH columns of a row."""
+    values = load(points.values, row * points.values.shape[1] + column, WIDTH)
+    return _in_frame(widened(values), points.frame, row, WIDTH)
+
+
+@inline
+def read_some(points: Points, row: int, column: int) -> Lanes:
+    """As `read`, with 0 past the end of the row."""
+    columns = points.values.shape[1]
+    values = load_some(points.values, row * columns + column, columns - column, WIDTH)
+    return _in_frame(widened(values), points.frame, row, columns - column)
+
+
+@kernel
+def _measure_rows(points: Points, centre: bool, squares: bool, start: int, stop: int) -> None:
+    """Fill in the frame, which each pass also reads through."""
+    columns, frame = points.values.shape[1], points.frame
+    for row in range(start, stop):
+        frame[row, 0], frame[row, 1] = 0.0, 1.0
+        if centre:
+            frame[row, 0] = points.values[row, 0]  # so that a constant row centres to exactly 0
+            total = spread(0.0, WIDTH)
+            for column in range(0, columns, WIDTH):
+                total += read_some(points, row, column)
+            frame[row, 0] += summed(total) / columns
+        for _ in range(2):
+            total = top = spread(0.0, WIDTH)
+            for column in range(0, columns, WIDTH):
+                values = absolute(read_some(points, row, column))
+                total += values * values if squares else values
+                top = maximum(top, values)
+            peak = largest(top)
+            if peak == 0 or 1e-140 < peak < 1e140:
+                break
+            frame[row, 1] = 2.0**600 if peak < 1 else 2.0**-600  # the squares left float64's range: once more
+        size = np.sqrt(summed(total)) if squares else summed(total)
+        frame[row, 1] = frame[row, 1] / size if size > 0 else 0.0
+
+
+def normalised(values: np.ndarray, centre: bool, squares: bool, n_jobs: int | None) -> Points:
+    """Rows framed to length 1 (or, without `squares`, to sum 1). A row of zeros stays so."""
+    points = Points(values, np.empty((len(values), 2)))
+    seconds_each = 1e-8 + values.shape[1] * 3e-10
+    run_spans(
+        lambda rows: _measure_rows(points, centre, squares, rows.start, rows.stop), len(values), seconds_each, n_jobs
+    )
+    if np.isinf(points.frame[:, 1].max()):
+        raise InputError("A row's values are all under 1e-308, so its length would underflow float64. Rescale it.")
+    return points
+
+
+def per_column(numbers: Any, columns: Any) -> Lanes:
+    """A distance's own numbers for the columns at hand: one column, or (first, count) for lanes. None stands for 1."""
+
+
+@overload(per_column, strict=False, jit_options={"forceinline": True, **OPTIONS})
+def _compile_per_column(numbers: Any, columns: Any) -> Any:
+    if numbers == types.none:
+        return lambda numbers, columns: 1.0
+    if isinstance(columns, types.Integer):
+        return lambda numbers, columns: numbers[columns]
+    return lambda numbers, columns: load_some(numbers, columns[0], columns[1], WIDTH)

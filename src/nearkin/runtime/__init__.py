@@ -1,0 +1,1 @@
+"""Compiling, caching, threads, progress and errors."""

@@ -1,0 +1,49 @@
+"""The one way in which nearkin compiles code.
+
+Kernels are serial, release the GIL and never allocate: callers pass every buffer, and `threads` spreads the calls.
+Without fastmath, a sum has one order and so the same bits on every path.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba import njit, types
+from numba.extending import overload_method, register_jitable
+
+from nearkin.runtime.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable)
+OPTIONS = {"fastmath": False, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk."""
+    dispatcher = njit(nogil=True, **OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher
+
+
+def inline(function: Function) -> Function:
+    """Let kernels call this function at no cost."""
+    return register_jitable(forceinline=True, **OPTIONS)(function)
+
+
+def routine(function: Function) -> Function:
+    """Let kernels call this function, which is too large or too rare to inline."""
+    return register_jitable(**OPTIONS)(function)
+
+
+def hook(method: Function) -> Function:
+    """Let kernels call this method of a named tuple; the tuple's class picks the override when they compile.
+
+    A function passed as an argument would do the same, but cannot be cached.
+    """
+
+    @overload_method(types.BaseNamedTuple, method.__name__, strict=False, jit_options={"forceinline": True, **OPTIONS})
+    @functools.wraps(method)
+    def choose(self: Any, *_: Any) -> Callable | None:
+        ours = self.instance_class.__module__.startswith("nearkin.")
+        return getattr(self.instance_class, method.__name__, None) if ours else None
+
+    return method

@@ -1,0 +1,82 @@
+"""Distances that the user supplies: precomputed, or from a Python function."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.jit import kernel
+from nearkin.runtime.threads import run_spans, spans
+from nearkin.search.collect import Found, Neighbours, deliver, offer, start
+
+
+@kernel
+def _select(
+    distances: np.ndarray, offsets: np.ndarray, rows: Any, radii: np.ndarray, found: Found, result: Neighbours
+) -> None:
+    for query in range(len(radii)):
+        start(found, 0, radii[query])
+        for i in range(offsets[query], offsets[query + 1]):
+            offer(found, 0, distances[i], i - offsets[query] if rows is None else rows[i])
+        deliver(found, 0, result, query)
+
+
+def _select_from(table: Any, radii: np.ndarray, result: Neighbours) -> None:
+    found = Found.empty(1, result.rows.shape[1])
+    if isinstance(table, np.ndarray):
+        offsets = np.arange(len(table) + 1) * table.shape[1]
+        _select(np.require(table, np.float64, "CW").reshape(-1), offsets, None, radii, found, result)
+    else:
+        _select(table.data, table.indptr.astype(np.int64), table.indices.astype(np.int64), radii, found, result)
+
+
+def _part(result: Neighbours, span: slice) -> Neighbours:
+    return Neighbours(*(array[span] for array in result))
+
+
+class PrecomputedSearch:
+    """A query is its row of distances. In a sparse graph, only stored entries are neighbours."""
+
+    def __init__(self, size: int, n_jobs: int | None) -> None:
+        self.size, self.n_jobs = size, n_jobs
+
+    def distances(self, queries: Any) -> Any:
+        return queries
+
+    def nearest(self, queries: Any, k: int, radii: np.ndarray, workload: int) -> Neighbours:
+        result = Neighbours.empty(len(radii), k)
+        seconds_each = queries.size / len(radii) * 1e-9 + k * 1e-7
+        run_spans(
+            lambda span: _select_from(queries[span], radii[span], _part(result, span)),
+            len(radii),
+            seconds_each,
+            self.n_jobs,
+        )
+        return result
+
+
+class FunctionSearch:
+    """Nothing is known about the function, not even the triangle inequality, so it is called on every pair."""
+
+    def __init__(self, function: Callable, rows: Any) -> None:
+        self.function, self.size, self.rows = function, rows.shape[0], _one_by_one(rows)
+
+    def distances(self, queries: Any) -> np.ndarray:
+        pairs = (self.function(query, row) for query in _one_by_one(queries) for row in self.rows)
+        table = np.fromiter((d if type(d) is float else np.asarray(d).item() for d in pairs), np.float64)
+        if np.isnan(table).any():
+            raise InputError("The metric function returned NaN. Return infinity for rows that cannot be compared.")
+        return table.reshape(-1, self.size)
+
+    def nearest(self, queries: Any, k: int, radii: np.ndarray, workload: int) -> Neighbours:
+        result = Neighbours.empty(len(radii), k)
+        for span in spans(len(radii), 1 + (1 << 20) // self.size):
+            _select_from(self.distances(queries[span]), radii[span], _part(result, span))
+        return result
+
+
+def _one_by_one(rows: Any) -> list:
+    if isinstance(rows, np.ndarray):
+        return list(rows.astype(np.float64))
+    return [rows[[row], :] for row in range(rows.shape[0])]

@@ -1,0 +1,275 @@
+"""Cheap copies of the rows, in 8 bits, 16 bits or float32, and the proof that they lose no neighbour.
+
+A row x becomes x̂ in three steps.
+
+1. Centre it and scale it by s (and by the column weights). Distances are multiplied by s.
+2. Clip it to a box, and in 16 bits pull it into a ball. Projecting onto a convex set never moves two points apart,
+   so outliers and far queries cost speed at most.
+3. Round it, which moves it by at most e(x), measured row by row.
+
+So by the triangle inequality |x̂ - q̂| ≤ s·|x - q| + e(x) + e(q), and a row within r of q has |x̂ - q̂| ≤ R, where
+R = s·r + slack and the slack is e(q) plus the largest e(x). In integers the sweep computes, without error,
+
+    score = ⌊|x̂|²/2⌋ - q̂·x̂,   and such a row has   score ≤ R²/2 - |q̂|²/2.
+
+In float32, with u = 2⁻²⁴ and d columns, rounding the coordinates changes that score by under 3u(|x|² + |q|²), and
+summing it by under (d + 2)u(|x|² + |q|²). So there e = 0, and both halves shrink to ½ - m, with m = 1.1(d + 8)u.
+
+Manhattan and Chebyshev use 16 bits and the box alone, where each coordinate moves by at most ½.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.metrics.base import Metric
+from nearkin.metrics.points import WIDTH, Points, read_some
+from nearkin.runtime.jit import hook, kernel
+from nearkin.runtime.lanes import (
+    Lanes,
+    load_some,
+    maximum,
+    minimum,
+    prefetch,
+    reinterpret,
+    rounded,
+    spread,
+    store,
+    summed,
+)
+from nearkin.runtime.processor import HAS_BYTE_PRODUCTS, HAS_PAIR_PRODUCTS, add_products
+
+SAMPLE_ROWS = 512
+BALL_RADIUS = 32000.0  # in 16 bits; scores then stay under 1.5 × radius² < 2³¹
+FLOAT_BOX = 1e15  # squares stay within float32
+MOST_COLUMNS = 30_000  # beyond this, integer scores could overflow
+TWO_MINUS_TWOS = int(np.full(2, -2, np.int16).view(np.int32)[0])
+
+
+class Limits(NamedTuple):
+    """A row whose key is within K of a query has a score of at most offset + (gain·√K + slack)²."""
+
+    offsets: np.ndarray
+    slacks: np.ndarray
+    gain: float
+
+
+class Placement(NamedTuple):
+    centre: np.ndarray
+    gains: np.ndarray
+    scale: float
+    low: float
+    high: float
+    radius: float = np.inf
+
+
+class Rounded(NamedTuple):
+    levels: np.ndarray
+    squares: np.ndarray
+    sums: np.ndarray
+    errors: np.ndarray
+
+
+@kernel
+def _round_rows(points: Points, rows: np.ndarray, place: Placement, whole: bool, out: Rounded) -> None:
+    columns = points.values.shape[1]
+    for i in range(len(rows)):
+        if i + 4 < len(rows):
+            for column in range(0, min(columns, 64), WIDTH):
+                prefetch(points.values, rows[i + 4] * columns + column)
+        shrink = 1.0
+        for _ in range(2):
+            squares = sums = errors = spread(0.0, WIDTH)
+            for column in range(0, columns, WIDTH):
+                centred = read_some(points, rows[i], column) - load_some(place.centre, column, columns - column, WIDTH)
+                scaled = centred * load_some(place.gains, column, columns - column, WIDTH)
+                value = minimum(maximum(scaled, place.low), place.high) * shrink
+                level = rounded(value) if whole else value
+                # Lanes past the row's end are 0, and spill into the next row or the spare one.
+                store(out.levels, i * out.levels.shape[1] + column, level)
+                squares, sums = squares + level * level, sums + level
+                errors += (value - level) * (value - level)
+            out.squares[i], out.sums[i], out.errors[i] = summed(squares), summed(sums), np.sqrt(summed(errors))
+            if shrink < 1 or out.squares[i] <= place.radius**2:
+                break
+            # The rounded length stood in for the true one, so the row lands up to its error from the projection.
+            shrink, first_error = place.radius / np.sqrt(out.squares[i]), out.errors[i]
+        if shrink < 1:
+            out.errors[i] += first_error * shrink
+
+
+class _Fields(NamedTuple):
+    columns: int
+
+
+class Grid(_Fields):
+    """One cheap form. The sweep starts from each row's `starts` and takes a `step` for each 32-bit word."""
+
+    __slots__ = ()
+    level_type: Any = np.int16
+    score_type: Any = np.int32
+    rounding_slack = 1e-6  # of a step, for the float64 rounding in steps 1 and 2
+
+    @hook
+    def step(self, scores: Lanes, rows: Lanes, query: Lanes) -> Lanes:
+        return add_products(scores, reinterpret(rows, np.int16), reinterpret(query, np.int16))
+
+    @hook
+    def close(self, scores: Lanes) -> Lanes:
+        return scores
+
+    @hook
+    def typed(self, limit: float) -> float:
+        """A limit that is safe to convert to the type of the scores."""
+        return min(max(np.floor(limit), -(2.0**31)), 2.0**31 - 1)
+
+    @property
+    def words(self) -> int:
+        return -(-self.columns * np.dtype(self.level_type).itemsize // 4)
+
+    def round(self, points: Points, rows: np.ndarray, place: Placement) -> Rounded:
+        width = self.words * 4 // np.dtype(self.level_type).itemsize
+        out = Rounded(np.empty((len(rows) + WIDTH, width), self.level_type), *np.empty((3, len(rows))))
+        _round_rows(points, rows, place, self.score_type is np.int32, out)
+        return out._replace(levels=out.levels[: len(rows)])
+
+    def place(self, sample: np.ndarray, weights: np.ndarray) -> Placement:
+        """Where to put rows like the `sample`, whose columns are sorted. Any answer is safe; a good one is fast."""
+        raise NotImplementedError
+
+    def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
+        """The words and starting scores of training rows."""
+        return -rows.levels, rows.squares // 2
+
+    def for_queries(self, queries: Rounded, scale: float, slacks: np.ndarray) -> Limits:
+        return Limits(-queries.squares / 2, (slacks + queries.errors) * 0.5**0.5, scale * 0.5**0.5)
+
+
+def _box(sample: np.ndarray, weights: np.ndarray, levels: float, room: float) -> tuple[np.ndarray, float]:
+    """A centre and a scale that fit the sample, less any far outliers, into ±levels with `room` to spare."""
+    trim = len(sample) // 200
+    inner_low, inner_high = sample[trim], sample[-1 - trim]
+    widest = np.max((inner_high - inner_low) * weights) or np.inf
+    margin = widest / 2 / np.maximum(weights, 1e-300)
+    low, high = np.maximum(sample[0], inner_low - margin), np.minimum(sample[-1], inner_high + margin)
+    return low / 2 + high / 2, _usable(2 * levels / room / np.max((high - low) * weights))
+
+
+def _usable(scale: float) -> float:
+    return float(scale) if 1e-100 < scale < 1e100 else 1.0
+
+
+class Bytes(Grid):
+    __slots__ = ()
+    level_type = np.int8
+
+    def step(self, scores: Lanes, rows: Lanes, query: Lanes) -> Lanes:
+        return add_products(scores, reinterpret(rows, np.uint8), reinterpret(query, np.int8))
+
+    def place(self, sample: np.ndarray, weights: np.ndarray) -> Placement:
+        centre, scale = _box(sample, weights, 127.5, 1.0)
+        if scale >= 1 and (sample == np.rint(sample)).all():  # whole numbers, such as pixels, need no rounding
+            centre, scale = np.ceil(centre), max(1.0, 255 // (255 / scale + 1))
+        return Placement(centre, weights * scale, scale, -128.0, 127.0)
+
+    def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
+        return np.uint8(127) - rows.levels.view(np.uint8), rows.squares // 2  # the instruction needs them unsigned
+
+    def for_queries(self, queries: Rounded, scale: float, slacks: np.ndarray) -> Limits:
+        limits = super().for_queries(queries, scale, slacks)
+        return limits._replace(offsets=limits.offsets + 127 * queries.sums)
+
+
+class Shorts(Grid):
+    __slots__ = ()
+
+    def place(self, sample: np.ndarray, weights: np.ndarray) -> Placement:
+        centre = sample[len(sample) // 2]
+        gaps = (sample - centre) * weights
+        # Sorting has parted each row's values, so take the longest likely row from the columns' spread and extremes.
+        scale = _usable(BALL_RADIUS / 2 / np.hypot(np.sqrt((gaps**2).mean(axis=0).sum()), np.abs(gaps).max()))
+        return Placement(centre, weights * scale, scale, -BALL_RADIUS, BALL_RADIUS, BALL_RADIUS)
+
+
+class Floats(Grid):
+    __slots__ = ()
+    level_type = score_type = np.float32
+    rounding_slack = 0.0  # it is within m
+
+    def step(self, scores: Lanes, rows: Lanes, query: Lanes) -> Lanes:
+        return add_products(scores, reinterpret(rows, np.float32), reinterpret(query, np.float32))
+
+    def typed(self, limit: float) -> float:
+        return limit
+
+    @property
+    def half(self) -> float:
+        return 0.5 - 1.1 * (self.columns + 8) * 2.0**-24
+
+    def place(self, sample: np.ndarray, weights: np.ndarray) -> Placement:
+        scale = _box(sample, weights, 1.0, 1.0)[1]
+        return Placement(sample[len(sample) // 2], weights * scale, scale, -FLOAT_BOX, FLOAT_BOX)
+
+    def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
+        return -rows.levels, rows.squares * self.half
+
+    def for_queries(self, queries: Rounded, scale: float, slacks: np.ndarray) -> Limits:
+        limits = super().for_queries(queries, scale, slacks)
+        return limits._replace(offsets=1e-30 - queries.squares * self.half)  # 1e-30 covers underflow
+
+
+class SumOfGaps(Grid):
+    """Σ|x - q| = Σx + Σq - 2Σmin(x, q)."""
+
+    __slots__ = ()
+
+    def step(self, scores: Lanes, rows: Lanes, query: Lanes) -> Lanes:
+        smaller = minimum(reinterpret(rows, np.int16), reinterpret(query, np.int16))
+        return add_products(scores, smaller, reinterpret((scores & 0) + TWO_MINUS_TWOS, np.int16))
+
+    def place(self, sample: np.ndarray, weights: np.ndarray) -> Placement:
+        centre, scale = _box(sample, weights, 16383.0, 4.0)
+        return Placement(centre, weights * scale, scale, -16383.0, 16383.0)
+
+    def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
+        return rows.levels, rows.sums
+
+    def for_queries(self, queries: Rounded, scale: float, slacks: np.ndarray) -> Limits:
+        return Limits(self.columns + 1 - queries.sums, 0 * slacks, scale**0.5)
+
+
+class WidestGap(SumOfGaps):
+    __slots__ = ()
+
+    def step(self, scores: Lanes, rows: Lanes, query: Lanes) -> Lanes:
+        gaps = reinterpret(rows, np.int16) - reinterpret(query, np.int16)
+        return reinterpret(maximum(reinterpret(scores, np.int16), maximum(gaps, 0 - gaps)), np.int32)
+
+    def close(self, scores: Lanes) -> Lanes:
+        return maximum(scores >> 16, scores & 0xFFFF)
+
+    def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
+        return rows.levels, 0 * rows.sums
+
+    def for_queries(self, queries: Rounded, scale: float, slacks: np.ndarray) -> Limits:
+        return Limits(np.full(len(slacks), 2.0), 0 * slacks, scale**0.5)
+
+
+def grids_for(space: Metric) -> list[Grid]:
+    """The forms that can bound this distance, fastest first."""
+    kinds: list[type[Grid]] = []
+    if space.columns <= MOST_COLUMNS:
+        if space.norm == 2:
+            kinds = [Bytes] * HAS_BYTE_PRODUCTS + [Shorts] * HAS_PAIR_PRODUCTS + [Floats]
+        elif space.norm is not None:
+            kinds = [SumOfGaps if space.norm == 1 else WidestGap]
+    return [kind(space.columns) for kind in kinds]
+
+
+def placement(grid: Grid, space: Metric, points: Points) -> Placement:
+    step = max(1, len(points.values) // SAMPLE_ROWS) | 1
+    sample = Points(points.values[::step], None if points.frame is None else points.frame[::step]).framed()
+    weights = np.ones(space.columns) if space.weights is None else space.weights ** (0.5 if space.norm == 2 else 1)
+    with np.errstate(all="ignore"):
+        place = grid.place(np.sort(sample, axis=0).astype(np.float64), weights)
+    return place._replace(centre=place.centre.copy())

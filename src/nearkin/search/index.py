@@ -1,0 +1,154 @@
+"""The one search interface: any rows, any distance, any algorithm."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.metrics.base import Metric
+from nearkin.metrics.names import make_metric
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.threads import run_spans, spans
+from nearkin.search.arrays import dense_rows, given_distances, sparse_rows
+from nearkin.search.collect import Found, Neighbours
+from nearkin.search.dense import DenseSearch
+from nearkin.search.duplicates import Groups, expand, find_groups
+from nearkin.search.given import FunctionSearch, PrecomputedSearch
+from nearkin.search.sparse import SparseSearch
+
+ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
+BATCH_ENTRIES = 1 << 22  # of queries and of their neighbours, held at one time
+PILOT_QUERIES = 128
+
+
+class Index:
+    """Training rows, ready to search. Identical rows are merged: `rows` holds the distinct ones."""
+
+    def __init__(
+        self,
+        X: Any,
+        metric: str | Callable = "euclidean",
+        parameters: dict[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        n_jobs: int | None = None,
+        merge: bool = True,
+        copy: bool = True,
+    ) -> None:
+        self.name, self.parameters = metric, parameters or {}
+        self.algorithm, self.leaf_size, self.n_jobs = algorithm, leaf_size, n_jobs
+        self.size, self.columns = X.shape
+        self.metric: Metric | None = None
+        self.groups: Groups | None = None
+        if metric == "precomputed":
+            self.rows = given_distances(X).copy()
+            return
+        if isinstance(metric, str):
+            with np.errstate(all="ignore"):
+                self.metric = make_metric(metric, self.parameters, X)
+        self.rows = sparse_rows(X, self.metric) if sparse.issparse(X) else dense_rows(X, self.metric, copy, n_jobs)
+        if merge and (groups := find_groups(self.rows)):
+            self.groups, self.rows = groups, self.rows[groups.firsts]
+        self.engine  # noqa: B018  (what it refuses should be refused now)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "engine"}
+
+    @functools.cached_property
+    def engine(self) -> Any:
+        if self.name == "precomputed":
+            return PrecomputedSearch(self.size, self.n_jobs)
+        if self.metric is None:
+            return FunctionSearch(functools.partial(self.name, **self.parameters), self.rows)  # type: ignore[arg-type]
+        if sparse.issparse(self.rows):
+            return SparseSearch(self.metric, self.rows, self.n_jobs)
+        return DenseSearch(self.metric, self.rows, self.algorithm, self.leaf_size, self.n_jobs)
+
+    def training_rows(self, chosen: Any = slice(None)) -> Any:
+        """Rows as they were given, before merging."""
+        return self.rows[chosen if self.groups is None else self.groups.of_row[chosen]]
+
+    def checked(self, queries: Any) -> Any:
+        """Queries in the form that the other methods take. None stands for the training rows."""
+        if queries is None:
+            return None
+        if self.name == "precomputed":
+            return given_distances(queries)
+        if sparse.issparse(queries) or sparse.issparse(self.rows):
+            return sparse_rows(queries, self.metric)
+        return dense_rows(queries, self.metric, False, self.n_jobs)
+
+    def _select(self, queries: Any, chosen: Any) -> Any:
+        some = self.training_rows(chosen) if queries is None else queries[chosen]
+        dense_index = self.metric is not None and isinstance(self.rows, np.ndarray)
+        return some.toarray() if dense_index and not isinstance(some, np.ndarray) else some
+
+    def distances(self, queries: Any) -> np.ndarray:
+        table = self.engine.distances(self._select(queries, slice(None)))
+        self._refuse_out_of_range(table, table)
+        return table if self.groups is None else table[:, self.groups.of_row]
+
+    def _refuse_out_of_range(self, nearest: np.ndarray, farthest: np.ndarray) -> None:
+        if self.metric is None or not nearest.size:
+            return
+        if nearest.min() < 0:
+            raise InputError("Some rows differ by so little that their distance would underflow float64. Rescale X.")
+        if not (self.metric.may_be_infinite or farthest.max() < np.inf):
+            raise InputError("Some rows are so far apart that their distance would overflow float64. Rescale X.")
+
+    def search(
+        self,
+        queries: Any,
+        k: int,
+        use: Callable[[np.ndarray, Neighbours, bool], np.ndarray | None],
+        radius: Any = np.inf,
+        entries_each: int = 0,
+        pilot: bool = True,
+    ) -> None:
+        """Find the k nearest distinct rows within `radius`, a batch at a time, for `use(query numbers, them, final)`.
+
+        `use` returns a mask of the queries that need more rows, as when ties run past the k-th; those come again with
+        a larger k, until `final` says that there are no more. `entries_each` is the memory `use` takes for a query.
+        A `pilot` is a small first batch that shows what k is usually needed, so that the rest are not searched twice.
+        """
+        count, distinct = self.size if queries is None else queries.shape[0], self.engine.size
+        width = self.columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // distinct
+        self.engine.n_jobs = self.n_jobs
+        radii = np.empty(count)
+        radii[:] = radius
+
+        def attempt(chosen: np.ndarray, selector: Any, k: int) -> np.ndarray:
+            nearest = self.engine.nearest(self._select(queries, selector), k, radii[selector], count)
+            if self.metric is not None and (self.metric.refuses_extremes or self.metric.weights is not None):
+                found = nearest.distances[nearest.filled()]
+                self._refuse_out_of_range(found, found)
+            unfinished = use(chosen, nearest, k == distinct)
+            return chosen[:0] if unfinished is None else chosen[unfinished]
+
+        k, done = min(k, distinct), 0
+        while done < count:
+            pilot = pilot and done == 0 and count > 16 * PILOT_QUERIES
+            stop = min(count, done + (PILOT_QUERIES if pilot else 1 + BATCH_ENTRIES // (k + width + entries_each)))
+            waiting, wider, size = attempt(np.arange(done, stop), slice(done, stop), k), k, stop - done
+            while len(waiting):
+                common = len(waiting) > size / 4
+                wider = min(distinct, 2 * wider + 8 if common and pilot else 4 * wider + 8)
+                k = wider if common and size >= PILOT_QUERIES else k
+                parts = spans(len(waiting), 1 + BATCH_ENTRIES // (wider + width + entries_each))
+                waiting = np.concatenate([attempt(waiting[part], waiting[part], wider) for part in parts])
+            done = stop
+
+    def expanded(self, nearest: Neighbours, k: int) -> Neighbours:
+        """The k nearest rows, from the k nearest distinct rows."""
+        if self.groups is None:
+            return nearest
+        result = Neighbours.empty(len(nearest.counts), k)
+        run_spans(
+            lambda span: expand(nearest, self.groups, span.start, span.stop, Found.empty(1, k), result),
+            len(nearest.counts),
+            k * 2e-8,
+            self.n_jobs,
+        )
+        return result

@@ -1,0 +1,211 @@
+"""Sparse rows, never made dense: an inverted index scores the rows, and those that may be near are measured.
+
+With t the distance's term, key(x, q) = Σ t(x, 0) + Σ t(0, q) + Σ over shared columns of t(x, q) - t(x, 0) - t(0, q).
+That form cancels, by at most a few roundings of the first two sums for each term, so the score shrinks those by more.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.metrics.base import HUGE, TINY, Metric, key_limit
+from nearkin.metrics.embedded import Cosine
+from nearkin.metrics.points import per_column
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.jit import inline, kernel, routine
+from nearkin.runtime.lanes import bits, first, first_lanes, load, lowest_bit, spread, store
+from nearkin.runtime.threads import run_spans
+from nearkin.search.collect import Found, Neighbours, deliver, offer, start, tighten
+
+SHRINK = 1 - 1e-8
+SCORES = 16  # at a time
+
+
+class Lists(NamedTuple):
+    """A compressed sparse matrix: list i is `indices[offsets[i]:offsets[i + 1]]`, ascending, with its `values`."""
+
+    offsets: np.ndarray
+    indices: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: Any) -> "Lists":
+        return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint64), matrix.data)
+
+
+@inline
+def _term(metric: Metric, a: float, b: float, column: int) -> Any:
+    return metric.terms(spread(a, 1), spread(b, 1), column)
+
+
+@routine
+def _distance(metric: Metric, rows: Lists, row: int, queries: Lists, query: int) -> float:
+    i, i_stop, j, j_stop = rows.offsets[row], rows.offsets[row + 1], queries.offsets[query], queries.offsets[query + 1]
+    sums = _term(metric, 0.0, 0.0, 0)
+    while i < i_stop and j < j_stop:
+        left, right = rows.indices[i], queries.indices[j]
+        a, b = rows.values[i] * (left <= right), queries.values[j] * (right <= left)
+        sums = metric.fold(sums, _term(metric, a, b, min(left, right)))
+        i, j = i + (left <= right), j + (right <= left)
+    for rest in range(i, i_stop):
+        sums = metric.fold(sums, _term(metric, rows.values[rest], 0.0, rows.indices[rest]))
+    for rest in range(j, j_stop):
+        sums = metric.fold(sums, _term(metric, 0.0, queries.values[rest], queries.indices[rest]))
+    return metric.finish(metric.key(sums))
+
+
+@kernel
+def _own_sums(space: Metric, rows: Lists, sums: np.ndarray) -> None:
+    for row in range(len(rows.offsets) - 1):
+        for i in range(rows.offsets[row], rows.offsets[row + 1]):
+            sums[row] += first(_term(space, rows.values[i], 0.0, rows.indices[i])) * SHRINK
+
+
+class Inverted(NamedTuple):
+    rows: Lists
+    by_column: Lists  # only the columns in use, so that a billion empty ones cost nothing
+    columns: np.ndarray
+    own_sums: np.ndarray  # padded to whole vectors
+    squares: bool
+
+
+@kernel
+def _search(
+    metric: Metric,
+    space: Metric,
+    index: Inverted,
+    queries: Lists,
+    lists: np.ndarray,
+    query_sums: np.ndarray,
+    radii: np.ndarray,
+    span: tuple[int, int],
+    scores: np.ndarray,
+    found: Found,
+    result: Neighbours,
+) -> None:
+    """`lists` gives, for each value of the queries, the list of its column, or -1."""
+    count, by_column = len(index.rows.offsets) - 1, index.by_column
+    for query in range(span[0], span[1]):
+        for at in range(0, count, SCORES):
+            store(scores, at, load(index.own_sums, at, SCORES) + query_sums[query])
+        for j in range(queries.offsets[query], queries.offsets[query + 1]):
+            if lists[j] < 0:
+                continue
+            b, column, begin, end = (
+                queries.values[j],
+                queries.indices[j],
+                by_column.offsets[lists[j]],
+                by_column.offsets[lists[j] + 1],
+            )
+            sharing, values = by_column.indices[begin:end], by_column.values[begin:end]
+            if index.squares:
+                factor = 2 * per_column(space.weights, column) * b
+                for i in range(len(values)):
+                    scores[sharing[i]] -= factor * values[i]
+            else:
+                alone = _term(space, 0.0, b, column)
+                for i in range(len(values)):
+                    shared = _term(space, values[i], b, column) - _term(space, values[i], 0.0, column) - alone
+                    scores[sharing[i]] += first(shared)
+
+        # Slot 1 gathers the k best scores. Measuring those nearly settles the bound, which rules out most other rows.
+        start(found, 1, key_limit(metric, radii[query]))
+        for at in range(0, count, SCORES):
+            passed = bits((load(scores, at, SCORES) <= found.bounds[1]) & first_lanes(count - at, SCORES))
+            while passed:
+                row = at + lowest_bit(passed)
+                passed &= passed - 1
+                offer(found, 1, scores[row], row)
+        tighten(found, 1)
+        start(found, 0, radii[query])
+        for row in found.rows[1, : found.counts[1]]:
+            offer(found, 0, _distance(metric, index.rows, row, queries, query), row)
+            scores[row] = np.nan
+        tighten(found, 0)
+        for at in range(0, count, SCORES):
+            limit = key_limit(metric, found.bounds[0])
+            passed = bits((load(scores, at, SCORES) <= limit) & first_lanes(count - at, SCORES))
+            while passed:
+                row = at + lowest_bit(passed)
+                passed &= passed - 1
+                offer(found, 0, _distance(metric, index.rows, row, queries, query), row)
+        deliver(found, 0, result, query)
+
+
+@kernel
+def _fill(metric: Metric, rows: Lists, queries: Lists, begin: int, end: int, out: np.ndarray) -> None:
+    for query in range(begin, end):
+        for row in range(out.shape[1]):
+            out[query, row] = _distance(metric, rows, row, queries, query)
+
+
+def _unit_rows(rows: Lists) -> Lists:
+    sizes = np.diff(rows.offsets)
+    starts, sizes = rows.offsets[:-1][sizes > 0], sizes[sizes > 0]
+    values = rows.values / np.maximum.reduceat(np.abs(rows.values), starts).repeat(sizes)
+    return rows._replace(values=values / np.sqrt(np.add.reduceat(values * values, starts)).repeat(sizes))
+
+
+class SparseSearch:
+    def __init__(self, metric: Metric, rows: Any, n_jobs: int | None) -> None:
+        self.metric, self.space, self.size, self.n_jobs = metric, metric.space(), rows.shape[0], n_jobs
+        if not metric.sparse:
+            raise InputError("Metric 'chebyshev' not valid for sparse input. Use a finite p.")
+        lists, own_sums = self._prepare(rows)
+        if rows.shape[1] <= 4 * rows.nnz:
+            columns, numbers = np.arange(rows.shape[1]), rows.indices
+        else:
+            columns, numbers = np.unique(rows.indices, return_inverse=True)
+        by_column = type(rows)((lists.values, numbers, rows.indptr), shape=(self.size, len(columns))).tocsc()
+        self.index = Inverted(lists, Lists.of(by_column), columns.astype(np.int64), own_sums, self.space.norm == 2)
+        self.seconds_each = 2e-6 + self.size * 1e-9 + (np.diff(by_column.indptr) ** 2.0).sum() / self.size * 1e-9
+
+    def _prepare(self, matrix: Any) -> tuple[Lists, np.ndarray]:
+        lists, sums = Lists.of(matrix), np.zeros(matrix.shape[0] + SCORES)
+        if isinstance(self.metric, Cosine):
+            lists = _unit_rows(lists)
+            sums[:] = SHRINK  # also for an empty row, which is at a right angle to everything
+            return lists, sums
+        _own_sums(self.space, lists, sums)
+        if (
+            sums.max() > HUGE
+            or (sums[:-SCORES][np.diff(lists.offsets) > 0] < TINY * 1e40).any()
+            and self.space.weights is None
+        ):
+            raise InputError("Distances between these sparse rows would overflow or underflow float64. Rescale them.")
+        return lists, sums
+
+    def distances(self, queries: Any) -> np.ndarray:
+        lists, out = self._prepare(queries)[0], np.empty((queries.shape[0], self.size))
+        seconds_each = len(self.index.rows.values) * 5e-9
+        run_spans(
+            lambda span: _fill(self.metric, self.index.rows, lists, span.start, span.stop, out),
+            len(out),
+            seconds_each,
+            self.n_jobs,
+        )
+        return out
+
+    def nearest(self, queries: Any, k: int, radii: np.ndarray, workload: int) -> Neighbours:
+        prepared, sums = self._prepare(queries)
+        result, columns = Neighbours.empty(len(radii), k), np.append(self.index.columns, -1)
+        lists = np.searchsorted(self.index.columns, queries.indices)
+        lists[columns[lists] != queries.indices] = -1
+
+        def work(span: slice) -> None:
+            room = np.empty(self.size + SCORES), Found.empty(2, k)
+            _search(
+                self.metric,
+                self.space,
+                self.index,
+                prepared,
+                lists,
+                sums,
+                radii,
+                (span.start, span.stop),
+                *room,
+                result,
+            )
+
+        run_spans(work, len(radii), self.seconds_each + k * 3e-7, self.n_jobs)
+        return result

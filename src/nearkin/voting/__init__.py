@@ -1,0 +1,1 @@
+"""Neighbours to predictions, for one k or all."""

@@ -1,0 +1,128 @@
+"""Each distance against SciPy or its textbook form, its declared bounds, and its search paths."""
+
+import naive
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import DistanceMetric
+from sklearn.neighbors import VALID_METRICS
+
+from nearkin import KDTree, NearestNeighbors, pairwise_distances
+from nearkin.metrics.names import METRICS, make_metric
+
+PLAIN = ["euclidean", "manhattan", "chebyshev", "sqeuclidean", "cosine", "correlation", "canberra", "braycurtis"]
+PLAIN += ["hamming", "haversine", "nan_euclidean", "chi2", "hellinger", "jensenshannon", *naive.BOOLEAN]
+CASES = [*PLAIN, "p=0.5", "p=1.5", "p=3", "weighted p=2", "weighted p=2.5", "seuclidean", "mahalanobis", "gower"]
+
+
+def problem(case, columns, rng, rows=220):
+    """Rows that suit the distance, its name and its parameters."""
+    columns = 2 if case == "haversine" else columns
+    X, parameters = rng.normal(size=(rows, columns)), {}
+    if "p=" in case:
+        parameters = {"p": float(case.split("=")[1])}
+        if "weighted" in case:
+            parameters["w"] = rng.random(columns) * (np.arange(columns) != 1)
+        return X, "minkowski", parameters
+    if case in naive.BOOLEAN:
+        X = 1.0 * (rng.random((rows, columns * 4)) < 0.4) + (np.arange(columns * 4) == 0)
+    elif case in ("chi2", "hellinger", "jensenshannon"):
+        X = np.abs(X) * ((X > -1) | (np.arange(columns) == 0))
+    elif case == "hamming":
+        X = X.round()
+    elif case == "haversine":
+        X = rng.uniform(-1, 1, (rows, 2)) * [np.pi / 2, np.pi]
+    elif case in ("nan_euclidean", "gower"):
+        X[:, 0] = X[:, 0].round()
+        X[rng.random(X.shape) < 0.2] = np.nan
+        parameters = {"ranges": 1 + rng.random(columns), "categorical": [0]} if case == "gower" else {}
+    elif case == "seuclidean":
+        parameters = {"V": 0.1 + rng.random(columns)}
+    elif case == "mahalanobis":
+        parameters = {"VI": np.linalg.inv(np.cov(X @ rng.normal(size=(columns, columns)), rowvar=False))}
+    return X, case, parameters
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_distance_on_every_path(case, rng, monkeypatch):
+    """One test for each distance, so that parallel test runs compile its kernels only once."""
+    for columns in 3, 8, 21:
+        X, metric, parameters = problem(case, columns, rng)
+        X, Q = X[:200], X[195:]
+        table = pairwise_distances(Q, X, metric, **parameters)
+        assert_allclose(table, naive.distances(Q, X, metric, **parameters), rtol=1e-9, atol=1e-14)
+        expected = naive.nearest(table, 6)
+        for algorithm, filter_cost in ("brute", np.inf), ("brute", -1e9), ("kd_tree", 0), ("ball_tree", 0):
+            if case == "p=0.5" and algorithm != "brute":
+                continue
+            monkeypatch.setattr("nearkin.search.dense.FILTER_CALL_SECONDS", filter_cost)
+            model = NearestNeighbors(algorithm=algorithm, leaf_size=4, metric=metric, p=None, metric_params=parameters)
+            with np.testing.suppress_warnings() as quiet:
+                quiet.filter(UserWarning, "Mind that")
+                assert_array_equal(model.fit(X).kneighbors(Q, 6), expected)
+    check_declared_bounds(case, rng)
+
+
+def check_declared_bounds(case, rng):
+    X, name, parameters = problem(case, 4, rng, rows=60)
+    metric, table = make_metric(name, parameters, X), naive.distances(X, X, name, **parameters)
+    if metric.ball_bound:
+        assert (table[:, None, :] <= (table[:, :, None] + table[None]) * (1 + 1e-12)).all()
+    if metric.box_bound:
+        nearest_in_box = X.clip(X[:5].min(axis=0), X[:5].max(axis=0))
+        assert (naive.distances(X, nearest_in_box, name, **parameters).diagonal() <= table[:, :5].min(axis=1)).all()
+    if metric.space() is not metric:
+        embedded = metric.embed(metric.prepare(X))[0].framed()
+        keys = np.vectorize(metric.reach)(table)
+        assert (naive.distances(embedded, embedded, "sqeuclidean") <= keys * (1 + 1e-9) + 1e-14).all()
+
+
+def test_every_name_that_scikit_learn_accepts():
+    assert {name for names in VALID_METRICS.values() for name in names} - set(METRICS) == {"precomputed", "pyfunc"}
+
+
+@pytest.mark.parametrize("case", ["euclidean", "p=3", "weighted p=2.5", "seuclidean", "mahalanobis", "jaccard"])
+def test_distance_metric_objects(case, rng):
+    X, name, parameters = problem(case, 3, rng)
+    metric = DistanceMetric.get_metric(name, **parameters)
+    assert_allclose(pairwise_distances(X, metric=metric), metric.pairwise(X), atol=1e-13)
+
+
+def test_python_functions(rng):
+    X = rng.normal(size=(20, 3))
+
+    def scaled(a, b, by):
+        return by * np.abs(a - b).sum()
+
+    expected = naive.nearest(2 * naive.distances(X, X, "manhattan"), 3)
+    assert_allclose(KDTree(X, metric="pyfunc", func=scaled, by=2).query(X, 3), expected)
+    assert_allclose(KDTree(X, metric=DistanceMetric.get_metric(scaled, by=2)).query(X, 3), expected)
+
+
+def test_nearby_distributions_keep_their_digits():
+    P, gap = np.array([[0.5, 0.5]]), 2.0**-40
+    assert_allclose(pairwise_distances(P + np.array([gap, -gap]), P, "jensenshannon"), gap / 2**0.5, rtol=1e-9)
+    assert_allclose(pairwise_distances(P + np.array([gap, -gap]), P, "hellinger"), gap / 2**0.5, rtol=1e-9)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_cosine_at_the_ends_of_float64(unit, rng):
+    X = rng.normal(size=(10, 5))
+    assert_allclose(pairwise_distances(X * unit, metric="cosine"), pairwise_distances(X, metric="cosine"), atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("metric", "parameters", "cause"),
+    [
+        ("nonsense", {}, "not valid"),
+        ("cosine", {"w": [1, 1]}, "no parameter 'w'"),
+        ("minkowski", {"w": [1, -1]}, "non-negative"),
+        ("minkowski", {"w": [1]}, "one for each column"),
+        ("mahalanobis", {"VI": [[1, 0], [0, -1]]}, "semi-definite"),
+        ("seuclidean", {}, "no variance"),
+        ("chi2", {}, "Negative"),
+    ],
+)
+def test_unusable_distances_name_their_cause(metric, parameters, cause):
+    with pytest.raises(ValueError, match=cause):
+        pairwise_distances([[1, -1], [1, 2]], metric=metric, **parameters)

@@ -1,0 +1,111 @@
+"""Every path gives the same bits as measuring every pair, on data chosen to break a filter or a tree."""
+
+import naive
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from nearkin import NearestNeighbors, pairwise_distances
+from nearkin.metrics.names import make_metric
+from nearkin.metrics.points import Points
+from nearkin.search import index
+from nearkin.search.collect import Neighbours
+from nearkin.search.filtered import Filter
+from nearkin.search.grid import grids_for
+
+
+def with_outliers(rng, shape):
+    return rng.normal(size=shape) * np.where(rng.random((shape[0], 1)) < 0.01, 1e12, 1)
+
+
+KINDS = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "offset": lambda rng, shape: 1.7e9 + rng.normal(size=shape),
+    "outliers": with_outliers,
+    "mixed scales": lambda rng, shape: rng.normal(size=shape) * np.logspace(-8, 8, shape[1]),
+    "heavy tails": lambda rng, shape: rng.standard_cauchy(shape),
+    "tight clusters": lambda rng, shape: rng.integers(3, size=(shape[0], 1)) + 1e-7 * rng.normal(size=shape),
+    "few values": lambda rng, shape: rng.integers(3, size=shape) / 10,
+    "pixels": lambda rng, shape: rng.integers(256, size=shape) * 1.0,
+    "sorted": lambda rng, shape: np.sort(rng.normal(size=shape), axis=0),
+    "skewed": lambda rng, shape: 2.0 ** rng.integers(-60, 60, size=shape),
+    "vast": lambda rng, shape: rng.normal(size=shape) * 1e170,
+    "minute": lambda rng, shape: rng.normal(size=shape) * 1e-170,
+}
+
+
+@st.composite
+def problems(draw):
+    rng, kind = np.random.default_rng(draw(st.integers(0, 999))), draw(st.sampled_from(list(KINDS)))
+    rows, columns = draw(st.sampled_from([1, 7, 65, 700, 3000])), draw(st.sampled_from([1, 2, 3, 8, 9, 17, 70]))
+    both = KINDS[kind](rng, (rows + 20, columns))
+    X, Q = both[:rows], np.vstack([both[rows:], both[:3], both[rows : rows + 3] * -1e4])
+    if kind not in ("vast", "minute") and draw(st.booleans()):
+        X = X.astype(np.float32)
+    return X, Q, min(rows, draw(st.sampled_from([1, 5, 8, 48, 49, 500])))
+
+
+@given(problem=problems())
+def test_the_scan_is_the_textbook_distance(problem):
+    X, Q, _ = problem
+    unit = 2.0 ** np.frexp(np.abs(X).max())[1]
+    assert_allclose(pairwise_distances(Q, X), naive.distances(Q / unit, X.astype(float) / unit) * unit, rtol=1e-13)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+@given(problem=problems(), leaf_size=st.sampled_from([1, 30, 1000]), n_jobs=st.sampled_from([1, 3]))
+def test_same_bits_on_every_path(algorithm, metric, problem, leaf_size, n_jobs):
+    X, Q, k = problem
+    X = X if metric == "euclidean" else X.astype(float)
+    table = pairwise_distances(Q, X, metric)
+    model = NearestNeighbors(algorithm=algorithm, metric=metric, leaf_size=leaf_size, n_jobs=n_jobs).fit(X)
+    distances, rows = naive.nearest(table, k)
+    assert_array_equal(model.kneighbors(Q, k), (distances, rows))
+    assert_array_equal(model.kneighbors(Q[:1], k), (distances[:1], rows[:1]))
+    for query, (found, members) in enumerate(zip(*model.radius_neighbors(Q, distances[:, -1]), strict=True)):
+        assert_array_equal(members, np.flatnonzero(table[query] <= distances[query, -1]))
+        assert_array_equal(found, table[query, members])
+
+
+@pytest.mark.parametrize(
+    "grid", grids_for(make_metric("euclidean", {}, np.ones((1, 1)))), ids=lambda g: type(g).__name__
+)
+@given(problem=problems())
+def test_each_grid_alone_loses_no_neighbour(grid, problem):
+    X, Q, k = problem
+    search = Filter(make_metric("euclidean", {}, X), Points(X), Points(X), 0.0)
+    search.grids, result = [type(grid)(X.shape[1])], Neighbours.empty(len(Q), k)
+    assert not len(search.search(Points(Q), np.full(len(Q), np.inf), result, None))
+    assert_array_equal(result[:2], naive.nearest(pairwise_distances(Q, X), k))
+
+
+@pytest.mark.parametrize("kind", ["normal", "heavy tails", "tight clusters", "few values"])
+@pytest.mark.parametrize(("columns", "k"), [(3, 10), (24, 10), (24, 300)])
+def test_auto_on_jobs_large_enough_for_threads_and_batches(kind, columns, k, rng, monkeypatch):
+    X, Q = np.split(KINDS[kind](rng, (22_500, columns)), [20_000])
+    expected = naive.nearest(pairwise_distances(Q[::25], X), k)
+    whole = NearestNeighbors().fit(X).kneighbors(Q, k)
+    assert_array_equal([part[::25] for part in whole], expected)
+    monkeypatch.setattr(index, "BATCH_ENTRIES", 30_000)
+    assert_array_equal(NearestNeighbors(n_jobs=1).fit(X).kneighbors(Q, k), whole)
+
+
+def test_auto_follows_the_dimensions_that_matter(rng):
+    flat = rng.normal(size=(60_000, 2)) @ rng.normal(size=(2, 20))
+    for X, tree_wins in (flat, True), (rng.normal(size=flat.shape), False):
+        model = NearestNeighbors().fit(X)
+        model.kneighbors(X[:30_000])
+        assert (model._index.engine._tree is not None) == tree_wins
+
+
+def test_training_rows_as_queries(algorithm, rng):
+    X = rng.integers(4, size=(400, 3)).astype(float)
+    table = naive.distances(X, X)
+    np.fill_diagonal(table, np.inf)
+    model = NearestNeighbors(algorithm=algorithm).fit(X)
+    for k in 1, 9, 399:
+        assert_array_equal(model.kneighbors(None, k), naive.nearest(table, k))
+    for row, found in enumerate(model.radius_neighbors(None, 1.5, sort_results=True)[1]):
+        assert_array_equal(found, naive.nearest(table, 399)[1][row, : (table[row] <= 1.5).sum()])
