@@ -10,6 +10,13 @@ if TYPE_CHECKING:
     from nearkin.estimators.knn import KNeighborsRegressor as KNeighborsRegressor
     from nearkin.estimators.radius import RadiusNeighborsClassifier as RadiusNeighborsClassifier
     from nearkin.estimators.radius import RadiusNeighborsRegressor as RadiusNeighborsRegressor
+    from nearkin.estimators.table import TableClassifier as TableClassifier
+    from nearkin.estimators.table import TableRegressor as TableRegressor
+    from nearkin.tables.read import read_table as read_table
+    from nearkin.evaluation.comparing import compare as compare
+    from nearkin.evaluation.evaluating import evaluate as evaluate
+    from nearkin.storage.models import load as load
+    from nearkin.storage.models import save as save
     from nearkin.estimators.trees import BallTree as BallTree
     from nearkin.estimators.trees import KDTree as KDTree
     from nearkin.estimators.trees import pairwise_distances as pairwise_distances
@@ -25,6 +32,11 @@ _NAMES = {
     "estimators.choosing": "KNeighborsClassifierCV KNeighborsRegressorCV",
     "estimators.knn": "KNeighborsClassifier KNeighborsRegressor",
     "estimators.radius": "RadiusNeighborsClassifier RadiusNeighborsRegressor",
+    "estimators.table": "TableClassifier TableRegressor",
+    "tables.read": "read_table",
+    "evaluation.comparing": "compare",
+    "evaluation.evaluating": "evaluate",
+    "storage.models": "load save",
     "estimators.trees": "BallTree KDTree pairwise_distances",
     "estimators.unsupervised": "KNeighborsTransformer NearestNeighbors RadiusNeighborsTransformer "
     "kneighbors_graph radius_neighbors_graph",

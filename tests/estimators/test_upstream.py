@@ -9,7 +9,14 @@ from pathlib import Path
 import sklearn.neighbors
 
 # Tests that must fail, and why. docs/from-scikit-learn.md explains those that differ on purpose.
-EXPECTED_FAILURES = {}
+EXPECTED_FAILURES = {
+    "test_auto_algorithm": "reads the private _fit_method",
+    "test_neighbors_minkowski_semimetric_algo_warn": "reads the private _fit_method",
+    "test_isomap": "reads the private _fit_X",
+    "test_k_and_radius_neighbors_duplicates": "expects a tie to go to a higher row number",
+    "test_kneighbors_brute_backend": "gives Mahalanobis a matrix under which squared distances can be negative",
+    "test_radius_neighbors_brute_backend": "the same",
+}
 
 
 def test_scikit_learns_tests_fail_only_where_expected(tmp_path):

@@ -43,6 +43,7 @@ def problem(case, columns, rng, rows=220):
     return X, case, parameters
 
 
+@pytest.mark.filterwarnings("ignore:Mind that")
 @pytest.mark.parametrize("case", CASES)
 def test_distance_on_every_path(case, rng, monkeypatch):
     """One test for each distance, so that parallel test runs compile its kernels only once."""
@@ -57,9 +58,7 @@ def test_distance_on_every_path(case, rng, monkeypatch):
                 continue
             monkeypatch.setattr("nearkin.search.dense.FILTER_CALL_SECONDS", filter_cost)
             model = NearestNeighbors(algorithm=algorithm, leaf_size=4, metric=metric, p=None, metric_params=parameters)
-            with np.testing.suppress_warnings() as quiet:
-                quiet.filter(UserWarning, "Mind that")
-                assert_array_equal(model.fit(X).kneighbors(Q, 6), expected)
+            assert_array_equal(model.fit(X).kneighbors(Q, 6), expected)
     check_declared_bounds(case, rng)
 
 

@@ -16,7 +16,7 @@ from nearkin.estimators.trees import BinaryTree
 from nearkin.metrics.names import NAN_METRICS
 from nearkin.runtime.errors import InputError, ParameterError, require, require_amount, require_count, require_one_of
 from nearkin.search.index import ALGORITHMS, Index
-from nearkin.search.queries import k_nearest, within_radius
+from nearkin.search.queries import joined, k_nearest, within_radius
 
 MODES = ("connectivity", "distance")
 
@@ -64,7 +64,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         X = validated_rows(self, X, reset=True)
         if metric == "precomputed" and X.shape[0] != X.shape[1]:
             raise InputError(f"Precomputed matrix must be square. Input is a {X.shape[0]}x{X.shape[1]} matrix.")
-        if metric == "minkowski" and parameters["p"] < 1:
+        if metric == "minkowski" and parameters.get("p", 2) < 1:
             self._mind_small_p()
         return Index(X, metric, parameters, self.algorithm, self.leaf_size, self.n_jobs, copy=copy)
 
@@ -154,11 +154,11 @@ class RadiusNeighborsMixin(NeighborsBase):
         if sort_results and not return_distance:
             raise InputError("return_distance must be True if sort_results is True.")
         found = self._within(X, radius, sort_results)
-        return (found.split(found.distances), found.split(found.rows)) if return_distance else found.split(found.rows)
+        return found if return_distance else found[1]
 
     def radius_neighbors_graph(
         self, X: Any = None, radius: Any = None, mode: str = "connectivity", sort_results: bool = False
     ) -> Any:
         """`radius_neighbors` as a CSR matrix of ones, or with `mode="distance"` of distances."""
         check_mode(mode)
-        return self._graph(mode, *self._within(X, radius, sort_results))
+        return self._graph(mode, *joined(*self._within(X, radius, sort_results)))

@@ -32,9 +32,10 @@ def _as_list(values: Any) -> list:
     return [values] if isinstance(values, str) or not np.iterable(values) else list(values)
 
 
-class _KNeighborsCV(BaseEstimator):
+class _KNeighborsCV:
     _kind: type[KNeighborsVoter]
     _default_scoring: str
+    get_params: Any
 
     def __init__(
         self,
@@ -153,7 +154,7 @@ class _KNeighborsCV(BaseEstimator):
             if unsuited.get(reads) or (classes[codes] != truth).any():
                 return None
             by_share = reads.endswith("probabilities")
-            scores = score(codes, target.probabilities(tallies) if by_share else winners(target.votes(tallies)))
+            scores = score(codes, target.probabilities(tallies) if by_share else winners(tallies))
         return None if weights is not None and scores.ndim == 1 else scores
 
     def _scores_one_by_one(
@@ -212,7 +213,7 @@ class _KNeighborsCV(BaseEstimator):
         return get_tags(self._estimator())
 
 
-class KNeighborsClassifierCV(_KNeighborsCV, ClassifierMixin):
+class KNeighborsClassifierCV(_KNeighborsCV, ClassifierMixin, BaseEstimator):
     """`KNeighborsClassifier` with k and the weighting chosen by cross-validation.
 
     Parameters
@@ -232,28 +233,6 @@ class KNeighborsClassifierCV(_KNeighborsCV, ClassifierMixin):
 
     _kind, _default_scoring = KNeighborsClassifier, "accuracy"
 
-    def __init__(
-        self,
-        n_neighbors: Any = None,
-        *,
-        weights: Any = ("uniform", "distance"),
-        cv: Any = None,
-        scoring: Any = None,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        ties: str = "share",
-        class_weight: Any = None,
-    ) -> None:
-        search = {"algorithm": algorithm, "leaf_size": leaf_size, "p": p, "metric": metric, "n_jobs": n_jobs}
-        super().__init__(
-            n_neighbors, weights=weights, cv=cv, scoring=scoring, metric_params=metric_params, ties=ties, **search
-        )  # type: ignore[arg-type]
-        self.class_weight = class_weight
-
     @property
     def classes_(self) -> Any:
         return self.best_estimator_.classes_
@@ -262,7 +241,7 @@ class KNeighborsClassifierCV(_KNeighborsCV, ClassifierMixin):
         return self._ask("predict_proba", X)
 
 
-class KNeighborsRegressorCV(_KNeighborsCV, RegressorMixin):
+class KNeighborsRegressorCV(_KNeighborsCV, RegressorMixin, BaseEstimator):
     """`KNeighborsRegressor` with k and the weighting chosen by cross-validation, by default for R².
 
     Parameters and attributes are those of `KNeighborsClassifierCV`.

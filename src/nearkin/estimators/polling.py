@@ -37,10 +37,15 @@ def poll(
     outcome: Callable[[Poll], np.ndarray],
     radius: float = np.inf,
     with_factors: bool = False,
+    own_rows: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Stack `outcome` of the finished votes, one row for each query. With `queries` None, leave one out."""
-    k, leave_out = settings.ks[-1], queries is None
-    count = index.size if leave_out else queries.shape[0]
+    """Stack `outcome` of the finished votes, one row for each query.
+
+    Queries that are training rows leave out their `own_rows`. `queries` None stands for all of those.
+    """
+    count = index.size if queries is None else queries.shape[0]
+    own_rows = np.arange(count) if queries is None else own_rows
+    k, leave_out = settings.ks[-1], own_rows is not None
     if k < np.inf:
         available = electorate.total - (electorate.rows.places.max() if leave_out else 0)
         if available < k and electorate.total == index.size:
@@ -50,10 +55,11 @@ def poll(
 
     def use(chosen: np.ndarray, nearest: Neighbours, final: bool) -> np.ndarray | None:
         nonlocal results
+        own = NOBODY if own_rows is None else own_rows[chosen]
         if index.name == "precomputed" and k < np.inf:
-            _check_graph(nearest, final, electorate, chosen if leave_out else None, k)
+            _check_graph(nearest, final, electorate, own if leave_out else None, k)
         votes = count_votes(
-            electorate, nearest, final, settings, chosen if leave_out else NOBODY, index.n_jobs, with_factors
+            electorate, nearest, final, settings, own, index.n_jobs, with_factors
         )
         unfinished = votes.unfinished if votes.unfinished.any() else None
         if unfinished is not None:

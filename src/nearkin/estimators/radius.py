@@ -10,7 +10,7 @@ from nearkin.estimators.base import RadiusNeighborsMixin
 from nearkin.estimators.polling import poll
 from nearkin.estimators.supervised import Classifier, Regressor, Supervised
 from nearkin.runtime.errors import InputError, require
-from nearkin.search.queries import checked_radius
+from nearkin.search.queries import checked_radius, joined
 from nearkin.voting.count import Settings, checked_weights
 
 
@@ -31,13 +31,10 @@ class _RadiusVoter(RadiusNeighborsMixin, Supervised):
         """The tallies, with a stand-in vote for each query that has no neighbour, and a mask of those queries."""
         index, electorate = self._fitted_index(), self._electorate
         if callable(self.weights):  # as in scikit-learn, it gets an object array with the distances of each query
-            found = self._within(X, None, by_distance=False)
-            each = found.split(found.distances)
-            weights = [checked_weights(*pair) for pair in zip(self.weights(each), map(np.shape, each), strict=True)]
-            votes = sparse.csr_array(
-                (np.concatenate(weights), found.rows, found.offsets), shape=(len(each), index.size)
-            )
-            tallies, lonely = (votes @ electorate.rows.matrix(electorate.width)).toarray(), np.diff(found.offsets) == 0
+            distances, rows = self._within(X, None, by_distance=False)
+            weights: Any = list(map(checked_weights, self.weights(distances), map(np.shape, rows)))
+            votes = sparse.csr_array(joined(weights, rows), shape=(len(rows), index.size))
+            tallies, lonely = (votes @ electorate.rows.matrix(electorate.width)).toarray(), np.diff(votes.indptr) == 0
         else:
             queries, settings = self._queries(X)[1], Settings((np.inf,), (self.weights,))
             radius = checked_radius(self.radius, index, queries)
@@ -95,6 +92,10 @@ class RadiusNeighborsClassifier(_RadiusVoter, Classifier):
                 f"No neighbors found for test samples {np.flatnonzero(lonely)!r}. "
                 "Use a larger radius, give an outlier_label, or remove them."
             )
+        for label, classes in zip(self.outlier_label_ or (), self._target.classes, strict=False):
+            if lonely.any() and label not in classes:
+                message = f"Outlier label {label} is not in training classes. Outliers get probability 0 for each."
+                warnings.warn(message, stacklevel=3)
         return tallies, lonely
 
     def predict(self, X: Any) -> np.ndarray:
@@ -116,9 +117,6 @@ class RadiusNeighborsClassifier(_RadiusVoter, Classifier):
                 self.outlier_label_ or (), self._target.classes, self._target.blocks, strict=True
             ):
                 probabilities[lonely, block] = classes == label
-                if label not in classes:
-                    message = f"Outlier label {label} is not in training classes. Outliers get probability 0 for each."
-                    warnings.warn(message, stacklevel=2)
         return self._target.by_output(probabilities)
 
 

@@ -76,9 +76,8 @@ class BinaryTree:
         radius = np.ravel(r) if np.ndim(r) else r
         if count_only:
             return count_within(self._index, queries, radius).reshape(shape)
-        found = within_radius(self._index, queries, radius, sort_results)
-        rows = found.split(found.rows).reshape(shape)
-        return (rows, found.split(found.distances).reshape(shape)) if return_distance else rows
+        distances, rows = (part.reshape(shape) for part in within_radius(self._index, queries, radius, sort_results))
+        return (rows, distances) if return_distance else rows
 
 
 class KDTree(BinaryTree):

@@ -81,6 +81,9 @@ class Metric(Parameters):
         """The distance of a pair whose key is known."""
         return self.finish(key)
 
+    def check_usable(self) -> None:
+        """Runs before each search, which is when scikit-learn raises such errors."""
+
     def prepare(self, values: np.ndarray, n_jobs: int | None = None) -> Points:
         return Points(values)
 

@@ -10,6 +10,7 @@ import numpy as np
 from nearkin.metrics.base import Metric, Squared
 from nearkin.metrics.minkowski import Euclidean
 from nearkin.metrics.points import WIDTH, Points, normalised, read_some
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.lanes import Lanes, load_some, spread, square_root, summed, where
 
 EPSILON = 2.0**-52
@@ -108,6 +109,10 @@ class Haversine(Squared):
     __slots__ = ()
     seconds_per_column = 2e-8
     largest_value = 1e6  # beyond this, an angle has lost the digits that place it on the sphere
+
+    def check_usable(self) -> None:
+        if self.columns != 2:
+            raise InputError("Haversine distance only valid in 2 dimensions: latitude and longitude, in radians.")
 
     def space(self) -> Metric:
         return Euclidean(3)

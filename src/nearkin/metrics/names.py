@@ -62,12 +62,6 @@ def _mahalanobis(X: Any, VI: Any = None, V: Any = None) -> Metric:
     return Mahalanobis(columns, table=np.vstack([(axes * np.sqrt(strengths.clip(0))).T * units, X[:1]]).copy("C"))
 
 
-def _haversine(X: Any) -> Metric:
-    if X.shape[1] != 2:
-        raise InputError("Haversine distance only valid in 2 dimensions: latitude and longitude, in radians.")
-    return Haversine(2)
-
-
 def _hamming(X: Any, w: Any = None) -> Metric:
     weights = _numbers(X, "w", w)
     require(weights is None or weights.any(), "w", "above 0 for some column", w)
@@ -96,7 +90,7 @@ METRICS: dict[str, Callable[..., Metric]] = {
     "mahalanobis": _mahalanobis,
     "cosine": _plain(Cosine, p=1e-29),
     "correlation": _plain(Correlation, p=1e-26),
-    "haversine": _haversine,
+    "haversine": _plain(Haversine),
     "canberra": _weighted(Canberra),
     "braycurtis": _weighted(BrayCurtis),
     "hamming": _hamming,

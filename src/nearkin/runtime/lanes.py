@@ -259,7 +259,11 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     """Store the lanes, converted to the array's type."""
 
     def emit(context: Any, builder: Any, values: Any, index: Any, vector: Any) -> Any:
-        vector = _converter(lanes, array.dtype)[1](context, builder, vector)
+        kind = lanes
+        if kind.is_float and array.dtype.bitwidth < 32:  # processors convert floats to no integer narrower than this
+            kind, to_integers = _converter(kind, types.int32)
+            vector = to_integers(context, builder, vector)
+        vector = _converter(kind, array.dtype)[1](context, builder, vector)
         address = _address(context, builder, array, values, index, index.type(lanes.width))
         builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
         return context.get_dummy_value()

@@ -1,7 +1,10 @@
 """What the target processor offers, and its multiply-add instructions."""
 
+import ctypes
+import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import codegen, config
 
@@ -14,6 +17,14 @@ REGISTER_BITS = 512 if "avx512bw" in FEATURES else 256 if "avx2" in FEATURES els
 REGISTERS = 32 if FEATURES & {"avx512bw", "neon"} else 16
 HAS_BYTE_PRODUCTS = ("avx512vnni" if REGISTER_BITS == 512 else "avxvnni") in FEATURES
 HAS_PAIR_PRODUCTS = "avx2" in FEATURES
+
+
+def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
+    """An empty array that starts on a cache line, so that vector loads and stores do not straddle two."""
+    size = math.prod(shape)
+    room = np.empty(size + 16, dtype)
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % 64 // room.itemsize
+    return room[skip : skip + size].reshape(shape)
 
 
 def _by_register(builder: Any, emit: Any, *vectors: Any) -> Any:

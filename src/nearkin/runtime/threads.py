@@ -79,6 +79,36 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], n_jobs: int | None =
     return results
 
 
+@functools.cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (loads its own BLAS, which must be there to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any caller is inside, so that results do not depend on the number of cores."""
+
+    def __init__(self) -> None:
+        self.lock, self.callers = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.callers:
+                self.limit = _blas().limit(limits=1)
+            self.callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.callers -= 1
+            if not self.callers:
+                self.limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+
 def spans(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 

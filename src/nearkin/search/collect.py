@@ -3,15 +3,18 @@
 It keeps the k first rows by (distance, row number) within a radius, whatever the order of the offers.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.runtime.jit import inline, routine
 from nearkin.runtime.lanes import load, shift_in, spread, store, where
+from nearkin.runtime.processor import aligned
 
 BLOCK = 8
 SORTED_UP_TO = 48  # up to this k, each offer is inserted in order; beyond it, offers pile up and are sorted in bulk
+CROWDED = 12
+LARGEST = float(np.finfo(np.float64).max)
 NO_ROW = np.iinfo(np.int64).max
 
 
@@ -21,10 +24,17 @@ class Neighbours(NamedTuple):
     distances: np.ndarray
     rows: np.ndarray
     counts: np.ndarray
+    by_row: bool = False  # in row order instead; then a query with k or more in its radius gets any k of them
 
     @classmethod
-    def empty(cls, queries: int, k: int) -> "Neighbours":
-        return cls(np.empty((queries, k)), np.empty((queries, k), np.int64), np.zeros(queries, np.int64))
+    def empty(cls, queries: int, k: int, by_row: bool = False, reuse: "Neighbours | None" = None) -> "Neighbours":
+        size = queries * k
+        if reuse is not None and size <= reuse.rows.base.size:  # type: ignore[union-attr]
+            buffers: Any = reuse.distances.base, reuse.rows.base
+        else:
+            buffers = np.empty(size), np.empty(size, np.int64)
+        distances, rows = buffers[0][:size].reshape(queries, k), buffers[1][:size].reshape(queries, k)
+        return cls(distances, rows, np.zeros(queries, np.int64), by_row)
 
     def filled(self) -> np.ndarray:
         return np.arange(self.rows.shape[1]) < self.counts[:, None]
@@ -37,19 +47,21 @@ class Found(NamedTuple):
     rows: np.ndarray
     counts: np.ndarray
     bounds: np.ndarray  # no row beyond this distance is wanted
+    last_rows: np.ndarray  # nor, at that distance, any after this one
     buckets: np.ndarray
     k: int
 
     @classmethod
     def empty(cls, slots: int, k: int) -> "Found":
-        shape = slots + 1, k + -k % BLOCK if k <= SORTED_UP_TO else k + k // 2
-        buckets = np.empty(2 * shape[1] + 2, np.uint32)
-        return cls(np.empty(shape), np.empty(shape, np.int64), np.empty(slots, np.int64), np.empty(slots), buckets, k)
+        shape = slots + 1, k + -k % BLOCK if k <= SORTED_UP_TO else 2 * k
+        buckets = np.empty((3, 2 * shape[1]), np.uint32)
+        counts, last_rows = np.empty(slots, np.int64), np.empty(slots, np.int64)
+        return cls(aligned(shape), aligned(shape, np.int64), counts, np.empty(slots), last_rows, buckets, k)
 
 
 @inline
 def start(found: Found, slot: int, radius: float) -> None:
-    found.counts[slot], found.bounds[slot] = 0, radius
+    found.counts[slot], found.bounds[slot], found.last_rows[slot] = 0, radius, NO_ROW
     if found.k <= SORTED_UP_TO:
         room = found.rows.shape[1]
         for at in range(slot * room, (slot + 1) * room, BLOCK):
@@ -68,8 +80,9 @@ def insert(found: Found, slot: int, distance: float, row: int) -> None:
     """As `offer`, for a row known to be within the radius, though perhaps not within the bound."""
     count, room = found.counts[slot], found.rows.shape[1]
     if found.k > SORTED_UP_TO:
-        found.distances[slot, count], found.rows[slot, count], found.counts[slot] = distance, row, count + 1
-        if count + 1 == room:
+        found.distances[slot, count], found.rows[slot, count] = distance, row
+        found.counts[slot] += (distance < found.bounds[slot]) | (row < found.last_rows[slot])
+        if found.counts[slot] == room:
             tighten(found, slot)
         return
     # Whole vectors move up by one, because the branch that ends a scalar insertion cannot be predicted.
@@ -86,60 +99,83 @@ def insert(found: Found, slot: int, distance: float, row: int) -> None:
     found.bounds[slot] = min(found.bounds[slot], found.distances[slot, found.k - 1])
 
 
-@routine
+@inline
 def tighten(found: Found, slot: int) -> None:
     """Bring the slot into order and its bound up to date."""
     if found.k > SORTED_UP_TO:
-        sort_pairs(found.distances[slot], found.rows[slot], found.counts[slot], found)
+        sort_pairs(found.distances[slot], found.rows[slot], found.counts[slot], found, np.bool_(False))
         if found.counts[slot] >= found.k:
-            found.counts[slot] = found.k
-            found.bounds[slot] = min(found.bounds[slot], found.distances[slot, found.k - 1])
+            found.counts[slot], last = found.k, found.k - 1
+            if found.distances[slot, last] <= found.bounds[slot]:
+                found.bounds[slot], found.last_rows[slot] = found.distances[slot, last], found.rows[slot, last]
+
+
+@inline
+def lower_bound(found: Found, slot: int, bound: float) -> None:
+    if bound < found.bounds[slot]:
+        found.bounds[slot], found.last_rows[slot] = bound, NO_ROW
+
+
+@inline
+def narrow(found: Found, slot: int) -> None:
+    """Lower the bound as far as is possible without sorting."""
+    if found.counts[slot] >= found.k > SORTED_UP_TO:
+        farthest = -np.inf
+        for distance in found.distances[slot, : found.counts[slot]]:
+            farthest = max(farthest, distance)
+        lower_bound(found, slot, farthest)
 
 
 @inline
 def deliver(found: Found, slot: int, result: Neighbours, query: int) -> None:
-    if found.k > SORTED_UP_TO:
-        tighten(found, slot)
-    result.counts[query] = found.counts[slot]
-    for place in range(found.counts[slot]):
+    if result.by_row or found.k > SORTED_UP_TO:
+        sort_pairs(found.distances[slot], found.rows[slot], found.counts[slot], found, result.by_row)
+    result.counts[query] = min(found.counts[slot], found.k)
+    for place in range(result.counts[query]):
         result.distances[query, place] = found.distances[slot, place]
         result.rows[query, place] = found.rows[slot, place]
 
 
-@inline
-def sort_pairs(distances: np.ndarray, rows: np.ndarray, count: int, found: Found) -> None:
-    """Deal the pairs into buckets of equal width, then finish with Shell's sort, which is quick on such input."""
-    spare_distances, spare_rows, buckets = found.distances[-1], found.rows[-1], found.buckets
-    low, high, last = np.inf, 0.0, 2.0 * count
-    for i in range(count):
-        spare_distances[i], spare_rows[i] = distances[i], rows[i]
-        low, high = min(low, distances[i]), max(high, distances[i] if distances[i] < np.inf else 0.0)
-    scale = last / (high - low + 1e-290)
-    for bucket in range(2 * count + 2):
-        buckets[bucket] = 0
-    for i in range(count):
-        buckets[_bucket((distances[i] - low) * scale, last)] += 1
-    fullest = before = 0
-    for bucket in range(2 * count + 1):
-        size = buckets[bucket]
-        buckets[bucket], before, fullest = before, before + size, max(fullest, size)
-    for i in range(count):
-        own = _bucket((spare_distances[i] - low) * scale, last)
-        distances[buckets[own]], rows[buckets[own]] = spare_distances[i], spare_rows[i]
-        buckets[own] += 1
-    gap = max(1, fullest // 8)
-    while gap:
-        for i in range(gap, count):
-            distance, row, at = distances[i], rows[i], i
-            while at >= gap and (
-                distances[at - gap] > distance or (distances[at - gap] == distance and rows[at - gap] > row)
-            ):
-                distances[at], rows[at] = distances[at - gap], rows[at - gap]
-                at -= gap
-            distances[at], rows[at] = distance, row
-        gap = (gap * 3 // 8) | 1 if gap > 1 else 0
-
-
-@inline
-def _bucket(position: float, last: float) -> np.uint32:
-    return np.uint32(position if position < last else last)  # infinity and NaN go last
+@routine
+def sort_pairs(distances: np.ndarray, rows: np.ndarray, count: int, found: Found, by_row: bool) -> None:
+    """Deal the pairs into buckets of equal width, deal crowded buckets again, and finish by insertion."""
+    spare_distances, spare_rows = found.distances[-1], found.rows[-1]
+    buckets, bucket_of, crowded = found.buckets[0], found.buckets[1], found.buckets[2]
+    crowded[0], crowded[1], waiting = 0, count, 2 * (count > CROWDED)
+    while waiting:
+        waiting -= 2
+        begin, end = np.uint64(crowded[waiting]), np.uint64(crowded[waiting + 1])
+        low, high, last_row = LARGEST, -LARGEST, 0
+        for i in range(begin, end):
+            spare_distances[i], spare_rows[i] = distances[i], rows[i]
+            low, high, last_row = min(low, distances[i]), max(high, distances[i]), max(last_row, rows[i])
+        last, tied = 2 * (end - begin) - 1.0, by_row or min(high, LARGEST) <= low
+        for bucket in range(np.uint64(last + 1)):
+            buckets[bucket] = 0
+        if tied:
+            low = high = last_row
+            for i in range(begin, end):
+                low = min(low, rows[i])
+        for i in range(begin, end):
+            position = ((rows[i] if tied else distances[i]) - low) / (high - low) * last
+            bucket_of[i] = position if position < last else last  # infinity, as NaN, goes last
+            buckets[bucket_of[i]] += 1
+        before = begin
+        for bucket in range(np.uint64(last + 1)):
+            size = np.uint64(buckets[bucket])
+            if size > CROWDED and size < end - begin:
+                crowded[waiting], crowded[waiting + 1], waiting = before, before + size, waiting + 2
+            buckets[bucket], before = before, before + size
+        for i in range(begin, end):
+            place = buckets[bucket_of[i]]
+            distances[place], rows[place], buckets[bucket_of[i]] = spare_distances[i], spare_rows[i], place + 1
+    one = np.uint64(1)
+    for i in range(one, np.uint64(count)):
+        distance, row, at = distances[i], rows[i], i
+        while at:
+            tied = by_row | (distances[at - one] == distance)
+            if not (rows[at - one] > row if tied else distances[at - one] > distance):
+                break
+            distances[at], rows[at] = distances[at - one], rows[at - one]
+            at -= one
+        distances[at], rows[at] = distance, row

@@ -11,7 +11,7 @@ import numpy as np
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
 from nearkin.search.collect import Neighbours
-from nearkin.search.filtered import Filter, sweep_seconds
+from nearkin.search.filtered import Filter, measuring_seconds, packing_seconds, sweep_seconds
 from nearkin.search.grid import grids_for
 from nearkin.search.scan import all_distances, scan, seconds_per_pair
 from nearkin.search.sweep import TEAM
@@ -56,14 +56,16 @@ class DenseSearch:
             return self._tree
 
     def _prepare(self, queries: np.ndarray) -> Points:
+        self.metric.check_usable()
         return self.metric.prepare(np.array(queries, dtype=np.float64, order="C"), self.n_jobs)
 
     def distances(self, queries: np.ndarray) -> np.ndarray:
         return all_distances(self.metric, self.points, self._prepare(queries), self.n_jobs)
 
-    def nearest(self, queries: np.ndarray, k: int, radii: np.ndarray, workload: int) -> Neighbours:
-        """`workload` is the size of the whole job, of which these queries may be a part."""
-        count, result, prepared = len(queries), Neighbours.empty(len(queries), k), self._prepare(queries)
+    def nearest(self, queries: np.ndarray, radii: np.ndarray, result: Neighbours, workload: int) -> None:
+        """Fill in `result`. `workload` is the size of the whole job, of which these queries may be a part."""
+        (count, k), prepared = result.rows.shape, self._prepare(queries)
+        k = k if radii[0] == np.inf else k // 8 + 1  # within a radius, k is room for the fullest query
         self.queries_seen += count
         workload = max(workload, self.queries_seen)
         scan_seconds = self.size * seconds_per_pair(self.metric)
@@ -76,21 +78,20 @@ class DenseSearch:
                 looked_at = self.tree.search(prepared, radii, result, tree_seconds, self.n_jobs)
                 if count >= PROBE_QUERIES:
                     self.rows_looked_at[k.bit_length()] = looked_at
-                return result
+                return
             filtered = filter_seconds < scan_seconds
             waiting = self.filter.search(prepared, radii, result, self.n_jobs) if filtered else np.arange(count)
         if len(waiting):
             scan(self.metric, self.points, prepared, waiting, radii, result, self.n_jobs)
-        return result
 
     def _filter_seconds(self, count: int, k: int, workload: int) -> float:
         """For each query."""
         grids = self._filter.grids if self._filter else grids_for(self.space)
         if not grids:
             return np.inf
-        packing = 0 if self._filter else 2e-4 + self.size * (1e-8 + self.space.columns * 4e-10)
+        packing = 0 if self._filter else packing_seconds(grids[0], self.size)
         sweeping = sweep_seconds(grids[0], self.size) * max(count, TEAM) / count
-        measuring = 8e-7 + k * (2e-8 + 2 * seconds_per_pair(self.metric))
+        measuring = 1.5e-6 + 1.5 * k * measuring_seconds(self.metric)
         return packing / workload + FILTER_CALL_SECONDS / count + sweeping + measuring
 
     def _walk_seconds(self, rows_looked_at: float, k: int) -> float:

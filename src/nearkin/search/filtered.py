@@ -5,23 +5,35 @@ its k-th distance and filters by that. If k rows then turn up within the guess, 
 is swept again without guessing. A query that has to measure too many rows moves on to a finer grid.
 """
 
+import functools
 import math
 import threading
+from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
-from nearkin.runtime.processor import REGISTER_BITS
+from nearkin.runtime.jit import kernel
+from nearkin.runtime.processor import REGISTER_BITS, aligned
 from nearkin.runtime.threads import run_spans
 from nearkin.search.collect import Found, Neighbours
 from nearkin.search.grid import Grid, grids_for, placement
-from nearkin.search.recheck import BEGIN, END, GUESS, MAKE_ROOM, SCORES, Batch, recheck
+from nearkin.search.recheck import BEGIN, END, GAVE_UP, GUESS, MAKE_ROOM, SCORES, Batch, recheck
 from nearkin.search.scan import seconds_per_pair
-from nearkin.search.sweep import TEAM, TILE, Panels, Pending, sweep
+from nearkin.search.sweep import HEADROOM, TEAM, TILE, Log, Panels, Pending, sweep
 
 TRIAL_QUERIES = 4 * TEAM
-BATCH_BYTES = 1 << 24
+FEWEST_FOR_A_GRID = 10  # queries; fewer are scanned sooner than the rows are rounded again
+BATCH_BYTES = 1 << 23
+
+
+@kernel
+def _fill_in_steps(order: np.ndarray, step: int) -> None:
+    row = 0
+    for position in range(len(order)):
+        order[position] = row
+        row += step if row + step < len(order) else step - len(order)
 
 
 def _scattered(count: int) -> np.ndarray:
@@ -29,9 +41,12 @@ def _scattered(count: int) -> np.ndarray:
     step = round(count * 0.6180339887)
     while math.gcd(step, count) != 1:
         step += 1
-    return np.arange(count) * step % count
+    order = np.empty(count, np.uint32)
+    _fill_in_steps(order, step)
+    return order
 
 
+@functools.lru_cache(maxsize=64)
 def _checkpoints(tiles: int, k: int) -> list[tuple[int, int]]:
     """Pairs (tile, rank): by that tile, it is unlikely that `rank` of the k nearest have been seen."""
     stops, tile = [], tiles // 3
@@ -40,13 +55,31 @@ def _checkpoints(tiles: int, k: int) -> list[tuple[int, int]]:
         rank = min(k, math.ceil(k * share + 3 * math.sqrt(k * share * (1 - share)) + 1.3))
         if tile * TILE >= 2 * rank:
             stops.append((tile, rank))
-        tile //= 5
+        tile = tile // 5 or int(tile > 1)
     return stops[::-1]
 
 
 def sweep_seconds(grid: Grid, rows: int) -> float:
     """Roughly what one query's sweep takes."""
     return rows * (grid.words + 2) * 1e-11 * 512 / REGISTER_BITS
+
+
+def packing_seconds(grid: Grid, rows: int) -> float:
+    return 2e-4 + rows * (1.5e-8 + grid.columns * 3e-10 + grid.words * 6e-10)
+
+
+def measuring_seconds(metric: Metric) -> float:
+    """For one row that passed, fetched from wherever it lies."""
+    return 2e-8 + 2 * seconds_per_pair(metric)
+
+
+class Request(NamedTuple):
+    queries: Points
+    embedded: Points
+    blur: float
+    radii: np.ndarray
+    result: Neighbours
+    n_jobs: int | None
 
 
 class Layer:
@@ -57,7 +90,7 @@ class Layer:
         rows = len(points.values)
         tiles = -(-rows // TILE)
         self.panels = Panels(
-            np.empty((tiles, grid.words, TILE), np.int32), np.empty(tiles * TILE, grid.score_type), _scattered(rows)
+            aligned((tiles, grid.words, TILE), np.int32), aligned((tiles * TILE,), grid.score_type), _scattered(rows)
         )
 
         def pack(span: slice) -> float:
@@ -70,7 +103,7 @@ class Layer:
             return rounded.errors.max()
 
         most = max(TILE, (1 << 17) // grid.words)
-        self.error = max(run_spans(pack, rows, 1e-8 + grid.columns * 4e-10, n_jobs, most, TILE))
+        self.error = max(run_spans(pack, rows, packing_seconds(grid, rows) / rows, n_jobs, most, TILE))
 
 
 class Filter:
@@ -88,91 +121,85 @@ class Filter:
 
     def search(self, queries: Points, radii: np.ndarray, result: Neighbours, n_jobs: int | None) -> np.ndarray:
         """Fill in `result`, and return the queries that no grid could serve."""
-        embedded, blur = self.metric.embed(queries)
-        waiting = np.arange(len(radii))
-        grids = self.grids
-        for grid in grids:
-            if len(waiting) < (1 if grid is grids[0] or type(grid) in self.layers else TEAM):
+        request = Request(queries, *self.metric.embed(queries), radii, result, n_jobs)
+        waiting, grids, rows = np.arange(len(radii)), self.grids, len(self.points.values)
+        for grid, finer in zip(grids, [*grids[1:], None], strict=True):
+            if len(waiting) < (1 if grid is grids[0] or type(grid) in self.layers else FEWEST_FOR_A_GRID):
                 break
-            job = _Job(self, self._layer(grid, n_jobs), queries, embedded, blur, radii, result, n_jobs)
-            if grid is grids[-1]:
-                return job.run(waiting)
-            trial = waiting[:: max(1, len(waiting) // TRIAL_QUERIES)][:TRIAL_QUERIES]
-            if len(waiting) >= 8 * TRIAL_QUERIES and len(job.run(trial)) > TRIAL_QUERIES // 2:
-                unserved = waiting
-            else:
-                unserved = job.run(waiting)
+            job = _Job(self, self._layer(grid, n_jobs), request)
+            if finer is None:
+                job.run(waiting, allowance=rows)
+                return waiting[:0]
+            # Measuring is worth it until it costs more than the finer grid would add.
+            added = sweep_seconds(finer, rows) - sweep_seconds(grid, rows)
+            added += 0 if type(finer) in self.layers else packing_seconds(finer, rows) / len(waiting)
+            worth = int(added / measuring_seconds(self.metric))
+            if len(waiting) >= 8 * TRIAL_QUERIES:
+                trial = waiting[:: len(waiting) // TRIAL_QUERIES][:TRIAL_QUERIES]
+                if job.run(trial, 4 * worth).clip(max=4 * worth).mean() > worth:
+                    self._abandon(grid)
+                    continue
+            unserved = waiting[job.run(waiting, 8 * worth) == GAVE_UP]
             if len(unserved) > max(TRIAL_QUERIES, len(waiting) // 2):
-                with self.lock:  # too coarse for these data: do not keep it or try it again
-                    self.grids = [other for other in self.grids if other is not grid]
-                    self.layers.pop(type(grid), None)
+                self._abandon(grid)
             waiting = unserved
         return waiting
 
+    def _abandon(self, grid: Grid) -> None:
+        """It is too coarse for these data, so neither keep it nor try it again."""
+        with self.lock:
+            self.grids = [other for other in self.grids if other is not grid]
+            self.layers.pop(type(grid), None)
+
 
 class _Job:
-    """One set of queries on one layer."""
+    """One request on one layer."""
 
-    def __init__(
-        self,
-        owner: Filter,
-        layer: Layer,
-        queries: Points,
-        embedded: Points,
-        blur: float,
-        radii: np.ndarray,
-        result: Neighbours,
-        n_jobs: int | None,
-    ) -> None:
-        self.metric, self.points, self.layer, self.n_jobs = owner.metric, owner.points, layer, n_jobs
-        self.queries, self.embedded, self.radii, self.result = queries, embedded, radii, result
-        self.slack = layer.error + (owner.blur + blur) * layer.place.scale + layer.grid.rounding_slack
-        rows, self.k = len(self.points.values), result.rows.shape[1]
-        self.room = min(4 * self.k + 1024, rows) + 2 * TILE + SCORES
-        self.seconds_each = sweep_seconds(layer.grid, rows) + 1e-6 + self.k * (4e-8 + seconds_per_pair(self.metric))
-        # Measuring may cost as much as the sweep, by when the next grid would have been as quick.
-        affordable = sweep_seconds(layer.grid, rows) / (1e-8 + 2 * seconds_per_pair(self.metric))
-        self.allowance = rows if layer.grid is owner.grids[-1] else int(affordable)
+    def __init__(self, owner: Filter, layer: Layer, request: Request) -> None:
+        self.metric, self.points, self.layer, self.request = owner.metric, owner.points, layer, request
+        self.slack = layer.error + (owner.blur + request.blur) * layer.place.scale + layer.grid.rounding_slack
+        self.rows, self.k = len(self.points.values), request.result.rows.shape[1]
+        self.room = min(4 * self.k + 1024, self.rows) + HEADROOM + SCORES
 
-    def run(self, chosen: np.ndarray) -> np.ndarray:
-        """Return the queries that gave up."""
-        gave_up, misled = self._in_batches(chosen, guessing=True)
-        if len(misled):
-            return np.concatenate([gave_up, self._in_batches(misled, guessing=False)[0]])
-        return gave_up
+    def run(self, chosen: np.ndarray, allowance: int) -> np.ndarray:
+        """Return how many rows each query measured in vain, or GAVE_UP."""
+        wasted, misled = self._in_batches(chosen, allowance, guessing=True)
+        if misled.any():
+            self._in_batches(chosen[misled], self.rows, guessing=False)
+        return wasted
 
-    def _in_batches(self, chosen: np.ndarray, guessing: bool) -> tuple[np.ndarray, np.ndarray]:
-        most = max(TEAM, min(BATCH_BYTES // (16 * self.room), 60_000 // self.layer.grid.words, 768))
+    def _in_batches(self, chosen: np.ndarray, allowance: int, guessing: bool) -> tuple[np.ndarray, ...]:
+        grid, n_jobs = self.layer.grid, self.request.n_jobs
+        seconds_each = sweep_seconds(grid, self.rows) + 1e-6 + 2 * self.k * measuring_seconds(self.metric)
+        most = max(TEAM, min(BATCH_BYTES // (16 * self.room), 60_000 // grid.words))
         outcomes = run_spans(
-            lambda span: self._batch(chosen[span], guessing), len(chosen), self.seconds_each, self.n_jobs, most, TEAM
+            lambda span: self._batch(chosen[span], allowance, guessing), len(chosen), seconds_each, n_jobs, most, TEAM
         )
-        gave_up, misled = zip(*outcomes, strict=True)
-        return np.concatenate(gave_up), np.concatenate(misled)
+        return tuple(map(np.concatenate, zip(*outcomes, strict=True)))
 
-    def _batch(self, chosen: np.ndarray, guessing: bool) -> tuple[np.ndarray, np.ndarray]:
-        grid, panels, count = self.layer.grid, self.layer.panels, len(chosen)
+    def _batch(self, chosen: np.ndarray, allowance: int, guessing: bool) -> tuple[np.ndarray, np.ndarray]:
+        grid, panels, request, count = self.layer.grid, self.layer.panels, self.request, len(chosen)
         slots = count + -count % TEAM
-        rounded = grid.round(self.embedded, np.resize(chosen, slots), self.layer.place)
-        words = rounded.levels.view(np.int32)
-        pending = Pending(
-            np.empty((slots + 1, self.room), np.float32),
-            np.empty((slots + 1, self.room), np.int64),
-            np.zeros(slots, np.int64),
-            np.full(slots, -np.inf),
-            np.zeros(slots // TEAM, np.int64),
-        )
-        limits = grid.for_queries(rounded, self.layer.place.scale, np.full(slots, self.slack))
-        batch = Batch(chosen, self.radii, limits, pending, Found.empty(count, self.k), np.full(count, self.allowance))
-        typed_limits = np.empty(slots, grid.score_type)
+        padded = np.zeros(slots, np.uint32)
+        padded[:count] = chosen
+        rounded = grid.round(request.embedded, padded, self.layer.place)
+        words, log = rounded.levels.view(np.int32), Log.empty(slots, grid.score_type)
+        pending, found = Pending.empty(slots, self.room), Found.empty(count, self.k)
+        limits = grid.for_queries(rounded, self.layer.place.scale, self.slack)
+        batch = Batch(chosen, request.radii, limits, pending, found, np.zeros(count, np.int64), allowance)
+
+        def settle(task: int, rank: int = 0) -> None:
+            recheck(self.metric, self.points, request.queries, batch, task, rank, request.result)
 
         tiles = len(panels.words)
-        stops = [(tile, GUESS, rank) for tile, rank in _checkpoints(tiles, self.k) if guessing] + [(tiles, END, 0)]
-        recheck(self.metric, self.points, self.queries, batch, BEGIN, 0, self.result)
-        for tile, task, rank in stops:
-            while not sweep(grid, panels, words, typed_limits, pending, tile):
-                recheck(self.metric, self.points, self.queries, batch, MAKE_ROOM, 0, self.result)
-            recheck(self.metric, self.points, self.queries, batch, task, rank, self.result)
-
-        gave_up = batch.allowance < 0
-        misled = (batch.found.counts < self.k) & (batch.found.bounds < self.radii[chosen])
-        return chosen[gave_up], chosen[misled & ~gave_up]
+        guesses = [(tile, GUESS, rank) for tile, rank in _checkpoints(tiles, self.k) if guessing]
+        settle(BEGIN)
+        for tile, task, rank in [*guesses, (tiles, END, 0)]:
+            while not sweep(grid, panels, words, pending, log, tile):
+                settle(MAKE_ROOM)
+            settle(task, rank)
+        # Rows beyond the final bound were not looked for, so it must hold k rows, or be the radius itself.
+        enough = found.counts >= self.k
+        if not request.result.by_row:
+            enough &= request.result.distances[chosen, -1] <= found.bounds
+        return batch.wasted, ~enough & (found.bounds < request.radii[chosen]) & (batch.wasted != GAVE_UP)

@@ -32,7 +32,7 @@ def _select_from(table: Any, radii: np.ndarray, result: Neighbours) -> None:
 
 
 def _part(result: Neighbours, span: slice) -> Neighbours:
-    return Neighbours(*(array[span] for array in result))
+    return Neighbours(result.distances[span], result.rows[span], result.counts[span], result.by_row)
 
 
 class PrecomputedSearch:
@@ -44,16 +44,14 @@ class PrecomputedSearch:
     def distances(self, queries: Any) -> Any:
         return queries
 
-    def nearest(self, queries: Any, k: int, radii: np.ndarray, workload: int) -> Neighbours:
-        result = Neighbours.empty(len(radii), k)
-        seconds_each = queries.size / len(radii) * 1e-9 + k * 1e-7
+    def nearest(self, queries: Any, radii: np.ndarray, result: Neighbours, workload: int) -> None:
+        seconds_each = queries.size / len(radii) * 1e-9 + result.rows.shape[1] * 1e-7
         run_spans(
             lambda span: _select_from(queries[span], radii[span], _part(result, span)),
             len(radii),
             seconds_each,
             self.n_jobs,
         )
-        return result
 
 
 class FunctionSearch:
@@ -69,11 +67,9 @@ class FunctionSearch:
             raise InputError("The metric function returned NaN. Return infinity for rows that cannot be compared.")
         return table.reshape(-1, self.size)
 
-    def nearest(self, queries: Any, k: int, radii: np.ndarray, workload: int) -> Neighbours:
-        result = Neighbours.empty(len(radii), k)
+    def nearest(self, queries: Any, radii: np.ndarray, result: Neighbours, workload: int) -> None:
         for span in spans(len(radii), 1 + (1 << 20) // self.size):
             _select_from(self.distances(queries[span]), radii[span], _part(result, span))
-        return result
 
 
 def _one_by_one(rows: Any) -> list:

@@ -74,13 +74,12 @@ class Rounded(NamedTuple):
 def _round_rows(points: Points, rows: np.ndarray, place: Placement, whole: bool, out: Rounded) -> None:
     columns = points.values.shape[1]
     for i in range(len(rows)):
-        if i + 4 < len(rows):
-            for column in range(0, min(columns, 64), WIDTH):
-                prefetch(points.values, rows[i + 4] * columns + column)
-        shrink = 1.0
+        coming, shrink = rows[min(i + 1 + 512 // (columns + 16), len(rows) - 1)] * columns, 1.0
+        prefetch(points.values, coming + columns - 1)
         for _ in range(2):
             squares = sums = errors = spread(0.0, WIDTH)
             for column in range(0, columns, WIDTH):
+                prefetch(points.values, coming + column)
                 centred = read_some(points, rows[i], column) - load_some(place.centre, column, columns - column, WIDTH)
                 scaled = centred * load_some(place.gains, column, columns - column, WIDTH)
                 value = minimum(maximum(scaled, place.low), place.high) * shrink
@@ -141,8 +140,8 @@ class Grid(_Fields):
         """The words and starting scores of training rows."""
         return -rows.levels, rows.squares // 2
 
-    def for_queries(self, queries: Rounded, scale: float, slacks: np.ndarray) -> Limits:
-        return Limits(-queries.squares / 2, (slacks + queries.errors) * 0.5**0.5, scale * 0.5**0.5)
+    def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
+        return Limits(-queries.squares / 2, (slack + queries.errors) * 0.5**0.5, scale * 0.5**0.5)
 
 
 def _box(sample: np.ndarray, weights: np.ndarray, levels: float, room: float) -> tuple[np.ndarray, float]:
@@ -175,8 +174,8 @@ class Bytes(Grid):
     def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
         return np.uint8(127) - rows.levels.view(np.uint8), rows.squares // 2  # the instruction needs them unsigned
 
-    def for_queries(self, queries: Rounded, scale: float, slacks: np.ndarray) -> Limits:
-        limits = super().for_queries(queries, scale, slacks)
+    def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
+        limits = super().for_queries(queries, scale, slack)
         return limits._replace(offsets=limits.offsets + 127 * queries.sums)
 
 
@@ -213,8 +212,8 @@ class Floats(Grid):
     def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
         return -rows.levels, rows.squares * self.half
 
-    def for_queries(self, queries: Rounded, scale: float, slacks: np.ndarray) -> Limits:
-        limits = super().for_queries(queries, scale, slacks)
+    def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
+        limits = super().for_queries(queries, scale, slack)
         return limits._replace(offsets=1e-30 - queries.squares * self.half)  # 1e-30 covers underflow
 
 
@@ -234,8 +233,8 @@ class SumOfGaps(Grid):
     def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
         return rows.levels, rows.sums
 
-    def for_queries(self, queries: Rounded, scale: float, slacks: np.ndarray) -> Limits:
-        return Limits(self.columns + 1 - queries.sums, 0 * slacks, scale**0.5)
+    def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
+        return Limits(self.columns + 1 - queries.sums, np.zeros(len(queries.sums)), scale**0.5)
 
 
 class WidestGap(SumOfGaps):
@@ -251,8 +250,8 @@ class WidestGap(SumOfGaps):
     def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
         return rows.levels, 0 * rows.sums
 
-    def for_queries(self, queries: Rounded, scale: float, slacks: np.ndarray) -> Limits:
-        return Limits(np.full(len(slacks), 2.0), 0 * slacks, scale**0.5)
+    def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
+        return Limits(np.full(len(queries.sums), 2.0), np.zeros(len(queries.sums)), scale**0.5)
 
 
 def grids_for(space: Metric) -> list[Grid]:

@@ -76,7 +76,9 @@ class Index:
             return None
         if self.name == "precomputed":
             return given_distances(queries)
-        if sparse.issparse(queries) or sparse.issparse(self.rows):
+        if not (isinstance(queries, np.ndarray) and isinstance(self.rows, np.ndarray)):
+            if self.algorithm.endswith("tree") and isinstance(self.rows, np.ndarray):
+                raise InputError(f"{self.algorithm} does not work with sparse queries. Use algorithm='auto'.")
             return sparse_rows(queries, self.metric)
         return dense_rows(queries, self.metric, False, self.n_jobs)
 
@@ -87,15 +89,15 @@ class Index:
 
     def distances(self, queries: Any) -> np.ndarray:
         table = self.engine.distances(self._select(queries, slice(None)))
-        self._refuse_out_of_range(table, table)
+        self._refuse_out_of_range(table)
         return table if self.groups is None else table[:, self.groups.of_row]
 
-    def _refuse_out_of_range(self, nearest: np.ndarray, farthest: np.ndarray) -> None:
-        if self.metric is None or not nearest.size:
+    def _refuse_out_of_range(self, distances: np.ndarray) -> None:
+        if self.metric is None or not distances.size:
             return
-        if nearest.min() < 0:
+        if distances.min() < 0:
             raise InputError("Some rows differ by so little that their distance would underflow float64. Rescale X.")
-        if not (self.metric.may_be_infinite or farthest.max() < np.inf):
+        if not (self.metric.may_be_infinite or distances.max() < np.inf):
             raise InputError("Some rows are so far apart that their distance would overflow float64. Rescale X.")
 
     def search(
@@ -105,38 +107,43 @@ class Index:
         use: Callable[[np.ndarray, Neighbours, bool], np.ndarray | None],
         radius: Any = np.inf,
         entries_each: int = 0,
-        pilot: bool = True,
+        may_widen: bool = True,
+        by_row: bool = False,
     ) -> None:
         """Find the k nearest distinct rows within `radius`, a batch at a time, for `use(query numbers, them, final)`.
 
         `use` returns a mask of the queries that need more rows, as when ties run past the k-th; those come again with
         a larger k, until `final` says that there are no more. `entries_each` is the memory `use` takes for a query.
-        A `pilot` is a small first batch that shows what k is usually needed, so that the rest are not searched twice.
+        A later batch overwrites the arrays of an earlier one.
         """
         count, distinct = self.size if queries is None else queries.shape[0], self.engine.size
-        width = self.columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // distinct
+        entries_each += self.columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // distinct
         self.engine.n_jobs = self.n_jobs
-        radii = np.empty(count)
+        radii, room = np.empty(count), Neighbours.empty(0, 0)
         radii[:] = radius
 
         def attempt(chosen: np.ndarray, selector: Any, k: int) -> np.ndarray:
-            nearest = self.engine.nearest(self._select(queries, selector), k, radii[selector], count)
+            nonlocal room
+            room = nearest = Neighbours.empty(len(chosen), k, by_row, reuse=room)
+            self.engine.nearest(self._select(queries, selector), radii[selector], nearest, count)
             if self.metric is not None and (self.metric.refuses_extremes or self.metric.weights is not None):
-                found = nearest.distances[nearest.filled()]
-                self._refuse_out_of_range(found, found)
+                self._refuse_out_of_range(nearest.distances[nearest.filled()])
             unfinished = use(chosen, nearest, k == distinct)
             return chosen[:0] if unfinished is None else chosen[unfinished]
 
+        # Spare room costs a radius search nothing, but makes a search for k rows slower.
+        tolerated = 0.25 if radii[0] == np.inf else 0.02
         k, done = min(k, distinct), 0
         while done < count:
-            pilot = pilot and done == 0 and count > 16 * PILOT_QUERIES
-            stop = min(count, done + (PILOT_QUERIES if pilot else 1 + BATCH_ENTRIES // (k + width + entries_each)))
+            # A small first batch shows what k is usually needed, so that the rest are not searched twice.
+            pilot = may_widen and done == 0 and count > 8 * PILOT_QUERIES
+            stop = min(count, done + (PILOT_QUERIES if pilot else 1 + BATCH_ENTRIES // (k + entries_each)))
             waiting, wider, size = attempt(np.arange(done, stop), slice(done, stop), k), k, stop - done
             while len(waiting):
-                common = len(waiting) > size / 4
-                wider = min(distinct, 2 * wider + 8 if common and pilot else 4 * wider + 8)
-                k = wider if common and size >= PILOT_QUERIES else k
-                parts = spans(len(waiting), 1 + BATCH_ENTRIES // (wider + width + entries_each))
+                common = len(waiting) > size * tolerated and size >= PILOT_QUERIES
+                wider = min(distinct, (2 if common and pilot and tolerated > 0.1 else 4) * wider + 8)
+                k = wider if common else k
+                parts = spans(len(waiting), 1 + BATCH_ENTRIES // (wider + entries_each))
                 waiting = np.concatenate([attempt(waiting[part], waiting[part], wider) for part in parts])
             done = stop
 

@@ -1,16 +1,17 @@
 """The two questions that users ask of an index: the k nearest rows, and the rows within a radius."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.jit import kernel
 from nearkin.runtime.threads import run_spans
-from nearkin.search.collect import SORTED_UP_TO, Found, Neighbours, sort_pairs
+from nearkin.search.collect import Found, Neighbours, sort_pairs
+from nearkin.search.duplicates import Groups
 from nearkin.search.index import Index
 
-FIRST_RADIUS_GUESS = 32  # rows
+FIRST_RADIUS_GUESS = 128  # rows
 
 
 def check_enough_rows(k: int, size: int, queries: Any) -> None:
@@ -37,53 +38,20 @@ def k_nearest(index: Index, queries: Any, k: int) -> tuple[np.ndarray, np.ndarra
 
     def keep(chosen: np.ndarray, nearest: Neighbours, _: bool) -> None:
         nonlocal whole
-        distances, rows, counts = nearest = index.expanded(nearest, wanted)
+        distances, rows, counts, _ = index.expanded(nearest, wanted)
+        if counts.min() < wanted:
+            raise too_few_in_graph(wanted, counts.min())
         if queries is None:
-            others = (rows != chosen[:, None]) & nearest.filled()
-            counts = others.sum(axis=1)
-            others[counts == wanted, -1] = False
-        if counts.min() < k:
-            raise too_few_in_graph(k, counts.min())
-        if queries is None:
+            others = rows != chosen[:, None]
+            others[others.all(axis=1), -1] = False
             distances, rows = distances[others].reshape(-1, k), rows[others].reshape(-1, k)
         if len(chosen) == count:
             whole = Neighbours(distances, rows, counts)
         else:
             whole.distances[chosen[0] : chosen[-1] + 1], whole.rows[chosen[0] : chosen[-1] + 1] = distances, rows
 
-    index.search(queries, wanted, keep, pilot=False)
+    index.search(queries, wanted, keep, may_widen=False)
     return whole.distances, whole.rows
-
-
-class Ragged(NamedTuple):
-    """Query i has `distances[offsets[i]:offsets[i + 1]]`, and likewise `rows`."""
-
-    distances: np.ndarray
-    rows: np.ndarray
-    offsets: np.ndarray
-
-    def split(self, values: np.ndarray) -> np.ndarray:
-        """An object array with one array for each query."""
-        offsets = self.offsets.tolist()
-        parts = (values[start:stop] for start, stop in zip(offsets, offsets[1:], strict=False))
-        return np.fromiter(parts, object, len(offsets) - 1)
-
-
-@kernel
-def _sort_by_row(ragged: Ragged, begin: int, end: int, keys: np.ndarray, patterns: np.ndarray, found: Found) -> None:
-    """`patterns` is `ragged.distances` seen as integers, so that the usual sort can carry it along."""
-    for query in range(begin, end):
-        rows = ragged.rows[ragged.offsets[query] : ragged.offsets[query + 1]]
-        for i in range(len(rows)):
-            keys[i] = rows[i]
-        sort_pairs(keys, patterns[ragged.offsets[query] :], len(rows), found)
-        for i in range(len(rows)):
-            rows[i] = keys[i]
-
-
-def _ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The ranges from each start, joined."""
-    return np.arange(sizes.sum()) + (starts - (np.cumsum(sizes) - sizes)).repeat(sizes)
 
 
 def checked_radius(radius: Any, index: Index, queries: Any) -> Any:
@@ -93,64 +61,76 @@ def checked_radius(radius: Any, index: Index, queries: Any) -> Any:
     return radii
 
 
-def _cut_short(nearest: Neighbours, final: bool) -> np.ndarray:
-    """Which queries may have more rows within their radius. Their counts are set to 0."""
+def _count(index: Index, nearest: Neighbours, final: bool) -> tuple[np.ndarray, np.ndarray]:
+    """How many training rows each query found, and which may have more within their radius. Those count 0."""
     unfinished = (nearest.counts == nearest.rows.shape[1]) & (not final)
     nearest.counts[unfinished] = 0
-    return unfinished
+    if index.groups is None:
+        return nearest.counts, unfinished
+    filled = nearest.filled()
+    copies = index.groups.offsets[nearest.rows[filled] + 1] - index.groups.offsets[nearest.rows[filled]]
+    return np.bincount(np.nonzero(filled)[0], copies, len(filled)).astype(np.int64), unfinished
 
 
 def count_within(index: Index, queries: Any, radius: Any) -> np.ndarray:
     counts = np.empty(queries.shape[0], np.int64)
-    sizes = None if index.groups is None else np.diff(index.groups.offsets)
 
     def keep(chosen: np.ndarray, nearest: Neighbours, final: bool) -> np.ndarray:
-        unfinished = _cut_short(nearest, final)
-        copies = None if sizes is None else sizes.take(nearest.rows, mode="clip").sum(axis=1, where=nearest.filled())
-        counts[chosen] = nearest.counts if copies is None else copies
+        counts[chosen], unfinished = _count(index, nearest, final)
         return unfinished
 
     index.search(queries, FIRST_RADIUS_GUESS, keep, checked_radius(radius, index, queries))
     return counts
 
 
-def within_radius(index: Index, queries: Any, radius: Any, by_distance: bool) -> Ragged:
-    """Rows at most `radius` away, by (distance, row) or by row. With `queries` None, a row is not its own neighbour."""
-    pieces: list[tuple[np.ndarray, ...]] = []
+@kernel
+def _list_rows(
+    nearest: Neighbours, groups: Groups | None, own_rows: np.ndarray, begin: int, end: int, found: Found, out: tuple
+) -> None:
+    """Write each query's training rows, other than its own, from its start in `out`, and note where they stop."""
+    distances, rows, starts, stops = out
+    for query in range(begin, end):
+        at = starts[query]
+        for place in range(nearest.counts[query]):
+            first = last = nearest.rows[query, place]
+            if groups is not None:
+                first, last = groups.offsets[first], groups.offsets[first + 1] - 1
+            for member in range(first, last + 1):
+                distances[at] = nearest.distances[query, place]
+                rows[at] = member if groups is None else groups.members[member]
+                at += rows[at] != own_rows[query]
+        stops[query] = at
+        if groups is not None:
+            sort_pairs(distances[starts[query] :], rows[starts[query] :], at - starts[query], found, nearest.by_row)
+
+
+def within_radius(index: Index, queries: Any, radius: Any, by_distance: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Object arrays of the distances and rows at most `radius` away, by (distance, row) or by row.
+
+    With `queries` None, those of each training row, itself left out.
+    """
+    all_distances, all_rows = np.empty((2, index.size if queries is None else queries.shape[0]), object)
 
     def keep(chosen: np.ndarray, nearest: Neighbours, final: bool) -> np.ndarray:
-        unfinished, filled = _cut_short(nearest, final), nearest.filled()
-        distances, rows, counts = nearest.distances[filled], nearest.rows[filled], nearest.counts
-        if index.groups is not None:
-            sizes, owners = index.groups.offsets[rows + 1] - index.groups.offsets[rows], np.nonzero(filled)[0]
-            counts = np.bincount(owners, sizes, len(chosen)).astype(np.int64)
-            distances, rows = distances.repeat(sizes), index.groups.members[_ranges(index.groups.offsets[rows], sizes)]
-            if by_distance:
-                order = np.lexsort((rows, distances, owners.repeat(sizes)))
-                distances, rows = distances[order], rows[order]
-        if queries is None:
-            others = rows != chosen.repeat(counts)
-            distances, rows, counts = distances[others], rows[others], counts - np.isin(chosen, rows[~others])
-        pieces.append((chosen, counts, distances, rows))
+        counts, unfinished = _count(index, nearest, final)
+        stops, total = counts.cumsum(), counts.sum()
+        distances, rows, starts, _ = out = np.empty(total), np.empty(total, np.int64), stops - counts, stops
+        own_rows, most = chosen if queries is None else np.full(len(chosen), -1), int(counts.max()) + 1
+        run_spans(
+            lambda span: _list_rows(nearest, index.groups, own_rows, span.start, span.stop, Found.empty(0, most), out),
+            len(chosen),
+            5e-9 * total / len(chosen),
+            index.n_jobs,
+        )
+        parts = list(map(slice, starts.tolist(), stops.tolist()))
+        all_distances[chosen] = np.fromiter(map(distances.__getitem__, parts), object, len(parts))
+        all_rows[chosen] = np.fromiter(map(rows.__getitem__, parts), object, len(parts))
         return unfinished
 
-    index.search(queries, FIRST_RADIUS_GUESS, keep, checked_radius(radius, index, queries))
-    offsets = np.zeros((index.size if queries is None else queries.shape[0]) + 1, np.int64)
-    for chosen, counts, _, _ in pieces:
-        offsets[chosen + 1] += counts
-    most = max(int(offsets.max()), SORTED_UP_TO + 1)
-    offsets = offsets.cumsum()
-    ragged = Ragged(np.empty(offsets[-1]), np.empty(offsets[-1], np.int64), offsets)
-    while pieces:
-        chosen, counts, distances, rows = pieces.pop()
-        places = _ranges(offsets[chosen], counts)
-        ragged.distances[places], ragged.rows[places] = distances, rows
+    index.search(queries, FIRST_RADIUS_GUESS, keep, checked_radius(radius, index, queries), by_row=not by_distance)
+    return all_distances, all_rows
 
-    def sort(span: slice) -> None:
-        _sort_by_row(
-            ragged, span.start, span.stop, np.empty(most), ragged.distances.view(np.int64), Found.empty(0, most)
-        )
 
-    if not by_distance:
-        run_spans(sort, len(offsets) - 1, 1e-8 * offsets[-1] / len(offsets), index.n_jobs)
-    return ragged
+def joined(distances: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The result of `within_radius` as the data, indices and offsets of a CSR matrix."""
+    return np.concatenate(distances), np.concatenate(rows), np.cumsum([0, *map(len, rows)])

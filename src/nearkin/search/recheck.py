@@ -21,13 +21,14 @@ from nearkin.runtime.lanes import (
     spread,
     where,
 )
-from nearkin.search.collect import Found, Neighbours, deliver, offer, start, tighten
+from nearkin.search.collect import Found, Neighbours, deliver, lower_bound, narrow, offer, start
 from nearkin.search.grid import Limits
-from nearkin.search.sweep import Pending
+from nearkin.search.sweep import HEADROOM, Pending
 
 SCORES = 16  # at a time
 AHEAD = 6  # rows fetched ahead of the one being measured
 BEGIN, GUESS, MAKE_ROOM, END = range(4)
+GAVE_UP = 1 << 40
 
 
 class Batch(NamedTuple):
@@ -38,7 +39,8 @@ class Batch(NamedTuple):
     limits: Limits
     pending: Pending
     found: Found
-    allowance: np.ndarray  # how many more rows each may measure; below 0, it has given up on this filter
+    wasted: np.ndarray  # how many rows each has measured that a perfect filter would have stopped, or GAVE_UP
+    allowance: int  # a query that has wasted more, before the sweep has even ended, gives up on this grid
 
 
 @routine
@@ -81,7 +83,7 @@ def _take(pending: Pending, slot: int, up_to: float, keep_to: float) -> int:
 def _set_limit(metric: Metric, batch: Batch, slot: int) -> np.float32:
     limits = batch.limits
     reach = limits.gain * np.sqrt(key_limit(metric, batch.found.bounds[slot])) + limits.slacks[slot]
-    limit = limits.offsets[slot] + reach * reach * MARGIN if batch.allowance[slot] >= 0 else -np.inf
+    limit = limits.offsets[slot] + reach * reach * MARGIN if batch.wasted[slot] != GAVE_UP else -np.inf
     batch.pending.limits[slot] = limit
     return np.float32(limit)  # listed scores are rounded the same way, which keeps their order
 
@@ -106,11 +108,11 @@ def recheck(
             cut, at = cut_off(pending.scores[slot], count, rank), 0
             while not bits(load(pending.scores[slot], at, SCORES) == cut):
                 at += SCORES
-            row = pending.rows[slot, at + lowest_bit(bits(load(pending.scores[slot], at, SCORES) == cut))]
+            row = np.int64(pending.rows[slot, at + lowest_bit(bits(load(pending.scores[slot], at, SCORES) == cut))])
             guess = metric.distance(metric.measure(points, row, queries, query), points, row, queries, query)
-            found.bounds[slot] = min(found.bounds[slot], abs(guess) * (1 + 1e-6))
+            lower_bound(found, slot, abs(guess) * (1 + 1e-6))
             _take(pending, slot, -np.inf, _set_limit(metric, batch, slot))
-        elif task == END or (task == MAKE_ROOM and 2 * count > pending.rows.shape[1]):
+        elif task == END or (task == MAKE_ROOM and 2 * count > pending.rows.shape[1] - HEADROOM):
             # The k best scores nearly settle the bound, which then rules out most of the rest unmeasured.
             cut = cut_off(pending.scores[slot], count, found.k) if count > found.k > found.counts[slot] else limit
             while pending.counts[slot]:
@@ -120,12 +122,14 @@ def recheck(
                         for column in range(0, min(columns, 128), 8):
                             prefetch(points.values, taken_rows[i + AHEAD] * columns + column)
                     if i >= 0:
-                        row = taken_rows[i]
+                        row = np.int64(taken_rows[i])
                         key = metric.measure(points, row, queries, query)
-                        offer(found, slot, metric.distance(key, points, row, queries, query), row)
-                batch.allowance[slot] -= taken * (task == MAKE_ROOM)
-                if taken:
-                    tighten(found, slot)
+                        distance = metric.distance(key, points, row, queries, query)
+                        batch.wasted[slot] += distance > found.bounds[slot] * MARGIN
+                        offer(found, slot, distance, row)
+                narrow(found, slot)
                 cut = limit = _set_limit(metric, batch, slot)
+            if task == MAKE_ROOM and batch.wasted[slot] > batch.allowance:
+                batch.wasted[slot], pending.limits[slot] = GAVE_UP, -np.inf
         if task == END:
             deliver(found, slot, result, query)

@@ -13,12 +13,13 @@ from nearkin.metrics.embedded import Cosine
 from nearkin.metrics.points import per_column
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.jit import inline, kernel, routine
-from nearkin.runtime.lanes import bits, first, first_lanes, load, lowest_bit, spread, store
+from nearkin.runtime.lanes import Lanes, where, bits, first, first_lanes, load, lowest_bit, spread, store
 from nearkin.runtime.threads import run_spans
-from nearkin.search.collect import Found, Neighbours, deliver, offer, start, tighten
+from nearkin.search.collect import Found, Neighbours, deliver, narrow, offer, start, tighten
 
 SHRINK = 1 - 1e-8
 SCORES = 16  # at a time
+FULL_SHARE = 4  # a list with over a quarter of the rows is also kept with its zeros
 
 
 class Lists(NamedTuple):
@@ -64,9 +65,44 @@ def _own_sums(space: Metric, rows: Lists, sums: np.ndarray) -> None:
 class Inverted(NamedTuple):
     rows: Lists
     by_column: Lists  # only the columns in use, so that a billion empty ones cost nothing
-    columns: np.ndarray
+    full_lists: np.ndarray  # lists that hold a good share of the rows, with their zeros, which is faster to add up
+    full_list_of: np.ndarray  # for each list, its place in `full_lists`, or -1
     own_sums: np.ndarray  # padded to whole vectors
-    squares: bool
+
+
+class Asked(NamedTuple):
+    queries: Lists
+    lists: np.ndarray  # for each of their values, the list of its column, or -1
+    own_sums: np.ndarray
+    radii: np.ndarray
+
+
+@inline
+def _shared(space: Metric, a: Lanes, b: Lanes, column: int) -> Lanes:
+    zeros = where(a == a, 0.0, 0.0)
+    return space.terms(a, b, column) - space.terms(a, zeros, column) - space.terms(zeros, b, column)
+
+
+@inline
+def _score(space: Metric, index: Inverted, asked: Asked, query: int, scores: np.ndarray) -> None:
+    count, queries, by_column = len(index.rows.offsets) - 1, asked.queries, index.by_column
+    for at in range(0, count, SCORES):
+        store(scores, at, load(index.own_sums, at, SCORES) + asked.own_sums[query])
+    for j in range(queries.offsets[query], queries.offsets[query + 1]):
+        own, b, column = asked.lists[j], queries.values[j], np.int64(queries.indices[j])
+        if own >= 0 and index.full_list_of[own] >= 0:
+            values = index.full_lists[index.full_list_of[own]]
+            for at in range(0, count, SCORES):
+                shared = _shared(space, load(values, at, SCORES), spread(b, SCORES), column)
+                store(scores, at, load(scores, at, SCORES) + shared)
+        elif own >= 0:
+            for i in range(np.uint64(by_column.offsets[own]), np.uint64(by_column.offsets[own + 1])):
+                scores[by_column.indices[i]] += first(_shared(space, spread(by_column.values[i], 1), spread(b, 1), column))
+
+
+@inline
+def _passing(scores: np.ndarray, at: int, count: int, limit: float) -> int:
+    return bits((load(scores, at, SCORES) <= limit) & first_lanes(count - at, SCORES))
 
 
 @kernel
@@ -74,61 +110,36 @@ def _search(
     metric: Metric,
     space: Metric,
     index: Inverted,
-    queries: Lists,
-    lists: np.ndarray,
-    query_sums: np.ndarray,
-    radii: np.ndarray,
-    span: tuple[int, int],
+    asked: Asked,
+    begin: int,
+    end: int,
     scores: np.ndarray,
     found: Found,
     result: Neighbours,
 ) -> None:
-    """`lists` gives, for each value of the queries, the list of its column, or -1."""
-    count, by_column = len(index.rows.offsets) - 1, index.by_column
-    for query in range(span[0], span[1]):
-        for at in range(0, count, SCORES):
-            store(scores, at, load(index.own_sums, at, SCORES) + query_sums[query])
-        for j in range(queries.offsets[query], queries.offsets[query + 1]):
-            if lists[j] < 0:
-                continue
-            b, column, begin, end = (
-                queries.values[j],
-                queries.indices[j],
-                by_column.offsets[lists[j]],
-                by_column.offsets[lists[j] + 1],
-            )
-            sharing, values = by_column.indices[begin:end], by_column.values[begin:end]
-            if index.squares:
-                factor = 2 * per_column(space.weights, column) * b
-                for i in range(len(values)):
-                    scores[sharing[i]] -= factor * values[i]
-            else:
-                alone = _term(space, 0.0, b, column)
-                for i in range(len(values)):
-                    shared = _term(space, values[i], b, column) - _term(space, values[i], 0.0, column) - alone
-                    scores[sharing[i]] += first(shared)
-
+    count = len(index.rows.offsets) - 1
+    for query in range(begin, end):
+        _score(space, index, asked, query, scores)
         # Slot 1 gathers the k best scores. Measuring those nearly settles the bound, which rules out most other rows.
-        start(found, 1, key_limit(metric, radii[query]))
+        start(found, 1, key_limit(metric, asked.radii[query]))
         for at in range(0, count, SCORES):
-            passed = bits((load(scores, at, SCORES) <= found.bounds[1]) & first_lanes(count - at, SCORES))
+            passed = _passing(scores, at, count, found.bounds[1])
             while passed:
-                row = at + lowest_bit(passed)
+                offer(found, 1, scores[at + lowest_bit(passed)], at + lowest_bit(passed))
                 passed &= passed - 1
-                offer(found, 1, scores[row], row)
         tighten(found, 1)
-        start(found, 0, radii[query])
+        start(found, 0, asked.radii[query])
         for row in found.rows[1, : found.counts[1]]:
-            offer(found, 0, _distance(metric, index.rows, row, queries, query), row)
+            offer(found, 0, _distance(metric, index.rows, row, asked.queries, query), row)
             scores[row] = np.nan
-        tighten(found, 0)
+        narrow(found, 0)
+        limit = key_limit(metric, found.bounds[0])
         for at in range(0, count, SCORES):
-            limit = key_limit(metric, found.bounds[0])
-            passed = bits((load(scores, at, SCORES) <= limit) & first_lanes(count - at, SCORES))
+            passed = _passing(scores, at, count, limit)
             while passed:
                 row = at + lowest_bit(passed)
                 passed &= passed - 1
-                offer(found, 0, _distance(metric, index.rows, row, queries, query), row)
+                offer(found, 0, _distance(metric, index.rows, row, asked.queries, query), row)
         deliver(found, 0, result, query)
 
 
@@ -157,7 +168,11 @@ class SparseSearch:
         else:
             columns, numbers = np.unique(rows.indices, return_inverse=True)
         by_column = type(rows)((lists.values, numbers, rows.indptr), shape=(self.size, len(columns))).tocsc()
-        self.index = Inverted(lists, Lists.of(by_column), columns.astype(np.int64), own_sums, self.space.norm == 2)
+        common = np.diff(by_column.indptr) > self.size // FULL_SHARE + SCORES
+        full_lists = np.zeros((common.sum(), self.size + SCORES))
+        full_lists[:, : self.size] = by_column[:, common].T.toarray()
+        self.index = Inverted(lists, Lists.of(by_column), full_lists, np.where(common, common.cumsum() - 1, -1), own_sums)
+        self.columns = np.append(columns, -1)
         self.seconds_each = 2e-6 + self.size * 1e-9 + (np.diff(by_column.indptr) ** 2.0).sum() / self.size * 1e-9
 
     def _prepare(self, matrix: Any) -> tuple[Lists, np.ndarray]:
@@ -167,11 +182,9 @@ class SparseSearch:
             sums[:] = SHRINK  # also for an empty row, which is at a right angle to everything
             return lists, sums
         _own_sums(self.space, lists, sums)
-        if (
-            sums.max() > HUGE
-            or (sums[:-SCORES][np.diff(lists.offsets) > 0] < TINY * 1e40).any()
-            and self.space.weights is None
-        ):
+        # A stray tiny value among ordinary ones is harmless; a whole row of them could be nearest by a lost margin.
+        vanishing = self.space.weights is None and ((sums[:-SCORES] < 1e40 * TINY) & (np.diff(lists.offsets) > 0)).any()
+        if vanishing or sums.max() > HUGE:
             raise InputError("Distances between these sparse rows would overflow or underflow float64. Rescale them.")
         return lists, sums
 
@@ -186,26 +199,14 @@ class SparseSearch:
         )
         return out
 
-    def nearest(self, queries: Any, k: int, radii: np.ndarray, workload: int) -> Neighbours:
-        prepared, sums = self._prepare(queries)
-        result, columns = Neighbours.empty(len(radii), k), np.append(self.index.columns, -1)
-        lists = np.searchsorted(self.index.columns, queries.indices)
-        lists[columns[lists] != queries.indices] = -1
+    def nearest(self, queries: Any, radii: np.ndarray, result: Neighbours, workload: int) -> None:
+        (prepared, sums), k = self._prepare(queries), result.rows.shape[1]
+        lists = np.searchsorted(self.columns[:-1], queries.indices)
+        lists[self.columns[lists] != queries.indices] = -1
+        asked = Asked(prepared, lists, sums, radii)
 
         def work(span: slice) -> None:
-            room = np.empty(self.size + SCORES), Found.empty(2, k)
-            _search(
-                self.metric,
-                self.space,
-                self.index,
-                prepared,
-                lists,
-                sums,
-                radii,
-                (span.start, span.stop),
-                *room,
-                result,
-            )
+            scores, found = np.empty(self.size + SCORES), Found.empty(2, k)
+            _search(self.metric, self.space, self.index, asked, span.start, span.stop, scores, found, result)
 
         run_spans(work, len(radii), self.seconds_each + k * 3e-7, self.n_jobs)
-        return result

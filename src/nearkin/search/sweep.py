@@ -5,13 +5,26 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.runtime.jit import inline, kernel
-from nearkin.runtime.lanes import Lanes, bits, first_lanes, load, load_some, lowest_bit, smallest_to, spread, store
-from nearkin.runtime.processor import REGISTER_BITS, REGISTERS
+from nearkin.runtime.lanes import (
+    Lanes,
+    bit_count,
+    bits,
+    first_lanes,
+    load,
+    load_some,
+    lowest_bit,
+    smallest_to,
+    spread,
+    store,
+)
+from nearkin.runtime.processor import REGISTER_BITS, REGISTERS, aligned
 from nearkin.search.grid import Grid
 
 LANES = REGISTER_BITS // 32
 TILE = LANES * REGISTERS // 8  # rows; their scores for six queries fill three quarters of the registers
 TEAM = 6
+LOG_PASSES = 128
+HEADROOM = LOG_PASSES + TILE  # the most that one log adds to a list
 FIRST_LEVEL_BYTES, SECOND_LEVEL_BYTES = 16_000, 200_000
 
 
@@ -32,69 +45,98 @@ class Pending(NamedTuple):
     limits: np.ndarray  # a row passes if its score is at most this
     tiles_done: np.ndarray  # for each team of queries
 
+    @classmethod
+    def empty(cls, queries: int, room: int) -> "Pending":
+        lists = np.empty((queries, room), np.float32), np.empty((queries + 1, room), np.uint32)  # one list is spare
+        return cls(*lists, np.zeros(queries, np.int64), np.full(queries, -np.inf), np.zeros(queries // TEAM, np.int64))
+
+
+class Log(NamedTuple):
+    """Tiles in which a query had a pass. Listing them takes no branch, so it is cheaper than acting on each at once."""
+
+    scores: np.ndarray
+    entries: np.ndarray  # the mask of rows that passed, the query, and the first position of the tile
+    limits: np.ndarray  # `Pending.limits` in the type of the scores
+
+    @classmethod
+    def empty(cls, queries: int, score_type: type) -> "Log":
+        entries = LOG_PASSES + TEAM + 1
+        return cls(
+            aligned((entries, TILE), score_type), np.empty((entries, 3), np.int64), np.empty(queries, score_type)
+        )
+
 
 @inline
-def _note_passes(scores: Lanes, limit: float, pending: Pending, query: int, order: np.ndarray, first: int) -> None:
-    passed = bits(scores <= limit) & bits(first_lanes(len(order) - first, TILE))  # the last tile is padded
-    if passed:
-        spare, count = len(pending.counts), np.uint64(pending.counts[query])
-        store(pending.scores, spare * pending.scores.shape[1], scores)
-        while passed:
-            lane = np.uint64(lowest_bit(passed))
-            passed &= passed - 1
-            pending.scores[query, count] = pending.scores[spare, lane]
-            pending.rows[query, count] = order[np.uint64(first) + lane]
-            count += np.uint64(1)
-        pending.counts[query] = count
+def _note(log: Log, size: tuple[int, int], scores: Lanes, query: int, first: int, real: int) -> tuple[int, int]:
+    """`size` counts the log's entries and passes."""
+    entries, passes = size
+    passed, at = bits(scores <= log.limits[np.uint64(query)]) & real, np.uint64(entries)
+    store(log.scores, entries * TILE, scores)
+    log.entries[at, 0], log.entries[at, 1], log.entries[at, 2] = passed, query, first
+    return entries + (passed != 0), passes + bit_count(passed)
+
+
+@inline
+def _drain(log: Log, passes: int, order: np.ndarray, pending: Pending) -> None:
+    at, passed = np.uint64(0), log.entries[0, 0]
+    for _ in range(passes):
+        query, lane = np.uint64(log.entries[at, 1]), np.uint64(lowest_bit(passed))
+        count = np.uint64(pending.counts[query])
+        pending.scores[query, count] = log.scores[at, lane]
+        pending.rows[query, count] = order[np.uint64(log.entries[at, 2]) + lane]
+        pending.counts[query] += 1
+        passed &= passed - 1
+        at += np.uint64(passed == 0)
+        passed |= log.entries[at, 0] & -np.int64(passed == 0)
 
 
 @kernel
-def sweep(grid: Grid, panels: Panels, queries: np.ndarray, limits: np.ndarray, pending: Pending, stop: int) -> bool:
-    """Advance every team to tile `stop`. Return False if some had to halt because their lists were full.
-
-    `queries` holds their words, and `limits` is room for `pending.limits` in the type of the scores.
-    """
-    depth, full = queries.shape[1], pending.rows.shape[1] - TILE
-    block = max(
-        1, (FIRST_LEVEL_BYTES if depth * TILE * 4 <= FIRST_LEVEL_BYTES else SECOND_LEVEL_BYTES) // (depth * TILE * 4)
-    )
+def sweep(grid: Grid, panels: Panels, queries: np.ndarray, pending: Pending, log: Log, stop: int) -> bool:
+    """Advance every team of `queries`, given as words, to tile `stop`. False if some halted, their lists full."""
+    depth, full, limits = queries.shape[1], pending.rows.shape[1] - HEADROOM, log.limits
+    tile_bytes = depth * TILE * 4
+    block = max(1, (FIRST_LEVEL_BYTES if 4 * tile_bytes <= FIRST_LEVEL_BYTES else SECOND_LEVEL_BYTES) // tile_bytes)
     for query in range(len(limits)):
         limits[query] = grid.typed(pending.limits[query])
     begin, finished = stop, True
-    for team in range(len(pending.tiles_done)):
-        begin = min(begin, pending.tiles_done[team])
+    for tile in pending.tiles_done:
+        begin = min(begin, tile)
     for top in range(begin, stop, block):
+        end = min(top + block, stop)
         for team in range(len(pending.tiles_done)):
             tile, q0 = pending.tiles_done[team], team * TEAM
             q1, q2, q3, q4, q5 = q0 + 1, q0 + 2, q0 + 3, q0 + 4, q0 + 5
             l0, l1, l2, l3, l4, l5 = limits[q0], limits[q1], limits[q2], limits[q3], limits[q4], limits[q5]
-            while top <= tile < min(top + block, stop):
-                s0 = s1 = s2 = s3 = s4 = s5 = load(panels.starts, tile * TILE, TILE)
-                for word in range(depth):
-                    rows = load(panels.words, (tile * depth + word) * TILE, TILE)
-                    s0 = grid.step(s0, rows, spread(queries[q0, word], TILE))
-                    s1 = grid.step(s1, rows, spread(queries[q1, word], TILE))
-                    s2 = grid.step(s2, rows, spread(queries[q2, word], TILE))
-                    s3 = grid.step(s3, rows, spread(queries[q3, word], TILE))
-                    s4 = grid.step(s4, rows, spread(queries[q4, word], TILE))
-                    s5 = grid.step(s5, rows, spread(queries[q5, word], TILE))
-                s0, s1, s2 = grid.close(s0), grid.close(s1), grid.close(s2)
-                s3, s4, s5 = grid.close(s3), grid.close(s4), grid.close(s5)
-                passes = (smallest_to(s0, LANES) <= l0) | (smallest_to(s1, LANES) <= l1)
-                passes |= (smallest_to(s2, LANES) <= l2) | (smallest_to(s3, LANES) <= l3)
-                passes |= (smallest_to(s4, LANES) <= l4) | (smallest_to(s5, LANES) <= l5)
-                first = tile * TILE
-                tile += 1
-                if bits(passes):
-                    _note_passes(s0, l0, pending, q0, panels.order, first)
-                    _note_passes(s1, l1, pending, q1, panels.order, first)
-                    _note_passes(s2, l2, pending, q2, panels.order, first)
-                    _note_passes(s3, l3, pending, q3, panels.order, first)
-                    _note_passes(s4, l4, pending, q4, panels.order, first)
-                    _note_passes(s5, l5, pending, q5, panels.order, first)
-                    if bits(load_some(pending.counts, q0, TEAM, 8) > full):
-                        finished, tile = False, -tile  # negative until this call ends, so that no later block runs
+            while tile < end:
+                if bits(load_some(pending.counts, q0, TEAM, 8) > full):
+                    finished = False
+                    break
+                size = 0, 0
+                while tile < end and size[1] < LOG_PASSES:
+                    s0 = s1 = s2 = s3 = s4 = s5 = load(panels.starts, tile * TILE, TILE)
+                    for word in range(depth):
+                        rows = load(panels.words, (tile * depth + word) * TILE, TILE)
+                        s0 = grid.step(s0, rows, spread(queries[q0, word], TILE))
+                        s1 = grid.step(s1, rows, spread(queries[q1, word], TILE))
+                        s2 = grid.step(s2, rows, spread(queries[q2, word], TILE))
+                        s3 = grid.step(s3, rows, spread(queries[q3, word], TILE))
+                        s4 = grid.step(s4, rows, spread(queries[q4, word], TILE))
+                        s5 = grid.step(s5, rows, spread(queries[q5, word], TILE))
+                    s0, s1, s2 = grid.close(s0), grid.close(s1), grid.close(s2)
+                    s3, s4, s5 = grid.close(s3), grid.close(s4), grid.close(s5)
+                    passes = (smallest_to(s0, LANES) <= l0) | (smallest_to(s1, LANES) <= l1)
+                    passes |= (smallest_to(s2, LANES) <= l2) | (smallest_to(s3, LANES) <= l3)
+                    passes |= (smallest_to(s4, LANES) <= l4) | (smallest_to(s5, LANES) <= l5)
+                    if bits(passes):
+                        first = tile * TILE
+                        real = bits(first_lanes(len(panels.order) - first, TILE))  # the last tile is padded
+                        size = _note(log, size, s0, q0, first, real)
+                        size = _note(log, size, s1, q1, first, real)
+                        size = _note(log, size, s2, q2, first, real)
+                        size = _note(log, size, s3, q3, first, real)
+                        size = _note(log, size, s4, q4, first, real)
+                        size = _note(log, size, s5, q5, first, real)
+                    tile += 1
+                _drain(log, size[1], panels.order, pending)
             pending.tiles_done[team] = tile
-    for team in range(len(pending.tiles_done)):
-        pending.tiles_done[team] = abs(pending.tiles_done[team])
     return finished

@@ -18,11 +18,14 @@ from nearkin.runtime.lanes import (
     lowest_bit,
     maximum,
     minimum,
+    prefetch,
+    smallest,
     spread,
     store,
     where,
     widened,
 )
+from nearkin.runtime.processor import aligned
 from nearkin.runtime.threads import run_spans
 from nearkin.search.collect import Found, Neighbours, deliver, insert, start
 from nearkin.search.tree_build import AXIS, CHILDREN, MOST_DEPTH, ROWS, START, STOP, Tree, build_tree
@@ -84,6 +87,7 @@ def _measure_radii(space: Metric, tree: Tree, balls: Balls, nodes: np.ndarray) -
 @kernel
 def _home_positions(tree: Tree, queries: np.ndarray, begin: int, end: int, homes: np.ndarray) -> None:
     """Roughly where in the tree each query falls. Sixteen go down at once, to overlap their waits for memory."""
+    enough = len(tree.order) // min(len(queries) // 8, 1024)  # rows in a node whose queries need no further sorting
     for top in range(begin, end, 16):
         homes[top : min(top + 16, end)] = 0
         moving = True
@@ -92,7 +96,7 @@ def _home_positions(tree: Tree, queries: np.ndarray, begin: int, end: int, homes
             for query in range(top, min(top + 16, end)):
                 node = homes[query]
                 child, axis = tree.nodes[node, CHILDREN], tree.nodes[node, AXIS]
-                if child and tree.nodes[node, STOP] - tree.nodes[node, START] > len(tree.order) >> 13:
+                if child and tree.nodes[node, STOP] - tree.nodes[node, START] > enough:
                     homes[query], moving = child + (queries[query, axis] > tree.boxes[child, 1, axis]), True
         for query in range(top, min(top + 16, end)):
             homes[query] = tree.nodes[homes[query], START] * 65535 // len(tree.order)
@@ -117,6 +121,19 @@ def _limit(metric: Metric, bound: float, blur: float) -> float:
     return (np.sqrt(limit) + blur) ** 2 * MARGIN if blur else limit
 
 
+@inline
+def _first_limit(space: Metric, tree: Tree, leaf: int, points: np.ndarray, point: int, k: int, room: np.ndarray) -> float:
+    """A key that k rows of the leaf meet: the k-th of the lanes' minima. It saves inserting most of the first leaf."""
+    least, stop = spread(np.inf, ROWS), tree.nodes[leaf, STOP]
+    for position in range(tree.nodes[leaf, START], stop, ROWS):
+        least = where(first_lanes(stop - position, ROWS), minimum(least, _keys(space, tree, position, points, point)), least)
+    store(room, 0, least)
+    ranks = spread(0, ROWS)
+    for lane in range(ROWS):
+        ranks = where(least >= room[lane], ranks + 1, ranks)
+    return key_limit(space, space.finish(smallest(where(ranks >= k, least, np.inf)) + TINY))
+
+
 @kernel
 def _walk(
     metric: Metric,
@@ -131,7 +148,12 @@ def _walk(
 ) -> int:
     """Search for each chosen query, and return the number of rows looked at."""
     looked_at, coordinates = 0, walk.embedded.values
-    for query in walk.chosen:
+    for number, query in enumerate(walk.chosen):
+        coming = walk.chosen[min(number + 4, len(walk.chosen) - 1)]  # sorted by leaf, queries lie all over memory
+        prefetch(coordinates, coming * coordinates.shape[1])
+        prefetch(walk.radii, coming)
+        prefetch(result.distances, coming * found.k)
+        prefetch(result.rows, coming * found.k)
         radius = walk.radii[query]
         start(found, 0, radius)
         limit = _limit(metric, radius, walk.blur)
@@ -152,6 +174,8 @@ def _walk(
                 depth += walk.stack_keys[depth] <= limit
             stop = tree.nodes[node, STOP]
             looked_at += stop - tree.nodes[node, START]
+            if limit == np.inf and found.k < ROWS and walk.keys_are_final:
+                limit = _first_limit(space, tree, node, coordinates, query, found.k, walk.leaf_keys)
             for position in range(tree.nodes[node, START], stop, ROWS):
                 keys = _keys(space, tree, position, coordinates, query)
                 near = bits((keys <= limit) & first_lanes(stop - position, ROWS))
@@ -166,7 +190,8 @@ def _walk(
                     distance = metric.distance(key, points, row, queries, query)
                     if distance <= radius:
                         insert(found, 0, distance, row)
-                limit = _limit(metric, found.bounds[0], walk.blur)
+                bound = found.bounds[0]
+                limit = min(limit, key_limit(metric, bound)) if walk.keys_are_final else _limit(metric, bound, walk.blur)
         deliver(found, 0, result, query)
     return looked_at
 
@@ -205,7 +230,7 @@ class TreeSearch:
         final = self.space is self.metric and self.space.columns <= WIDTH
 
         def work(span: slice) -> int:
-            stacks = np.empty(MOST_DEPTH, np.int64), np.empty(MOST_DEPTH), np.empty(ROWS)
+            stacks = np.empty(MOST_DEPTH, np.int64), np.empty(MOST_DEPTH), aligned((ROWS,))
             walk = Walk(embedded, order[span], radii, self.blur + blur, final, *stacks)
             found = Found.empty(1, result.rows.shape[1])
             return _walk(self.metric, self.space, self.tree, self.bounds, self.points, queries, walk, found, result)

@@ -39,7 +39,7 @@ def _weighting(weights: Any) -> int:
 
 def count_votes(
     electorate: Electorate,
-    nearest: Sequence[np.ndarray],
+    nearest: Sequence[Any],
     complete: bool,
     settings: Settings,
     own_rows: np.ndarray = NOBODY,
@@ -47,12 +47,12 @@ def count_votes(
     with_factors: bool = False,
 ) -> Poll:
     """The outcome for `nearest`, which holds distances, voters and counts. `with_factors` is for a single setting."""
-    distances, voters, counts = nearest
+    distances, voters, counts = nearest[:3]
 
     def hold(ks: tuple[float, ...], weightings: tuple[int, ...], factors: np.ndarray) -> Poll:
         rule = _rule(ks, weightings, settings.ties)
         tallies = np.zeros((len(counts), len(ks), len(weightings), electorate.width))
-        poll = Poll(distances, voters, counts, complete, own_rows, factors, tallies, np.empty(len(counts), bool))
+        poll = Poll(distances, voters, counts, complete, own_rows, factors, tallies, np.empty(len(counts)), np.empty(len(counts), bool))
         passes = len(weightings) * (len(ks) / 2 + 1 if max(weightings) > DISTANCE else 1)
         run_spans(
             lambda span: vote(

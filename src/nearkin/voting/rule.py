@@ -15,7 +15,10 @@ from nearkin.voting.ballots import Ballots, Electorate
 TIE = 1e-12  # relative: distances, places and votes this close are equal
 WEIGHTINGS = ("uniform", "distance", "triangular", "epanechnikov", "gaussian", "inverse_square")
 UNIFORM, DISTANCE, TRIANGULAR, EPANECHNIKOV, GAUSSIAN, INVERSE_SQUARE, SUPPLIED = range(7)
-NO_VOTES = "All neighbors of some sample is getting zero weights. Change 'weights' or 'class_weight' so that one votes."
+NO_VOTES = (  # scikit-learn's words, for programs that look for them
+    "All neighbors of some sample is getting zero weights. Please modify 'weights' to avoid this case if you are "
+    "using a user-defined function. Otherwise, raise the class_weight of 0."
+)
 
 
 class Rule(NamedTuple):
@@ -34,6 +37,7 @@ class Poll(NamedTuple):
     own_rows: np.ndarray  # for leave-one-out, the training row that each query is; otherwise empty
     factors: np.ndarray  # if not empty, receives each voter's vote per unit of weight; SUPPLIED first reads its kernel
     tallies: np.ndarray  # [query, k, weighting, column]
+    nearest: np.ndarray  # the distance of the nearest voter that has weight
     unfinished: np.ndarray  # the vote needs more neighbours than were given
 
 
@@ -106,7 +110,7 @@ def vote(electorate: Electorate, rule: Rule, poll: Poll, begin: int, end: int, w
             filled[count + 1] = filled[count] + places
             count += places > 0
 
-        poll.unfinished[query] = False
+        poll.unfinished[query], poll.nearest[query] = False, distances[0]
         for w, weighting in enumerate(rule.weightings):
             last = low = high = tallied = 0
             for s, k in enumerate(rule.ks):

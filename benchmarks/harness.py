@@ -1,0 +1,70 @@
+"""Timing contestants side by side, each at its best. Import this before NumPy."""
+
+import os
+import platform
+import statistics
+import time
+from pathlib import Path
+
+CPU_INFO = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+
+# FAISS ships an old OpenBLAS that does not know new processors, and is two to three times slower if left alone.
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+os.environ.pop("OPENBLAS_CORETYPE", None)
+if "avx512f" in CPU_INFO:
+    os.environ["OPENBLAS_CORETYPE"] = "Haswell" if "NUMBA_CPU_NAME" in os.environ else "SkylakeX"
+
+SETTLE_SECONDS = 0.12  # OpenMP and OpenBLAS threads spin for a while after a call, and would slow the next contestant
+
+
+def machine():
+    import llvmlite.binding
+
+    return f"{platform.machine()} {llvmlite.binding.get_host_cpu_name()}, {len(os.sched_getaffinity(0))} cores"
+
+
+def seconds(job, repeats=1):
+    time.sleep(SETTLE_SECONDS)
+    began = time.perf_counter()
+    for _ in range(repeats):
+        job()
+    return (time.perf_counter() - began) / repeats
+
+
+def race(ours, peers, rounds=3, repeats=1):
+    """Median seconds for `ours` and for the fastest peer, with its name. Contestants alternate.
+
+    After a first round, peers over 1.6 times as slow as the best drop out.
+    """
+    ours()
+    first = {name: seconds(job, repeats) for name, job in peers.items()}
+    contestants = {name: job for name, job in peers.items() if first[name] < 1.6 * min(first.values()) + 0.02}
+    times = {name: [] for name in ["nearkin", *contestants]}
+    for _ in range(rounds):
+        for name, job in ({"nearkin": ours} | contestants).items():
+            slow = first.get(name, 0) > 3  # one timing of a long job is steady enough
+            times[name].append(first[name] if slow else seconds(job, repeats))
+    medians = {name: statistics.median(values) for name, values in times.items()}
+    best = min(contestants, key=medians.get)
+    return medians["nearkin"], medians[best], best
+
+
+class Table:
+    """A Markdown table of ratios, printed as it grows."""
+
+    def __init__(self, title):
+        self.ratios = []
+        print(f"\n### {title}\n\n| Case | nearkin | Fastest peer | Ratio |\n|---|---:|---|---:|", flush=True)
+
+    def add(self, case, ours, theirs, peer):
+        self.ratios.append(theirs / ours)
+        print(f"| {case} | {duration(ours)} | {peer} {duration(theirs)} | {theirs / ours:.1f}× |", flush=True)
+
+    def close(self):
+        print(
+            f"| **Geometric mean** (least {min(self.ratios):.1f}×) | | | **{statistics.geometric_mean(self.ratios):.1f}×** |"
+        )
+
+
+def duration(value):
+    return f"{value:.2f} s" if value >= 1 else f"{value * 1e3:.3g} ms"

@@ -1,0 +1,309 @@
+"""Search speed beside the peers: `python benchmarks/search.py [SUITE...]`. Each time is fit plus query."""
+
+import argparse
+import tracemalloc
+import warnings
+
+from harness import Table, machine, race
+
+# isort: split
+import faiss
+import napf
+import numpy as np
+import pykdtree.kdtree
+import sklearn.neighbors
+import sklearnex.neighbors
+from scipy import sparse
+from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import normalize
+
+import nearkin
+
+FAISS_METRICS = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1, "chebyshev": faiss.METRIC_Linf}
+POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
+
+
+def one_hot(rng, shape):
+    return np.eye(8)[rng.integers(8, size=(shape[0], shape[1] // 8))].reshape(shape)
+
+
+KINDS = {
+    "normal": lambda rng, shape: rng.standard_normal(shape),
+    "uniform": lambda rng, shape: rng.random(shape),
+    "clustered": lambda rng, shape: (
+        4 * rng.normal(size=(100, shape[1]))[rng.integers(100, size=shape[0])] + rng.normal(size=shape)
+    ),
+    "sorted": lambda rng, shape: (
+        rng.normal(size=shape) + np.linspace(0, 20, shape[0])[:, None] * (np.arange(shape[1]) == 0)
+    ),
+    "one-hot": one_hot,
+    "five values": lambda rng, shape: rng.integers(5, size=shape),
+    "log-normal": lambda rng, shape: rng.lognormal(size=shape),
+    "Student t(2)": lambda rng, shape: rng.standard_t(2, size=shape),
+    "mixed scales": lambda rng, shape: rng.normal(size=shape) * np.logspace(0, 3, shape[1]),
+    "yes or no": lambda rng, shape: rng.random(shape) < 0.3,
+    "a plane in": lambda rng, shape: rng.normal(size=(shape[0], 2)) @ rng.normal(size=(2, shape[1])),
+}
+
+
+def make(kind, rows, queries, columns, dtype="float32"):
+    rng = np.random.default_rng(0)
+    both = KINDS[kind](rng, (rows + queries, columns)).astype(dtype)
+    asked = np.zeros(len(both), bool)
+    asked[rng.choice(len(both), queries, replace=False)] = True
+    return both[~asked], rng.permutation(both[asked])
+
+
+def search(home, X, Q, k, **options):
+    return home.NearestNeighbors(n_neighbors=k, **options).fit(X).kneighbors(Q)
+
+
+def peers(X, Q, k, metric, trees):
+    def flat():
+        rows, queries = X.astype("f4", copy=False), Q.astype("f4", copy=False)
+        if metric == "cosine":
+            return faiss.knn(normalize(queries), normalize(rows), k, faiss.METRIC_INNER_PRODUCT)
+        return faiss.knn(queries, rows, k, FAISS_METRICS[metric])
+
+    jobs = {}
+    if X.shape[1] > 4:
+        jobs["FAISS"] = flat
+        if metric in ("euclidean", "cosine"):
+            jobs["intelex"] = lambda: search(sklearnex.neighbors, X, Q, k, metric=metric, algorithm="brute", n_jobs=-1)
+        if metric == "euclidean":
+            jobs["scikit-learn"] = lambda: search(sklearn.neighbors, X, Q, k, algorithm="brute")
+    if trees:
+        jobs["cKDTree"] = lambda: cKDTree(X, balanced_tree=False, compact_nodes=False).query(
+            Q, k, p=POWERS[metric], workers=-1
+        )
+        if metric != "chebyshev":  # napf builds on one thread: its threaded build corrupts the heap
+            jobs["napf"] = lambda: napf.KDT(X, metric=POWERS[metric]).knn_search(Q, k, nthread=-1)
+        if metric == "euclidean":
+            jobs["pykdtree"] = lambda: pykdtree.kdtree.KDTree(X).query(Q, k)
+    return jobs
+
+
+def check(X, Q, k, metric, **parameters):
+    some = slice(None, None, len(Q) // 20)
+    truth = np.sort(cdist(Q[some], X, {"manhattan": "cityblock"}.get(metric, metric), **parameters), axis=1)[:, :k]
+    found = search(nearkin, X, Q, k, metric=metric, p=None, metric_params=parameters)[0][some]
+    np.testing.assert_allclose(found, truth, rtol=1e-9, atol=1e-14)
+
+
+def against_all(title, cases):
+    table = Table(title)
+    for kind, rows, queries, columns, k, dtype, metric in cases:
+        X, Q = make(kind, rows, queries, columns, dtype)
+        check(X, Q, k, metric)
+        trees = columns <= 8 or (
+            metric != "cosine" and columns <= 32 and kind in ("clustered", "mixed scales", "a plane in")
+        )
+        name = f"{kind} {rows:,} × {columns} {dtype}, {queries:,} queries, k={k}" + f", {metric}" * (
+            metric != "euclidean"
+        )
+        table.add(name, *race(lambda: search(nearkin, X, Q, k, metric=metric), peers(X, Q, k, metric, trees)))  # noqa: B023
+    table.close()
+
+
+def euclidean():
+    shapes = [("normal", 100_000, 5000, 16), ("normal", 100_000, 5000, 50), ("normal", 100_000, 2000, 128)]
+    shapes += [("normal", 60_000, 1000, 784), ("clustered", 100_000, 5000, 32), ("clustered", 50_000, 2000, 256)]
+    shapes += [("one-hot", 100_000, 5000, 64), ("five values", 100_000, 5000, 20), ("sorted", 100_000, 5000, 40)]
+    shapes += [("uniform", 20_000, 5000, 100), ("uniform", 1_000_000, 1000, 24)]
+    cases = [(*shape, (10, 5, 32)[i % 3], ("float32", "float64")[i % 2], "euclidean") for i, shape in enumerate(shapes)]
+    against_all("Euclidean, 16 to 784 columns", cases)
+
+
+def cosine():
+    shapes = [("normal", 100_000, 5000, 16), ("clustered", 100_000, 2000, 128), ("normal", 60_000, 1000, 784)]
+    against_all("Cosine", [(*shape, 10, "float32", "cosine") for shape in shapes])
+
+
+def tails():
+    shapes = [("log-normal", 100_000, 5000, 16), ("log-normal", 100_000, 2000, 128), ("log-normal", 60_000, 1000, 784)]
+    shapes += [("Student t(2)", 100_000, 5000, 50), ("mixed scales", 100_000, 5000, 32)]
+    against_all("Where 8 bits help little", [(*shape, 10, "float32", "euclidean") for shape in shapes])
+
+
+def large_k():
+    shapes = [
+        ("normal", 100_000, 5000, 50, 100),
+        ("normal", 100_000, 5000, 50, 500),
+        ("clustered", 40_000, 5000, 16, 500),
+    ]
+    shapes += [("one-hot", 40_000, 5000, 48, 300), ("normal", 60_000, 1000, 784, 200)]
+    against_all("k of 100 to 500", [(*shape, "float32", "euclidean") for shape in shapes])
+
+
+def low():
+    shapes = [
+        ("uniform", 1_000_000, 100_000, 2, 1),
+        ("normal", 1_000_000, 100_000, 3, 10),
+        ("normal", 10_000, 100_000, 3, 5),
+    ]
+    shapes += [
+        ("clustered", 200_000, 50_000, 4, 10),
+        ("log-normal", 200_000, 20_000, 5, 10),
+        ("normal", 1_000_000, 1000, 3, 10),
+    ]
+    shapes += [
+        ("normal", 200_000, 20_000, 8, 10),
+        ("clustered", 1_000_000, 20_000, 8, 10),
+        ("normal", 100_000, 10_000, 3, 200),
+    ]
+    against_all(
+        "2 to 8 columns", [(*shape, ("float64", "float32")[i % 2], "euclidean") for i, shape in enumerate(shapes)]
+    )
+
+
+def gaps():
+    shapes = [("normal", 100_000, 20_000, 3), ("normal", 100_000, 1000, 16), ("log-normal", 50_000, 1000, 128)]
+    against_all("Manhattan and Chebyshev", [(*s, 10, "float32", m) for m in ("manhattan", "chebyshev") for s in shapes])
+
+
+def against_scikit_learn(table, name, job, **timing):
+    peer = {"scikit-learn": lambda: job(sklearn.neighbors, n_jobs=-1)}
+    peer["scikit-learn, one job"] = lambda: job(sklearn.neighbors)
+    ours, theirs, _ = race(lambda: job(nearkin), peer, **timing)
+    table.add(name, ours, theirs, "scikit-learn")
+
+
+def distances():
+    table = Table("Other distances, 10,000 rows, 1,000 queries, k=10")
+    cases = [
+        (name, "uniform", columns, {}) for name in ("canberra", "braycurtis", "correlation") for columns in (4, 32)
+    ]
+    cases += [("minkowski", "normal", 32, {"p": p}) for p in (3, 1.5)] + [("minkowski", "normal", 4, {"p": 1.5})]
+    cases += [
+        ("seuclidean", "normal", 32, {"V": np.arange(1.0, 33)}),
+        ("mahalanobis", "normal", 16, {"VI": np.eye(16) + 0.1}),
+    ]
+    cases += [("hamming", "five values", 32, {}), ("jaccard", "yes or no", 128, {}), ("yule", "yes or no", 32, {})]
+    cases += [("haversine", "uniform", 2, {}), ("nan_euclidean", "normal", 32, {}), ("sqeuclidean", "normal", 32, {})]
+    for metric, kind, columns, parameters in cases:
+        X, Q = make(kind, 10_000, 1000, columns, bool if kind == "yes or no" else "float64")
+        if metric not in ("haversine", "nan_euclidean"):
+            check(X, Q, 10, metric, **parameters)
+        options = {"metric": metric, "p": None, "metric_params": parameters}
+        name = f"{metric}, {columns} columns" + (f", p={parameters['p']}" if "p" in parameters else "")
+        against_scikit_learn(table, name, lambda home, **jobs: search(home, X, Q, 10, **options, **jobs))  # noqa: B023
+    table.close()
+
+
+def radius():
+    table = Table("Radius search, 100,000 rows, 5,000 queries")
+    for columns, typical in (3, 20), (3, 500), (32, 20), (32, 500):
+        X, Q = make("normal", 100_000, 5000, columns, "float64")
+        reach = np.median(search(nearkin, X, Q[:100], typical)[0][:, -1])
+
+        def job(home, X=X, Q=Q, reach=reach, **jobs):
+            return home.NearestNeighbors(radius=reach, **jobs).fit(X).radius_neighbors(Q)
+
+        assert list(map(len, job(nearkin)[1])) == list(map(len, job(sklearn.neighbors)[1]))
+        against_scikit_learn(table, f"{columns} columns, about {typical} in range", job)
+    table.close()
+
+
+def sparse_rows():
+    table, rng = (
+        Table("Sparse rows: 20,000 texts of about 60 Zipf-distributed words, 1,000 queries"),
+        np.random.default_rng(0),
+    )
+    words = rng.zipf(1.2, (21_000, 100)) % 50_000
+    counts = sparse.csr_matrix((np.ones(words.size), (np.arange(21_000).repeat(100), words.ravel())))
+    X = normalize(counts.multiply(np.log(21_001 / (1 + counts.getnnz(axis=0))) + 1).tocsr())
+    X, Q = X[1000:], X[:1000]
+    for metric in "cosine", "euclidean", "manhattan":
+
+        def job(home, metric=metric, **jobs):
+            return search(home, X, Q, 10, metric=metric, **jobs)
+
+        np.testing.assert_allclose(job(nearkin)[0], job(sklearn.neighbors)[0], atol=1e-7)
+        against_scikit_learn(table, metric, job)
+    table.close()
+
+
+def small():
+    table = Table("One row")
+    for rows, columns in (150, 4), (5000, 8), (5000, 30), (100_000, 3), (100_000, 50):
+        X, Q = make("normal", rows, 1, columns, "float64")
+        ours, theirs = (home.KNeighborsClassifier().fit(X, X[:, 0] > 0) for home in (nearkin, sklearn.neighbors))
+        times = race(lambda: ours.predict(Q), {"scikit-learn": lambda: theirs.predict(Q)}, repeats=200)  # noqa: B023
+        table.add(f"`predict`, {rows:,} × {columns}", *times)
+    table.close()
+    table = Table("Small inputs")
+    for rows, columns in (150, 4), (1000, 2), (1000, 20), (1797, 64), (5000, 8), (5000, 300):
+        X, Q = make("normal", rows, rows // 4, columns, "float64")
+
+        def fit(home, X=X, **jobs):
+            return home.KNeighborsClassifier(**jobs).fit(X, X[:, 0] > 0)
+
+        against_scikit_learn(table, f"`fit`, {rows:,} × {columns}", fit, repeats=20)
+        job = lambda home, **jobs: fit(home, **jobs).predict(Q)  # noqa: B023, E731
+        against_scikit_learn(table, f"`fit` and `predict`, {rows:,} × {columns}", job, repeats=10)
+    table.close()
+
+
+def auto():
+    table = Table("`auto` against our own best forced algorithm (1× is a perfect choice)")
+    shapes = [("normal", 200_000, 20_000, d, 10) for d in (2, 4, 6, 8, 12)] + [("normal", 1_000_000, 100, 3, 10)]
+    shapes += [
+        ("a plane in", 200_000, 20_000, 20, 10),
+        ("clustered", 200_000, 20_000, 10, 10),
+        ("normal", 5000, 5000, 4, 5),
+    ]
+    shapes += [("normal", 50_000, 5000, 4, 300), ("mixed scales", 200_000, 20_000, 16, 10), ("normal", 2000, 500, 3, 5)]
+    for kind, rows, queries, columns, k in shapes:
+        X, Q = make(kind, rows, queries, columns)
+        jobs = {
+            name: lambda name=name: search(nearkin, X, Q, k, algorithm=name) for name in ("auto", "brute", "kd_tree")
+        }  # noqa: B023
+        times = race(jobs.pop("auto"), jobs, repeats=1 + 20_000 // rows)
+        table.add(f"{kind} {rows:,} × {columns}, {queries:,} queries, k={k}", *times)
+    table.close()
+
+
+def choosing():
+    table, (X, _) = Table("Choosing k"), make("normal", 20_000, 1, 30, "float64")
+    y = X[:, :5].sum(axis=1) + np.random.default_rng(1).normal(size=len(X)) > 0
+    grid = {"n_neighbors": list(range(1, 51)), "weights": ["uniform", "distance"]}
+    ours, theirs = (
+        nearkin.KNeighborsClassifierCV(**grid, cv=10),
+        GridSearchCV(sklearn.neighbors.KNeighborsClassifier(), grid, cv=10, n_jobs=-1),
+    )
+    times = race(lambda: ours.fit(X, y), {"`GridSearchCV`": lambda: theirs.fit(X, y)})
+    np.testing.assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"], atol=1e-12)
+    table.add("50 values of k × 2 weightings × 10 folds, 20,000 × 30", *times)
+
+
+def memory():
+    print("\n### Memory\n\n| Case | Peak beyond the result | Bound: 2.5 × training array + 300 MB |\n|---|---:|---:|")
+    for kind, rows, queries, columns, k in (
+        ("normal", 10**6, 20_000, 128, 10),
+        ("Student t(2)", 10**6, 2000, 128, 10),
+        ("normal", 10**7, 10**6, 3, 10),
+        ("normal", 10**5, 10**5, 50, 500),
+    ):
+        X, Q = make(kind, rows, queries, columns)
+        search(nearkin, X[:50_000], Q[:2000], k)
+        tracemalloc.start()
+        result = sum(part.nbytes for part in search(nearkin, X, Q, k))
+        peak = tracemalloc.get_traced_memory()[1] - result
+        tracemalloc.stop()
+        print(
+            f"| {kind} {rows:,} × {columns}, {queries:,} queries, k={k} | {peak / 1e6:.0f} MB | {X.nbytes * 2.5e-6 + 300:.0f} MB |"
+        )
+
+
+SUITES = [euclidean, cosine, tails, large_k, low, gaps, distances, radius, sparse_rows, small, auto, choosing, memory]
+
+if __name__ == "__main__":
+    by_name = {suite.__name__: suite for suite in SUITES}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(by_name)}; by default all")
+    warnings.simplefilter("ignore")
+    print(f"Measured on {machine()}.")
+    for name in parser.parse_args().suites or by_name:
+        by_name[name]()

@@ -1,0 +1,4 @@
+from typing import NamedTuple
+class Condensed(NamedTuple):
+    a: int
+def condense(): ...

@@ -1,0 +1,181 @@
+"""A table model's vote: its training rows' coordinates and outcomes, and the choice of k, kernel and smoothing."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.estimators import scores
+from nearkin.estimators.polling import poll
+from nearkin.learning.lesson import Lesson
+from nearkin.search.index import Index
+from nearkin.tables.target import Target
+from nearkin.voting.ballots import Electorate, for_classes, for_numbers
+from nearkin.voting.count import Settings
+from nearkin.voting.rule import Poll, winners
+
+KS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 125, 200, 320, 500)
+KERNELS = ("uniform", "epanechnikov", "inverse_square")
+SMOOTHINGS = np.array([0.0, 0.01, 0.1, 0.3, 1, 3, 10, 30])
+TRIAL_ROWS, TRIAL_ENTRIES = 4000, 1 << 23
+ROUNDS = 10  # of whole groups held out in turn
+FAR = 1.5  # times the distance within which nearly every training row has a neighbour
+
+
+class Choice(NamedTuple):
+    k: int
+    kernel: str
+    smoothing: float  # in rows: the prior counts as this many neighbours
+
+
+class Opinion(NamedTuple):
+    values: np.ndarray  # [query, class] of probabilities, or [query, 1] of numbers
+    spreads: np.ndarray  # the standard deviation of the neighbours' numbers
+    nearest: np.ndarray  # the distance to the nearest training row
+
+
+@dataclass(frozen=True)
+class Voters:
+    coordinates: np.ndarray
+    target: Target
+    weights: np.ndarray | None = None  # how many rows each stands for
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"coordinates": self.coordinates, "target": self.target, "weights": self.weights}
+
+    @functools.cached_property
+    def index(self) -> Index:
+        return Index(self.coordinates, copy=False)
+
+    @functools.cached_property
+    def places(self) -> np.ndarray:
+        return np.ones(len(self.coordinates)) if self.weights is None else self.weights
+
+    @functools.cached_property
+    def prior(self) -> np.ndarray:
+        if self.target.classes is None:
+            return np.array([np.average(self.target.values, weights=self.weights)])
+        return np.bincount(self.target.values, self.weights, len(self.target.classes)) / self.places.sum()
+
+    @functools.cached_property
+    def electorate(self) -> Electorate:
+        return self.enrolled(self.places)
+
+    def enrolled(self, places: np.ndarray) -> Electorate:
+        if self.target.classes is not None:
+            return Electorate.of(for_classes(self.target.values[:, None], places), len(self.target.classes), self.index.groups)
+        centred = self.target.values - self.prior
+        return Electorate.of(for_numbers(np.column_stack([centred, centred**2]), places), 3, self.index.groups)
+
+    def _means(self, votes: Poll) -> np.ndarray:
+        """[query, k, kernel, column]: the unsmoothed values, then the spread and the nearest distance."""
+        tallies = votes.tallies
+        means = np.zeros((*tallies.shape[:-1], len(self.prior) + 2))
+        if self.target.classes is None:
+            mean, square = tallies[..., 0] / tallies[..., 2], tallies[..., 1] / tallies[..., 2]
+            means[..., 0], means[..., 1] = mean + self.prior, np.sqrt((square - mean**2).clip(0))
+        else:
+            means[..., :-2] = tallies / np.einsum("...c->...", tallies)[..., None]
+        means[..., -1] = votes.nearest[:, None, None]
+        return means
+
+    def ask(self, queries: np.ndarray, settings: Settings, n_jobs: int | None, electorate: Any = None, own_rows: Any = None) -> np.ndarray:
+        self.index.n_jobs = n_jobs
+        return poll(self.index, electorate or self.electorate, queries, settings, self._means, own_rows=own_rows)
+
+    def smoothed(self, means: np.ndarray, k: Any, smoothing: Any) -> np.ndarray:
+        return means + smoothing / (k + smoothing) * (self.prior - means)
+
+    def opinion(self, queries: np.ndarray, choice: Choice, n_jobs: int | None, own_rows: Any = None) -> Opinion:
+        means = self.ask(queries, Settings((choice.k,), (choice.kernel,)), n_jobs, own_rows=own_rows)[:, 0, 0]
+        return Opinion(self.smoothed(means[:, :-2], choice.k, choice.smoothing), means[:, -2], means[:, -1])
+
+    def votes(self, queries: np.ndarray, choice: Choice) -> Any:
+        """A sparse [query, training row] matrix of each row's share of the vote."""
+
+        def listed(votes: Poll) -> np.ndarray:
+            cast = votes.factors > 0
+            ends = cast.sum(axis=1).cumsum()[:-1]
+            pairs = zip(np.split(votes.voters[cast], ends), np.split(votes.factors[cast], ends), strict=True)
+            return np.fromiter(pairs, object, len(cast))
+
+        settings = Settings((choice.k,), (choice.kernel,))
+        voters, factors = zip(*poll(self.index, self.electorate, queries, settings, listed, with_factors=True), strict=True)
+        parts = np.concatenate(factors), np.concatenate(voters), np.cumsum([0, *map(len, voters)])
+        matrix = sparse.csr_array(parts, shape=(len(queries), len(self.electorate.voters.places)))
+        if (groups := self.index.groups) is not None:
+            matrix = matrix @ sparse.csr_array((np.ones(len(groups.members)), groups.members, groups.offsets))
+        matrix.data *= self.places[matrix.indices]
+        matrix.data /= matrix.sum(axis=1).repeat(np.diff(matrix.indptr))
+        return matrix
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What held-out training rows showed about the setting chosen."""
+
+    ks: np.ndarray
+    scores: np.ndarray  # for each k: AUC for two classes, accuracy for more, or R²
+    far: float  # a query with no training row within this distance is unlike them all
+    least_spread: float
+    errors: np.ndarray  # for regression: sorted residuals, in units of the neighbours' spread
+
+
+def _held_out(voters: Voters, lesson: Lesson, settings: Settings, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Some training rows, and their means from the other rows; from other groups where customers repeat."""
+    entries = len(settings.ks) * len(settings.weights) * (len(voters.prior) + 2)
+    wanted = int(np.clip(TRIAL_ENTRIES // entries, 200, TRIAL_ROWS))
+    if lesson.groups is None:
+        rows = lesson.rows[:wanted]
+        return rows, voters.ask(voters.coordinates[rows], settings, n_jobs, own_rows=rows)
+    rounds = max(ROUNDS, len(lesson.groups) // wanted)
+    asked, means = [], []
+    for turn in np.unique(lesson.groups[lesson.rows] % rounds):
+        held = lesson.groups % rounds == turn
+        asked.append(np.flatnonzero(held)[np.argsort(lesson.groups[held], kind="stable")][: 2 * wanted])
+        means.append(voters.ask(voters.coordinates[asked[-1]], settings, n_jobs, voters.enrolled(voters.places * ~held)))
+        if sum(map(len, asked)) >= 0.9 * wanted:
+            break
+    return np.concatenate(asked), np.concatenate(means)
+
+
+def quality(target: Target, truth: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The headline score of `values[query, setting, column]`."""
+    if target.classes is None:
+        return scores.r2(truth, values[..., 0])
+    if target.positive is not None:
+        return scores.roc_auc(truth == target.positive, values[..., target.positive])
+    return (winners(values) == truth[:, None]).mean(axis=0)
+
+
+def choose(voters: Voters, lesson: Lesson, fixed: tuple[Any, Any, Any], n_jobs: int | None) -> tuple[Choice, Trial]:
+    """Choose whichever of (k, kernel, smoothing) `fixed` leaves None, by held-out log loss or squared error."""
+    target, rows = voters.target, len(voters.coordinates)
+    held = 1 if lesson.groups is None else np.bincount(lesson.groups % ROUNDS).max()
+    ks = np.array([k for k in KS if k <= max(1, 0.7 * (rows - held))] if fixed[0] is None else [min(fixed[0], rows - held)])
+    kernels = KERNELS if fixed[1] is None else (fixed[1],)
+    smoothings = SMOOTHINGS[target.classes is not None :] if fixed[2] is None else np.array([fixed[2]])
+    asked, means = _held_out(voters, lesson, Settings(tuple(ks.tolist()), kernels), n_jobs)
+
+    truth = target.values[asked]
+    column = np.zeros(len(asked), int) if target.classes is None else truth
+    own, prior = means[np.arange(len(asked)), :, :, column], voters.prior[column][:, None, None]
+    losses = []
+    for smoothing in smoothings:
+        smoothed = own + (smoothing / (ks + smoothing))[:, None] * (prior - own)
+        loss = (smoothed - truth[:, None, None]) ** 2 if target.classes is None else -np.log(smoothed + 1e-15)
+        losses.append(loss.mean(axis=0))
+    s, k, w = np.unravel_index(np.argmin(np.round(losses / (np.min(losses) or 1), 9)), np.shape(losses))
+    choice = Choice(int(fixed[0] or ks[k]), kernels[w], float(smoothings[s]))
+
+    values = voters.smoothed(means[:, :, w, :-2], ks[:, None], choice.smoothing)
+    spreads, errors = means[:, k, w, -2], np.empty(0)
+    least_spread = 0.0
+    if target.classes is None:
+        residuals = truth - values[:, k, 0]
+        least_spread = float(0.3 * np.median(spreads) + 0.1 * np.abs(residuals).mean()) or 1.0
+        errors = np.sort(residuals / (spreads + least_spread))
+    far = FAR * float(np.quantile(means[:, 0, 0, -1], 0.999))
+    return choice, Trial(ks, quality(target, truth, values), far, least_spread, errors)

@@ -1,0 +1,1 @@
+"""Typed columns to the coordinates of a learned distance."""

@@ -1,0 +1,214 @@
+"""From cells to typed columns: guessing each type, or reading a column as a type already known."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.progress import note
+from nearkin.tables.cells import Cells, Reading
+from nearkin.tables.dates import MICROSECONDS_A_DAY, date_orders, read_dates
+from nearkin.tables.numbers import NUMBER_BLANKS, decimal_marks, read_numbers
+from nearkin.tables.spelling import blanked, find_column, name_key, tidy, value_keys
+from nearkin.tables.table import CONSTANT, DROPPED, EMPTY, IDENTIFIER, UNUSABLE, Column, ColumnType, Table
+
+ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid)(?:$|[\W_])|^(?:index|row|rownames|unnamed: \d+|e-?mail)$"
+    r"|^(?:customer|cust|client|account|user|member|contact|donor|row|record|order|phone)[\W_]?(?:id|key|no|nr|num|number|code|ref|#)\.?$)"
+    r"|[a-z]I[Dd]$"
+)
+BARE_ID_NAME = re.compile(r"(?i)customer|client|account|user|member|donor")
+MOST_ROWS_PER_ID = 30  # a code that is shared more widely, such as a shop's, is a category
+GUESS_FROM = 2000  # cells
+LARGEST_NUMBER = 1e100
+
+
+class Typist:
+    """Types the columns of one batch of cells. What one column shows about the file's habits settles the others."""
+
+    def __init__(self, cells: Cells, reading: Reading, shown_before: dict[str, set[str]] | None = None) -> None:
+        self.cells, self.reading = cells, reading
+        self.shown = {} if shown_before is None else shown_before
+        self.distinct = functools.lru_cache(maxsize=1)(self._distinct)
+
+    def _distinct(self, name: str) -> tuple[pl.Series, np.ndarray]:
+        """The column's distinct cells as tidy text, and which of them each row has. All slow work is done on those."""
+        series = self.cells.frame[name]
+        if series.dtype.is_float():
+            series = series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        series = series.cast(pl.String).fill_null("")
+        distinct = series.unique()
+        return tidy(distinct), series.cast(pl.Enum(distinct)).to_physical().to_numpy()
+
+    def _plain_numbers(self, name: str) -> np.ndarray | None:
+        """The column as floats, if that needs no interpreting."""
+        series = self.cells.frame[name]
+        if series.dtype == pl.String:
+            if series.head(20).cast(pl.Float64, strict=False).null_count() > (series.head(20) == "").sum() + series.head(20).null_count():
+                return None
+            numbers = series.cast(pl.Float64, strict=False)
+            if numbers.null_count() > (series == "").sum() + series.null_count():
+                return None
+            if self.cells.separator == ";" or self.reading.decimal == ",":  # there, 1.234 may be over a thousand
+                dotted = series.filter(series.str.contains(".", literal=True))
+                if len(dotted) and dotted.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$").all():
+                    return None
+            return numbers.to_numpy()
+        if series.dtype in (pl.Duration, pl.Time):
+            series = series.cast(pl.Duration("us")).to_physical() / 1e6
+        return series.cast(pl.Float64).to_numpy() if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null) else None
+
+    def _file_shows(self, kind: str, evidence: Callable[[pl.Series], set[str]]) -> set[str]:
+        if not self.shown.get(kind):
+            texts = (series for series in self.cells.frame if series.dtype == pl.String)
+            samples = (tidy(series.gather_every(1 + len(series) // GUESS_FROM).unique()) for series in texts)
+            either = (read_numbers, ".,") if kind == "number" else (read_dates, ("dmy", "mdy"))
+            self.shown[kind] = set().union(*(evidence(text) for text in samples if _share_read(text, *either) > 0.9))
+        return self.shown[kind]
+
+    def _interpreted(self, column: ColumnType) -> Column:
+        """Read numbers or dates by the convention that the column shows, or the user gave, or the file shows."""
+        text, codes = self.distinct(column.name)
+        text = blanked(text, NUMBER_BLANKS)
+        read: Callable[[pl.Series, str], pl.Series]
+        if column.kind == "number":
+            read, evidence, options, given = read_numbers, decimal_marks, (".", ","), self.reading.decimal
+            question = "can be read with a decimal mark or a thousands mark. Say which with --decimal . or --decimal ,"
+        else:
+            read, evidence, options, given = read_dates, date_orders, ("dmy", "mdy"), self.reading.date_order
+            question = "can be read with the day or the month first. Say which with --date-order dmy or --date-order mdy"
+        one, other = (read(text, option) for option in options)
+        differ = (one != other).fill_null(False).to_numpy()
+        shown = evidence(text)
+        if len(shown) == 2 and not (given or differ.any()) and column.kind == "number":
+            values, convention = one.fill_null(other), None  # 1.5 beside 2,5: each cell is clear by itself
+        elif len(shown) == 2:  # the cells that disagree with most are then refused below
+            convention = given or options[other.null_count() < one.null_count()]
+            values = one if convention == options[0] else other
+        else:
+            convention = next(iter(shown), None) or given or column.convention
+            if convention is None and differ.any():
+                convention = self._only(self._file_shows(column.kind, evidence))
+                with_points = column.kind == "number" and not text.str.contains(",", literal=True).any()
+                if convention is None and not (with_points and self.cells.separator != ";"):
+                    raise self.cells.refuse(column.name, int(differ[codes].argmax()), question)
+            values = other if convention == options[1] else one
+        unread = (values.is_null() & text.is_not_null()).to_numpy()
+        if unread.any():
+            remedy = f"Correct or empty the cell, or change the column's type, as in --type '{column.name}=category'."
+            raise self.cells.refuse(column.name, int(unread[codes].argmax()), f"is not a {column.kind} like the rest. {remedy}")
+        # A convention is worth remembering only if it is one that another file from this source would share.
+        telling = convention and (column.kind == "date" or text.str.contains(",", literal=True).any())
+        return Column(replace(column, convention=convention if telling else None), values.to_numpy()[codes])
+
+    @staticmethod
+    def _only(options: set[str]) -> str | None:
+        return next(iter(options)) if len(options) == 1 else None
+
+    def _labelled(self, column: ColumnType) -> Column:
+        text, codes = self.distinct(column.name)
+        keys = text if column.kind != "category" else value_keys(text)
+        spellings = pl.DataFrame({"label": text, "key": keys, "rows": np.bincount(codes)}).drop_nulls()
+        levels = spellings.sort("key", "rows", "label", descending=[False, True, True]).unique("key", keep="first", maintain_order=True)
+        numbers = keys.cast(pl.Enum(levels["key"])).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        return Column(column, numbers[codes], levels["label"], levels["key"])
+
+    def read(self, column: ColumnType) -> Column:
+        series = self.cells.frame[column.name]
+        if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
+            if column.kind != "ignored":
+                raise InputError(f"Column {column.name!r} holds {series.dtype}, which is no {column.kind}. Drop it.")
+            return Column(replace(column, reason=UNUSABLE), np.full(len(series), np.nan))
+        if column.kind == "date" and series.dtype in (pl.Date, pl.Datetime):
+            return Column(column, (series.cast(pl.Datetime("us")).dt.epoch("us") / MICROSECONDS_A_DAY).to_numpy())
+        if column.reason == IDENTIFIER and series.dtype.is_integer() and (series.abs() < 2**53).all():
+            return Column(column, series.cast(pl.Float64).to_numpy())
+        if column.kind not in ("number", "date"):
+            return self._labelled(column)
+        plain = self._plain_numbers(column.name) if column.kind == "number" else None
+        read = self._interpreted(column) if plain is None else Column(column, plain)
+        if (vast := np.abs(read.values) > LARGEST_NUMBER).any():
+            raise self.cells.refuse(column.name, int(vast.argmax()), "is infinite or beyond 1e100. Correct or empty it.")
+        return read
+
+    def guess(self, name: str) -> str:
+        """The type that the cells' form suggests. Codes, such as IDs, are categories here."""
+        series = self.cells.frame[name]
+        if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
+            return "ignored"
+        if series.dtype in (pl.Date, pl.Datetime):
+            return "date"
+        if series.dtype != pl.String:
+            return "number" if series.dtype.is_numeric() or series.dtype.is_temporal() else "category"
+        filled = series.filter(series.str.len_bytes() > 0)
+        text = tidy(filled.gather_every(1 + len(filled) // GUESS_FROM)).drop_nulls()
+        values = blanked(text, NUMBER_BLANKS).drop_nulls()
+        if not len(values):
+            return "category"
+        if values.str.contains(r"^(?:0\d+|\d{16,})$").any() and values.str.contains(r"^\d+$").all():
+            return "category"  # leading zeros, or more digits than a float keeps
+        numeric = _share_read(values, read_numbers, ".,")
+        if numeric >= 0.5:
+            rarest = values.value_counts()[:, 1].min()
+            levels = numeric < 0.95 and values.n_unique() <= 12 and rarest >= 3  # type: ignore[operator]
+            if levels:
+                note(f"Column {name!r} mixes a few numbers with words, such as 1, 2 and 3+, so it is read as categories.")
+            return "category" if levels else "number"
+        if _share_read(values, read_dates, ("dmy", "mdy")) >= 0.5:
+            return "date"
+        words: float = values.str.count_matches(" ").mean() + 1  # type: ignore[operator, assignment]
+        return "text" if words >= 2.8 and values.n_unique() > max(12, 0.05 * len(values)) else "category"
+
+    def infer(self, name: str) -> Column:
+        kind, series = self.guess(name), self.cells.frame[name]
+        if kind == "ignored":
+            return self.read(ColumnType(name, kind))
+        if kind in ("number", "category") and (ID_NAME.search(name) or BARE_ID_NAME.fullmatch(name)):
+            numbers, distinct = self._plain_numbers(name), series.n_unique()
+            if numbers is None or not (numbers % 1 > 0).any():
+                if distinct >= min(10, len(series)) and len(series) <= MOST_ROWS_PER_ID * distinct:
+                    return self.read(ColumnType(name, "ignored", reason=IDENTIFIER))
+                kind = "category"
+        column = self.read(ColumnType(name, kind))
+        known = column.values[~column.missing]
+        if not len(known) or (len(known) == len(series) and known.min() == known.max()):
+            return replace(column, type=ColumnType(name, "ignored", reason=CONSTANT if len(known) else EMPTY))
+        if kind == "category":
+            one_each = len(known) >= 20 and known.max() + 1 > 0.9 * len(known)
+        else:  # a run of row numbers, beside something else to learn from
+            run = kind == "number" and len(known) >= 50 and np.ptp(known) == len(known) - 1 and not series.dtype.is_float()
+            one_each = run and self.cells.frame.width > 2 and len(np.unique(known)) == len(known)
+        return self.read(ColumnType(name, "ignored", reason=IDENTIFIER)) if one_each else column
+
+
+def _share_read(text: pl.Series, read: Callable[[pl.Series, str], pl.Series], options: Iterable[str]) -> float:
+    one, other = (read(text, option).is_not_null() for option in options)
+    return int((one | other).sum()) / max(1, text.count())
+
+
+def infer_table(cells: Cells, reading: Reading, skip: Iterable[str] = ()) -> Table:
+    names, typist = cells.frame.columns, Typist(cells, reading)
+    chosen = {find_column(name, names): kind for name, kind in reading.types.items()}
+    columns = {}
+    for name in names:
+        if name in skip:
+            continue
+        if name in chosen:
+            columns[name] = typist.read(ColumnType(name, chosen[name], reason=DROPPED if chosen[name] == "ignored" else None))
+        else:
+            columns[name] = typist.infer(name)
+    return Table(columns, len(cells.frame))
+
+
+def read_as(cells: Cells, types: Iterable[ColumnType], reading: Reading, shown_before: dict | None = None) -> Table:
+    """The columns of these `types`, found by name in any order or case."""
+    here = {name_key(name): name for name in cells.frame.columns}
+    if missing := [column.name for column in types if name_key(column.name) not in here]:
+        raise InputError(f"The model needs columns that this table lacks: {', '.join(missing)}. Add or rename them.")
+    typist = Typist(cells, reading, shown_before)
+    columns = {column.name: typist.read(replace(column, name=here[name_key(column.name)])) for column in types}
+    return Table(columns, len(cells.frame))

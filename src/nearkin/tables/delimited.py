@@ -1,0 +1,129 @@
+"""CSV and TSV. Python's `csv` reads the head and counts lines; Arrow streams the body."""
+
+import codecs
+import csv
+import gzip
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+import pyarrow
+import pyarrow.csv
+
+from nearkin.runtime.errors import InputError
+from nearkin.tables.cells import Cells
+from nearkin.tables.header import HEAD_ROWS, find_header, named
+
+SEPARATORS = "\t;|,"  # on equal evidence the comma loses, because it also occurs inside numbers
+BLOCK_BYTES = 1 << 22
+LONGEST_LINE = 1 << 21
+LONGEST_CELL = 1_000_000
+
+
+class Delimited:
+    def __init__(self, path: Path, encoding: str) -> None:
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
+        self.path, self.encoding = path, codecs.lookup(encoding).name
+        self.gzipped = path.suffix.lower() == ".gz"
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+        self.separator = max(SEPARATORS, key=self._evidence)
+        records = list(itertools.islice(self._records(self.separator), HEAD_ROWS))
+        self.header = find_header([row for _, _, row in records])
+        self.skipped_lines = records[self.header.body - 1][1] if self.header.body else 0
+        self.head = [row for _, _, row in records[self.header.body :] if "".join(row).strip()]
+        self.width = self._body_width()
+
+    def _lines(self) -> Iterator[str]:
+        opener: Any = gzip.open if self.gzipped else open
+        file: IO[str]
+        with opener(self.path, "rt", encoding=self.encoding.replace("utf-8-sig", "utf-8").replace("utf-8", "utf-8-sig"), newline="") as file:
+            while line := file.readline(LONGEST_LINE):
+                if len(line) == LONGEST_LINE:
+                    raise InputError(f"A line has over {LONGEST_LINE:,} characters, the limit. Is this a table?")
+                if "\0" in line:
+                    raise UnicodeError
+                yield line
+
+    def _records(self, separator: str, strict: bool = False) -> Iterator[tuple[int, int, list[str]]]:
+        """Each row, with its first and last line."""
+        reader, line = csv.reader(self._lines(), delimiter=separator, strict=strict, skipinitialspace=not strict), 0
+        try:
+            for row in reader:
+                yield line + 1, reader.line_num, row
+                line = reader.line_num
+        except csv.Error as error:
+            raise InputError(
+                f"Line {line + 1} has a stray quotation mark, or a cell of over {LONGEST_CELL:,} characters ({error}). "
+                'Close the quotation, or double the mark ("").'
+            ) from None
+
+    def _evidence(self, separator: str) -> tuple[int, int]:
+        """How many of the first rows it cuts into one same number of fields, and that number."""
+        try:
+            rows = [row for _, _, row in itertools.islice(self._records(separator), HEAD_ROWS) if row]
+        except InputError:
+            return 0, 0
+        cut = Counter(len(row) for row in rows if len(row) > 1)
+        count, width = max(((count, width) for width, count in cut.items()), default=(0, 0))
+        return (count, width) if 4 * count > len(rows) else (0, separator == ",")
+
+    def _body_width(self) -> int:
+        """The header's width, give or take a separator at the end of every line."""
+        names = self.header.names
+        last_named = max(number for number, name in enumerate(names) if name) + 1
+        widths = {len(row) for row in self.head}
+        if len(widths) == 1 and min(widths) >= last_named and not any("".join(row[len(names) :]).strip() for row in self.head):
+            return widths.pop()
+        return len(names)
+
+    def _body(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        rows = self._records(self.separator, strict)
+        return ((line, row) for line, _, row in rows if line > self.skipped_lines and "".join(row).strip())
+
+    def locate(self, row: int) -> str:
+        return f"line {next(itertools.islice(self._body(), row, None), (row + 2,))[0]}"
+
+    def _refuse_bad_rows(self) -> None:
+        """Read the file slowly, to name the line that is wrong."""
+        for line, row in self._body(strict=True):
+            if len(row) != self.width:
+                raise InputError(
+                    f"Line {line} has {len(row)} fields, but the table has {self.width}: {self.separator.join(row)[:60]!r}. "
+                    f"Add or remove the cells, and put quotation marks around any that hold {self.separator!r}."
+                )
+
+    def __iter__(self) -> Iterator[Cells]:
+        if not self.head:
+            raise InputError("The file has a header but no rows.")
+        columns, first_row, quoting_checked = [str(number) for number in range(self.width)], 0, False
+        options = {
+            "read_options": pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=BLOCK_BYTES, skip_rows=self.skipped_lines, column_names=columns, encoding=self.encoding
+            ),
+            "parse_options": pyarrow.csv.ParseOptions(
+                delimiter=self.separator,
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "error" if row.text.strip(self.separator + ' \t"') else "skip",
+            ),
+            "convert_options": pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pyarrow.string())),
+        }
+        try:
+            with pyarrow.input_stream(str(self.path), compression="gzip" if self.gzipped else None) as stream:
+                for batch in pyarrow.csv.open_csv(stream, **options):
+                    frame = pl.DataFrame(batch)
+                    # Arrow lets a stray quotation mark swallow the lines that follow it.
+                    if not quoting_checked and frame.select(pl.any_horizontal(pl.all().str.contains("[\r\n]")).any()).item():
+                        self._refuse_bad_rows()
+                        quoting_checked = True
+                    frame = named(frame, self.header.names, self.head)
+                    yield Cells(frame, first_row, self.locate, self.separator)
+                    first_row += len(frame)
+        except pyarrow.ArrowInvalid:
+            self._refuse_bad_rows()
+            raise

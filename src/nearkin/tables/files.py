@@ -1,0 +1,135 @@
+"""A file of any supported format, as a stream of cells."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow
+
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.memory import require_memory
+from nearkin.runtime.progress import note
+from nearkin.tables.cells import Cells, Reading, from_memory
+from nearkin.tables.delimited import Delimited
+from nearkin.tables.header import HEAD_ROWS, find_header, named, without_totals
+
+BATCH_CELLS = 1 << 20
+PARQUET_SUFFIXES, SHEET_SUFFIXES = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
+MOST_SHEET_BYTES = 2 << 30
+
+
+def stream_cells(source: str | os.PathLike, reading: Reading) -> Iterator[Cells]:
+    """Batches of rows, in memory that does not grow with a CSV or Parquet file."""
+    path = Path(source)
+    if not path.exists():
+        raise InputError(f"There is no file {path}. Check its name and folder.")
+    if not (path.is_file() or path.is_dir()):
+        raise InputError(f"{path} is a pipe or device, which cannot be read twice. Save the table to a file first.")
+    try:
+        if path.is_dir() or path.suffix.lower() in PARQUET_SUFFIXES:
+            yield from _parquet(path)
+        elif path.suffix.lower() in SHEET_SUFFIXES:
+            yield without_totals(_sheet(path, reading.sheet), is_last=True)
+        else:
+            yield from _less_totals(iter(Delimited(path, reading.encoding)))
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {reading.encoding} text. Save it as UTF-8, or give its --encoding, such as cp1252 or utf-16."
+        ) from None
+    except (pyarrow.ArrowException, EOFError, zlib.error, zipfile.BadZipFile, OSError) as error:
+        raise InputError(f"Cannot read {path}: {error}. Check that it is whole, and of the kind its name says.") from None
+
+
+def _less_totals(batches: Iterator[Cells]) -> Iterator[Cells]:
+    """The last two batches go together, so that the foot of the table has rows above it to be compared with."""
+    held: list[Cells] = []
+    for batch in batches:
+        if len(batch.frame):
+            held.append(batch)
+        if len(held) > 2:
+            yield without_totals(held.pop(0), is_last=False)
+    yield without_totals(joined(held), is_last=True)
+
+
+def joined(batches: list[Cells]) -> Cells:
+    if not sum(len(batch.frame) for batch in batches):
+        raise InputError("The table has no rows.")
+    return replace(batches[0], frame=pl.concat([batch.frame for batch in batches], how="vertical_relaxed"))
+
+
+def read_cells(table: Any, reading: Reading) -> Cells:
+    """The whole of a file, or of a frame in memory."""
+    if not isinstance(table, str | os.PathLike):
+        return joined([from_memory(table)])
+    batches, size = [], 0
+    for batch in stream_cells(table, reading):
+        batches.append(batch)
+        size += int(batch.frame.estimated_size()) + 16 * len(batch.frame) * (batch.separator is not None) * batch.frame.width
+        require_memory(size, f"Reading {table}", "Use a sample of its rows or fewer columns; `predict` streams any size.")
+    return joined(batches)
+
+
+def parquet_parts(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    parts = sorted(part for part in path.rglob("[!._]*") if part.suffix.lower() in PARQUET_SUFFIXES and part.is_file())
+    if not parts:
+        raise InputError(f"{path} is a folder with no Parquet files in it. Name a file.")
+    return parts
+
+
+def _parquet(path: Path) -> Iterator[Cells]:
+    import pyarrow.dataset
+
+    # Folders such as region=north hold a column of their own.
+    dataset = pyarrow.dataset.dataset(list(map(str, parquet_parts(path))), partitioning="hive" if path.is_dir() else None, partition_base_dir=str(path))
+    first_row = 0
+    options = {"batch_size": 1 + BATCH_CELLS // max(1, len(dataset.schema)), "batch_readahead": 0, "use_threads": False}
+    options["fragment_scan_options"] = pyarrow.dataset.ParquetFragmentScanOptions(pre_buffer=False)
+    for fragment in dataset.get_fragments():
+        for piece in fragment.split_by_row_group():
+            for batch in piece.to_batches(schema=dataset.schema, **options):
+                if batch.num_rows:
+                    yield replace(from_memory(batch), first_row=first_row)
+                first_row += batch.num_rows
+    if not first_row:
+        raise InputError("The table has no rows.")
+
+
+def _sheet(path: Path, sheet: str | None) -> Cells:
+    import fastexcel
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MOST_SHEET_BYTES:
+                raise InputError(f"{path} unpacks to over 2 GB, the limit for a workbook. Save it as CSV or Parquet.")
+    try:
+        book = fastexcel.read_excel(path)
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are: {', '.join(book.sheet_names)}.")
+        if sheet is None:
+            sizes = [book.load_sheet(name, header_row=None, n_rows=0).total_height for name in book.sheet_names[: 100 * (len(book.sheet_names) > 1)]]
+            sheet = book.sheet_names[sizes.index(max(sizes)) if sizes else 0]
+            if sum(map(bool, sizes)) > 1:
+                note(f"Reading the longest sheet, {sheet!r}. Choose another with --sheet.")
+        text, numbers = (book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars() for kind in ("string", "float"))
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"Cannot read {path} as a workbook: {str(error).splitlines()[0]}. Save it again as xlsx.") from None
+    # As text, numbers come rounded to nine decimals, and dates with a time of day.
+    frame = pl.DataFrame([_restored(*pair) for pair in zip(text, numbers, strict=True)])
+    head = [[cell or "" for cell in row] for row in frame.head(HEAD_ROWS).iter_rows()]
+    header = find_header(head)
+    body = frame[header.body :]
+    filled = body.select(pl.any_horizontal(pl.all().str.strip_chars().fill_null("") != "")).to_series().arg_true()
+    return joined([Cells(named(body, header.names, head[header.body :]), 0, lambda row: f"row {filled[row] + header.body + 1}")])
+
+
+def _restored(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    rounded = text.cast(pl.Float64, strict=False) != numbers
+    cells = pl.when(rounded).then(numbers.cast(pl.String)).otherwise(text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1"))
+    return pl.select(cells).to_series().alias(text.name)
