@@ -24,7 +24,9 @@ def tuned(train, y):
 
 def boosting(train, test, y, truth, seed):
     """Up to 1,000 trees, with early stopping."""
-    categories = {name: pd.CategoricalDtype(train[name].dropna().unique()) for name in train.select_dtypes(exclude="number")}
+    categories = {
+        name: pd.CategoricalDtype(train[name].dropna().unique()) for name in train.select_dtypes(exclude="number")
+    }
     kind = HistGradientBoostingClassifier if y.nunique() == 2 else HistGradientBoostingRegressor
     model = kind(max_iter=1000, early_stopping=True, random_state=seed).fit(train.astype(categories), y)
     return score(model, test.astype(categories), truth)
@@ -59,7 +61,10 @@ def main(folder, seeds):
             ratios += [resemblance(model, train, test)] if name == "Bank" else []
         ours, theirs = means[name] = np.mean(runs, axis=0)[:2]
         k, share, seconds = np.median(runs, axis=0)[2:]
-        print(f"| {name} | {ours:.3f} | {theirs:.3f} | {ours - theirs:+.3f} | {k:.0f} | {share:.0%} | {seconds:.1f} s |", flush=True)
+        print(
+            f"| {name} | {ours:.3f} | {theirs:.3f} | {ours - theirs:+.3f} | {k:.0f} | {share:.0%} | {seconds:.1f} s |",
+            flush=True,
+        )
     ours, theirs = np.mean(list(means.values()), axis=0)
     print(f"| **Mean** | **{ours:.3f}** | **{theirs:.3f}** | **{ours - theirs:+.3f}** | | | |")
 

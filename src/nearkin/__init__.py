@@ -12,11 +12,6 @@ if TYPE_CHECKING:
     from nearkin.estimators.radius import RadiusNeighborsRegressor as RadiusNeighborsRegressor
     from nearkin.estimators.table import TableClassifier as TableClassifier
     from nearkin.estimators.table import TableRegressor as TableRegressor
-    from nearkin.tables.read import read_table as read_table
-    from nearkin.evaluation.comparing import compare as compare
-    from nearkin.evaluation.evaluating import evaluate as evaluate
-    from nearkin.storage.models import load as load
-    from nearkin.storage.models import save as save
     from nearkin.estimators.trees import BallTree as BallTree
     from nearkin.estimators.trees import KDTree as KDTree
     from nearkin.estimators.trees import pairwise_distances as pairwise_distances
@@ -25,6 +20,11 @@ if TYPE_CHECKING:
     from nearkin.estimators.unsupervised import RadiusNeighborsTransformer as RadiusNeighborsTransformer
     from nearkin.estimators.unsupervised import kneighbors_graph as kneighbors_graph
     from nearkin.estimators.unsupervised import radius_neighbors_graph as radius_neighbors_graph
+    from nearkin.evaluation.comparing import compare as compare
+    from nearkin.evaluation.evaluating import evaluate as evaluate
+    from nearkin.storage.models import load as load
+    from nearkin.storage.models import save as save
+    from nearkin.tables.read import read_table as read_table
 
 __version__ = "0.1.0"
 

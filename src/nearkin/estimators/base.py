@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import sklearn
-from sklearn.neighbors import BallTree, KDTree
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.neighbors import BallTree, KDTree
 
 from nearkin.estimators.inputs import effective_metric, searchable_metric, validated_rows
 from nearkin.estimators.trees import BinaryTree
@@ -48,7 +48,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         if getattr(self, "radius", None) is not None:
             require_amount("radius", self.radius)
 
-    def _build_index(self, X: Any, copy: bool = True) -> Index:
+    def _build_index(self, X: Any) -> Index:
         self._check_parameters()
         self.effective_metric_, self.effective_metric_params_ = effective_metric(
             self.metric, self.p, self.metric_params
@@ -66,7 +66,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
             raise InputError(f"Precomputed matrix must be square. Input is a {X.shape[0]}x{X.shape[1]} matrix.")
         if metric == "minkowski" and parameters.get("p", 2) < 1:
             self._mind_small_p()
-        return Index(X, metric, parameters, self.algorithm, self.leaf_size, self.n_jobs, copy=copy)
+        return Index(X, metric, parameters, self.algorithm, self.leaf_size, self.n_jobs)
 
     def _mind_small_p(self) -> None:
         """scikit-learn's error and warning, word for word, for programs that catch them."""

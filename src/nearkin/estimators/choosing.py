@@ -32,7 +32,7 @@ def _as_list(values: Any) -> list:
     return [values] if isinstance(values, str) or not np.iterable(values) else list(values)
 
 
-class _KNeighborsCV:
+class KNeighborsCV:
     _kind: type[KNeighborsVoter]
     _default_scoring: str
     get_params: Any
@@ -213,7 +213,7 @@ class _KNeighborsCV:
         return get_tags(self._estimator())
 
 
-class KNeighborsClassifierCV(_KNeighborsCV, ClassifierMixin, BaseEstimator):
+class KNeighborsClassifierCV(KNeighborsCV, ClassifierMixin, BaseEstimator):
     """`KNeighborsClassifier` with k and the weighting chosen by cross-validation.
 
     Parameters
@@ -241,7 +241,7 @@ class KNeighborsClassifierCV(_KNeighborsCV, ClassifierMixin, BaseEstimator):
         return self._ask("predict_proba", X)
 
 
-class KNeighborsRegressorCV(_KNeighborsCV, RegressorMixin, BaseEstimator):
+class KNeighborsRegressorCV(KNeighborsCV, RegressorMixin, BaseEstimator):
     """`KNeighborsRegressor` with k and the weighting chosen by cross-validation, by default for R².
 
     Parameters and attributes are those of `KNeighborsClassifierCV`.

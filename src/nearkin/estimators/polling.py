@@ -58,9 +58,7 @@ def poll(
         own = NOBODY if own_rows is None else own_rows[chosen]
         if index.name == "precomputed" and k < np.inf:
             _check_graph(nearest, final, electorate, own if leave_out else None, k)
-        votes = count_votes(
-            electorate, nearest, final, settings, own, index.n_jobs, with_factors
-        )
+        votes = count_votes(electorate, nearest, final, settings, own, index.n_jobs, with_factors)
         unfinished = votes.unfinished if votes.unfinished.any() else None
         if unfinished is not None:
             chosen, votes = chosen[~unfinished], finished_part(votes)

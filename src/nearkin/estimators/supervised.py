@@ -21,8 +21,8 @@ class Supervised(NeighborsBase):
     def _encode(self, y: np.ndarray, weights: np.ndarray, known: Any = None) -> Any:
         raise NotImplementedError
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any = None, copy: bool = True) -> None:
-        index = self._build_index(X, copy)
+    def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> None:
+        index = self._build_index(X)
         y = self._checked_target(validated_target(self, y, index.size))
         self._enrol(index, self._encode(y, validated_weights(sample_weight, index.size)))
 

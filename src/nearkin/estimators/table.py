@@ -1,7 +1,6 @@
 """k-NN on a raw table: the columns are typed and coded, the distance is learned, and k is chosen."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +8,12 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from nearkin.estimators.condensing import Condensed, condense
-from nearkin.estimators.table_vote import Choice, Opinion, Trial, Voters, choose
+from nearkin.estimators.condensing import condense
+from nearkin.estimators.explaining import Explainer, Explanation
+from nearkin.estimators.table_model import TableModel
+from nearkin.estimators.table_vote import Choice, Opinion, Voters, choose
 from nearkin.learning.codes import SCALINGS
-from nearkin.learning.distance import Distance, Recipe, learn_distance
+from nearkin.learning.distance import Recipe, learn_distance
 from nearkin.learning.lesson import make_lesson
 from nearkin.learning.range import Ranges
 from nearkin.runtime.errors import InputError, require, require_amount, require_count, require_one_of
@@ -22,50 +23,10 @@ from nearkin.search.queries import k_nearest
 from nearkin.tables.cells import Cells, Reading, as_series, from_memory
 from nearkin.tables.columns import Typist, infer_table, read_as
 from nearkin.tables.files import joined
-from nearkin.tables.repeats import group_numbers
+from nearkin.tables.repeats import given_groups, group_numbers
 from nearkin.tables.table import DROPPED, ColumnType, Table
 from nearkin.tables.target import Target, class_target
-from nearkin.voting.rule import WEIGHTINGS, winners
-
-
-@dataclass(frozen=True)
-class TableModel:
-    """All that a fitted table estimator knows, and all that its file holds."""
-
-    types: list[ColumnType]  # of every column seen
-    rows: Table  # the training rows: the columns in use, and the ID
-    row_numbers: np.ndarray | None  # in the table as given, where some rows are not here
-    distance: Distance
-    ranges: Ranges
-    voters: Voters
-    choice: Choice
-    trial: Trial
-    condensed: Condensed | None = None
-
-    @property
-    def needed(self) -> list[ColumnType]:
-        return [self.rows.columns[code.name].type for code in self.distance.codes]
-
-    def consult(self, table: Table, n_jobs: int | None = None) -> Opinion:
-        return self.voters.opinion(self.distance.coordinates(table, n_jobs), self.choice, n_jobs)
-
-    def predictions(self, opinion: Opinion) -> np.ndarray:
-        classes = self.voters.target.classes
-        return opinion.values[:, 0] if classes is None else classes[winners(opinion.values)]
-
-    def out_of_range(self, table: Table, opinion: Opinion) -> pl.Series:
-        """For each row, the columns in which it is unlike the training rows; empty if none."""
-        flags = self.ranges.exceeded(table)
-        far = np.flatnonzero((opinion.nearest > self.trial.far) & ~np.any(list(flags.values()), axis=0))
-        if len(far):
-            weighted = self.distance.weighted(table.take(far))
-            nearest = k_nearest(self.voters.index, self.distance.projected(weighted), 1)[1][:, 0]
-            gaps = self.distance.by_column((weighted - self.distance.weighted(self.rows.take(nearest))) ** 2)[:, :-1]
-            for code, blamed in zip(self.distance.codes, (gaps >= gaps.max(axis=1, keepdims=True) / 2).T, strict=True):
-                flags[code.name][far] = blamed
-        names = [pl.when(pl.Series(flag)).then(pl.lit(name)) for name, flag in flags.items() if flag.any()]
-        listed = pl.concat_str(names, separator="; ", ignore_nulls=True) if names else pl.repeat("", table.rows)
-        return pl.select(listed).to_series().alias("out_of_range")
+from nearkin.voting.rule import WEIGHTINGS
 
 
 class TableEstimator(BaseEstimator):
@@ -114,32 +75,36 @@ class TableEstimator(BaseEstimator):
         cells = joined([from_memory(X)])
         require(y is not None and np.shape(y)[1:] in ((), (1,)), "y", "one column of outcomes", y)
         y = as_series(y if np.ndim(y) == 1 else np.asarray(y)[:, 0])
-        if len(y) != len(cells.frame) or (groups is not None and len(groups) != len(y)):
-            raise InputError(f"Found inconsistent numbers of samples: X has {len(cells.frame)} rows; y and groups must too.")
+        if len(y) != len(cells.frame):
+            raise InputError(f"Found inconsistent numbers of samples: X has {len(cells.frame)} rows, y has {len(y)}.")
         target, rows = self._read_target(y.alias(y.name or "target"))
         table = infer_table(cells, Reading(types=self.types or {}))
-        for message in remarks(table, table.rows - len(rows)):
-            note(message)
-        if groups is not None:
-            ranks = as_series(groups).rank("dense").gather(rows)
-            groups = group_numbers(ranks.fill_null(0).to_numpy(), ranks.is_null().to_numpy())
-        self._fit_table(table if len(rows) == table.rows else table.take(rows), target, groups, rows)
-        self.n_rows_without_target_ = table.rows - len(rows)
-        return self
+        for remark in remarks(table, table.rows - len(rows)):
+            note(remark["message"])
+        groups = None if groups is None else group_numbers(given_groups(groups, table.rows)[rows])
+        return self._fit_table(table if len(rows) == table.rows else table.take(rows), target, groups, rows)
 
-    def _fit_table(self, table: Table, target: Target, groups: np.ndarray | None = None, row_numbers: Any = None) -> Self:
+    def _fit_table(
+        self, table: Table, target: Target, groups: np.ndarray | None = None, row_numbers: Any = None
+    ) -> Self:
         self._check_parameters()
         if not table.features:
-            raise InputError("No column is left to learn from: all are IDs, constant or dropped. Set a type with --type.")
+            raise InputError(
+                "No column is left to learn from: all are IDs, constant or dropped. Set a type with --type."
+            )
         if table.rows < max(2, self.n_neighbors or 0):
-            raise InputError(f"There are only {table.rows} training rows, too few for k = {self.n_neighbors or 2}. Lower k, or add rows.")
+            raise InputError(
+                f"There are only {table.rows} training rows, too few for k = {self.n_neighbors or 2}. Lower k, or add rows."
+            )
         with serial_blas:
             lesson = make_lesson(table, target, groups, self.random_state)
-            distance, learned = learn_distance(lesson, Recipe(self.scaling, self.learn, self.score_coordinate, self.pca), self.n_jobs)
+            distance, learned = learn_distance(
+                lesson, Recipe(self.scaling, self.learn, self.score_coordinate, self.pca), self.n_jobs
+            )
         whole = len(lesson.rows) == table.rows
         coordinates = np.empty_like(learned) if whole else distance.coordinates(table, self.n_jobs)
         coordinates[lesson.rows] = learned
-        voters, fixed = Voters(coordinates, target), (self.n_neighbors, self.weights, self.smoothing)
+        voters, fixed = Voters(coordinates, target), Choice(self.n_neighbors, self.weights, self.smoothing)
         choice, trial = choose(voters, lesson, fixed, self.n_jobs)
 
         kept = [code.name for code in distance.codes] + [column.type.name for column in table.identifiers[:1]]
@@ -147,9 +112,11 @@ class TableEstimator(BaseEstimator):
         ranges = Ranges.of(rows)
         row_numbers = None if row_numbers is None or row_numbers[-1] == table.rows - 1 else row_numbers
         if self.max_rows is not None and self.max_rows < table.rows:
-            chosen, voters, choice, trial, condensed = condense(voters, lesson, choice, fixed, self.max_rows, self.n_jobs)
+            chosen, voters, choice, trial, condensed = condense(voters, lesson, fixed, self.max_rows, self.n_jobs)
             rows, row_numbers = rows.take(chosen), chosen if row_numbers is None else row_numbers[chosen]
-        return self._adopt(TableModel(table.types, rows, row_numbers, distance, ranges, voters, choice, trial, condensed))
+        return self._adopt(
+            TableModel(table.types, rows, row_numbers, distance, ranges, voters, choice, trial, condensed)
+        )
 
     def _adopt(self, model: TableModel) -> Self:
         self._model = model
@@ -191,10 +158,10 @@ class TableEstimator(BaseEstimator):
         distances, rows = k_nearest(model.voters.index, model.distance.coordinates(table, self.n_jobs), k)
         return distances, rows if model.row_numbers is None else model.row_numbers[rows]
 
-    def explain(self, X: Any) -> list["Explanation"]:
+    def explain(self, X: Any) -> list[Explanation]:
         """For each row: its score, what its neighbours have in common, and their votes. Each prints as a report."""
         table = self._typed(X)
-        return explain_rows(self._model, table)
+        return Explainer(self._model).explain(table)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -202,11 +169,29 @@ class TableEstimator(BaseEstimator):
         return tags
 
 
-def remarks(table: Table, rows_without_target: int) -> list[str]:
-    """What was left out, in words."""
-    ignored = [column for column in table.types if column.kind == "ignored" and column.reason != DROPPED]
-    messages = [f"Column {column.name!r} is ignored: it is {column.reason}." for column in ignored]
-    return messages + [f"{rows_without_target:,} rows have no target and are left out."] * (rows_without_target > 0)
+def remarks(table: Table, rows_without_target: int) -> list[dict[str, Any]]:
+    """What was left out, as findings."""
+    found: list[dict[str, Any]] = [
+        {
+            "kind": "ignored",
+            "column": column.name,
+            "message": f"Column {column.name!r} is ignored: it is {column.reason}.",
+        }
+        for column in table.types
+        if column.kind == "ignored" and column.reason != DROPPED
+    ]
+    if rows_without_target:
+        message = f"Rows with no target are left out: {rows_without_target:,} of them."
+        found.append({"kind": "missing_target", "rows": rows_without_target, "message": message})
+    return found
+
+
+def estimator_for(target: Target, **options: Any) -> TableEstimator:
+    return (
+        TableRegressor(**options)
+        if target.classes is None
+        else TableClassifier(positive=target.positive_label, **options)
+    )
 
 
 class TableClassifier(ClassifierMixin, TableEstimator):
@@ -287,5 +272,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
         opinion, trial = self._opinion(X), self._model.trial
         outside = int((len(trial.errors) + 1) * (1 - coverage) / 2 + 1e-9)
         if not outside:
-            raise InputError(f"{len(trial.errors)} held-out rows are too few to vouch for a coverage of {coverage}. Ask for less.")
+            raise InputError(
+                f"{len(trial.errors)} held-out rows are too few to vouch for a coverage of {coverage}. Ask for less."
+            )
         return opinion.values + (opinion.spreads + trial.least_spread)[:, None] * trial.errors[[outside - 1, -outside]]

@@ -10,6 +10,7 @@ from scipy import sparse
 from nearkin.estimators import scores
 from nearkin.estimators.polling import poll
 from nearkin.learning.lesson import Lesson
+from nearkin.runtime.errors import InputError
 from nearkin.search.index import Index
 from nearkin.tables.target import Target
 from nearkin.voting.ballots import Electorate, for_classes, for_numbers
@@ -25,9 +26,9 @@ FAR = 1.5  # times the distance within which nearly every training row has a nei
 
 
 class Choice(NamedTuple):
-    k: int
-    kernel: str
-    smoothing: float  # in rows: the prior counts as this many neighbours
+    k: Any
+    kernel: Any
+    smoothing: Any  # in rows: the prior counts as this many neighbours
 
 
 class Opinion(NamedTuple):
@@ -41,9 +42,26 @@ class Voters:
     coordinates: np.ndarray
     target: Target
     weights: np.ndarray | None = None  # how many rows each stands for
+    prior: Any = None  # the class shares, or the mean; by default those of these rows
+
+    def __post_init__(self) -> None:
+        """Kernels trust these, and they may come from a file."""
+        values, classes = self.target.values, self.target.classes
+        fits = self.coordinates.ndim == 2 and self.coordinates.dtype == np.float32 and self.coordinates.size > 0
+        fits = (
+            fits
+            and values.shape == self.coordinates.shape[:1]
+            and values.dtype == (np.float64 if classes is None else np.int64)
+        )
+        fits = fits and (classes is None or 0 <= values.min() <= values.max() < len(classes))
+        if not (fits and (self.weights is None or (self.weights.shape == values.shape and (self.weights > 0).all()))):
+            raise InputError("The training rows do not match their outcomes.")
+        if self.prior is None:
+            totals = [values @ self.places] if classes is None else np.bincount(values, self.weights, len(classes))
+            object.__setattr__(self, "prior", totals / self.places.sum())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"coordinates": self.coordinates, "target": self.target, "weights": self.weights}
+        return {"coordinates": self.coordinates, "target": self.target, "weights": self.weights, "prior": self.prior}
 
     @functools.cached_property
     def index(self) -> Index:
@@ -54,18 +72,14 @@ class Voters:
         return np.ones(len(self.coordinates)) if self.weights is None else self.weights
 
     @functools.cached_property
-    def prior(self) -> np.ndarray:
-        if self.target.classes is None:
-            return np.array([np.average(self.target.values, weights=self.weights)])
-        return np.bincount(self.target.values, self.weights, len(self.target.classes)) / self.places.sum()
-
-    @functools.cached_property
     def electorate(self) -> Electorate:
         return self.enrolled(self.places)
 
     def enrolled(self, places: np.ndarray) -> Electorate:
         if self.target.classes is not None:
-            return Electorate.of(for_classes(self.target.values[:, None], places), len(self.target.classes), self.index.groups)
+            return Electorate.of(
+                for_classes(self.target.values[:, None], places), len(self.target.classes), self.index.groups
+            )
         centred = self.target.values - self.prior
         return Electorate.of(for_numbers(np.column_stack([centred, centred**2]), places), 3, self.index.groups)
 
@@ -81,7 +95,9 @@ class Voters:
         means[..., -1] = votes.nearest[:, None, None]
         return means
 
-    def ask(self, queries: np.ndarray, settings: Settings, n_jobs: int | None, electorate: Any = None, own_rows: Any = None) -> np.ndarray:
+    def ask(
+        self, queries: np.ndarray, settings: Settings, n_jobs: int | None, electorate: Any = None, own_rows: Any = None
+    ) -> np.ndarray:
         self.index.n_jobs = n_jobs
         return poll(self.index, electorate or self.electorate, queries, settings, self._means, own_rows=own_rows)
 
@@ -102,7 +118,9 @@ class Voters:
             return np.fromiter(pairs, object, len(cast))
 
         settings = Settings((choice.k,), (choice.kernel,))
-        voters, factors = zip(*poll(self.index, self.electorate, queries, settings, listed, with_factors=True), strict=True)
+        voters, factors = zip(
+            *poll(self.index, self.electorate, queries, settings, listed, with_factors=True), strict=True
+        )
         parts = np.concatenate(factors), np.concatenate(voters), np.cumsum([0, *map(len, voters)])
         matrix = sparse.csr_array(parts, shape=(len(queries), len(self.electorate.voters.places)))
         if (groups := self.index.groups) is not None:
@@ -135,7 +153,9 @@ def _held_out(voters: Voters, lesson: Lesson, settings: Settings, n_jobs: int | 
     for turn in np.unique(lesson.groups[lesson.rows] % rounds):
         held = lesson.groups % rounds == turn
         asked.append(np.flatnonzero(held)[np.argsort(lesson.groups[held], kind="stable")][: 2 * wanted])
-        means.append(voters.ask(voters.coordinates[asked[-1]], settings, n_jobs, voters.enrolled(voters.places * ~held)))
+        means.append(
+            voters.ask(voters.coordinates[asked[-1]], settings, n_jobs, voters.enrolled(voters.places * ~held))
+        )
         if sum(map(len, asked)) >= 0.9 * wanted:
             break
     return np.concatenate(asked), np.concatenate(means)
@@ -150,25 +170,34 @@ def quality(target: Target, truth: np.ndarray, values: np.ndarray) -> np.ndarray
     return (winners(values) == truth[:, None]).mean(axis=0)
 
 
-def choose(voters: Voters, lesson: Lesson, fixed: tuple[Any, Any, Any], n_jobs: int | None) -> tuple[Choice, Trial]:
-    """Choose whichever of (k, kernel, smoothing) `fixed` leaves None, by held-out log loss or squared error."""
-    target, rows = voters.target, len(voters.coordinates)
+def choose(voters: Voters, lesson: Lesson, fixed: Choice, n_jobs: int | None) -> tuple[Choice, Trial]:
+    """Choose whatever `fixed` leaves None by leave-one-out, or by leaving out groups where customers repeat."""
     held = 1 if lesson.groups is None else np.bincount(lesson.groups % ROUNDS).max()
-    ks = np.array([k for k in KS if k <= max(1, 0.7 * (rows - held))] if fixed[0] is None else [min(fixed[0], rows - held)])
-    kernels = KERNELS if fixed[1] is None else (fixed[1],)
-    smoothings = SMOOTHINGS[target.classes is not None :] if fixed[2] is None else np.array([fixed[2]])
-    asked, means = _held_out(voters, lesson, Settings(tuple(ks.tolist()), kernels), n_jobs)
+    settings = candidates(fixed, len(voters.coordinates) - held)
+    asked, means = _held_out(voters, lesson, settings, n_jobs)
+    return best_of(settings, fixed, voters, voters.target.values[asked], means)
 
-    truth = target.values[asked]
-    column = np.zeros(len(asked), int) if target.classes is None else truth
-    own, prior = means[np.arange(len(asked)), :, :, column], voters.prior[column][:, None, None]
+
+def candidates(fixed: Choice, rows: int) -> Settings:
+    ks = [k for k in KS if k <= max(1, 0.7 * rows)] if fixed.k is None else [min(fixed.k, rows)]
+    return Settings(tuple(ks), KERNELS if fixed.kernel is None else (fixed.kernel,))
+
+
+def best_of(
+    settings: Settings, fixed: Choice, voters: Voters, truth: np.ndarray, means: np.ndarray
+) -> tuple[Choice, Trial]:
+    """The setting and smoothing under which held-out rows have the least log loss or squared error."""
+    target, ks, kernels = voters.target, np.array(settings.ks), settings.weights
+    smoothings = SMOOTHINGS[target.classes is not None :] if fixed.smoothing is None else np.array([fixed.smoothing])
+    column = np.zeros(len(truth), int) if target.classes is None else truth
+    own, prior = means[np.arange(len(truth)), :, :, column], voters.prior[column][:, None, None]
     losses = []
     for smoothing in smoothings:
         smoothed = own + (smoothing / (ks + smoothing))[:, None] * (prior - own)
         loss = (smoothed - truth[:, None, None]) ** 2 if target.classes is None else -np.log(smoothed + 1e-15)
         losses.append(loss.mean(axis=0))
     s, k, w = np.unravel_index(np.argmin(np.round(losses / (np.min(losses) or 1), 9)), np.shape(losses))
-    choice = Choice(int(fixed[0] or ks[k]), kernels[w], float(smoothings[s]))
+    choice = Choice(int(fixed.k or ks[k]), kernels[w], float(smoothings[s]))
 
     values = voters.smoothed(means[:, :, w, :-2], ks[:, None], choice.smoothing)
     spreads, errors = means[:, k, w, -2], np.empty(0)

@@ -65,10 +65,13 @@ class Classes:
             parts = zip(rules, self.classes, self.blocks, strict=True)
             self.factors = np.concatenate([_class_factors(rule, own, self.totals[block]) for rule, own, block in parts])
 
-    def values(self) -> np.ndarray:
-        """The training labels."""
+    def codes(self) -> list[np.ndarray]:
+        """For each output, the position of each training row's label among its classes."""
         columns = self.ballots.columns.reshape(-1, len(self.blocks))
-        return self._stacked([columns[:, output] - block.start for output, block in enumerate(self.blocks)])
+        return [columns[:, output] - block.start for output, block in enumerate(self.blocks)]
+
+    def values(self) -> np.ndarray:
+        return self._stacked(self.codes())
 
     def _stacked(self, codes: list[np.ndarray]) -> np.ndarray:
         labels = [classes[own] for classes, own in zip(self.classes, codes, strict=True)]

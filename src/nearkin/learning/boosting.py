@@ -40,7 +40,12 @@ class Forest:
 
 @kernel
 def _add_trees(
-    features: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray, bins: np.ndarray, scores: np.ndarray, paths: np.ndarray
+    features: np.ndarray,
+    thresholds: np.ndarray,
+    leaves: np.ndarray,
+    bins: np.ndarray,
+    scores: np.ndarray,
+    paths: np.ndarray,
 ) -> None:
     for top in range(0, bins.shape[1], BLOCK):
         size = min(BLOCK, bins.shape[1] - top)
@@ -94,7 +99,9 @@ def _best_split(
                 gradient, curvature = below[-2], below[-1] + np.float32(2 * shrinkage)
                 for threshold in range(size):
                     left, weight = below[2 * threshold], below[2 * threshold + 1] + np.float32(shrinkage)
-                    gains[threshold] += left * left / weight + (gradient - left) * (gradient - left) / (curvature - weight)
+                    gains[threshold] += left * left / weight + (gradient - left) * (gradient - left) / (
+                        curvature - weight
+                    )
         for threshold in range(size - 1):
             if gains[threshold] > best_gain:
                 best_gain, best_feature, best_threshold = gains[threshold], feature, threshold
@@ -110,7 +117,9 @@ def expected(scores: np.ndarray, binary: bool) -> np.ndarray:
 
 def losses(scores: np.ndarray, outcomes: np.ndarray, binary: bool) -> np.ndarray:
     """For each row, from arrays of [outcome, row]."""
-    return (np.log1p(np.exp(scores.clip(-30, 30))) - outcomes * scores if binary else (scores - outcomes) ** 2).sum(axis=0)
+    return (np.log1p(np.exp(scores.clip(-30, 30))) - outcomes * scores if binary else (scores - outcomes) ** 2).sum(
+        axis=0
+    )
 
 
 class _Sequence:
@@ -139,12 +148,18 @@ class _Sequence:
             paths, splits = np.zeros(len(rows), np.uint8), []
             orders = self.rng.random((self.depth, len(bins))).argsort()[:, : max(3, min(len(bins) // 2 + 1, 40))]
             for level, candidates in enumerate(orders.copy()):
-                splits.append(_best_split(bins, candidates, self.sizes, pairs, paths, 1 << level, self.shrinkage, *self.room))
+                splits.append(
+                    _best_split(bins, candidates, self.sizes, pairs, paths, 1 << level, self.shrinkage, *self.room)
+                )
             leaf_of = paths.astype(np.intp)
             gradients = [np.bincount(leaf_of, own, 1 << self.depth) for own in pairs[..., 0]]
-            leaves = RATE * np.array(gradients) / (np.bincount(leaf_of, pairs[0, :, 1], 1 << self.depth) + self.shrinkage)
+            leaves = (
+                RATE * np.array(gradients) / (np.bincount(leaf_of, pairs[0, :, 1], 1 << self.depth) + self.shrinkage)
+            )
             features, thresholds = zip(*splits, strict=True)
-            self.trees.append(Forest(np.array([features]), np.array([thresholds], np.uint8), leaves[None].astype(np.float32)))
+            self.trees.append(
+                Forest(np.array([features]), np.array([thresholds], np.uint8), leaves[None].astype(np.float32))
+            )
             self.trees[-1].add_to(self.scores, self.bins)
         return self.scores.take(self.test, axis=1)
 

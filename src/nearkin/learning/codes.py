@@ -109,7 +109,7 @@ class CategoryCode:
         present, levels = np.unique(np.where(column.missing, len(column.keys), column.values), return_inverse=True)  # type: ignore[arg-type]
         keys = column.keys.gather(present[present < len(column.keys)])  # type: ignore[union-attr, arg-type]
         size = len(keys) + 2
-        counts, means = np.bincount(levels, minlength=size), _effects(levels, lesson.outcomes, size)
+        counts, means = np.bincount(levels, minlength=size), level_effects(levels, lesson.outcomes, size)
         by_count = np.argsort(-counts, kind="stable")[: len(present)]
         slots, bins = np.full(size, -1), np.zeros(size, np.uint8)
         common = by_count[: MOST_ONE_HOT if learn else MOST_PLAIN_ONE_HOT]
@@ -122,8 +122,10 @@ class CategoryCode:
         outcomes = lesson.outcomes[:, : MOST_EFFECTS * many]
         held_out = np.zeros(outcomes.shape)
         for train, test in lesson.splits() if many else ():
-            held_out[test] = _effects(levels[train], outcomes[train], size)[levels[test]]
-        code = cls(column.type.name, keys, slots, bins, means[:, : outcomes.shape[1]].copy(), list(map(Ranks.fit, held_out.T)))
+            held_out[test] = level_effects(levels[train], outcomes[train], size)[levels[test]]
+        code = cls(
+            column.type.name, keys, slots, bins, means[:, : outcomes.shape[1]].copy(), list(map(Ranks.fit, held_out.T))
+        )
         return code, code._coded(levels, held_out)
 
     def levels(self, column: Column) -> np.ndarray:
@@ -140,7 +142,7 @@ class CategoryCode:
         return coded_effects(self.effect_ranks, effects, np.column_stack([one_hot, *ranks]), [self.bins[levels]])
 
 
-def _effects(levels: np.ndarray, outcomes: np.ndarray, size: int) -> np.ndarray:
+def level_effects(levels: np.ndarray, outcomes: np.ndarray, size: int) -> np.ndarray:
     """Each level's mean outcome less the overall mean, shrunk as far as the levels differ only by chance."""
     counts, centred = np.bincount(levels, minlength=size)[:, None], outcomes - outcomes.mean(axis=0)
     sums = np.column_stack([np.bincount(levels, outcome, size) for outcome in centred.T])

@@ -109,10 +109,14 @@ def learn_distance(lesson: Lesson, recipe: Recipe, n_jobs: int | None) -> tuple[
     if recipe.learn or recipe.score_coordinate:
         scored, effects, evidence = _score(coded, lesson, n_jobs)
         useful = (evidence > 1) | (effects >= 0.25 * effects.max())
-        if recipe.learn and useful.mean() <= 0.6:  # many columns seem to carry nothing: see if the rest do as well alone
+        if (
+            recipe.learn and useful.mean() <= 0.6
+        ):  # many columns seem to carry nothing: see if the rest do as well alone
             fewer = _score([own for own, kept in zip(coded, useful, strict=True) if kept], lesson, n_jobs)
             if fewer[0].loss < scored.loss * (1 - SELECTION_LUCK * (~useful).sum() / len(lesson.rows)):
-                codes, coded = ([own for own, kept in zip(part, useful, strict=True) if kept] for part in (codes, coded))
+                codes, coded = (
+                    [own for own, kept in zip(part, useful, strict=True) if kept] for part in (codes, coded)
+                )
                 scored, effects, evidence = fewer
 
     scores = scored.held_out if scored and recipe.score_coordinate else None
@@ -155,5 +159,7 @@ def _principal_axes(coordinates: np.ndarray, count: int) -> np.ndarray:
     from sklearn.decomposition import PCA
 
     if count > min(coordinates.shape):
-        raise InputError(f"PCA to {count} components needs that many coordinates, but there are {min(coordinates.shape)}. Ask for fewer.")
+        raise InputError(
+            f"PCA to {count} components needs that many coordinates, but there are {min(coordinates.shape)}. Ask for fewer."
+        )
     return np.ascontiguousarray(PCA(count, random_state=0).fit(coordinates).components_, np.float32)

@@ -24,7 +24,9 @@ class Lesson:
     seed: int
 
     def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [(np.flatnonzero(self.folds != fold), np.flatnonzero(self.folds == fold)) for fold in np.unique(self.folds)]
+        return [
+            (np.flatnonzero(self.folds != fold), np.flatnonzero(self.folds == fold)) for fold in np.unique(self.folds)
+        ]
 
 
 def make_lesson(table: Table, target: Target, groups: np.ndarray | None, seed: int) -> Lesson:
@@ -45,7 +47,9 @@ def make_lesson(table: Table, target: Target, groups: np.ndarray | None, seed: i
         folds[:] = groups[rows] % FOLDS
     else:  # dealt out in order of the target, which balances them
         folds[np.argsort(target.values[rows], kind="stable")] = np.arange(len(rows)) % FOLDS
-    return Lesson(rows, table.take(rows), _outcomes(target.take(rows), seed), target.positive is not None, groups, folds, seed)
+    return Lesson(
+        rows, table.take(rows), _outcomes(target.take(rows), seed), target.positive is not None, groups, folds, seed
+    )
 
 
 def _outcomes(target: Target, seed: int) -> np.ndarray:

@@ -20,7 +20,9 @@ class Ranges:
             if column.keys is None:
                 limits[column.type.name] = np.array([known.min(initial=np.inf), known.max(initial=-np.inf)])
             else:
-                limits[column.type.name] = column.keys.gather(np.unique(known)) if column.type.kind == "category" else None
+                limits[column.type.name] = (
+                    column.keys.gather(np.unique(known)) if column.type.kind == "category" else None
+                )
         return cls(limits)
 
     def exceeded(self, table: Table) -> dict[str, np.ndarray]:

@@ -40,7 +40,9 @@ def refine_weights(coordinates: np.ndarray, owners: np.ndarray, first: np.ndarra
         slopes = (slopes / totals).astype(np.float32)
 
         # How the loss changes with each pair's squared distance. Each row of it adds up to 0.
-        votes *= np.column_stack([-slopes, (slopes * predicted).sum(axis=1)]) @ np.vstack([outcomes[offered].T, np.ones(len(offered), np.float32)])
+        votes *= np.column_stack([-slopes, (slopes * predicted).sum(axis=1)]) @ np.vstack(
+            [outcomes[offered].T, np.ones(len(offered), np.float32)]
+        )
         by_dimension = votes.sum(axis=0) @ candidates**2 - 2 * np.einsum("ij,ij->j", queries, votes @ candidates)
         gradient = 2 * np.bincount(owners, by_dimension, len(first)) / QUERIES
         gradient = np.append(gradient + 2 * PULL / rows * logs[:-1], gradient.sum())

@@ -53,12 +53,19 @@ def fit_scorer(bins: np.ndarray, ordered: list[bool], lesson: Lesson, n_jobs: in
     share = float(BLENDS[np.argmin(blended)])
     offset = np.zeros(tables[0].shape, np.float32)
     offset[0] = share * start[:, None]
-    by_fold = [Scorer((1 - share) * table + offset, joined([forest], share)) for table, forest in zip(tables, forests, strict=True)]
-    scorer = Scorer(np.mean([own.tables for own in by_fold], axis=0), joined([own.forest for own in by_fold], 1 / len(by_fold)))
+    by_fold = [
+        Scorer((1 - share) * table + offset, joined([forest], share))
+        for table, forest in zip(tables, forests, strict=True)
+    ]
+    scorer = Scorer(
+        np.mean([own.tables for own in by_fold], axis=0), joined([own.forest for own in by_fold], 1 / len(by_fold))
+    )
     return Scored(scorer, by_fold, share * by_trees + (1 - share) * by_tables, min(blended))
 
 
-def column_effects(scored: Scored, bins: np.ndarray, owners: np.ndarray, columns: int, lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
+def column_effects(
+    scored: Scored, bins: np.ndarray, owners: np.ndarray, columns: int, lesson: Lesson
+) -> tuple[np.ndarray, np.ndarray]:
     """Shuffle each column among held-out rows: how far the score moves, and the rise in loss over its standard error."""
     rng, moves, rises = np.random.default_rng(lesson.seed), [], []
     for scorer, (_, test) in zip(scored.by_fold, lesson.splits(), strict=True):
@@ -72,6 +79,8 @@ def column_effects(scored: Scored, bins: np.ndarray, owners: np.ndarray, columns
             after.append(scorer.scores(own))
             own[features] = original
         moves.append([((scores - before) ** 2).sum(axis=0) for scores in after])
-        rises.append([losses(scores, outcomes, lesson.binary) - losses(before, outcomes, lesson.binary) for scores in after])
+        rises.append(
+            [losses(scores, outcomes, lesson.binary) - losses(before, outcomes, lesson.binary) for scores in after]
+        )
     move, rise = np.hstack(moves), np.hstack(rises)
     return np.sqrt(move.mean(axis=1) / 2), rise.mean(axis=1) / (rise.std(axis=1) / np.sqrt(rise.shape[1]) + 1e-12)

@@ -37,7 +37,9 @@ def _counts(words: pl.DataFrame, text_of_row: np.ndarray, terms: pl.Series) -> A
 def _tf_idf(counts: Any, idf: np.ndarray) -> Any:
     from sklearn.preprocessing import normalize
 
-    weighted = sparse.csr_array(((1 + np.log(counts.data)) * idf[counts.indices], counts.indices, counts.indptr), counts.shape)
+    weighted = sparse.csr_array(
+        ((1 + np.log(counts.data)) * idf[counts.indices], counts.indices, counts.indptr), counts.shape
+    )
     return normalize(weighted)
 
 
@@ -68,7 +70,12 @@ class TextCode:
         outcomes = lesson.outcomes if learn else lesson.outcomes[:, :0]
         held_out, coefficients = np.zeros(outcomes.shape), np.zeros((len(terms), outcomes.shape[1]))
         for train, test in lesson.splits() if learn else ():
-            own = Ridge(alpha=0.5, solver="lsqr", tol=1e-3).fit(rows[train], outcomes[train]).coef_.reshape(-1, len(terms)).T
+            own = (
+                Ridge(alpha=0.5, solver="lsqr", tol=1e-3)
+                .fit(rows[train], outcomes[train])
+                .coef_.reshape(-1, len(terms))
+                .T
+            )
             held_out[test] = (rows[test] @ own) - (rows[train].mean(axis=0) @ own)
             coefficients += own / len(lesson.splits())
         weights = np.sqrt(np.linalg.norm(coefficients, axis=1)) if learn else np.ones(len(terms))
@@ -89,4 +96,6 @@ class TextCode:
         reduced = rows @ self.projection
         lengths = np.linalg.norm(reduced, axis=1, keepdims=True)
         empty = lengths < 1e-12
-        return coded_effects(self.effect_ranks, effects, np.hstack([reduced / np.where(empty, np.inf, lengths), empty]), [])
+        return coded_effects(
+            self.effect_ranks, effects, np.hstack([reduced / np.where(empty, np.inf, lengths), empty]), []
+        )

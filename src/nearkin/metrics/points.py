@@ -8,8 +8,19 @@ from numba.extending import overload
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.jit import OPTIONS, inline, kernel
-from nearkin.runtime.lanes import Lanes, absolute, first_lanes, largest, load, load_some, maximum, spread, summed, where
-from nearkin.runtime.lanes import widened
+from nearkin.runtime.lanes import (
+    Lanes,
+    absolute,
+    first_lanes,
+    largest,
+    load,
+    load_some,
+    maximum,
+    spread,
+    summed,
+    where,
+    widened,
+)
 from nearkin.runtime.threads import run_spans
 
 WIDTH = 8  # column c is summed in lane c % 8 on every processor, which fixes the bits of each distance

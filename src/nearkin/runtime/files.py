@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from nearkin.runtime.errors import InputError
+
 
 @contextmanager
 def whole_file(path: str | os.PathLike, private: bool = False) -> Iterator[BinaryIO]:
@@ -31,3 +33,16 @@ def whole_file(path: str | os.PathLike, private: bool = False) -> Iterator[Binar
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_output(path: Path | None, *inputs: Path) -> None:
+    """Refuse, before any work is done, an output that cannot be written or would replace an input."""
+    if path is None:
+        return
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder, or its folder does not exist. Choose another name.")
+    for source in inputs:
+        if source.exists() and (
+            (path.exists() and path.samefile(source)) or source.resolve() in path.resolve().parents
+        ):
+            raise InputError(f"The output would overwrite or change the input, {source}. Choose another name.")

@@ -6,8 +6,9 @@ The calling thread works too, so nested and concurrent calls cannot deadlock, an
 import functools
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 Job = TypeVar("Job")
@@ -34,6 +35,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool but not its threads
 
 
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keep work on this thread, because the other cores have their own."""
+    before, _local.busy = getattr(_local, "busy", False), True
+    try:
+        yield
+    finally:
+        _local.busy = before
+
+
 def thread_count(n_jobs: int | None) -> int:
     """The threads that `n_jobs` stands for, here and now."""
     if getattr(_local, "busy", False):
@@ -56,20 +67,15 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], n_jobs: int | None =
     if threads == 1:
         return [work(job) for job in jobs]
     results: list[Any] = [None] * len(jobs)
-    waiting = list(reversed(range(len(jobs))))
+    waiting: list[Any] = [None] * threads + list(reversed(range(len(jobs))))
 
     def drain() -> None:
-        _local.busy = True
         try:
-            while True:
-                try:
-                    number = waiting.pop()
-                except IndexError:
-                    return
-                results[number] = work(jobs[number])
+            with alone():
+                for number in iter(waiting.pop, None):
+                    results[number] = work(jobs[number])
         finally:
-            waiting.clear()  # after an error or Ctrl-C, the other threads stop too
-            _local.busy = False
+            waiting[threads:] = []  # after an error or Ctrl-C, the other threads stop too
 
     helpers = [_pool().submit(drain) for _ in range(threads - 1)]
     drain()

@@ -48,6 +48,7 @@ class Index:
         if isinstance(metric, str):
             with np.errstate(all="ignore"):
                 self.metric = make_metric(metric, self.parameters, X)
+        copy = copy or not (isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64) and X.flags.carray)
         self.rows = sparse_rows(X, self.metric) if sparse.issparse(X) else dense_rows(X, self.metric, copy, n_jobs)
         if merge and (groups := find_groups(self.rows)):
             self.groups, self.rows = groups, self.rows[groups.firsts]

@@ -10,10 +10,9 @@ import numpy as np
 
 from nearkin.metrics.base import HUGE, TINY, Metric, key_limit
 from nearkin.metrics.embedded import Cosine
-from nearkin.metrics.points import per_column
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.jit import inline, kernel, routine
-from nearkin.runtime.lanes import Lanes, where, bits, first, first_lanes, load, lowest_bit, spread, store
+from nearkin.runtime.lanes import Lanes, bits, first, first_lanes, load, lowest_bit, spread, store, where
 from nearkin.runtime.threads import run_spans
 from nearkin.search.collect import Found, Neighbours, deliver, narrow, offer, start, tighten
 
@@ -97,7 +96,9 @@ def _score(space: Metric, index: Inverted, asked: Asked, query: int, scores: np.
                 store(scores, at, load(scores, at, SCORES) + shared)
         elif own >= 0:
             for i in range(np.uint64(by_column.offsets[own]), np.uint64(by_column.offsets[own + 1])):
-                scores[by_column.indices[i]] += first(_shared(space, spread(by_column.values[i], 1), spread(b, 1), column))
+                scores[by_column.indices[i]] += first(
+                    _shared(space, spread(by_column.values[i], 1), spread(b, 1), column)
+                )
 
 
 @inline
@@ -171,7 +172,9 @@ class SparseSearch:
         common = np.diff(by_column.indptr) > self.size // FULL_SHARE + SCORES
         full_lists = np.zeros((common.sum(), self.size + SCORES))
         full_lists[:, : self.size] = by_column[:, common].T.toarray()
-        self.index = Inverted(lists, Lists.of(by_column), full_lists, np.where(common, common.cumsum() - 1, -1), own_sums)
+        self.index = Inverted(
+            lists, Lists.of(by_column), full_lists, np.where(common, common.cumsum() - 1, -1), own_sums
+        )
         self.columns = np.append(columns, -1)
         self.seconds_each = 2e-6 + self.size * 1e-9 + (np.diff(by_column.indptr) ** 2.0).sum() / self.size * 1e-9
 

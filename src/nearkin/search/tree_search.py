@@ -122,11 +122,15 @@ def _limit(metric: Metric, bound: float, blur: float) -> float:
 
 
 @inline
-def _first_limit(space: Metric, tree: Tree, leaf: int, points: np.ndarray, point: int, k: int, room: np.ndarray) -> float:
+def _first_limit(
+    space: Metric, tree: Tree, leaf: int, points: np.ndarray, point: int, k: int, room: np.ndarray
+) -> float:
     """A key that k rows of the leaf meet: the k-th of the lanes' minima. It saves inserting most of the first leaf."""
     least, stop = spread(np.inf, ROWS), tree.nodes[leaf, STOP]
     for position in range(tree.nodes[leaf, START], stop, ROWS):
-        least = where(first_lanes(stop - position, ROWS), minimum(least, _keys(space, tree, position, points, point)), least)
+        least = where(
+            first_lanes(stop - position, ROWS), minimum(least, _keys(space, tree, position, points, point)), least
+        )
     store(room, 0, least)
     ranks = spread(0, ROWS)
     for lane in range(ROWS):
@@ -191,7 +195,9 @@ def _walk(
                     if distance <= radius:
                         insert(found, 0, distance, row)
                 bound = found.bounds[0]
-                limit = min(limit, key_limit(metric, bound)) if walk.keys_are_final else _limit(metric, bound, walk.blur)
+                limit = (
+                    min(limit, key_limit(metric, bound)) if walk.keys_are_final else _limit(metric, bound, walk.blur)
+                )
         deliver(found, 0, result, query)
     return looked_at
 

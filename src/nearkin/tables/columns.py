@@ -48,7 +48,10 @@ class Typist:
         """The column as floats, if that needs no interpreting."""
         series = self.cells.frame[name]
         if series.dtype == pl.String:
-            if series.head(20).cast(pl.Float64, strict=False).null_count() > (series.head(20) == "").sum() + series.head(20).null_count():
+            if (
+                series.head(20).cast(pl.Float64, strict=False).null_count()
+                > (series.head(20) == "").sum() + series.head(20).null_count()
+            ):
                 return None
             numbers = series.cast(pl.Float64, strict=False)
             if numbers.null_count() > (series == "").sum() + series.null_count():
@@ -60,7 +63,11 @@ class Typist:
             return numbers.to_numpy()
         if series.dtype in (pl.Duration, pl.Time):
             series = series.cast(pl.Duration("us")).to_physical() / 1e6
-        return series.cast(pl.Float64).to_numpy() if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null) else None
+        return (
+            series.cast(pl.Float64).to_numpy()
+            if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null)
+            else None
+        )
 
     def _file_shows(self, kind: str, evidence: Callable[[pl.Series], set[str]]) -> set[str]:
         if not self.shown.get(kind):
@@ -80,7 +87,9 @@ class Typist:
             question = "can be read with a decimal mark or a thousands mark. Say which with --decimal . or --decimal ,"
         else:
             read, evidence, options, given = read_dates, date_orders, ("dmy", "mdy"), self.reading.date_order
-            question = "can be read with the day or the month first. Say which with --date-order dmy or --date-order mdy"
+            question = (
+                "can be read with the day or the month first. Say which with --date-order dmy or --date-order mdy"
+            )
         one, other = (read(text, option) for option in options)
         differ = (one != other).fill_null(False).to_numpy()
         shown = evidence(text)
@@ -100,7 +109,9 @@ class Typist:
         unread = (values.is_null() & text.is_not_null()).to_numpy()
         if unread.any():
             remedy = f"Correct or empty the cell, or change the column's type, as in --type '{column.name}=category'."
-            raise self.cells.refuse(column.name, int(unread[codes].argmax()), f"is not a {column.kind} like the rest. {remedy}")
+            raise self.cells.refuse(
+                column.name, int(unread[codes].argmax()), f"is not a {column.kind} like the rest. {remedy}"
+            )
         # A convention is worth remembering only if it is one that another file from this source would share.
         telling = convention and (column.kind == "date" or text.str.contains(",", literal=True).any())
         return Column(replace(column, convention=convention if telling else None), values.to_numpy()[codes])
@@ -113,7 +124,9 @@ class Typist:
         text, codes = self.distinct(column.name)
         keys = text if column.kind != "category" else value_keys(text)
         spellings = pl.DataFrame({"label": text, "key": keys, "rows": np.bincount(codes)}).drop_nulls()
-        levels = spellings.sort("key", "rows", "label", descending=[False, True, True]).unique("key", keep="first", maintain_order=True)
+        levels = spellings.sort("key", "rows", "label", descending=[False, True, True]).unique(
+            "key", keep="first", maintain_order=True
+        )
         numbers = keys.cast(pl.Enum(levels["key"])).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         return Column(column, numbers[codes], levels["label"], levels["key"])
 
@@ -132,7 +145,9 @@ class Typist:
         plain = self._plain_numbers(column.name) if column.kind == "number" else None
         read = self._interpreted(column) if plain is None else Column(column, plain)
         if (vast := np.abs(read.values) > LARGEST_NUMBER).any():
-            raise self.cells.refuse(column.name, int(vast.argmax()), "is infinite or beyond 1e100. Correct or empty it.")
+            raise self.cells.refuse(
+                column.name, int(vast.argmax()), "is infinite or beyond 1e100. Correct or empty it."
+            )
         return read
 
     def guess(self, name: str) -> str:
@@ -156,7 +171,9 @@ class Typist:
             rarest = values.value_counts()[:, 1].min()
             levels = numeric < 0.95 and values.n_unique() <= 12 and rarest >= 3  # type: ignore[operator]
             if levels:
-                note(f"Column {name!r} mixes a few numbers with words, such as 1, 2 and 3+, so it is read as categories.")
+                note(
+                    f"Column {name!r} mixes a few numbers with words, such as 1, 2 and 3+, so it is read as categories."
+                )
             return "category" if levels else "number"
         if _share_read(values, read_dates, ("dmy", "mdy")) >= 0.5:
             return "date"
@@ -180,7 +197,12 @@ class Typist:
         if kind == "category":
             one_each = len(known) >= 20 and known.max() + 1 > 0.9 * len(known)
         else:  # a run of row numbers, beside something else to learn from
-            run = kind == "number" and len(known) >= 50 and np.ptp(known) == len(known) - 1 and not series.dtype.is_float()
+            run = (
+                kind == "number"
+                and len(known) >= 50
+                and np.ptp(known) == len(known) - 1
+                and not series.dtype.is_float()
+            )
             one_each = run and self.cells.frame.width > 2 and len(np.unique(known)) == len(known)
         return self.read(ColumnType(name, "ignored", reason=IDENTIFIER)) if one_each else column
 
@@ -198,7 +220,9 @@ def infer_table(cells: Cells, reading: Reading, skip: Iterable[str] = ()) -> Tab
         if name in skip:
             continue
         if name in chosen:
-            columns[name] = typist.read(ColumnType(name, chosen[name], reason=DROPPED if chosen[name] == "ignored" else None))
+            columns[name] = typist.read(
+                ColumnType(name, chosen[name], reason=DROPPED if chosen[name] == "ignored" else None)
+            )
         else:
             columns[name] = typist.infer(name)
     return Table(columns, len(cells.frame))

@@ -40,11 +40,19 @@ def _days(parts: pl.DataFrame) -> pl.Series:
     year = pl.col("year").cast(pl.Int32, strict=False)
     year = pl.when(year < 40).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
     month = pl.col("month").str.head(3).replace(MONTHS, [str(number) for number in range(1, 13)])
-    date = pl.concat_str(year, month, pl.col("day").replace("", "1"), separator="-").str.to_date("%Y-%m-%d", strict=False)
-    hour = pl.when(pl.col("half").is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (pl.col("half") == "pm"))
+    date = pl.concat_str(year, month, pl.col("day").replace("", "1"), separator="-").str.to_date(
+        "%Y-%m-%d", strict=False
+    )
+    hour = (
+        pl.when(pl.col("half").is_null())
+        .then(number("hour"))
+        .otherwise(number("hour") % 12 + 12 * (pl.col("half") == "pm"))
+    )
     zone = number("zone") * 60 + number("past") * pl.when(pl.col("zone").str.starts_with("-")).then(-1).otherwise(1)
     microseconds = (((date.cast(pl.Int64) * 24 + hour) * 60 + number("minute") - zone) * 60 + number("second")) * 1e6
-    return parts.select(pl.when((hour <= 24) & (number("minute") < 60)).then(microseconds / MICROSECONDS_A_DAY)).to_series()
+    return parts.select(
+        pl.when((hour <= 24) & (number("minute") < 60)).then(microseconds / MICROSECONDS_A_DAY)
+    ).to_series()
 
 
 def date_orders(text: pl.Series) -> set[str]:

@@ -42,7 +42,12 @@ class Delimited:
     def _lines(self) -> Iterator[str]:
         opener: Any = gzip.open if self.gzipped else open
         file: IO[str]
-        with opener(self.path, "rt", encoding=self.encoding.replace("utf-8-sig", "utf-8").replace("utf-8", "utf-8-sig"), newline="") as file:
+        with opener(
+            self.path,
+            "rt",
+            encoding=self.encoding.replace("utf-8-sig", "utf-8").replace("utf-8", "utf-8-sig"),
+            newline="",
+        ) as file:
             while line := file.readline(LONGEST_LINE):
                 if len(line) == LONGEST_LINE:
                     raise InputError(f"A line has over {LONGEST_LINE:,} characters, the limit. Is this a table?")
@@ -78,7 +83,11 @@ class Delimited:
         names = self.header.names
         last_named = max(number for number, name in enumerate(names) if name) + 1
         widths = {len(row) for row in self.head}
-        if len(widths) == 1 and min(widths) >= last_named and not any("".join(row[len(names) :]).strip() for row in self.head):
+        if (
+            len(widths) == 1
+            and min(widths) >= last_named
+            and not any("".join(row[len(names) :]).strip() for row in self.head)
+        ):
             return widths.pop()
         return len(names)
 
@@ -104,7 +113,11 @@ class Delimited:
         columns, first_row, quoting_checked = [str(number) for number in range(self.width)], 0, False
         options = {
             "read_options": pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=BLOCK_BYTES, skip_rows=self.skipped_lines, column_names=columns, encoding=self.encoding
+                use_threads=False,
+                block_size=BLOCK_BYTES,
+                skip_rows=self.skipped_lines,
+                column_names=columns,
+                encoding=self.encoding,
             ),
             "parse_options": pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
@@ -118,7 +131,10 @@ class Delimited:
                 for batch in pyarrow.csv.open_csv(stream, **options):
                     frame = pl.DataFrame(batch)
                     # Arrow lets a stray quotation mark swallow the lines that follow it.
-                    if not quoting_checked and frame.select(pl.any_horizontal(pl.all().str.contains("[\r\n]")).any()).item():
+                    if (
+                        not quoting_checked
+                        and frame.select(pl.any_horizontal(pl.all().str.contains("[\r\n]")).any()).item()
+                    ):
                         self._refuse_bad_rows()
                         quoting_checked = True
                     frame = named(frame, self.header.names, self.head)

@@ -1,12 +1,14 @@
 """A file of any supported format, as a stream of cells."""
 
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import pyarrow
@@ -30,19 +32,27 @@ def stream_cells(source: str | os.PathLike, reading: Reading) -> Iterator[Cells]
         raise InputError(f"There is no file {path}. Check its name and folder.")
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} is a pipe or device, which cannot be read twice. Save the table to a file first.")
-    try:
+    with _read_errors(path, reading.encoding):
         if path.is_dir() or path.suffix.lower() in PARQUET_SUFFIXES:
-            yield from _parquet(path)
+            for piece in parquet_pieces(path):
+                yield from piece.cells()
         elif path.suffix.lower() in SHEET_SUFFIXES:
             yield without_totals(_sheet(path, reading.sheet), is_last=True)
         else:
             yield from _less_totals(iter(Delimited(path, reading.encoding)))
+
+
+@contextmanager
+def _read_errors(path: Path, encoding: str = "utf-8") -> Iterator[None]:
+    try:
+        yield
     except UnicodeError:
-        raise InputError(
-            f"{path} is not {reading.encoding} text. Save it as UTF-8, or give its --encoding, such as cp1252 or utf-16."
-        ) from None
+        remedy = "Save it as UTF-8, or give its --encoding, such as cp1252 or utf-16."
+        raise InputError(f"{path} is not {encoding} text. {remedy}") from None
     except (pyarrow.ArrowException, EOFError, zlib.error, zipfile.BadZipFile, OSError) as error:
-        raise InputError(f"Cannot read {path}: {error}. Check that it is whole, and of the kind its name says.") from None
+        raise InputError(
+            f"Cannot read {path}: {error}. Check that it is whole, and of the kind its name says."
+        ) from None
 
 
 def _less_totals(batches: Iterator[Cells]) -> Iterator[Cells]:
@@ -69,36 +79,58 @@ def read_cells(table: Any, reading: Reading) -> Cells:
     batches, size = [], 0
     for batch in stream_cells(table, reading):
         batches.append(batch)
-        size += int(batch.frame.estimated_size()) + 16 * len(batch.frame) * (batch.separator is not None) * batch.frame.width
-        require_memory(size, f"Reading {table}", "Use a sample of its rows or fewer columns; `predict` streams any size.")
+        size += (
+            int(batch.frame.estimated_size())
+            + 16 * len(batch.frame) * (batch.separator is not None) * batch.frame.width
+        )
+        require_memory(
+            size, f"Reading {table}", "Use a sample of its rows or fewer columns; `predict` streams any size."
+        )
     return joined(batches)
 
 
-def parquet_parts(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    parts = sorted(part for part in path.rglob("[!._]*") if part.suffix.lower() in PARQUET_SUFFIXES and part.is_file())
-    if not parts:
-        raise InputError(f"{path} is a folder with no Parquet files in it. Name a file.")
-    return parts
+class Piece(NamedTuple):
+    """One row group of a Parquet file, which can be read by itself."""
+
+    fragment: Any
+    schema: Any
+    first_row: int
+
+    def cells(self) -> Iterator[Cells]:
+        import pyarrow.dataset
+
+        lean = pyarrow.dataset.ParquetFragmentScanOptions(pre_buffer=False, use_buffered_stream=True)
+        options = {"batch_readahead": 0, "use_threads": False, "fragment_scan_options": lean}
+        first_row = self.first_row
+        for batch in self.fragment.to_batches(
+            schema=self.schema, batch_size=1 + BATCH_CELLS // len(self.schema), **options
+        ):
+            if batch.num_rows:
+                yield replace(from_memory(batch), first_row=first_row)
+            first_row += batch.num_rows
 
 
-def _parquet(path: Path) -> Iterator[Cells]:
+def parquet_pieces(path: Path) -> list[Piece]:
     import pyarrow.dataset
 
+    files = sorted(path.rglob("[!._]*")) if path.is_dir() else [path]
+    files = [file for file in files if file.suffix.lower() in PARQUET_SUFFIXES and file.is_file()]
+    if not files:
+        raise InputError(f"{path} is neither a Parquet file nor a folder of them.")
+    files.sort(key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))  # part.2 before part.10
     # Folders such as region=north hold a column of their own.
-    dataset = pyarrow.dataset.dataset(list(map(str, parquet_parts(path))), partitioning="hive" if path.is_dir() else None, partition_base_dir=str(path))
-    first_row = 0
-    options = {"batch_size": 1 + BATCH_CELLS // max(1, len(dataset.schema)), "batch_readahead": 0, "use_threads": False}
-    options["fragment_scan_options"] = pyarrow.dataset.ParquetFragmentScanOptions(pre_buffer=False)
-    for fragment in dataset.get_fragments():
-        for piece in fragment.split_by_row_group():
-            for batch in piece.to_batches(schema=dataset.schema, **options):
-                if batch.num_rows:
-                    yield replace(from_memory(batch), first_row=first_row)
-                first_row += batch.num_rows
-    if not first_row:
+    layout = {"partitioning": "hive", "partition_base_dir": str(path)} if path.is_dir() else {}
+    with _read_errors(path):
+        dataset, pieces, rows = pyarrow.dataset.dataset(list(map(str, files)), **layout), [], 0
+        schema = pyarrow.schema(
+            field for field in dataset.schema if not re.fullmatch(r"__\w+__", field.name)
+        )  # pandas' index
+        for fragment in (part for file in dataset.get_fragments() for part in file.split_by_row_group()):
+            pieces.append(Piece(fragment, schema, rows))
+            rows += fragment.count_rows()
+    if not rows:
         raise InputError("The table has no rows.")
+    return pieces
 
 
 def _sheet(path: Path, sheet: str | None) -> Cells:
@@ -113,23 +145,37 @@ def _sheet(path: Path, sheet: str | None) -> Cells:
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are: {', '.join(book.sheet_names)}.")
         if sheet is None:
-            sizes = [book.load_sheet(name, header_row=None, n_rows=0).total_height for name in book.sheet_names[: 100 * (len(book.sheet_names) > 1)]]
+            sizes = [
+                book.load_sheet(name, header_row=None, n_rows=0).total_height
+                for name in book.sheet_names[: 100 * (len(book.sheet_names) > 1)]
+            ]
             sheet = book.sheet_names[sizes.index(max(sizes)) if sizes else 0]
             if sum(map(bool, sizes)) > 1:
                 note(f"Reading the longest sheet, {sheet!r}. Choose another with --sheet.")
-        text, numbers = (book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars() for kind in ("string", "float"))
+        text, numbers = (
+            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+            for kind in ("string", "float")
+        )
     except fastexcel.FastExcelError as error:
-        raise InputError(f"Cannot read {path} as a workbook: {str(error).splitlines()[0]}. Save it again as xlsx.") from None
+        raise InputError(
+            f"Cannot read {path} as a workbook: {str(error).splitlines()[0]}. Save it again as xlsx."
+        ) from None
     # As text, numbers come rounded to nine decimals, and dates with a time of day.
     frame = pl.DataFrame([_restored(*pair) for pair in zip(text, numbers, strict=True)])
     head = [[cell or "" for cell in row] for row in frame.head(HEAD_ROWS).iter_rows()]
     header = find_header(head)
     body = frame[header.body :]
     filled = body.select(pl.any_horizontal(pl.all().str.strip_chars().fill_null("") != "")).to_series().arg_true()
-    return joined([Cells(named(body, header.names, head[header.body :]), 0, lambda row: f"row {filled[row] + header.body + 1}")])
+    return joined(
+        [Cells(named(body, header.names, head[header.body :]), 0, lambda row: f"row {filled[row] + header.body + 1}")]
+    )
 
 
 def _restored(text: pl.Series, numbers: pl.Series) -> pl.Series:
     rounded = text.cast(pl.Float64, strict=False) != numbers
-    cells = pl.when(rounded).then(numbers.cast(pl.String)).otherwise(text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1"))
+    cells = (
+        pl.when(rounded)
+        .then(numbers.cast(pl.String))
+        .otherwise(text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1"))
+    )
     return pl.select(cells).to_series().alias(text.name)

@@ -14,7 +14,9 @@ from nearkin.tables.spelling import check_distinct, tidy_name
 
 HEAD_ROWS = 200
 MOST_COLUMNS = 20_000
-NUMERIC = re.compile(r"[-+(]?[$€£]?[\d.,]*\d(?:e[-+]?\d+)?[%)]?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[ T].*)?", re.IGNORECASE)
+NUMERIC = re.compile(
+    r"[-+(]?[$€£]?[\d.,]*\d(?:e[-+]?\d+)?[%)]?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[ T].*)?", re.IGNORECASE
+)
 TOTAL_LABEL = (
     r"(?i)^\s*(?:(?:grand|sub)[- ]?)?(?:totals?|sum|summe|gesamt(?:summe)?|totaal|totale|average|mean)"
     r"\s*(?:\(.*\))?:?\s*$"

@@ -12,6 +12,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.tables.cells import Reading
 from nearkin.tables.columns import Typist, infer_table
 from nearkin.tables.files import read_cells
+from nearkin.tables.repeats import group_numbers
 from nearkin.tables.spelling import find_column
 from nearkin.tables.table import IDENTIFIER, Column, ColumnType, Table
 from nearkin.tables.target import Target, read_target
@@ -50,8 +51,13 @@ class Dataset:
     target: Target
     rows_without_target: int
     row_numbers: np.ndarray  # in the table as given
-    groups: Column | None = None
-    times: np.ndarray | None = None
+    dropped: list[str]
+    groups: Column | None
+    times: np.ndarray | None
+
+    @property
+    def group_numbers(self) -> np.ndarray | None:
+        return None if self.groups is None else group_numbers(self.groups.values, self.groups.missing)
 
 
 def read_dataset(
@@ -77,11 +83,13 @@ def read_dataset(
     if group is not None:
         groups = typist.read(ColumnType(group, "category")).take(rows)
         if group in table.columns:  # its values never recur across a split, so they could teach nothing
-            table = Table(table.columns | {group: typist.read(ColumnType(group, "ignored", reason=IDENTIFIER))}, table.rows)
+            table = Table(
+                table.columns | {group: typist.read(ColumnType(group, "ignored", reason=IDENTIFIER))}, table.rows
+            )
     if time is not None:
         column = typist.read(ColumnType(time, "number" if typist.guess(time) == "number" else "date"))
         if column.missing[rows].any():
             raise cells.refuse(time, int(rows[column.missing[rows].argmax()]), "is blank, but every row needs a time.")
         times = column.values[rows]
     left_out = table.rows - len(rows)
-    return Dataset(table.take(rows) if left_out else table, outcome, left_out, rows, groups, times)
+    return Dataset(table.take(rows) if left_out else table, outcome, left_out, rows, dropped, groups, times)

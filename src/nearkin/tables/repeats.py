@@ -1,10 +1,12 @@
 """Repeated customers, who must stay on one side of every split, and an order of rows that depends on content alone."""
 
 import zlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.runtime.errors import require
+from nearkin.tables.cells import as_series
 from nearkin.tables.spelling import name_key
 from nearkin.tables.table import Column, Table
 
@@ -42,6 +44,14 @@ def group_numbers(values: np.ndarray, missing: np.ndarray | None = None) -> np.n
     return numbers
 
 
+def given_groups(groups: Any, rows: int) -> Any:
+    if groups is None:
+        return None
+    ranks = as_series(groups).rank("dense")
+    require(len(ranks) == rows, "groups", f"one label for each of the {rows} rows", len(ranks))
+    return group_numbers(ranks.fill_null(0).to_numpy(), ranks.is_null().to_numpy())
+
+
 class Repeats(NamedTuple):
     groups: np.ndarray | None
     causes: list[str]
@@ -49,7 +59,9 @@ class Repeats(NamedTuple):
 
 
 def find_repeats(table: Table, folds: int, hashes: np.ndarray | None = None) -> Repeats:
-    candidates: list[tuple[str, Column | None]] = [(f"the same {column.type.name}", column) for column in table.identifiers]
+    candidates: list[tuple[str, Column | None]] = [
+        (f"the same {column.type.name}", column) for column in table.identifiers
+    ]
     groups, causes, too_coarse = None, [], []
     for cause, column in [*candidates, ("the same value in every feature", None)]:
         if column is None:

@@ -27,6 +27,11 @@ class Target:
     def task(self) -> str:
         return TASKS[self.classes is None]
 
+    @property
+    def headline(self) -> str:
+        """The score that k is judged by."""
+        return "r2" if self.classes is None else "accuracy" if self.positive is None else "roc_auc"
+
     def take(self, rows: np.ndarray) -> "Target":
         return Target(self.name, self.values[rows], self.classes, self.positive)
 
@@ -54,17 +59,25 @@ def with_positive(target: Target, positive: Any) -> Target:
     classes: Any = target.classes
     if len(classes) != 2:
         if positive is not None:
-            raise InputError(f"A positive class needs a target with two classes, but {target.name!r} has {len(classes)}.")
+            raise InputError(
+                f"A positive class needs a target with two classes, but {target.name!r} has {len(classes)}."
+            )
         return target
     *keys, wanted = value_keys(tidy(pl.Series([*map(str, classes), str(positive)]))).replace("1", "yes").to_list()
     if positive is not None and wanted not in keys:
-        raise InputError(f"{positive!r} is not a class of {target.name!r}. Its classes are {classes[0]} and {classes[1]}.")
+        raise InputError(
+            f"{positive!r} is not a class of {target.name!r}. Its classes are {classes[0]} and {classes[1]}."
+        )
     wanted = "yes" if positive is None else wanted
     counts = np.bincount(target.values, minlength=2)
-    return Target(target.name, target.values, classes, keys.index(wanted) if wanted in keys else int(counts[1] <= counts[0]))
+    return Target(
+        target.name, target.values, classes, keys.index(wanted) if wanted in keys else int(counts[1] <= counts[0])
+    )
 
 
-def read_target(cells: Cells, name: str, reading: Reading, task: str | None, positive: Any) -> tuple[Target, np.ndarray]:
+def read_target(
+    cells: Cells, name: str, reading: Reading, task: str | None, positive: Any
+) -> tuple[Target, np.ndarray]:
     """The target of the rows that have one, and the numbers of those rows."""
     if task is not None:
         require_one_of("task", task, TASKS)
@@ -77,13 +90,17 @@ def read_target(cells: Cells, name: str, reading: Reading, task: str | None, pos
     column = column.take(rows)
     distinct = pl.Series(column.values).n_unique()
     if distinct < 2:
-        raise InputError(f"The target {name!r} has a single class, {column.series()[0]!r}. Add rows with another outcome.")
+        raise InputError(
+            f"The target {name!r} has a single class, {column.series()[0]!r}. Add rows with another outcome."
+        )
     if task == "regression" or (numeric and task is None and positive is None and distinct > MOST_NUMERIC_CLASSES):
         if positive is not None:
             raise InputError("A positive class has no meaning in regression. Leave out --positive.")
         return Target(name, column.values), rows
     if distinct > max(100, len(rows) / 2):
-        raise InputError(f"The target {name!r} has {distinct:,} classes in {len(rows):,} rows. Is it an ID? Choose another.")
+        raise InputError(
+            f"The target {name!r} has {distinct:,} classes in {len(rows):,} rows. Is it an ID? Choose another."
+        )
     is_boolean = cells.frame[name].dtype == pl.Boolean
     labels = (cells.frame[name].gather(rows) if is_boolean else column.series()).unique(maintain_order=True)
     _, firsts, codes = np.unique(column.values, return_index=True, return_inverse=True)

@@ -1,0 +1,1 @@
+"""Lift, profit and contact lists."""

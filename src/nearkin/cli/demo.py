@@ -1,0 +1,56 @@
+"""A tour on the Bank Marketing data."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+
+from nearkin.campaign.scoring import Cut
+from nearkin.cli.console import say, showing_progress
+from nearkin.cli.models import predict_file, train_model
+from nearkin.evaluation.evaluating import evaluate
+from nearkin.tables.cells import Reading
+from nearkin.tables.output import writer_for
+from nearkin.tables.read import read_dataset, read_table
+
+BANK = Path(__file__).parent.parent / "data" / "bank.csv.gz"
+COST, GAIN = 1, 10
+OPENING = f"""Bank Marketing: 45,211 calls that offered a term deposit (Moro, Rita and Cortez; CC BY 4.0).
+The column 'duration' is left out: the length of a call is known only after the call, so it cannot
+help to choose whom to ring. Suppose that a call costs {COST} and a deposit brings {GAIN}.
+"""
+CLOSING = """
+The report is {0}/report.html and the ranked list is {0}/contacts.csv. Try next:
+  nearkin explain {0}/bank.nearkin {0}/contacts.csv --row 1
+  nearkin predict {0}/bank.nearkin {0}/prospects.csv --top 10 --reasons
+  nearkin evaluate {0}/campaign.csv --target y --cv kfold"""
+
+
+def _new_folder() -> Path:
+    for number in itertools.count(1):
+        folder = Path("nearkin-demo" + f"-{number}" * (number > 1))
+        try:
+            folder.mkdir()
+            break
+        except FileExistsError:
+            continue
+    return folder
+
+
+def run_demo() -> None:
+    folder, bank = _new_folder(), read_table(BANK)
+    say(OPENING)
+    with showing_progress():
+        result = evaluate(bank, "y", drop=["duration"], cost=COST, gain=GAIN)
+    say(result)
+    result.to_html(folder / "report.html")
+
+    say("\nNow nine customers in ten stand for the last campaign, and the rest for new prospects.")
+    new = np.arange(len(bank)) % 10 == 0
+    writer_for(folder / "campaign.csv")([bank.filter(~new)])
+    writer_for(folder / "prospects.csv")([bank.filter(new).drop("y", "duration")])
+    train_model(read_dataset(bank.filter(~new), "y", Reading(), drop=["duration"]), folder / "bank.nearkin")
+    predict_file(
+        folder / "bank.nearkin", folder / "prospects.csv", folder / "contacts.csv", Cut(cost=COST, gain=GAIN), Reading()
+    )
+    say(CLOSING.format(folder))

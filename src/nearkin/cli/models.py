@@ -1,0 +1,97 @@
+"""The commands that make and use a model file."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin.campaign.scoring import Cut, scored, scored_part
+from nearkin.cli.console import say, showing_progress, tell
+from nearkin.estimators.explaining import Explainer, Explanation
+from nearkin.estimators.table import TableEstimator, estimator_for, remarks
+from nearkin.estimators.table_model import TableModel
+from nearkin.report.model import describe
+from nearkin.runtime.dask import results_in_order
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.progress import task
+from nearkin.storage.models import load, save
+from nearkin.tables.cells import Reading
+from nearkin.tables.columns import read_as
+from nearkin.tables.files import parquet_pieces, stream_cells
+from nearkin.tables.output import writer_for
+from nearkin.tables.read import Dataset
+
+
+def train_model(data: Dataset, path: Path, **options: Any) -> str:
+    for remark in remarks(data.table, data.rows_without_target):
+        tell(remark["message"])
+    with showing_progress():
+        task("Training")
+        estimator = estimator_for(data.target, **options)._fit_table(
+            data.table, data.target, data.group_numbers, data.row_numbers
+        )
+        save(estimator, path)
+    tell(
+        f"Wrote {path}. It holds the training rows (the columns it uses, and the ID), so only you can read it. Share it as you would the data."
+    )
+    return describe(estimator)
+
+
+def _table_model(path: Path) -> TableModel:
+    estimator = load(path)
+    if not isinstance(estimator, TableEstimator):
+        raise InputError(
+            f"{path} holds a {type(estimator).__name__}, which is for Python. This command needs a model from `nearkin train`."
+        )
+    return estimator._model
+
+
+def predict_file(
+    model_path: Path,
+    file: Path,
+    output: Path | None,
+    cut: Cut,
+    reading: Reading,
+    reasons: bool = False,
+    scheduler: str | None = None,
+) -> None:
+    write, model = writer_for(output), _table_model(model_path)
+    rows = flagged = 0
+
+    def counted(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        nonlocal rows, flagged
+        advance = task("Scoring rows")
+        for frame in frames:
+            rows, flagged = rows + len(frame), flagged + (frame["out_of_range"] != "").sum()
+            advance(len(frame))
+            yield frame
+
+    if scheduler is None:
+        frames = scored(model, stream_cells(file, reading), reading, reasons)
+    else:
+        parts = results_in_order(
+            functools.partial(scored_part, model, reading, reasons), parquet_pieces(file.resolve()), scheduler
+        )
+        frames = (frame for part in parts for frame in part)
+    with showing_progress():
+        contacts = None if cut == Cut() else cut.best(counted(frames), model)
+        write(counted(frames) if contacts is None else [contacts])
+    tell(
+        f"Scored {rows:,} rows"
+        + f", {flagged:,} of them out of range" * bool(flagged)
+        + (f". Wrote {output}." if output else ".")
+    )
+    if contacts is not None:
+        (say if output else tell)(cut.outlook(contacts, model))
+
+
+def explain_row(model_path: Path, file: Path, row: int, reading: Reading) -> Explanation:
+    model, rows, conventions = _table_model(model_path), 0, {}  # type: ignore[var-annotated]
+    for cells in stream_cells(file, reading):
+        table, rows = read_as(cells, model.needed, reading, conventions), rows + len(cells.frame)
+        if cells.first_row < row <= rows:
+            return Explainer(model).explain(table.take(np.array([row - 1 - cells.first_row])))[0]
+    raise InputError(f"There is no row {row}. The rows of {file} are numbered from 1 to {rows:,}.")

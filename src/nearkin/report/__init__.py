@@ -1,0 +1,1 @@
+"""The facts of an evaluation, as text, charts and HTML."""
