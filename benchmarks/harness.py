@@ -3,8 +3,12 @@
 import os
 import platform
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 CPU_INFO = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
 
@@ -14,6 +18,10 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 if "avx512f" in CPU_INFO:
     os.environ["OPENBLAS_CORETYPE"] = "Haswell" if "NUMBA_CPU_NAME" in os.environ else "SkylakeX"
 
+MEASURE = """import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
+open(sys.argv[1], "w").write(str(usage.ru_maxrss))
+sys.exit(status > 0)"""
 SETTLE_SECONDS = 0.12  # OpenMP and OpenBLAS threads spin for a while after a call, and would slow the next contestant
 
 
@@ -68,3 +76,19 @@ class Table:
 
 def duration(value):
     return f"{value:.2f} s" if value >= 1 else f"{value * 1e3:.3g} ms"
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+
+
+def command(program, *arguments, **options):
+    """Run "python" or "nearkin" as a whole process."""
+    began = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with tempfile.NamedTemporaryFile("r") as report:
+        # A child's peak starts at its parent's size, so a small process stands between.
+        line = [sys.executable, "-S", "-c", MEASURE, report.name, str(Path(sys.executable).with_name(program)), *map(str, arguments)]
+        subprocess.run(line, check=True, **quiet, **options)
+        return Run(time.perf_counter() - began, int(report.read()) / 1000)

@@ -1,6 +1,13 @@
+import logging
+import signal
+import sys
+
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import HealthCheck, settings
+
+import nearkin
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -22,3 +29,51 @@ def algorithm(request, monkeypatch):
         monkeypatch.setattr(dense, "FILTER_CALL_SECONDS", np.inf if request.param == "scan" else -1e9)
         return "brute"
     return request.param
+
+
+def make_customers(rows=600, seed=0):
+    """A small campaign: income and region matter, and the other columns do not."""
+    rng = np.random.default_rng(seed)
+    income, region = rng.lognormal(10, 0.5, rows).round(2), rng.choice(["North", "South", "Zürich"], rows)
+    chance = 1 / (1 + np.exp(1.5 - 2.5 * (np.log(income) - 10) - 1.5 * (region == "Zürich")))
+    columns = {
+        "customer_id": [f"{number:06}" for number in rng.permutation(rows)],
+        "income": income,
+        "region": region,
+        "children": rng.integers(4, size=rows),
+        "joined": np.datetime64("2020-01-01") + rng.integers(1000, size=rows),
+        "bought": np.where(rng.random(rows) < chance, "yes", "no"),
+    }
+    return pl.DataFrame(columns)
+
+
+@pytest.fixture(scope="session")
+def customers():
+    return make_customers()
+
+
+@pytest.fixture(scope="session")
+def prospects():
+    return make_customers(200, seed=1).drop("bought")
+
+
+@pytest.fixture(scope="session")
+def classifier(customers):
+    return nearkin.TableClassifier().fit(customers.drop("bought"), customers["bought"])
+
+
+@pytest.fixture
+def cli(monkeypatch, capfd, tmp_path):
+    """Run a command in this process, in an empty folder. Returns (exit code, standard output, standard error)."""
+    from nearkin.cli.main import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["nearkin", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        logging.getLogger("nearkin").handlers.clear()
+        return (ending.value.code or 0, *capfd.readouterr())
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    return run

@@ -1,7 +1,8 @@
 """Fast, exact k-nearest neighbours. Names are imported when first used, so that `import nearkin` is instant."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from nearkin.runtime.lazy import lazy_names
 
 if TYPE_CHECKING:
     from nearkin.estimators.choosing import KNeighborsClassifierCV as KNeighborsClassifierCV
@@ -28,31 +29,20 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_NAMES = {
-    "estimators.choosing": "KNeighborsClassifierCV KNeighborsRegressorCV",
-    "estimators.knn": "KNeighborsClassifier KNeighborsRegressor",
-    "estimators.radius": "RadiusNeighborsClassifier RadiusNeighborsRegressor",
-    "estimators.table": "TableClassifier TableRegressor",
-    "tables.read": "read_table",
-    "evaluation.comparing": "compare",
-    "evaluation.evaluating": "evaluate",
-    "storage.models": "load save",
-    "estimators.trees": "BallTree KDTree pairwise_distances",
-    "estimators.unsupervised": "KNeighborsTransformer NearestNeighbors RadiusNeighborsTransformer "
-    "kneighbors_graph radius_neighbors_graph",
-}
-_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
-__all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("names", "cluster"):
-        return importlib.import_module(f"nearkin.{name}")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(f"nearkin.{_HOMES[name]}"), name)
-    return value
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "cluster", "names"]
+__all__, __getattr__, __dir__ = lazy_names(
+    __name__,
+    {
+        "estimators.choosing": "KNeighborsClassifierCV KNeighborsRegressorCV",
+        "estimators.knn": "KNeighborsClassifier KNeighborsRegressor",
+        "estimators.radius": "RadiusNeighborsClassifier RadiusNeighborsRegressor",
+        "estimators.table": "TableClassifier TableRegressor",
+        "estimators.trees": "BallTree KDTree pairwise_distances",
+        "estimators.unsupervised": "KNeighborsTransformer NearestNeighbors RadiusNeighborsTransformer "
+        "kneighbors_graph radius_neighbors_graph",
+        "evaluation.comparing": "compare",
+        "evaluation.evaluating": "evaluate",
+        "storage.models": "load save",
+        "tables.read": "read_table",
+    },
+    subpackages=("cluster", "names"),
+)

@@ -223,7 +223,7 @@ def names(
     if file:
         answer_file(file, column, output, json, min_probability, table, encoding, sheet)
     else:
-        answer_names(names or [], output, json, min_probability, table)
+        answer_names(names or [], output, json, min_probability, table, encoding)
 
 
 def _interrupt(*_: Any) -> None:

@@ -48,12 +48,15 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         if getattr(self, "radius", None) is not None:
             require_amount("radius", self.radius)
 
-    def _build_index(self, X: Any) -> Index:
+    def _checked_metric(self) -> tuple[Any, dict[str, Any]]:
         self._check_parameters()
         self.effective_metric_, self.effective_metric_params_ = effective_metric(
             self.metric, self.p, self.metric_params
         )
-        metric, parameters = searchable_metric(self.effective_metric_, self.effective_metric_params_)
+        return searchable_metric(self.effective_metric_, self.effective_metric_params_)
+
+    def _build_index(self, X: Any) -> Index:
+        metric, parameters = self._checked_metric()
         if isinstance(X, NeighborsBase):
             X = X._fitted_index().training_rows()
         elif isinstance(X, BinaryTree):  # as in scikit-learn, a tree brings its own distance
@@ -134,7 +137,7 @@ class KNeighborsMixin(NeighborsBase):
     def kneighbors_graph(self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity") -> Any:
         """`kneighbors` as a CSR matrix of ones, or with `mode="distance"` of distances."""
         check_mode(mode)
-        distances, rows = self.kneighbors(X, n_neighbors)
+        distances, rows = map(np.asarray, self.kneighbors(X, n_neighbors))
         return self._graph(mode, distances.ravel(), rows.ravel(), np.arange(0, rows.size + 1, rows.shape[1]))
 
 

@@ -23,9 +23,8 @@ def check_enough_weight(k: float, total: float) -> None:
         )
 
 
-def first_width(k: float, electorate: Electorate) -> int:
+def first_width(k: float, places_each: float) -> int:
     """How many voters usually fill k places, with one to spare that shows where the ties end."""
-    places_each = electorate.total / len(electorate.voters.places)
     return int(k) + 1 if 1 <= places_each < 1.4 else math.ceil(1.3 * k / places_each) + 2
 
 
@@ -70,7 +69,7 @@ def poll(
             results[chosen] = part
         return unfinished
 
-    width = FIRST_RADIUS_GUESS if k == np.inf else first_width(k, electorate) + leave_out
+    width = FIRST_RADIUS_GUESS if k == np.inf else first_width(k, electorate.total / len(electorate.voters.places)) + leave_out
     index.search(queries, width, use, radius, len(settings.ks) * len(settings.weights) * electorate.width)
     return results
 

@@ -45,6 +45,9 @@ class Classifier(ClassifierMixin, Supervised):
 
     def _enrol(self, index: Index, target: Classes) -> None:
         super()._enrol(index, target)
+        self._name_classes(target)
+
+    def _name_classes(self, target: Classes) -> None:
         self.outputs_2d_ = target.several
         self.classes_: Any = list(target.classes) if target.several else target.classes[0]
 

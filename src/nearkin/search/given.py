@@ -22,7 +22,7 @@ def _select(
         deliver(found, 0, result, query)
 
 
-def _select_from(table: Any, radii: np.ndarray, result: Neighbours) -> None:
+def select_from(table: Any, radii: np.ndarray, result: Neighbours) -> None:
     found = Found.empty(1, result.rows.shape[1])
     if isinstance(table, np.ndarray):
         offsets = np.arange(len(table) + 1) * table.shape[1]
@@ -47,7 +47,7 @@ class PrecomputedSearch:
     def nearest(self, queries: Any, radii: np.ndarray, result: Neighbours, workload: int) -> None:
         seconds_each = queries.size / len(radii) * 1e-9 + result.rows.shape[1] * 1e-7
         run_spans(
-            lambda span: _select_from(queries[span], radii[span], _part(result, span)),
+            lambda span: select_from(queries[span], radii[span], _part(result, span)),
             len(radii),
             seconds_each,
             self.n_jobs,
@@ -69,7 +69,7 @@ class FunctionSearch:
 
     def nearest(self, queries: Any, radii: np.ndarray, result: Neighbours, workload: int) -> None:
         for span in spans(len(radii), 1 + (1 << 20) // self.size):
-            _select_from(self.distances(queries[span]), radii[span], _part(result, span))
+            select_from(self.distances(queries[span]), radii[span], _part(result, span))
 
 
 def _one_by_one(rows: Any) -> list:

@@ -10,17 +10,18 @@ from scipy import sparse
 from nearkin.metrics.base import Metric
 from nearkin.metrics.names import make_metric
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.threads import run_spans, spans
+from nearkin.runtime.memory import require_memory
+from nearkin.runtime.threads import run_spans
 from nearkin.search.arrays import dense_rows, given_distances, sparse_rows
 from nearkin.search.collect import Found, Neighbours
 from nearkin.search.dense import DenseSearch
 from nearkin.search.duplicates import Groups, expand, find_groups
 from nearkin.search.given import FunctionSearch, PrecomputedSearch
 from nearkin.search.sparse import SparseSearch
+from nearkin.search.widening import widen
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 BATCH_ENTRIES = 1 << 22  # of queries and of their neighbours, held at one time
-PILOT_QUERIES = 128
 
 
 class Index:
@@ -89,6 +90,7 @@ class Index:
         return some.toarray() if dense_index and not isinstance(some, np.ndarray) else some
 
     def distances(self, queries: Any) -> np.ndarray:
+        require_memory(8 * queries.shape[0] * self.size, "The table of distances", "Ask for fewer rows at a time.")
         table = self.engine.distances(self._select(queries, slice(None)))
         self._refuse_out_of_range(table)
         return table if self.groups is None else table[:, self.groups.of_row]
@@ -133,20 +135,8 @@ class Index:
             return chosen[:0] if unfinished is None else chosen[unfinished]
 
         # Spare room costs a radius search nothing, but makes a search for k rows slower.
-        tolerated = 0.25 if radii[0] == np.inf else 0.02
-        k, done = min(k, distinct), 0
-        while done < count:
-            # A small first batch shows what k is usually needed, so that the rest are not searched twice.
-            pilot = may_widen and done == 0 and count > 8 * PILOT_QUERIES
-            stop = min(count, done + (PILOT_QUERIES if pilot else 1 + BATCH_ENTRIES // (k + entries_each)))
-            waiting, wider, size = attempt(np.arange(done, stop), slice(done, stop), k), k, stop - done
-            while len(waiting):
-                common = len(waiting) > size * tolerated and size >= PILOT_QUERIES
-                wider = min(distinct, (2 if common and pilot and tolerated > 0.1 else 4) * wider + 8)
-                k = wider if common else k
-                parts = spans(len(waiting), 1 + BATCH_ENTRIES // (wider + entries_each))
-                waiting = np.concatenate([attempt(waiting[part], waiting[part], wider) for part in parts])
-            done = stop
+        tolerated = 1.0 if not may_widen else 0.25 if radii[0] == np.inf else 0.02
+        widen(attempt, count, k, distinct, entries_each, BATCH_ENTRIES, tolerated)
 
     def expanded(self, nearest: Neighbours, k: int) -> Neighbours:
         """The k nearest rows, from the k nearest distinct rows."""

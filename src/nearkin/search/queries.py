@@ -6,6 +6,7 @@ import numpy as np
 
 from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.jit import kernel
+from nearkin.runtime.memory import require_memory
 from nearkin.runtime.threads import run_spans
 from nearkin.search.collect import Found, Neighbours, sort_pairs
 from nearkin.search.duplicates import Groups
@@ -34,6 +35,7 @@ def k_nearest(index: Index, queries: Any, k: int) -> tuple[np.ndarray, np.ndarra
     """Distances and rows, by (distance, row). With `queries` None, those of each training row, itself left out."""
     check_enough_rows(k, index.size, queries)
     count, wanted = index.size if queries is None else queries.shape[0], k + (queries is None)
+    require_memory(16 * count * k, "The list of neighbours", "Ask for fewer queries at a time, or lower n_neighbors.")
     whole = Neighbours.empty(count, k)
 
     def keep(chosen: np.ndarray, nearest: Neighbours, _: bool) -> None:

@@ -1,0 +1,39 @@
+"""Searching a batch at a time, and again with a larger k for the queries that turn out to need more rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nearkin.runtime.threads import spans
+
+PILOT_QUERIES = 128
+
+
+def widen(
+    attempt: Callable[[np.ndarray, Any, int], np.ndarray],
+    count: int,
+    k: int,
+    most: int,
+    entries_each: int,
+    batch_entries: int,
+    tolerated: float = 0.25,
+) -> None:
+    """Call `attempt(query numbers, an index that selects them, k)`, which returns those that need more, up to `most`.
+
+    A batch holds about `batch_entries` values: k and `entries_each` for each query. When more than the `tolerated`
+    share of a batch needs more, later batches start with more. With `tolerated` at 1, none is expected to.
+    """
+    k, done = min(k, most), 0
+    while done < count:
+        # A small first batch shows what k is usually needed, so that the rest are not searched twice.
+        pilot = tolerated < 1 and done == 0 and count > 8 * PILOT_QUERIES
+        stop = min(count, done + (PILOT_QUERIES if pilot else 1 + batch_entries // (k + entries_each)))
+        waiting, wider, size = attempt(np.arange(done, stop), slice(done, stop), k), k, stop - done
+        while len(waiting):
+            common = len(waiting) > size * tolerated and size >= PILOT_QUERIES
+            wider = min(most, (2 if common and pilot and tolerated > 0.1 else 4) * wider + 8)
+            k = wider if common else k
+            parts = spans(len(waiting), 1 + batch_entries // (wider + entries_each))
+            waiting = np.concatenate([attempt(waiting[part], waiting[part], wider) for part in parts])
+        done = stop

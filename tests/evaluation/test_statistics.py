@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn import metrics
+
+from nearkin.evaluation import statistics
+from nearkin.evaluation.scoring import Predicted, all_scores
+from nearkin.evaluation.splits import SCHEMES, Plan
+from nearkin.tables.target import Target
+
+
+def test_corrected_t_on_a_worked_example():
+    # Mean 0.03, variance 0.00025; (1/5 + 1/4) × 0.00025 = 0.0001125; t = 0.03 / 0.0106066 = 2.828427 on 4 degrees.
+    differences = np.array([0.01, 0.02, 0.03, 0.04, 0.05])
+    assert statistics.corrected_t_test(differences, 1 / 4) == pytest.approx(0.047421, abs=1e-6)
+    assert statistics.corrected_interval(differences, 1 / 4) == pytest.approx((0.03 - 0.029449, 0.03 + 0.029449), abs=1e-6)
+
+
+def test_five_by_two_and_mcnemar_on_worked_examples():
+    # Each pair has s² = 0.0002, so t = 0.04 / √0.0002.
+    assert statistics.five_by_two_test(np.tile([0.04, 0.02], 5)) == pytest.approx(2 * stats.t.sf(0.04 / 0.0002**0.5, 5))
+    right = np.array([True] * 9 + [False] + [True] * 5)
+    assert statistics.mcnemar_test(right, ~right | (np.arange(15) >= 10)) == pytest.approx(22 / 1024)
+
+
+def test_false_alarm_rate(rng):
+    """Two equally good models, each on its own column: the plain t-test cries wolf, and the corrected one does not."""
+    p_values = []
+    for _ in range(400):
+        y = rng.integers(2, size=200)
+        X, differences = y[:, None] + rng.normal(size=(200, 2)), []
+        for _ in range(20):
+            test, train = np.split(rng.permutation(200), [40])
+            right = (X[test] > X[train].mean(axis=0)) == y[test, None]
+            differences.append(right[:, 0].mean() - right[:, 1].mean())
+        p_values.append([statistics.corrected_t_test(np.array(differences), 1 / 4), stats.ttest_1samp(differences, 0).pvalue])
+    corrected, plain = (np.array(p_values) < 0.05).mean(axis=0)
+    assert 0.01 < corrected < 0.08 and plain > 0.3
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_scores_are_scikit_learns(classes, rng):
+    truth, shares = rng.integers(classes, size=300), rng.multinomial(5, np.ones(classes) / classes, size=300) / 5
+    decided, binary = shares.argmax(axis=1), classes == 2
+    ours = all_scores(Target("y", truth, np.arange(classes), 1 if binary else None), truth, Predicted(decided, shares, shares))
+    ranked = (truth, shares[:, 1]) if binary else (np.eye(classes)[truth], shares)
+    expected = {name: getattr(metrics, f"{name}_score")(truth, decided) for name in ("accuracy", "balanced_accuracy")}
+    expected |= {name: getattr(metrics, f"{name}_score")(*ranked) for name in ("roc_auc", "average_precision")}
+    for name in "precision", "recall", "f1":
+        expected[name] = getattr(metrics, f"{name}_score")(truth, decided, average="binary" if binary else "macro")
+    assert {name: ours[name] for name in expected} == pytest.approx(expected)
+    assert ours["log_loss"] == pytest.approx(metrics.log_loss(truth, shares))
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_groups_never_cross_a_split(scheme, rng):
+    groups, target = np.unique(rng.integers(300, size=500), return_inverse=True)[1], Target("y", rng.integers(2, size=500), np.arange(2), 1)
+    for split in Plan.of(scheme, 5, 2, 0).splits(scheme, target, groups):
+        assert len(split.test) and not set(groups[split.train]) & set(groups[split.test])
+        assert scheme != "time" or split.train.max() < split.test.min()

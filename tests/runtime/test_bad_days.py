@@ -1,0 +1,103 @@
+"""Whole processes under hostile conditions."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import nearkin
+from nearkin.runtime import memory
+from nearkin.runtime.threads import run, thread_count
+
+SMALL_KERNEL = """
+import numpy as np
+from nearkin.voting.rule import _pick_winners, winners
+print(winners(np.array([[1.0, 3.0]])), sum(_pick_winners.stats.cache_hits.values()))
+"""
+
+
+def python(code, *arguments, **environment):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, "-c", code, *arguments], env=os.environ | environment, **pipes)
+
+
+def test_the_kernel_cache(tmp_path):
+    def compiled(folder=tmp_path):
+        return python(SMALL_KERNEL, NEARKIN_CACHE_DIR=str(folder))
+
+    assert {process.communicate()[0][:3] for process in [compiled() for _ in range(8)]} == {"[1]"}
+    assert compiled().communicate() == ("[1] 1\n", "")
+    (cached,) = tmp_path.glob("*/*")
+    cached.write_bytes(cached.read_bytes()[:-9])
+    assert compiled().communicate() == ("[1] 0\n", "")
+    cached.parent.chmod(0o777)  # anyone could have put machine code there
+    assert compiled().communicate() == ("[1] 0\n", "")
+    assert compiled(cached / "cannot be made").communicate() == ("[1] 0\n", "")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_child_processes(method, rng):
+    X = rng.normal(size=(5000, 20))
+    model = nearkin.NearestNeighbors().fit(X)
+    expected = model.kneighbors(X)  # so the parent's threads exist
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        assert_array_equal(pool.apply_async(model.kneighbors, [X]).get(timeout=200), expected)
+
+
+def test_ctrl_c_ends_a_search_that_would_take_hours():
+    process = python("""
+import numpy as np, nearkin
+X = np.random.default_rng(0).random((2_000_000, 20))
+model = nearkin.NearestNeighbors(metric="braycurtis").fit(X)
+print(model.kneighbors(X[:1])[1], flush=True)
+model.kneighbors(X)
+""")
+    process.stdout.readline()
+    time.sleep(0.5)
+    process.send_signal(signal.SIGINT)
+    try:
+        assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
+    finally:
+        process.kill()
+
+
+def test_threads_are_not_oversubscribed(monkeypatch):
+    for backend in "threading", "loky":
+        assert joblib.Parallel(joblib.cpu_count() + 1, backend=backend)(joblib.delayed(thread_count)(None) for _ in "ab") == [1, 1]
+    assert run(thread_count, [None] * 4, n_jobs=2) == [1] * 4
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert (thread_count(None), thread_count(3), thread_count(-1)) == (1, 3, joblib.cpu_count())
+
+
+def test_an_ascii_locale_and_a_closed_pipe():
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "male" in python("import nearkin.__main__", "names", "José", **ascii_only).communicate()[0]
+    process = python("import nearkin.__main__", "names", *["Maria"] * 5000)
+    process.stdout.close()
+    assert process.stderr.read() == ""
+
+
+def test_help_and_look_ups_import_nothing_heavy():
+    code = "import atexit, sys; atexit.register(lambda: print({'numpy', 'polars'} & set(sys.modules))); import nearkin.__main__"
+    for arguments in ["--help"], ["names", "Maria"]:
+        assert python(code, *arguments).communicate()[0].endswith("set()\n")
+
+
+def test_without_dask():
+    assert "nearkin[dask]" in python("import sys; sys.modules['dask'] = None; import nearkin.cluster").communicate()[1]
+
+
+def test_a_job_that_cannot_fit_is_refused_before_it_starts(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 1e9)
+    X = np.arange(100_000.0)[:, None]
+    for job in lambda: nearkin.pairwise_distances(X), lambda: nearkin.NearestNeighbors().fit(X).kneighbors(X, 50_000):
+        with pytest.raises(ValueError, match=r"needs 80\.0 GB"):
+            job()

@@ -1,0 +1,134 @@
+import json
+import stat
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import safetensors.numpy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.metrics import DistanceMetric
+from sklearn.model_selection import RepeatedKFold
+
+import nearkin
+from nearkin.names import NameClassifier
+from nearkin.runtime.errors import InputError
+from nearkin.storage import container
+
+X = np.random.default_rng(0).integers(5, size=(400, 3)) / 3
+LABELS = np.where(X[:, 0] > 0.5, "high", "low")
+VERSION_1 = Path(__file__).parent / "version-1"
+MODELS = {
+    "classifier": lambda: nearkin.KNeighborsClassifier(class_weight={"low": 2}).fit(X, LABELS, np.arange(400) % 3),
+    "several outputs": lambda: nearkin.KNeighborsClassifier(metric="cosine").fit(X, np.column_stack([LABELS] * 2).astype(object)),
+    "sparse": lambda: nearkin.KNeighborsRegressor(weights="gaussian").fit(sparse.csr_array(X), X),
+    "weights": lambda: nearkin.NearestNeighbors(metric_params={"w": np.arange(3.0)}).fit(X),
+    "metric object": lambda: nearkin.KNeighborsTransformer(metric=DistanceMetric.get_metric("manhattan")).fit(X),
+    "radius": lambda: nearkin.RadiusNeighborsClassifier(outlier_label="most_frequent").fit(X, LABELS),
+    "radius regressor": lambda: nearkin.RadiusNeighborsRegressor().fit(X, X[:, 0]),
+    "radius transformer": lambda: nearkin.RadiusNeighborsTransformer().fit(X),
+    "partial": lambda: nearkin.KNeighborsClassifier().partial_fit(X, LABELS).partial_fit(X + 1, ["new"] * 400),
+    "choosing": lambda: nearkin.KNeighborsRegressorCV(range(1, 9), cv=RepeatedKFold(n_splits=2, n_repeats=2)).fit(X, X[:, 0]),
+    "tree": lambda: nearkin.KDTree(X),
+    "table": lambda: nearkin.TableRegressor(max_rows=50, pca=2).fit(X, X[:, 0]),
+}
+
+
+def answers(model):
+    for method in "predict_proba", "predict", "transform", "kneighbors", "query":
+        if hasattr(model, method):
+            answer = getattr(model, method)(X + 0.1)
+            return answer.toarray() if sparse.issparse(answer) else answer
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_loaded_model_gives_the_same_bits(name, tmp_path):
+    model = MODELS[name]()
+    nearkin.save(model, tmp_path / "model")
+    loaded = nearkin.load(tmp_path / "model")
+    assert type(loaded) is type(model) and {name for name in vars(model) if name.endswith("_")} <= set(vars(loaded))
+    assert_array_equal(answers(loaded), answers(model))
+
+
+@pytest.fixture
+def saved(classifier, tmp_path):
+    nearkin.save(classifier, tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_the_file(saved, classifier, prospects):
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+    assert safetensors.numpy.load_file(saved)
+    loaded = nearkin.load(saved)
+    assert not loaded._model.voters.index.rows.flags.owndata
+    assert loaded.explain(prospects[:2]) == classifier.explain(prospects[:2])
+
+
+def test_only_the_columns_in_use_and_the_id_are_stored(customers, tmp_path):
+    table = customers.with_columns(email="secret" + pl.col("customer_id") + "@example.org", diagnosis=pl.lit("secret"))
+    nearkin.save(nearkin.TableClassifier().fit(table.drop("bought"), table["bought"]), tmp_path / "model")
+    assert b"secret" not in (tmp_path / "model").read_bytes()
+
+
+def test_a_callable_is_refused_and_the_old_file_kept(saved):
+    before = saved.read_bytes()
+    with pytest.raises(InputError, match="callable"):
+        nearkin.save(nearkin.KNeighborsClassifier(weights=np.exp).fit(X, LABELS), saved)
+    assert saved.read_bytes() == before
+
+
+def test_any_damage_is_refused(saved, rng):
+    whole = saved.read_bytes()
+    flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in [*range(160), *rng.integers(len(whole), size=100)]]
+    for content in [*flipped, b"", whole[:50], whole[:-1], whole + b"\0"]:
+        saved.write_bytes(content)
+        with pytest.raises(InputError, match="damaged"):
+            nearkin.load(saved)
+
+
+def test_a_newer_format_is_refused(classifier, saved, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(container, "VERSION", 2)
+        nearkin.save(classifier, saved)
+    with pytest.raises(InputError, match="Upgrade"):
+        nearkin.load(saved)
+
+
+@settings(max_examples=250)
+@given(name=st.sampled_from(["table", "classifier", "sparse", "names"]), choice=st.integers(0, 10**6), change=st.integers(0, 6))
+def test_a_forged_file_with_a_good_checksum_cannot_crash_a_kernel(tmp_path, name, choice, change):
+    description, arrays = container.read(VERSION_1 / f"{name}.nearkin")
+    array = arrays[choice % len(arrays)]
+    with np.errstate(all="ignore"):
+        forgeries = [array[:1], array[..., :1], array[:0], array * 0, array + np.array(10**9).astype(array.dtype), np.zeros_like(array) - np.ones_like(array), array[::-1]]
+    arrays[choice % len(arrays)] = forgeries[change]
+    container.write(tmp_path / "forged", description, arrays)
+    try:
+        with np.errstate(all="ignore"):
+            assert len(nearkin.load(tmp_path / "forged").predict(version_1_queries(name))) == 3
+    except InputError as error:
+        assert str(error)
+
+
+def version_1_queries(name):
+    if name == "table":
+        return pd.DataFrame({"income": [9e3, 3e4, None], "region": ["North", "new", "Zürich"], "shop": ["s1", "s2", "s3"], "joined": ["2020-05-01"] * 3, "note": ["wants a refund now", "", "many thanks again"]})
+    return ["Anna", "Boris", "Carla"] if name == "names" else np.array([[0.1, 0.5, 1], [1, 1, 0], [0, 0, 0]])
+
+
+@pytest.mark.parametrize("name", ["table", "classifier", "sparse", "names"])
+def test_files_of_version_1_still_open(name):
+    """Never make these files again: they stand for the models that users have saved."""
+    model = nearkin.load(VERSION_1 / f"{name}.nearkin")
+    answer = getattr(model, "predict_proba", model.predict)(version_1_queries(name))
+    assert_allclose(answer, json.loads((VERSION_1 / "answers.json").read_text())[name], rtol=1e-6)
+
+
+def test_names(tmp_path):
+    model = NameClassifier().fit(["Anna", "Maria", "Tom", "Tim", "Anna"], ["f", "f", "m", "m", "m"], counts=[9, 1, 1, 1, 1])
+    nearkin.save(model, tmp_path / "model")
+    assert nearkin.load(tmp_path / "model").explain(["Hanna"]) == model.explain(["Hanna"])
