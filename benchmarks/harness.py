@@ -70,7 +70,8 @@ class Table:
 
     def close(self):
         print(
-            f"| **Geometric mean** (least {min(self.ratios):.1f}×) | | | **{statistics.geometric_mean(self.ratios):.1f}×** |"
+            f"| **Geometric mean** (least {min(self.ratios):.1f}×) | | | "
+            f"**{statistics.geometric_mean(self.ratios):.1f}×** |"
         )
 
 
@@ -89,6 +90,14 @@ def command(program, *arguments, **options):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with tempfile.NamedTemporaryFile("r") as report:
         # A child's peak starts at its parent's size, so a small process stands between.
-        line = [sys.executable, "-S", "-c", MEASURE, report.name, str(Path(sys.executable).with_name(program)), *map(str, arguments)]
+        line = [
+            sys.executable,
+            "-S",
+            "-c",
+            MEASURE,
+            report.name,
+            str(Path(sys.executable).with_name(program)),
+            *map(str, arguments),
+        ]
         subprocess.run(line, check=True, **quiet, **options)
         return Run(time.perf_counter() - began, int(report.read()) / 1000)

@@ -23,7 +23,9 @@ def corpora(folder):
     ssa = pd.read_csv(folder / "ssa_1880_2024.csv.gz", keep_default_na=False)
     yield "SSA", ssa["name"].to_numpy(object), (ssa["female"] > ssa["male"]).to_numpy(), 10_000
     listed = pd.read_csv(folder / "kantrowitz.csv", keep_default_na=False)
-    listed = listed.assign(name=listed["name"].str.strip().str.lower()).drop_duplicates().drop_duplicates("name", keep=False)
+    listed = (
+        listed.assign(name=listed["name"].str.strip().str.lower()).drop_duplicates().drop_duplicates("name", keep=False)
+    )
     yield "Kantrowitz", listed["name"].to_numpy(object), (listed["gender"] == "f").to_numpy(), 1434
 
 
@@ -33,7 +35,10 @@ def logistic():
 
 
 def unseen_names(folder):
-    print("\n### Names unseen in training\n\n| Corpus | nearkin | Classic features | Logistic regression |\n|---|---:|---:|---:|")
+    print(
+        "\n### Names unseen in training\n\n| Corpus | nearkin | Classic features | Logistic regression "
+        "|\n|---|---:|---:|---:|"
+    )
     for corpus, names, female, held in corpora(folder):
         scores = []
         for seed in range(1 if corpus == "SSA" else 5):
@@ -56,11 +61,16 @@ def services(folder):
         print(f"| {source} | {(missed & ~unanswered).mean():.1%} | {unanswered.mean():.1%} | {missed.mean():.1%} |")
     guessed = ours.assign(right=letters == truth)[ours["source"] == "neighbours"]
     for name, part in ("All", guessed), ("The surest half of the", guessed.nlargest(len(guessed) // 2, "probability")):
-        print(f"\n{name} {len(guessed)} guesses from neighbours claim {part['probability'].mean():.0%} and are right {part['right'].mean():.0%}.")
+        print(
+            f"\n{name} {len(guessed)} guesses from neighbours claim {part['probability'].mean():.0%} and are right "
+            f"{part['right'].mean():.0%}."
+        )
 
 
 def text(folder):
-    train, test = (pd.read_csv(folder / f"r8_{part}.tsv.gz", sep="\t", names=["label", "text"]) for part in ("train", "test"))
+    train, test = (
+        pd.read_csv(folder / f"r8_{part}.tsv.gz", sep="\t", names=["label", "text"]) for part in ("train", "test")
+    )
     ours = TableClassifier().fit(train[["text"]], train["label"]).score(test, test["label"])
     linear = make_pipeline(TfidfVectorizer(sublinear_tf=True, min_df=2), LinearSVC()).fit(train["text"], train["label"])
     print(f"\nReuters R8: {ours:.1%}; a linear SVM gets {linear.score(test['text'], test['label']):.1%}.")
@@ -73,13 +83,17 @@ def speed(folder):
     theirs.fit(model._coded(names[::2].tolist())[0], female[::2])
     unseen = names[1::20].tolist()
     peer = {"scikit-learn": lambda: theirs.predict(model._coded(unseen)[0])}
-    table.add(f"{len(unseen):,} unseen names, on the same features", *race(lambda: model.predict(unseen), peer, rounds=1))
+    table.add(
+        f"{len(unseen):,} unseen names, on the same features", *race(lambda: model.predict(unseen), peer, rounds=1)
+    )
     print(f"\n`nearkin names Maria`: {min(command('nearkin', 'names', 'Maria').seconds for _ in range(3)):.2f} s.")
     rng = np.random.default_rng(0)
     for kind, distinct in ("mostly listed", names[:100_000]), ("nearly all unlisted", names[:100_000] + "ko"):
         with tempfile.TemporaryDirectory() as scratch:
             pd.DataFrame({"name": rng.permutation(distinct.repeat(10))}).to_csv(f"{scratch}/in.csv", index=False)
-            run = command("nearkin", "names", "--file", f"{scratch}/in.csv", "--column", "name", "-o", f"{scratch}/out.csv")
+            run = command(
+                "nearkin", "names", "--file", f"{scratch}/in.csv", "--column", "name", "-o", f"{scratch}/out.csv"
+            )
             print(f"A million names, 100,000 distinct and {kind}: {run.seconds:.1f} s.")
 
 

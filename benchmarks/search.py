@@ -103,7 +103,7 @@ def against_all(title, cases):
         name = f"{kind} {rows:,} × {columns} {dtype}, {queries:,} queries, k={k}" + f", {metric}" * (
             metric != "euclidean"
         )
-        table.add(name, *race(lambda: search(nearkin, X, Q, k, metric=metric), peers(X, Q, k, metric, trees)))  # noqa: B023
+        table.add(name, *race(lambda: search(nearkin, X, Q, k, metric=metric), peers(X, Q, k, metric, trees)))
     table.close()
 
 
@@ -188,7 +188,7 @@ def distances():
             check(X, Q, 10, metric, **parameters)
         options = {"metric": metric, "p": None, "metric_params": parameters}
         name = f"{metric}, {columns} columns" + (f", p={parameters['p']}" if "p" in parameters else "")
-        against_scikit_learn(table, name, lambda home, **jobs: search(home, X, Q, 10, **options, **jobs))  # noqa: B023
+        against_scikit_learn(table, name, lambda home, **jobs: search(home, X, Q, 10, **options, **jobs))
     table.close()
 
 
@@ -230,7 +230,7 @@ def small():
     for rows, columns in (150, 4), (5000, 8), (5000, 30), (100_000, 3), (100_000, 50):
         X, Q = make("normal", rows, 1, columns, "float64")
         ours, theirs = (home.KNeighborsClassifier().fit(X, X[:, 0] > 0) for home in (nearkin, sklearn.neighbors))
-        times = race(lambda: ours.predict(Q), {"scikit-learn": lambda: theirs.predict(Q)}, repeats=200)  # noqa: B023
+        times = race(lambda: ours.predict(Q), {"scikit-learn": lambda: theirs.predict(Q)}, repeats=200)
         table.add(f"`predict`, {rows:,} × {columns}", *times)
     table.close()
     table = Table("Small inputs")
@@ -241,7 +241,7 @@ def small():
             return home.KNeighborsClassifier(**jobs).fit(X, X[:, 0] > 0)
 
         against_scikit_learn(table, f"`fit`, {rows:,} × {columns}", fit, repeats=20)
-        job = lambda home, **jobs: fit(home, **jobs).predict(Q)  # noqa: B023, E731
+        job = lambda home, **jobs: fit(home, **jobs).predict(Q)  # noqa: E731
         against_scikit_learn(table, f"`fit` and `predict`, {rows:,} × {columns}", job, repeats=10)
     table.close()
 
@@ -259,7 +259,7 @@ def auto():
         X, Q = make(kind, rows, queries, columns)
         jobs = {
             name: lambda name=name: search(nearkin, X, Q, k, algorithm=name) for name in ("auto", "brute", "kd_tree")
-        }  # noqa: B023
+        }
         times = race(jobs.pop("auto"), jobs, repeats=1 + 20_000 // rows)
         table.add(f"{kind} {rows:,} × {columns}, {queries:,} queries, k={k}", *times)
     table.close()
@@ -293,7 +293,8 @@ def memory():
         peak = tracemalloc.get_traced_memory()[1] - result
         tracemalloc.stop()
         print(
-            f"| {kind} {rows:,} × {columns}, {queries:,} queries, k={k} | {peak / 1e6:.0f} MB | {X.nbytes * 2.5e-6 + 300:.0f} MB |"
+            f"| {kind} {rows:,} × {columns}, {queries:,} queries, "
+            f"k={k} | {peak / 1e6:.0f} MB | {X.nbytes * 2.5e-6 + 300:.0f} MB |"
         )
 
 

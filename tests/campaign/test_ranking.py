@@ -13,6 +13,8 @@ def test_a_worked_example():
         assert [decile["gain"] for decile in facts["deciles"][:4]] == pytest.approx([1.5 / 5, 2.5 / 5, 3 / 5, 4 / 5])
         assert [decile["lift"] for decile in facts["deciles"]] == pytest.approx([3, 2, 1, 2] + [1 / 3] * 6)
         assert facts["deciles"][0]["predicted"] == pytest.approx(0.75)
-        profits = {name: (cut["contacts"], cut["profit"]) for name, cut in facts["profit"].items() if isinstance(cut, dict)}
+        profits = {
+            name: (cut["contacts"], cut["profit"]) for name, cut in facts["profit"].items() if isinstance(cut, dict)
+        }
         assert profits == {"break_even": (7, 9), "half": (5, 7), "everyone": (20, 0), "best": (7, 9)}
         assert facts["thresholds"][5] == {"threshold": 0.5, "contacted": 0.25, "precision": 0.6, "recall": 0.6}

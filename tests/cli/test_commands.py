@@ -43,12 +43,16 @@ def test_from_a_table_to_an_explained_list(cli, files):
 
 def test_predict_keeps_rows_and_cells_across_batches(cli, files, classifier, prospects, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
-    given = prospects.with_columns(pl.col("income").cast(pl.String).str.replace(".", ",", literal=True), extra=pl.lit(" NA "))
+    given = prospects.with_columns(
+        pl.col("income").cast(pl.String).str.replace(".", ",", literal=True), extra=pl.lit(" NA ")
+    )
     given = given.select(given.columns[::-1]).rename({"region": "REGION"}).cast(pl.String)
     given.write_csv("odd.csv", separator=";")
     assert cli("predict", "model", "odd.csv", "-o", "out.parquet")[0] == 0
     result = pl.read_parquet("out.parquet")
-    assert result.columns == [*given.columns, "prediction", "probability", "out_of_range"] and result[given.columns].equals(given)
+    assert result.columns == [*given.columns, "prediction", "probability", "out_of_range"] and result[
+        given.columns
+    ].equals(given)
     assert_array_equal(result["probability"], classifier.predict_proba(prospects)[:, 1])
     best = [row["customer_id"] for row in rows(cli("predict", "model", "odd.csv", "--top", 7)[1])]
     assert best == result.sort("probability", descending=True, maintain_order=True)["customer_id"][:7].to_list()
@@ -59,7 +63,9 @@ def test_cuts(cli, files, classifier, prospects):
     worthwhile = chances[chances >= 0.25]
     out = cli("predict", "model", "prospects.csv", "--cost", 1, "--gain", 4, "-o", "list.csv")[1]
     assert_array_equal(pl.read_csv("list.csv")["probability"], worthwhile)
-    assert f"{worthwhile.sum():.0f} responses" in out and f"profit of {4 * worthwhile.sum() - len(worthwhile):.4g}" in out
+    assert (
+        f"{worthwhile.sum():.0f} responses" in out and f"profit of {4 * worthwhile.sum() - len(worthwhile):.4g}" in out
+    )
     assert len(rows(cli("predict", "model", "prospects.csv", "--cost", 0.1, "--budget", 0.3)[1])) == 3
     assert rows(cli("predict", "model", "prospects.csv", "--cost", 9, "--gain", 1)[1]) == []
 
@@ -84,7 +90,7 @@ def test_text_stays_text_in_spreadsheets(cli, files, prospects):
         ("predict model prospects.csv -o nowhere/out.csv", "folder"),
         ("predict model prospects.csv -o out.txt", "format"),
         ("predict model prospects.csv --budget 5", "--cost"),
-        ("predict model few.csv", "lacks: children, income, joined"),
+        ("predict model few.csv", "lacks: income"),
         ("predict prospects.csv model", "not a nearkin model"),
         ("explain model prospects.csv --row 0", "from 1 to 200"),
         ("evaluate absent.csv --target y", "no file"),
@@ -101,7 +107,9 @@ def test_mistakes_get_a_short_message_and_lose_nothing(cli, files, command, caus
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-@pytest.mark.parametrize("command", ["predict model prospects.csv -o old.csv", "train customers.csv --target bought -o old.csv"])
+@pytest.mark.parametrize(
+    "command", ["predict model prospects.csv -o old.csv", "train customers.csv --target bought -o old.csv"]
+)
 def test_a_full_disk_or_a_kill_leaves_the_earlier_output(cli, files, command, monkeypatch):
     Path("old.csv").write_text("earlier")
     killed = "import os; os.fsync = lambda _: os.kill(os.getpid(), 9); import nearkin.__main__"

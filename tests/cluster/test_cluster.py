@@ -18,13 +18,19 @@ from nearkin import cluster
 
 RNG = np.random.default_rng(0)
 X, Q = RNG.integers(4, size=(1500, 3)) / 10, RNG.integers(8, size=(60, 3)) / 20
-Y, WEIGHTS = np.array(["a", "b", "c"])[np.arange(1500) % 2 + (np.arange(1500) > 1300)], RNG.integers(3, size=1500) * (np.arange(1500) >= 100)
+Y, WEIGHTS = (
+    np.array(["a", "b", "c"])[np.arange(1500) % 2 + (np.arange(1500) > 1300)],
+    RNG.integers(3, size=1500) * (np.arange(1500) >= 100),
+)
 
 
 @pytest.fixture(scope="module")
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**options, scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"}) as workers, Client(workers) as client:
+    with (
+        LocalCluster(**options, scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"}) as workers,
+        Client(workers) as client,
+    ):
         yield client
 
 
@@ -34,9 +40,14 @@ def test_same_answers_as_one_machine(client, shard_rows):
     ours, local = cluster.NearestNeighbors(radius=0.15).fit(sharded), nearkin.NearestNeighbors(radius=0.15).fit(X)
     assert_array_equal(ours.kneighbors(Q, 100), local.kneighbors(Q, 100))
     assert_array_equal(ours.kneighbors(da.from_array(Q, chunks=25))[1].compute(), local.kneighbors(Q)[1])
-    assert (ours.radius_neighbors_graph(Q, mode="distance") != local.radius_neighbors_graph(Q, mode="distance")).nnz == 0
+    assert (
+        ours.radius_neighbors_graph(Q, mode="distance") != local.radius_neighbors_graph(Q, mode="distance")
+    ).nnz == 0
     for options in {"weights": "triangular", "class_weight": "balanced"}, {"ties": "first"}, {"weights": "distance"}:
-        ours, local = (home.KNeighborsClassifier(30, **options).fit(rows, Y, WEIGHTS) for home, rows in ((cluster, sharded), (nearkin, X)))
+        ours, local = (
+            home.KNeighborsClassifier(30, **options).fit(rows, Y, WEIGHTS)
+            for home, rows in ((cluster, sharded), (nearkin, X))
+        )
         assert_allclose(ours.predict_proba(Q), local.predict_proba(Q), atol=1e-12)
         assert_array_equal(ours.predict(Q), local.predict(Q))
 
@@ -44,7 +55,9 @@ def test_same_answers_as_one_machine(client, shard_rows):
 def test_frames_and_leave_one_out(client):
     frame = pd.DataFrame(X, columns=list("abc")).assign(y=RNG.normal(size=1500))
     parts = dd.from_pandas(frame, npartitions=3)
-    ours, local = (home.KNeighborsRegressor().fit(own[list("abc")], own["y"]) for home, own in ((cluster, parts), (nearkin, frame)))
+    ours, local = (
+        home.KNeighborsRegressor().fit(own[list("abc")], own["y"]) for home, own in ((cluster, parts), (nearkin, frame))
+    )
     assert_allclose(ours.predict(parts[list("abc")]), local.predict(frame[list("abc")]), atol=1e-12)
     assert_allclose(ours.predict(None), local.predict(None), atol=1e-12)
     assert_array_equal(ours.kneighbors(), local.kneighbors())

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from samples import make_customers
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import LeaveOneOut, StratifiedKFold, cross_val_score
 from sklearn.svm import LinearSVC
@@ -14,7 +15,9 @@ QUICK = {"cv": "kfold", "folds": 4}
 
 
 def score(facts, name="roc_auc", model="tuned", scheme=None):
-    return next(own for own in facts["results"] if own["model"] == model and scheme in (None, own["scheme"]))["scores"][name]
+    return next(own for own in facts["results"] if own["model"] == model and scheme in (None, own["scheme"]))["scores"][
+        name
+    ]
 
 
 def findings(facts, kind):
@@ -24,7 +27,12 @@ def findings(facts, kind):
 def test_default_run(customers):
     result = evaluate(customers, " BOUGHT", cost=1, gain=4)
     facts = json.loads(json.dumps(result.to_dict(), allow_nan=False))
-    assert (facts["task"], facts["rows"], facts["positive"], facts["columns"]["joined"]) == ("classification", 600, "yes", "date")
+    assert (facts["task"], facts["rows"], facts["positive"], facts["columns"]["joined"]) == (
+        "classification",
+        600,
+        "yes",
+        "date",
+    )
     models = [(scheme, model, 10) for scheme in ("kfold", "subsample") for model in ("baseline", "plain", "tuned")]
     assert [(own["scheme"], own["model"], own["splits"]) for own in facts["results"]] == models
     assert score(facts, model="baseline")["mean"] == 0.5 and score(facts)["low"] > 0.7
@@ -40,7 +48,9 @@ def test_a_rerun_gives_the_same_scores_whatever_the_threads(customers):
 
 @pytest.mark.parametrize("scheme", ["kfold", "loo"])
 def test_random_labels_show_no_skill(scheme, rng):
-    table = pl.DataFrame(rng.normal(size=(1000, 12))).with_columns(shop=rng.integers(150, size=1000).astype(str), y=rng.random(1000) < 0.3)
+    table = pl.DataFrame(rng.normal(size=(1000, 12))).with_columns(
+        shop=rng.integers(150, size=1000).astype(str), y=rng.random(1000) < 0.3
+    )
     facts = evaluate(table, "y", cv=scheme, types={"shop": "category"}).to_dict()
     assert score(facts)["low"] <= 0.5 <= score(facts)["high"]
     assert score(facts, model="baseline")["mean"] == 0.5
@@ -49,7 +59,11 @@ def test_random_labels_show_no_skill(scheme, rng):
 def test_other_schemes_and_regression(customers):
     facts = evaluate(customers, "income", cv=["5x2", "time", "loo"], time="joined", folds=3).to_dict()
     assert facts["task"] == "regression" and score(facts, "r2")["mean"] > 0.1
-    assert {own["scheme"]: own["test"] for own in facts["comparisons"]} == {"5x2": "5x2 t", "time": "corrected t", "loo": "bootstrap"}
+    assert {own["scheme"]: own["test"] for own in facts["comparisons"]} == {
+        "5x2": "5x2 t",
+        "time": "corrected t",
+        "loo": "bootstrap",
+    }
 
 
 @pytest.mark.parametrize("noise", [0, 0.45])
@@ -60,18 +74,24 @@ def test_a_leak_is_named_with_the_score_without_it(customers, noise, rng):
 
 
 @pytest.mark.parametrize("repeats", ["rows", "IDs", "by hand"])
-def test_repeated_customers_do_not_flatter(customers, repeats):
+def test_repeated_customers_do_not_flatter(repeats):
+    customers = make_customers(1500)
     copies = [customers.with_columns(pl.col("income") + (repeats != "rows") * copy) for copy in range(3)]
     table = pl.concat(copies).rename({"customer_id": "who"}) if repeats == "by hand" else pl.concat(copies)
     options = {"rows": {"drop": ["customer_id"]}, "IDs": {}, "by hand": {"group": "who"}}[repeats]
-    facts, once = evaluate(table, "bought", **QUICK, **options).to_dict(), evaluate(customers, "bought", **QUICK).to_dict()
+    facts, once = (
+        evaluate(table, "bought", **QUICK, **options).to_dict(),
+        evaluate(customers, "bought", **QUICK).to_dict(),
+    )
     assert findings(facts, "repeats")
     for model in "plain", "tuned":
         assert score(facts, model=model)["mean"] < score(once, model=model)["mean"] + 0.02
 
 
 def test_a_few_yes_no_columns_are_not_repeated_customers(rng):
-    table = pl.DataFrame(rng.random((400, 3)) < 0.5).with_columns(y=pl.col("column_0") ^ pl.Series(rng.random(400) < 0.1))
+    table = pl.DataFrame(rng.random((400, 3)) < 0.5).with_columns(
+        y=pl.col("column_0") ^ pl.Series(rng.random(400) < 0.1)
+    )
     assert score(evaluate(table, "y", **QUICK).to_dict())["mean"] > 0.8
 
 
@@ -89,7 +109,13 @@ def test_large_folds_are_sampled_and_say_so(customers, monkeypatch):
 
 @pytest.mark.parametrize(
     ("labels", "options", "positive"),
-    [(["YES", "no"], {}, "YES"), ([True, False], {}, True), ([1, 0], {}, 1), (["stay", "go"], {}, "go"), ([1, 0], {"positive": "0"}, 0)],
+    [
+        (["YES", "no"], {}, "YES"),
+        ([True, False], {}, True),
+        ([1, 0], {}, 1),
+        (["stay", "go"], {}, "go"),
+        ([1, 0], {"positive": "0"}, 0),
+    ],
 )
 def test_the_positive_class(customers, labels, options, positive):
     table = customers[:90].with_columns(bought=pl.Series(np.array(labels)[(np.arange(90) % 3 == 0).astype(int)]))
@@ -101,7 +127,7 @@ def test_the_positive_class(customers, labels, options, positive):
     [
         (lambda table: table.rename({"bought": "bougt"}), {}, "Did you mean 'bougt'"),
         (lambda table: table.with_columns(bought=pl.lit("no")), {}, "single class"),
-        (lambda table: table[:30], {}, "too few for 10 folds"),
+        (lambda table: table[:18], {}, "too few for 10 folds"),
         (lambda table: table, {"k": 1000}, "too few for k"),
         (lambda table: table, {"cost": 1}, "together"),
         (lambda table: table, {"positive": "maybe"}, "not a class"),
@@ -116,10 +142,15 @@ def test_bad_requests_name_their_cause(customers, change, options, cause):
 
 def test_compare_agrees_with_scikit_learn(rng):
     X = rng.normal(size=(60, 3))
-    y, models = np.where(X[:, 0] + rng.normal(size=60) > 0, "a", "b"), {"linear": LogisticRegression(), "svm": LinearSVC(), "knn": KNeighborsClassifier()}
+    y, models = (
+        np.where(X[:, 0] + rng.normal(size=60) > 0, "a", "b"),
+        {"linear": LogisticRegression(), "svm": LinearSVC(), "knn": KNeighborsClassifier()},
+    )
     facts = compare(models, X, y, cv=["kfold", "loo"], folds=5).to_dict()
     for name, model in models.items():
         expected = cross_val_score(model, X, y, cv=StratifiedKFold(5, shuffle=True, random_state=0), scoring="roc_auc")
         assert score(facts, model=name)["values"] == pytest.approx(expected)
-    assert score(facts, "accuracy", "knn", "loo")["mean"] == pytest.approx(cross_val_score(models["knn"], X, y, cv=LeaveOneOut()).mean())
+    assert score(facts, "accuracy", "knn", "loo")["mean"] == pytest.approx(
+        cross_val_score(models["knn"], X, y, cv=LeaveOneOut()).mean()
+    )
     assert "RMSE" in compare({"line": LinearRegression()}, X[:, 1:], X[:, 0]).to_html()

@@ -13,7 +13,9 @@ def test_corrected_t_on_a_worked_example():
     # Mean 0.03, variance 0.00025; (1/5 + 1/4) × 0.00025 = 0.0001125; t = 0.03 / 0.0106066 = 2.828427 on 4 degrees.
     differences = np.array([0.01, 0.02, 0.03, 0.04, 0.05])
     assert statistics.corrected_t_test(differences, 1 / 4) == pytest.approx(0.047421, abs=1e-6)
-    assert statistics.corrected_interval(differences, 1 / 4) == pytest.approx((0.03 - 0.029449, 0.03 + 0.029449), abs=1e-6)
+    assert statistics.corrected_interval(differences, 1 / 4) == pytest.approx(
+        (0.03 - 0.029449, 0.03 + 0.029449), abs=1e-6
+    )
 
 
 def test_five_by_two_and_mcnemar_on_worked_examples():
@@ -33,7 +35,9 @@ def test_false_alarm_rate(rng):
             test, train = np.split(rng.permutation(200), [40])
             right = (X[test] > X[train].mean(axis=0)) == y[test, None]
             differences.append(right[:, 0].mean() - right[:, 1].mean())
-        p_values.append([statistics.corrected_t_test(np.array(differences), 1 / 4), stats.ttest_1samp(differences, 0).pvalue])
+        p_values.append(
+            [statistics.corrected_t_test(np.array(differences), 1 / 4), stats.ttest_1samp(differences, 0).pvalue]
+        )
     corrected, plain = (np.array(p_values) < 0.05).mean(axis=0)
     assert 0.01 < corrected < 0.08 and plain > 0.3
 
@@ -42,7 +46,9 @@ def test_false_alarm_rate(rng):
 def test_scores_are_scikit_learns(classes, rng):
     truth, shares = rng.integers(classes, size=300), rng.multinomial(5, np.ones(classes) / classes, size=300) / 5
     decided, binary = shares.argmax(axis=1), classes == 2
-    ours = all_scores(Target("y", truth, np.arange(classes), 1 if binary else None), truth, Predicted(decided, shares, shares))
+    ours = all_scores(
+        Target("y", truth, np.arange(classes), 1 if binary else None), truth, Predicted(decided, shares, shares)
+    )
     ranked = (truth, shares[:, 1]) if binary else (np.eye(classes)[truth], shares)
     expected = {name: getattr(metrics, f"{name}_score")(truth, decided) for name in ("accuracy", "balanced_accuracy")}
     expected |= {name: getattr(metrics, f"{name}_score")(*ranked) for name in ("roc_auc", "average_precision")}
@@ -54,7 +60,10 @@ def test_scores_are_scikit_learns(classes, rng):
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_groups_never_cross_a_split(scheme, rng):
-    groups, target = np.unique(rng.integers(300, size=500), return_inverse=True)[1], Target("y", rng.integers(2, size=500), np.arange(2), 1)
+    groups, target = (
+        np.unique(rng.integers(300, size=500), return_inverse=True)[1],
+        Target("y", rng.integers(2, size=500), np.arange(2), 1),
+    )
     for split in Plan.of(scheme, 5, 2, 0).splits(scheme, target, groups):
         assert len(split.test) and not set(groups[split.train]) & set(groups[split.test])
         assert scheme != "time" or split.train.max() < split.test.min()

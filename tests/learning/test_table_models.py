@@ -26,11 +26,15 @@ def test_types_and_shares(classifier):
 
 
 def test_same_result_from_pandas_and_in_any_order(classifier, customers, prospects):
-    shuffled = customers.sample(fraction=1, shuffle=True, seed=1).to_pandas().iloc[:, ::-1].astype({"region": "category"})
+    shuffled = (
+        customers.sample(fraction=1, shuffle=True, seed=1).to_pandas().iloc[:, ::-1].astype({"region": "category"})
+    )
     model = TableClassifier().fit(shuffled.drop(columns="bought"), shuffled["bought"])
     respelled = prospects.with_columns(pl.col("region").str.to_uppercase() + " ").rename(str.upper)
     assert_allclose(model.predict_proba(respelled.to_pandas()), classifier.predict_proba(prospects), atol=1e-12)
-    assert_array_equal(pickle.loads(pickle.dumps(classifier)).predict_proba(prospects), classifier.predict_proba(prospects))
+    assert_array_equal(
+        pickle.loads(pickle.dumps(classifier)).predict_proba(prospects), classifier.predict_proba(prospects)
+    )
     assert_array_equal(classifier.predict_proba(prospects[7:8])[0], classifier.predict_proba(prospects)[7])
 
 
@@ -40,11 +44,15 @@ def test_cross_val_score(customers, convert):
     assert cross_val_score(TableClassifier(), X, y, cv=3, scoring="roc_auc").mean() > 0.75
 
 
-@pytest.mark.parametrize(("scaling", "scaler"), [("standard", StandardScaler), ("minmax", MinMaxScaler), ("robust", RobustScaler)])
+@pytest.mark.parametrize(
+    ("scaling", "scaler"), [("standard", StandardScaler), ("minmax", MinMaxScaler), ("robust", RobustScaler)]
+)
 def test_textbook_options_give_the_textbook_model(customers, prospects, scaling, scaler):
     X, Q = (frame.select("income", "children", "region").to_pandas() for frame in (customers, prospects))
     ours = TableClassifier(5, weights="uniform", smoothing=0, scaling=scaling, learn=False, score_coordinate=False)
-    theirs = make_pipeline(make_column_transformer((OneHotEncoder(), ["region"]), remainder=scaler()), KNeighborsClassifier())
+    theirs = make_pipeline(
+        make_column_transformer((OneHotEncoder(), ["region"]), remainder=scaler()), KNeighborsClassifier()
+    )
     assert_allclose(*(model.fit(X, customers["bought"].to_numpy()).predict_proba(Q) for model in (ours, theirs)))
 
 
@@ -55,11 +63,15 @@ def test_pca_and_no_score(customers, prospects):
 
 
 def test_blanks_unseen_levels_and_rows_without_a_target(customers, rng, caplog):
-    holed = customers.select(pl.when(pl.Series(rng.random(600)) > 0.1).then(pl.col(name)).alias(name) for name in customers.columns)
+    holed = customers.select(
+        pl.when(pl.Series(rng.random(600)) > 0.1).then(pl.col(name)).alias(name) for name in customers.columns
+    )
     model = TableClassifier().fit(holed.drop("bought").with_columns(same=1), holed["bought"])
     assert model.n_samples_fit_ == holed["bought"].count()
     assert "no target" in caplog.text and "'same' is ignored: it is constant" in caplog.text
-    odd = pd.DataFrame({"income": [None, 1e9], "region": ["Mars", None], "children": [None, None], "joined": [None, None]})
+    odd = pd.DataFrame(
+        {"income": [None, 1e9], "region": ["Mars", None], "children": [None, None], "joined": [None, None]}
+    )
     assert_allclose(model.predict_proba(odd).sum(axis=1), 1)
     assert model.out_of_range(odd).tolist() == ["region", "income"]
     assert not holed["bought"].gather(model.kneighbors(odd, 50)[1].ravel()).null_count()
@@ -67,7 +79,10 @@ def test_blanks_unseen_levels_and_rows_without_a_target(customers, rng, caplog):
 
 def test_thousands_of_levels(rng):
     effects, shop = rng.normal(size=2000), rng.integers(2000, size=12_000)
-    X, y = pl.DataFrame({"shop": [f"s{own}" for own in shop], "x": rng.random(12_000)}), effects[shop] + rng.normal(size=12_000) / 2
+    X, y = (
+        pl.DataFrame({"shop": [f"s{own}" for own in shop], "x": rng.random(12_000)}),
+        effects[shop] + rng.normal(size=12_000) / 2,
+    )
     model = TableRegressor().fit(X[:10_000], y[:10_000])
     assert model.score(X[10_000:], y[10_000:]) > 0.68
     assert model._model.voters.coordinates.shape[1] < 25
@@ -76,7 +91,9 @@ def test_thousands_of_levels(rng):
 @pytest.mark.parametrize("classes", [4, 40])
 def test_many_classes(classes, rng):
     y = rng.integers(classes, size=2000)
-    X = np.column_stack([y % 7 + rng.normal(size=2000) / 8, y // 7 + rng.normal(size=2000) / 8, rng.normal(size=(2000, 6))])
+    X = np.column_stack(
+        [y % 7 + rng.normal(size=2000) / 8, y // 7 + rng.normal(size=2000) / 8, rng.normal(size=(2000, 6))]
+    )
     assert TableClassifier().fit(X[:1500], y[:1500]).score(X[1500:], y[1500:]) > 0.95
 
 
@@ -132,7 +149,9 @@ def test_condensing(surface):
 def test_text(rng):
     filler, y = np.array([f"word{number}" for number in range(300)]), rng.integers(2, size=500)
     texts = [" ".join([*rng.choice(filler, 8), ("refund", "thanks")[label]]) for label in y]
-    X = pl.DataFrame({"note": [None if number % 10 == 0 else text for number, text in enumerate(texts)], "x": rng.random(500)})
+    X = pl.DataFrame(
+        {"note": [None if number % 10 == 0 else text for number, text in enumerate(texts)], "x": rng.random(500)}
+    )
     model, written = TableClassifier().fit(X[:400], y[:400]), X[400:]["note"].is_not_null().to_numpy()
     assert model.column_types_["note"] == "text"
     assert_array_equal(model.predict(X[400:])[written], y[400:][written])
@@ -152,15 +171,23 @@ def test_tiny_tables(customers, rows):
 def test_explanations_add_up(classifier, customers, prospects, regression):
     model = TableRegressor().fit(customers.drop("income"), customers["income"]) if regression else classifier
     queries = prospects.with_columns(bought=pl.lit("no"))[:20]
-    for explanation, score in zip(model.explain(queries), model.predict(queries) if regression else model.predict_proba(queries)[:, 1], strict=True):
+    for explanation, score in zip(
+        model.explain(queries),
+        model.predict(queries) if regression else model.predict_proba(queries)[:, 1],
+        strict=True,
+    ):
         assert explanation.score == score
-        assert explanation.smoothing + sum(own["contribution"] for own in explanation.neighbours) == pytest.approx(score, rel=1e-12)
+        assert explanation.smoothing + sum(own["contribution"] for own in explanation.neighbours) == pytest.approx(
+            score, rel=1e-12
+        )
         nearest = explanation.neighbours[0]
         assert customers["customer_id"][nearest["row"] - 1] == nearest["id"] and nearest["id"] in str(explanation)
 
 
 def test_forest_against_a_plain_walk(rng):
-    forest = Forest(rng.integers(5, size=(7, 3)), rng.integers(128, size=(7, 3), dtype="u1"), rng.random((7, 2, 8), dtype="f4"))
+    forest = Forest(
+        rng.integers(5, size=(7, 3)), rng.integers(128, size=(7, 3), dtype="u1"), rng.random((7, 2, 8), dtype="f4")
+    )
     bins, scores = rng.integers(128, size=(5, 3000), dtype="u1"), np.zeros((2, 3000), "f4")
     forest.add_to(scores, bins)
     leaves = np.einsum("tlr,l->tr", bins[forest.features] > forest.thresholds[..., None], [4, 2, 1])

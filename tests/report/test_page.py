@@ -27,17 +27,21 @@ def test_text_stays_text_and_no_customer_is_named(result, customers):
 
 
 def test_regression_charts(customers):
-    assert {"predicted_against_actual", "residuals"} <= set(evaluate(customers, "income", cv="kfold", folds=3).figures())
+    assert {"predicted_against_actual", "residuals"} <= set(
+        evaluate(customers, "income", cv="kfold", folds=3).figures()
+    )
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_a_browser_draws_the_charts_without_a_request(result, tmp_path):
     result.to_html(tmp_path / "report.html")
     probe = """<iframe src="report.html" width="390" height="800" onload="
-        const page = this.contentDocument, drawn = [...page.querySelectorAll('svg')].filter(svg => svg.getBBox().width > 100);
+        const page = this.contentDocument;
+        const drawn = [...page.querySelectorAll('svg')].filter(svg => svg.getBBox().width > 100);
         const links = [...page.querySelectorAll('*')].flatMap(node => [...node.attributes])
             .filter(link => /href|src/.test(link.name) && !/^(#|data:)/.test(link.value));
-        document.title = JSON.stringify([drawn.length, links.length + this.contentWindow.performance.getEntriesByType('resource').length,
+        const fetched = this.contentWindow.performance.getEntriesByType('resource');
+        document.title = JSON.stringify([drawn.length, links.length + fetched.length,
             page.documentElement.scrollWidth])"></iframe>"""
     (tmp_path / "probe.html").write_text(probe)
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"

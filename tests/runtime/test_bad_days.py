@@ -71,7 +71,9 @@ model.kneighbors(X)
 
 def test_threads_are_not_oversubscribed(monkeypatch):
     for backend in "threading", "loky":
-        assert joblib.Parallel(joblib.cpu_count() + 1, backend=backend)(joblib.delayed(thread_count)(None) for _ in "ab") == [1, 1]
+        assert joblib.Parallel(joblib.cpu_count() + 1, backend=backend)(
+            joblib.delayed(thread_count)(None) for _ in "ab"
+        ) == [1, 1]
     assert run(thread_count, [None] * 4, n_jobs=2) == [1] * 4
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert (thread_count(None), thread_count(3), thread_count(-1)) == (1, 3, joblib.cpu_count())
@@ -86,9 +88,9 @@ def test_an_ascii_locale_and_a_closed_pipe():
 
 
 def test_help_and_look_ups_import_nothing_heavy():
-    code = "import atexit, sys; atexit.register(lambda: print({'numpy', 'polars'} & set(sys.modules))); import nearkin.__main__"
+    code = "import atexit, sys; atexit.register(lambda: print({'numpy', 'polars'} & set(sys.modules)))"
     for arguments in ["--help"], ["names", "Maria"]:
-        assert python(code, *arguments).communicate()[0].endswith("set()\n")
+        assert python(code + "; import nearkin.__main__", *arguments).communicate()[0].endswith("set()\n")
 
 
 def test_without_dask():

@@ -21,7 +21,12 @@ ROWS += ["011,5,Zürich,2024-03-09", "012,6,Bern,2024-03-10"]
 CLEAN = "\n".join([HEADER, *ROWS]) + "\n"
 DATES = [date(2024, 1, 31), date(2024, 2, 1), None, date(2023, 12, 25), date(2024, 3, 9), date(2024, 3, 10)]
 EXPECTED = pl.DataFrame(
-    {"id": [row[:3] for row in ROWS], "amount": [1200.5, -3.25, None, 40, 5, 6], "city": ["Zürich", "Bern"] * 3, "joined": DATES}
+    {
+        "id": [row[:3] for row in ROWS],
+        "amount": [1200.5, -3.25, None, 40, 5, 6],
+        "city": ["Zürich", "Bern"] * 3,
+        "joined": DATES,
+    }
 )
 SEMICOLONS = CLEAN.replace(",", ";")
 
@@ -61,8 +66,14 @@ FORMS = {
     "other minus signs": CLEAN.replace("-3.25", "−3.25"),
     "trailing minus": CLEAN.replace("-3.25", "3.25-"),
     "percent": CLEAN.replace(",5,", ",500%,").replace("-3.25", "-325 %"),
-    **{f"blank as {blank}": CLEAN.replace("009,,Zürich,", f"009,{blank},Zürich,{blank}") for blank in ("NA", "n/a", "#N/A", "-")},
-    **{form: with_dates(form) for form in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%Y", '"%B %d, %Y"', "%Y/%m/%d 00:00")},
+    **{
+        f"blank as {blank}": CLEAN.replace("009,,Zürich,", f"009,{blank},Zürich,{blank}")
+        for blank in ("NA", "n/a", "#N/A", "-")
+    },
+    **{
+        form: with_dates(form)
+        for form in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%Y", '"%B %d, %Y"', "%Y/%m/%d 00:00")
+    },
     "totals": CLEAN + "Total,1248.25,,\n",
     "totals without a label": CLEAN + ",1248.25,,\n",
     "totals and average": CLEAN + "\nGrand total:,1248.25,,\nAverage,249.65,,\n",
@@ -110,7 +121,9 @@ def test_many_batches(read, monkeypatch):
 
 
 def test_times_and_zones(read):
-    moments = read("at\n2024-01-31T23:30:00-01:30\n2024-02-01 1:00 AM\n2024-02-01 01:00:00Z\n2024-02-02 12:15 pm\n")["at"]
+    moments = read("at\n2024-01-31T23:30:00-01:30\n2024-02-01 1:00 AM\n2024-02-01 01:00:00Z\n2024-02-02 12:15 pm\n")[
+        "at"
+    ]
     assert moments.to_list() == [datetime(2024, 2, 1, 1)] * 3 + [datetime(2024, 2, 2, 12, 15)]
 
 
@@ -163,7 +176,17 @@ def test_options_and_other_columns_settle_ambiguity(read):
     assert read("a,b\n1,x\n2,y\nmany,z\n", types={"A": "category"})["a"].to_list() == ["1", "2", "many"]
 
 
-PIECES = [*'0129,,;;\n\n\t"-+.%$()e/: x\r\0', "é", "NA", "Total", "2024-01-", "1,234", "1e999", "id", "99999999999999999999"]
+PIECES = [
+    *'0129,,;;\n\n\t"-+.%$()e/: x\r\0',
+    "é",
+    "NA",
+    "Total",
+    "2024-01-",
+    "1,234",
+    "1e999",
+    "id",
+    "99999999999999999999",
+]
 
 
 @settings(max_examples=500)

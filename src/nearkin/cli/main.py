@@ -79,10 +79,13 @@ def evaluate(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Cross-validate a baseline, textbook k-NN and tuned k-NN."""
-    options = {name: value for name, value in locals().items() if name not in ("file", "report", "json")}
+    options: dict[str, Any] = {
+        name: value for name, value in locals().items() if name not in ("file", "report", "json")
+    }
+    options.update(drop=drop or (), types=o.parse_types(types))
     check_output(report, file)
     with showing_progress():
-        result = nearkin.evaluate(file, **options | {"drop": drop or (), "types": o.parse_types(types)})
+        result = nearkin.evaluate(file, **options)
     say_json(result.to_dict()) if json else say(result)
     if report:
         result.to_html(report)

@@ -35,7 +35,8 @@ def train_model(data: Dataset, path: Path, **options: Any) -> str:
         )
         save(estimator, path)
     tell(
-        f"Wrote {path}. It holds the training rows (the columns it uses, and the ID), so only you can read it. Share it as you would the data."
+        f"Wrote {path}. It holds the training rows (the columns it uses, and the ID), so only you can read it. "
+        "Share it as you would the data."
     )
     return describe(estimator)
 
@@ -44,7 +45,8 @@ def _table_model(path: Path) -> TableModel:
     estimator = load(path)
     if not isinstance(estimator, TableEstimator):
         raise InputError(
-            f"{path} holds a {type(estimator).__name__}, which is for Python. This command needs a model from `nearkin train`."
+            f"{path} holds a {type(estimator).__name__}, which is for Python. "
+            "This command needs a model from `nearkin train`."
         )
     return estimator._model
 
@@ -65,7 +67,7 @@ def predict_file(
         nonlocal rows, flagged
         advance = task("Scoring rows")
         for frame in frames:
-            rows, flagged = rows + len(frame), flagged + (frame["out_of_range"] != "").sum()
+            rows, flagged = rows + len(frame), flagged + int((frame["out_of_range"] != "").sum())
             advance(len(frame))
             yield frame
 

@@ -27,7 +27,9 @@ def _columns(answers: list[Answer]) -> list[Any]:
     ]
 
 
-def answer_names(names: list[str], output: Path | None, json: bool, min_probability: float, table: Path | None, encoding: str) -> None:
+def answer_names(
+    names: list[str], output: Path | None, json: bool, min_probability: float, table: Path | None, encoding: str
+) -> None:
     answers = register_for(table, encoding).answers(names, min_probability)
     if output:
         import polars as pl
@@ -40,7 +42,14 @@ def answer_names(names: list[str], output: Path | None, json: bool, min_probabil
 
 
 def answer_file(
-    file: Path, column: str | None, output: Path | None, json: bool, min_probability: float, table: Path | None, encoding: str, sheet: str | None
+    file: Path,
+    column: str | None,
+    output: Path | None,
+    json: bool,
+    min_probability: float,
+    table: Path | None,
+    encoding: str,
+    sheet: str | None,
 ) -> None:
     import polars as pl
 
@@ -51,7 +60,11 @@ def answer_file(
 
     write, cells = writer_for(output), read_cells(file, Reading(encoding, sheet=sheet))
     headings = cells.frame.columns
-    names = cells.frame[find_column(column or (headings[0] if len(headings) == 1 else "name"), headings)].cast(pl.String).fill_null("")
+    names = (
+        cells.frame[find_column(column or (headings[0] if len(headings) == 1 else "name"), headings)]
+        .cast(pl.String)
+        .fill_null("")
+    )
     distinct = names.unique()
     answers = register_for(table, encoding).answers(distinct.to_list(), min_probability)
     numbers = names.cast(pl.Enum(distinct)).to_physical()

@@ -29,7 +29,9 @@ def row_blocks(X: Any) -> tuple[list, tuple[int, ...], int]:
 def blocks_like(values: Any, sizes: tuple[int, ...], name: str) -> list:
     array = as_array(values)
     if array.shape[:1] != (sum(sizes),):
-        raise InputError(f"Found inconsistent numbers of samples: X has {sum(sizes)} rows, {name} has shape {array.shape}.")
+        raise InputError(
+            f"Found inconsistent numbers of samples: X has {sum(sizes)} rows, {name} has shape {array.shape}."
+        )
     return list(array.rechunk((sizes, *array.shape[1:])).to_delayed().ravel())
 
 

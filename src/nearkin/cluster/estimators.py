@@ -44,15 +44,22 @@ class Sharded(KNeighborsMixin):
         metric, parameters = self._checked_metric()
         if metric == "precomputed":
             raise InputError("A precomputed matrix cannot be sharded. Use the estimators of `nearkin` itself.")
-        if (needed := LEARNED_FROM_ROWS.get(metric)) and not needed & set(parameters):  # type: ignore[arg-type]
+        if (needed := LEARNED_FROM_ROWS.get(metric)) and not needed & set(parameters):
             raise InputError(f"Every shard must measure alike: give {metric!r} its {min(needed)!r} in metric_params.")
         blocks, sizes, columns = row_blocks(X)
-        search = _sealed({"metric": metric, "parameters": parameters, "algorithm": self.algorithm, "leaf_size": self.leaf_size})
-        parts = zip(blocks, np.cumsum([0, *sizes[:-1]]).tolist(), targets(sizes) if targets else [None] * len(sizes), strict=True)
+        search = _sealed(
+            {"metric": metric, "parameters": parameters, "algorithm": self.algorithm, "leaf_size": self.leaf_size}
+        )
+        parts = zip(
+            blocks,
+            np.cumsum([0, *sizes[:-1]]).tolist(),
+            targets(sizes) if targets else [None] * len(sizes),
+            strict=True,
+        )
         shards = dask.persist(*(_task(Shard, block, first, search, target) for block, first, target in parts))
         self._voters = sum(dask.compute(*(_task(_distinct_rows, shard) for shard in shards)))
         self._shards, self.n_samples_fit_, self.n_features_in_ = shards, sum(sizes), columns
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in getattr(X, "columns", [None])):
             self.feature_names_in_ = np.array(X.columns, dtype=object)
 
@@ -97,7 +104,9 @@ class Sharded(KNeighborsMixin):
         for queries, own in self._query_blocks(X):
             check_enough_rows(k, self.n_samples_fit_, queries if own is None else None)
             for span in spans(queries.shape[0], 1 + BATCH_ENTRIES // (k + self.n_features_in_)):
-                answer = self._nearest(queries[span], k, None if own is None else own[span], merged=False, with_ballots=False)
+                answer = self._nearest(
+                    queries[span], k, None if own is None else own[span], merged=False, with_ballots=False
+                )
                 parts.append((answer.nearest.distances, answer.rows[answer.nearest.rows]))
         distances, rows = (like(X, np.vstack(own)) for own in zip(*parts, strict=True))
         return (distances, rows) if return_distance else rows
@@ -118,8 +127,12 @@ class NearestNeighbors(Sharded, unsupervised.NearestNeighbors):
         radius, found, first = self.radius if radius is None else radius, [], 0
         for queries, own in self._query_blocks(X):
             sent, radii = _sealed(queries), radius[first : first + queries.shape[0]] if np.ndim(radius) else radius
-            by_shard = zip(*dask.compute(*(_task(Shard.within, shard, sent, radii) for shard in self._shards)), strict=True)
-            for query, (distances, rows) in enumerate(zip(*(map(np.concatenate, zip(*part, strict=True)) for part in by_shard), strict=True)):
+            by_shard = zip(
+                *dask.compute(*(_task(Shard.within, shard, sent, radii) for shard in self._shards)), strict=True
+            )
+            for query, (distances, rows) in enumerate(
+                zip(*(map(np.concatenate, zip(*part, strict=True)) for part in by_shard), strict=True)
+            ):
                 order = np.argsort(distances, kind="stable") if by_distance else np.arange(len(rows))
                 order = order if own is None else order[rows[order] != own[query]]
                 found.append((distances[order], rows[order]))
@@ -137,7 +150,13 @@ def _encoded(estimator: Any, y: Any, weights: Any, known: Any = None) -> Any:
 def _summary(target: Any) -> tuple:
     """One label of each class of each output, the weight of each class, and the total and the largest weight."""
     places = target.ballots.places
-    return target.values()[:1], getattr(target, "classes", None), getattr(target, "totals", None), places.sum(), places.max()
+    return (
+        target.values()[:1],
+        getattr(target, "classes", None),
+        getattr(target, "totals", None),
+        places.sum(),
+        places.max(),
+    )
 
 
 class ShardedVoter(Sharded, knn.KNeighborsVoter):
@@ -152,7 +171,9 @@ class ShardedVoter(Sharded, knn.KNeighborsVoter):
         vars(blank).pop("class_weight", None)  # it is applied here, to the merged votes
         weights = [None] * len(sizes) if sample_weight is None else blocks_like(sample_weight, sizes, "sample_weight")
         encode, blocks = functools.partial(_encoded, blank), list(zip(blocks_like(y, sizes, "y"), weights, strict=True))
-        examples, classes, totals, sums, heaviest = zip(*dask.compute(*(_task(_summary, _task(encode, *own)) for own in blocks)), strict=True)
+        examples, classes, totals, sums, heaviest = zip(
+            *dask.compute(*(_task(_summary, _task(encode, *own)) for own in blocks)), strict=True
+        )
         self._total, self._heaviest, known = sum(sums), max(heaviest), None
         if classes[0] is not None:
             known = [np.concatenate(own) for own in zip(*classes, strict=True)]
@@ -161,7 +182,9 @@ class ShardedVoter(Sharded, knn.KNeighborsVoter):
             target.totals, known = np.zeros(target.width), target.classes
             for own, amounts in zip(classes, totals, strict=True):
                 parts = zip(target.classes, own, target.blocks, strict=True)
-                target.totals[np.concatenate([np.searchsorted(every, some) + block.start for every, some, block in parts])] += amounts
+                target.totals[
+                    np.concatenate([np.searchsorted(every, some) + block.start for every, some, block in parts])
+                ] += amounts
             target.weigh(self.class_weight)
             self._name_classes(target)
         return [_task(encode, *own, _sealed(known)) for own in blocks]

@@ -27,8 +27,15 @@ class Answer(NamedTuple):
         filled = self.nearest.filled()
         used = np.zeros(len(self.rows), bool)
         used[self.nearest.rows[filled]] = True
-        nearest, kept = self.nearest._replace(rows=(used.cumsum() - 1).take(self.nearest.rows, mode="clip")), np.flatnonzero(used)
-        return Answer(nearest, self.rows[kept], *((None, None) if self.places is None else (self.places[kept], self.tallies[kept])))
+        nearest, kept = (
+            self.nearest._replace(rows=(used.cumsum() - 1).take(self.nearest.rows, mode="clip")),
+            np.flatnonzero(used),
+        )
+        return Answer(
+            nearest,
+            self.rows[kept],
+            *((None, None) if self.places is None else (self.places[kept], self.tallies[kept])),
+        )
 
     def electorate(self) -> Electorate:
         return Electorate.of(Ballots.of_matrix(self.places, self.tallies), self.tallies.shape[1])  # type: ignore[arg-type]
@@ -80,10 +87,15 @@ def merge(k: int, own_rows: np.ndarray | None, *answers: Answer) -> Answer:
     if own_rows is not None:
         listed &= rows.take(voters, mode="clip") != own_rows[:, None]
     distances = np.hstack([answer.nearest.distances for answer in answers])[listed]
-    graph = sparse.csr_array((distances, voters[listed], np.append(0, listed.sum(axis=1).cumsum())), shape=(len(voters), len(rows)))
+    graph = sparse.csr_array(
+        (distances, voters[listed], np.append(0, listed.sum(axis=1).cumsum())), shape=(len(voters), len(rows))
+    )
     nearest = Neighbours.empty(len(voters), k)
     select_from(graph, np.full(len(voters), np.inf), nearest)
     if answers[0].places is None:
         return Answer(nearest, rows, None, None).trimmed()
-    places, tallies = np.concatenate([own.places for own in answers]), sparse.vstack([own.tallies for own in answers], format="csr")
+    places, tallies = (
+        np.concatenate([own.places for own in answers]),
+        sparse.vstack([own.tallies for own in answers], format="csr"),
+    )
     return Answer(nearest, rows, places, tallies).trimmed()

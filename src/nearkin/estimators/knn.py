@@ -32,7 +32,7 @@ class KNeighborsVoter(KNeighborsMixin, Supervised):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Keep a copy of the rows. A `sample_weight` of 3 equals three copies of a row, and 0 equals no row."""
         self._fit(X, y, sample_weight)
-        vars(self).pop("_additions", None)
+        self.__dict__.pop("_additions", None)
         return self
 
     def _add(self, X: Any, y: Any, sample_weight: Any) -> np.ndarray:
@@ -132,7 +132,7 @@ class KNeighborsClassifier(KNeighborsVoter, Classifier):
         return self._target.by_output(probabilities)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add rows, as if they had been given to `fit`. New classes may come at any time; `classes` names them early."""
+        """Add rows, as if they had been given to `fit`. New classes may come at any time, or early in `classes`."""
         y = self._add(X, y, sample_weight)
         seen = list(y.T) if self.outputs_2d_ else [y]
         declared = [own[:0] for own in seen] if classes is None else classes if self.outputs_2d_ else [classes]

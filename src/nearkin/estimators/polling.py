@@ -69,7 +69,11 @@ def poll(
             results[chosen] = part
         return unfinished
 
-    width = FIRST_RADIUS_GUESS if k == np.inf else first_width(k, electorate.total / len(electorate.voters.places)) + leave_out
+    width = (
+        FIRST_RADIUS_GUESS
+        if k == np.inf
+        else first_width(k, electorate.total / len(electorate.voters.places)) + leave_out
+    )
     index.search(queries, width, use, radius, len(settings.ks) * len(settings.weights) * electorate.width)
     return results
 

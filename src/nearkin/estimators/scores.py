@@ -54,7 +54,7 @@ def r2(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return 1 - error / truth.var() if truth.var() > 0 else 1.0 * (error == 0)
 
 
-# By scikit-learn's name: what the score reads, and how it is computed. Those that return a row for each query are means.
+# By scikit-learn's name: what the score reads, and its function. A result with a row for each query is averaged.
 BY_NAME: dict[str, tuple[str, Callable[[np.ndarray, np.ndarray], np.ndarray]]] = {
     "accuracy": ("classes", lambda truth, predicted: predicted == truth[:, None]),
     "balanced_accuracy": ("classes", balanced_accuracy),

@@ -94,7 +94,8 @@ class TableEstimator(BaseEstimator):
             )
         if table.rows < max(2, self.n_neighbors or 0):
             raise InputError(
-                f"There are only {table.rows} training rows, too few for k = {self.n_neighbors or 2}. Lower k, or add rows."
+                f"There are only {table.rows} training rows, too few for k = {self.n_neighbors or 2}. Lower k, "
+                "or add rows."
             )
         with serial_blas:
             lesson = make_lesson(table, target, groups, self.random_state)

@@ -9,7 +9,7 @@ from nearkin.estimators.condensing import Condensed
 from nearkin.estimators.table_vote import Choice, Opinion, Trial, Voters
 from nearkin.learning.distance import Distance
 from nearkin.learning.range import Ranges
-from nearkin.runtime.errors import require_count, require_one_of
+from nearkin.runtime.errors import require_count, require_one_of, require_sizes
 from nearkin.search.queries import k_nearest
 from nearkin.tables.table import ColumnType, Table
 from nearkin.voting.rule import WEIGHTINGS, winners
@@ -35,12 +35,23 @@ class TableModel:
 
     def check(self) -> None:
         """Fail now, not inside a kernel, if the parts of a loaded model do not fit together."""
-        first = self.distance.coordinates(self.rows.span(slice(0, 1)), 1)
-        sizes = {self.rows.rows, len(self.voters.coordinates), *(len(own.values) for own in self.rows.columns.values())}
         require_count("k", self.choice.k)
         require_one_of("kernel", self.choice.kernel, WEIGHTINGS)
-        if first.shape[1] != self.voters.coordinates.shape[1] or len(sizes) > 1:
-            raise ValueError("its training rows do not match its distance")
+        distance, voters, ends = self.distance, self.voters, np.array([0, -1])
+        require_sizes(
+            "the distance", len(distance.names), *map(len, (distance.weights, distance.widths, distance.shares))
+        )
+        require_sizes(
+            "the rows",
+            self.rows.rows,
+            len(voters.coordinates),
+            *(len(own.values) for own in self.rows.columns.values()),
+        )
+        require_sizes("the rows", self.rows.rows, self.rows.rows if self.row_numbers is None else len(self.row_numbers))
+        require_sizes(
+            "the coordinates", distance.coordinates(self.rows.take(ends), 1).shape[1], voters.coordinates.shape[1]
+        )
+        self.ranges.exceeded(self.rows.take(ends))
 
     def consult(self, table: Table, n_jobs: int | None = None) -> Opinion:
         return self.voters.opinion(self.distance.coordinates(table, n_jobs), self.choice, n_jobs)

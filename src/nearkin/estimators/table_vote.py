@@ -10,7 +10,7 @@ from scipy import sparse
 from nearkin.estimators import scores
 from nearkin.estimators.polling import poll
 from nearkin.learning.lesson import Lesson
-from nearkin.runtime.errors import InputError
+from nearkin.runtime.errors import require_sizes
 from nearkin.search.index import Index
 from nearkin.tables.target import Target
 from nearkin.voting.ballots import Electorate, for_classes, for_numbers
@@ -46,19 +46,14 @@ class Voters:
 
     def __post_init__(self) -> None:
         """Kernels trust these, and they may come from a file."""
-        values, classes = self.target.values, self.target.classes
-        fits = self.coordinates.ndim == 2 and self.coordinates.dtype == np.float32 and self.coordinates.size > 0
-        fits = (
-            fits
-            and values.shape == self.coordinates.shape[:1]
-            and values.dtype == (np.float64 if classes is None else np.int64)
-        )
-        fits = fits and (classes is None or 0 <= values.min() <= values.max() < len(classes))
-        if not (fits and (self.weights is None or (self.weights.shape == values.shape and (self.weights > 0).all()))):
-            raise InputError("The training rows do not match their outcomes.")
+        values, classes, width = self.target.values, self.target.classes, self.coordinates.shape[1]
+        require_sizes("the rows", self.coordinates.shape, (*values.shape, width), (*self.places.shape, width))
+        in_range = classes is None or (values.dtype == np.int64 and 0 <= values.min() <= values.max() < len(classes))
+        require_sizes("the target", True, in_range, (self.places > 0).all())
         if self.prior is None:
             totals = [values @ self.places] if classes is None else np.bincount(values, self.weights, len(classes))
             object.__setattr__(self, "prior", totals / self.places.sum())
+        require_sizes("the target", self.prior.shape, (1 if classes is None else len(classes),))
 
     def __getstate__(self) -> dict[str, Any]:
         return {"coordinates": self.coordinates, "target": self.target, "weights": self.weights, "prior": self.prior}
@@ -196,7 +191,7 @@ def best_of(
         smoothed = own + (smoothing / (ks + smoothing))[:, None] * (prior - own)
         loss = (smoothed - truth[:, None, None]) ** 2 if target.classes is None else -np.log(smoothed + 1e-15)
         losses.append(loss.mean(axis=0))
-    s, k, w = np.unravel_index(np.argmin(np.round(losses / (np.min(losses) or 1), 9)), np.shape(losses))
+    s, k, w = np.unravel_index(np.argmin(np.round(np.array(losses) / (np.min(losses) or 1), 9)), np.shape(losses))
     choice = Choice(int(fixed.k or ks[k]), kernels[w], float(smoothings[s]))
 
     values = voters.smoothed(means[:, :, w, :-2], ks[:, None], choice.smoothing)

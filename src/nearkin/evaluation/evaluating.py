@@ -150,7 +150,7 @@ def evaluate(
             return run(counted, jobs, n_jobs if small else 1)
 
     def retrial(names: list[str], some: list[Split]) -> list[dict[str, float]]:
-        fewer = {"tuned": replace(contestant, table=data.table.without(*names))}
+        fewer: dict[str, Any] = {"tuned": replace(contestant, table=data.table.without(*names))}
         outcomes = run_all(functools.partial(run_split, fewer, data.target), some, "Checking for traps")
         return [outcome["tuned"].scores for outcome in outcomes]
 

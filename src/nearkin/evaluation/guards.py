@@ -28,6 +28,7 @@ Retrial = Callable[[list[str], list[Split]], list[dict[str, float]]]  # the tune
 
 
 def repeated_customers(data: Dataset, folds: int) -> tuple[np.ndarray | None, list[dict]]:
+    too_coarse: list[str]
     if data.groups is not None:
         groups, causes, too_coarse = data.group_numbers, [f"the same {data.groups.type.name}"], []
     else:
@@ -39,7 +40,8 @@ def repeated_customers(data: Dataset, folds: int) -> tuple[np.ndarray | None, li
     if groups is not None:
         repeats = len(groups) - groups.max() - 1
         messages.append(
-            f"{repeats:,} rows repeat another, having {' or '.join(causes)}. Each group stays on one side of every split."
+            f"{repeats:,} rows repeat another, having {' or '.join(causes)}. "
+            "Each group stays on one side of every split."
         )
     return groups, [{"kind": "repeats", "message": message} for message in messages]
 
@@ -96,8 +98,9 @@ def leaks(data: Dataset, scheme: Scheme, retrial: Retrial) -> list[dict]:
             for name in names:
                 others = "".join(f" and {other!r}" for other in names if other != name)
                 message = (
-                    f"Column {name!r} looks like a leak: {SCORE_NAMES[score]} is {with_all:.3f} with it and {without:.3f} "
-                    f"without it{others}. If it is known only after the outcome, leave it out with --drop."
+                    f"Column {name!r} looks like a leak: {SCORE_NAMES[score]} is {with_all:.3f} with it "
+                    f"and {without:.3f} without it{others}. If it is known only after the outcome, "
+                    "leave it out with --drop."
                 )
                 findings.append(
                     {
@@ -116,7 +119,7 @@ def _alike(data: Dataset, names: list[str]) -> bool:
     """Whether two columns are one measurement in two units."""
     one, other = (data.table.columns[name] for name in names)
     known = ~(one.missing | other.missing)
-    return known.sum() > 2 and abs(np.corrcoef(one.values[known], other.values[known])[0, 1]) > 0.995
+    return bool(known.sum() > 2 and abs(np.corrcoef(one.values[known], other.values[known])[0, 1]) > 0.995)
 
 
 def drift(data: Dataset, plan: Plan, scheme: Scheme, retrial: Retrial) -> list[dict]:
@@ -150,7 +153,9 @@ def drift(data: Dataset, plan: Plan, scheme: Scheme, retrial: Retrial) -> list[d
     )
     shown = "{:,.4g}".format if label is None else "{:.0%}".format
     message = f"The {what} drifts {'down the file' if data.times is None else 'over time'}: "
-    message += f"{shown(means[0])} in the first tenth, {shown(means[-1])} in the last, and between {shown(means.min())} and {shown(means.max())}."
+    message += f"{shown(means[0])} in the first tenth, {shown(means[-1])} in the last"
+    swings = np.ptp(means) > 1.5 * abs(means[-1] - means[0])
+    message += f", and from {shown(means.min())} to {shown(means.max())} on the way." if swings else "."
     finding: dict[str, Any] = {"kind": "drift", "score": score, "by_period": means}
     try:
         finding["forward"] = retrial([], [plan.split(*forward(times, 1, scheme.groups, start=0.75)[0])])[0][score]

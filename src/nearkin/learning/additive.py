@@ -38,7 +38,7 @@ def fit_additive(
     """Weighted least squares on `responses[outcome, row]`: the tables of each fold, and the held-out scores."""
     ramps = int(np.clip(MOST_TERMS // len(bins), 1, MOST_RAMPS))
     bases = [_basis(own, kind, ramps) for own, kind in zip(bins, ordered, strict=True)]
-    if MOST_TERMS < len(bins):
+    if len(bins) > MOST_TERMS:
         bases = [basis[:, :1] for basis in bases]
     means = [np.bincount(own, weights, BINS) @ basis / weights.sum() for own, basis in zip(bins, bases, strict=True)]
     bases = [(basis - mean).astype(np.float32) for basis, mean in zip(bases, means, strict=True)]

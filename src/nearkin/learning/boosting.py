@@ -178,7 +178,7 @@ def boost(bins: np.ndarray, lesson: Lesson, start: np.ndarray, n_jobs: int | Non
     depth = int(np.clip(np.log2(rows / 150), 3, 6))
     sequences = [_Sequence(bins, lesson, split, start, depth) for split in lesson.splits()]
     most = MOST_TREES // (1 + len(start) // 4)
-    best, best_loss, best_trees = np.empty(0), np.inf, 0
+    best, best_loss, best_trees = np.empty((0, 0), np.float32), np.inf, 0
     for trees in range(ROUND, most + 1, ROUND):
         scores = np.empty((len(start), rows), np.float32)
         for sequence, own in zip(sequences, run(_Sequence.grow, sequences, n_jobs if rows > 5000 else 1), strict=True):

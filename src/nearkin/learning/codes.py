@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.learning.lesson import Lesson
+from nearkin.runtime.errors import require_sizes
 from nearkin.tables.table import Column
 
 SCALINGS = ("rank", "standard", "minmax", "robust")
@@ -29,6 +30,9 @@ class Ranks:
 
     knots: np.ndarray
     ranks: np.ndarray
+
+    def __post_init__(self) -> None:
+        require_sizes("a number's code", self.knots.shape, self.ranks.shape, (min(self.knots.size, BINS - 1),))
 
     @classmethod
     def fit(cls, values: np.ndarray) -> "Ranks":
@@ -103,11 +107,15 @@ class CategoryCode:
     effects: np.ndarray
     effect_ranks: list[Ranks]
 
+    def __post_init__(self) -> None:
+        require_sizes("a category's code", len(self.keys) + 2, len(self.slots), len(self.bins), len(self.effects))
+        require_sizes("a category's code", True, self.slots.max() < MOST_PLAIN_ONE_HOT, self.bins.max() < BINS)
+
     @classmethod
     def fit(cls, column: Column, lesson: Lesson, learn: bool) -> tuple["CategoryCode", Coded]:
         """The code, and the lesson's rows coded without knowledge of their own outcomes."""
-        present, levels = np.unique(np.where(column.missing, len(column.keys), column.values), return_inverse=True)  # type: ignore[arg-type]
-        keys = column.keys.gather(present[present < len(column.keys)])  # type: ignore[union-attr, arg-type]
+        present, levels = np.unique(np.where(column.missing, len(column.keys), column.values), return_inverse=True)
+        keys = column.keys.gather(present[present < len(column.keys)])
         size = len(keys) + 2
         counts, means = np.bincount(levels, minlength=size), level_effects(levels, lesson.outcomes, size)
         by_count = np.argsort(-counts, kind="stable")[: len(present)]
@@ -129,7 +137,7 @@ class CategoryCode:
         return code, code._coded(levels, held_out)
 
     def levels(self, column: Column) -> np.ndarray:
-        found: Any = column.keys.cast(pl.Enum(self.keys), strict=False).to_physical()  # type: ignore[union-attr]
+        found: Any = column.keys.cast(pl.Enum(self.keys), strict=False).to_physical()
         return np.append(found.cast(pl.Int64).fill_null(len(self.keys) + 1).to_numpy(), len(self.keys))[column.values]
 
     def code(self, column: Column) -> Coded:

@@ -160,6 +160,7 @@ def _principal_axes(coordinates: np.ndarray, count: int) -> np.ndarray:
 
     if count > min(coordinates.shape):
         raise InputError(
-            f"PCA to {count} components needs that many coordinates, but there are {min(coordinates.shape)}. Ask for fewer."
+            f"PCA to {count} components needs that many coordinates, but there are {min(coordinates.shape)}. "
+            "Ask for fewer."
         )
     return np.ascontiguousarray(PCA(count, random_state=0).fit(coordinates).components_, np.float32)

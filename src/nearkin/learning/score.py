@@ -66,7 +66,7 @@ def fit_scorer(bins: np.ndarray, ordered: list[bool], lesson: Lesson, n_jobs: in
 def column_effects(
     scored: Scored, bins: np.ndarray, owners: np.ndarray, columns: int, lesson: Lesson
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Shuffle each column among held-out rows: how far the score moves, and the rise in loss over its standard error."""
+    """Shuffle each column among held-out rows: how far the score moves, and the t value of the rise in loss."""
     rng, moves, rises = np.random.default_rng(lesson.seed), [], []
     for scorer, (_, test) in zip(scored.by_fold, lesson.splits(), strict=True):
         rows = test[: max(250, min(TRIAL_ROWS, 50 * TRIAL_ROWS // columns))]

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from nearkin.learning.codes import Coded, Ranks, coded_effects
 from nearkin.learning.lesson import Lesson
+from nearkin.runtime.errors import require_sizes
 from nearkin.tables.table import Column
 
 MOST_TERMS = 30_000
@@ -53,6 +54,10 @@ class TextCode:
     coefficients: np.ndarray  # [term, outcome]: what the text predicts on its own
     effect_ranks: list[Ranks]
 
+    def __post_init__(self) -> None:
+        by_term = self.terms, self.idf, self.weights, self.projection, self.coefficients
+        require_sizes("a text's code", *map(len, by_term))
+
     @classmethod
     def fit(cls, column: Column, lesson: Lesson, learn: bool) -> tuple["TextCode", Coded]:
         """The code, and the lesson's rows coded without knowledge of their own outcomes."""
@@ -61,7 +66,7 @@ class TextCode:
 
         words, text_of_row = _words(column)
         spread = words.unique().group_by("word").len().sort("len", "word", descending=[True, False])
-        terms = spread.filter(pl.col("len") >= min(2, spread["len"].max() or 0))["word"].head(MOST_TERMS)  # type: ignore[type-var]
+        terms = spread.filter(pl.col("len") >= min(2, spread["len"].max() or 0))["word"].head(MOST_TERMS)
         terms = terms if len(terms) else pl.Series([""])
         counts = _counts(words, text_of_row, terms)
         idf = 1 + np.log((1 + len(text_of_row)) / (1 + np.bincount(counts.indices, minlength=len(terms))))

@@ -77,10 +77,12 @@ class Hellinger(Embedded):
         return 2 * distance * distance
 
 
-class Mahalanobis(Embedded, Squared):
+class Mahalanobis(Squared):
     """`table` holds F, where FᵀF is the inverse covariance, then one more row: a point near the data."""
 
     __slots__ = ()
+
+    space = Embedded.space
 
     @property
     def seconds_per_column(self) -> float:  # type: ignore[override]

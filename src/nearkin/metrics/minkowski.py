@@ -75,7 +75,7 @@ class Euclidean(Minkowski):
     __slots__ = ()
     norm = 2.0
     seconds_per_column = Metric.seconds_per_column
-    finish, reach = Squared.finish, Squared.reach  # type: ignore[assignment]
+    finish, reach = Squared.finish, Squared.reach
 
     def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
         return per_column(self.weights, columns) * (a - b) * (a - b)
@@ -84,7 +84,7 @@ class Euclidean(Minkowski):
 class SquaredEuclidean(Squared):
     __slots__ = ()
     sparse = True
-    terms, finish, reach = Euclidean.terms, Metric.finish, Metric.reach  # type: ignore[assignment]
+    terms, finish, reach = Euclidean.terms, Metric.finish, Metric.reach
 
     def space(self) -> Metric:
         return Euclidean(self.columns, self.weights)

@@ -32,6 +32,9 @@ class Points(NamedTuple):
     values: np.ndarray
     frame: Any = None
 
+    def every(self, step: int) -> "Points":
+        return Points(self.values[::step].copy(), None if self.frame is None else self.frame[::step].copy())
+
     def framed(self) -> np.ndarray:
         return self.values if self.frame is None else (self.values - self.frame[:, :1]) * self.frame[:, 1:]
 

@@ -9,4 +9,6 @@ if TYPE_CHECKING:
     from nearkin.names.features import NameFeatures as NameFeatures
     from nearkin.names.gender import guess_gender as guess_gender
 
-__all__, __getattr__, __dir__ = lazy_names(__name__, {"classifier": "NameClassifier", "features": "NameFeatures", "gender": "guess_gender"})
+__all__, __getattr__, __dir__ = lazy_names(
+    __name__, {"classifier": "NameClassifier", "features": "NameFeatures", "gender": "guess_gender"}
+)

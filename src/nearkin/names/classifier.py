@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.estimators.inputs import validated_target, validated_weights
 from nearkin.estimators.targets import class_labels, distinct_labels
 from nearkin.names.features import NameFeatures, folded, gram_keys, gram_matrix
-from nearkin.runtime.errors import InputError, require_count, require_one_of
+from nearkin.runtime.errors import InputError, require_count, require_one_of, require_sizes
 from nearkin.runtime.threads import serial_blas, spans, thread_count
 from nearkin.search.arrays import sparse_rows
 from nearkin.search.index import Index
@@ -78,8 +78,7 @@ class NameClassifier(ClassifierMixin, BaseEstimator):
         self._model, self._names, self.classes_ = model, model["names"].to_numpy(), model["classes"]
         self.n_neighbors_ = min(model["k"], len(self._names))
         shares = sparse_rows(model["shares"], None)
-        if shares.shape != (len(self._names), len(self.classes_)):
-            raise InputError("The names do not match their labels.")
+        require_sizes("the names", shares.shape, (len(self._names), len(self.classes_)))
         self._electorate = Electorate.of(Ballots.of_matrix(np.ones(len(self._names)), shares), len(self.classes_))
         self._prior = shares.mean(axis=0)
         rows, self._scores = self._coded(self._names.tolist())
@@ -94,11 +93,17 @@ class NameClassifier(ClassifierMixin, BaseEstimator):
         grams = gram_matrix(names, self._model["vocabulary"])
         return (grams * self._model["weights"]).tocsr(), grams @ self._model["coefficients"]
 
-    def _poll(self, names: list[str], ks: tuple[int, ...], own_rows: np.ndarray = NOBODY, with_factors: bool = False) -> Poll:
+    def _poll(
+        self, names: list[str], ks: tuple[int, ...], own_rows: np.ndarray = NOBODY, with_factors: bool = False
+    ) -> Poll:
         queries, scores = self._coded(names)
-        distances, rows = k_nearest(self._index, self._index.checked(queries), min(len(self._names), max(CANDIDATES, ks[-1] + 2)))
+        distances, rows = k_nearest(
+            self._index, self._index.checked(queries), min(len(self._names), max(CANDIDATES, ks[-1] + 2))
+        )
         asked, found = np.array(names, dtype=object).repeat(rows.shape[1]), self._names[rows.ravel()]
-        edits = process.cpdist(asked, found, scorer=Levenshtein.distance, workers=thread_count(self.n_jobs)).reshape(rows.shape)
+        edits = process.cpdist(asked, found, scorer=Levenshtein.distance, workers=thread_count(self.n_jobs)).reshape(
+            rows.shape
+        )
         if scores is not None:
             gaps = np.linalg.norm(self._scores[rows] - scores[:, None], axis=2)  # type: ignore[index]
             distances = np.exp(np.minimum(FALL_OFF * (distances + EDIT_COST * edits + SCORE_COST * gaps), 700))
@@ -106,21 +111,30 @@ class NameClassifier(ClassifierMixin, BaseEstimator):
             distances = distances + 1
         distances[edits == 0] = 0  # under distance weights, an exact match then votes alone
         order = np.argsort(distances, axis=1, kind="stable")
-        nearest = *(np.take_along_axis(part, order, axis=1) for part in (distances, rows)), np.full(len(rows), rows.shape[1])
-        return count_votes(self._electorate, nearest, True, Settings(ks, ("distance",)), own_rows, self.n_jobs, with_factors)
+        nearest = (
+            *(np.take_along_axis(part, order, axis=1) for part in (distances, rows)),
+            np.full(len(rows), rows.shape[1]),
+        )
+        return count_votes(
+            self._electorate, nearest, True, Settings(ks, ("distance",)), own_rows, self.n_jobs, with_factors
+        )
 
     def _best_k(self) -> int:
         """By the Brier score, which is steadier than accuracy."""
-        rows, ks = np.arange(0, len(self._names), 1 + len(self._names) // TRIAL_NAMES), tuple(k for k in KS if k < len(self._names))
+        rows, ks = (
+            np.arange(0, len(self._names), 1 + len(self._names) // TRIAL_NAMES),
+            tuple(k for k in KS if k < len(self._names)),
+        )
         tallies = self._poll(self._names[rows].tolist(), ks, rows).tallies[:, :, 0]
         errors = tallies / tallies.sum(axis=2, keepdims=True) - self._model["shares"][rows].toarray()[:, None]
         return ks[(errors**2).sum(axis=(0, 2)).argmin()]
 
-    def _answers(self, X: Any, with_voters: bool) -> tuple[np.ndarray, list[list[tuple[int, float]]]]:
+    def _answers(self, X: Any, with_voters: bool) -> tuple[np.ndarray, list[tuple]]:
         """Probabilities, and each name's voters with their shares of the vote. Blanks get the class shares."""
         check_is_fitted(self)
         distinct, numbers = np.unique(np.array(folded(X), dtype=str), return_inverse=True)
-        probabilities, voters = np.empty((len(distinct), len(self.classes_))), []
+        probabilities = np.empty((len(distinct), len(self.classes_)))
+        voters: list[tuple] = []
         for span in spans(len(distinct), BATCH_NAMES):
             votes = self._poll(distinct[span].tolist(), (self.n_neighbors_,), with_factors=with_voters)
             totals = votes.tallies[:, 0, 0].sum(axis=1, keepdims=True)
@@ -137,11 +151,15 @@ class NameClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[winners(probabilities)]
 
     def explain(self, X: Any) -> list[list[dict[str, Any]]]:
-        """For each name, the names that voted, nearest first: `name`, its usual `label`, and its share of the `vote`."""
+        """For each name, those that voted, nearest first: `name`, its usual `label`, and its share of the `vote`."""
         voters = self._answers(X, with_voters=True)[1]
         labels = self.classes_[self._model["shares"].argmax(axis=1)].tolist()
         return [
-            [{"name": self._names[row], "label": labels[row], "vote": float(vote)} for row, vote in zip(*own, strict=True) if vote > 0]
+            [
+                {"name": self._names[row], "label": labels[row], "vote": float(vote)}
+                for row, vote in zip(*own, strict=True)
+                if vote > 0
+            ]
             for own in voters
         ]
 

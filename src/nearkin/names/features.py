@@ -16,7 +16,9 @@ SHORTEST_GRAM, LONGEST_GRAM = 2, 4
 
 def folded(names: Any) -> list[str]:
     """From a list, a series, or a frame or array of one column. What is not text counts as a blank."""
-    require(not isinstance(names, str) and np.shape(names)[1:] in ((), (1,)), "names", "one column of names", type(names))
+    require(
+        not isinstance(names, str) and np.shape(names)[1:] in ((), (1,)), "names", "one column of names", type(names)
+    )
     return [fold(name) if isinstance(name, str) else "" for name in np.asarray(names, dtype=object).ravel()]
 
 
@@ -37,7 +39,9 @@ class NameFeatures(TransformerMixin, BaseEstimator):
         lengths = (points > 0).sum(axis=1)
         letters = np.frombuffer(LETTERS.encode(), np.uint8)
         counts = np.column_stack([(points == letter).sum(axis=1) for letter in letters])
-        kinds = [counts[:, [LETTERS.index(letter) for letter in kind]].sum(axis=1) for kind in (VOWELS, HARD_CONSONANTS)]
+        kinds = [
+            counts[:, [LETTERS.index(letter) for letter in kind]].sum(axis=1) for kind in (VOWELS, HARD_CONSONANTS)
+        ]
         ends = [points[np.arange(len(points)), place][:, None] == letters for place in (0, lengths - 1)]
         return np.column_stack([lengths, *kinds, counts, *ends]).astype(np.float64)
 

@@ -12,7 +12,7 @@ from nearkin.runtime.errors import require
 
 BUNDLED = Path(__file__).parent.parent / "data" / "first-names.csv.xz"
 GENDERS = ("female", "male")
-COMMON = 5e-6  # of all people: after a bare title, a rarer name is more likely a surname
+COMMON = 2e-5  # of all people: after a bare title, a rarer name is more likely a surname
 # A name that is not listed is mostly from another language than the list's. There, a unanimous vote is right about
 # four times in five, so a vote's lead over one half is scaled down to match.
 TRUST = 0.55
@@ -70,13 +70,23 @@ class Register:
         return answers
 
     def answers(self, entries: list[Any], min_probability: float) -> list[Answer]:
-        require(isinstance(min_probability, int | float) and 0 <= min_probability <= 1, "min_probability", "from 0 to 1", min_probability)
+        require(
+            isinstance(min_probability, int | float) and 0 <= min_probability <= 1,
+            "min_probability",
+            "from 0 to 1",
+            min_probability,
+        )
         found: dict[str, Answer | None] = {}
         unlisted: dict[str, str] = {}
         for entry in {entry for entry in entries if isinstance(entry, str)}:
             parsed = parse(entry)
             found[entry] = self._from_records(parsed)
-            if not found[entry] and parsed.given and not parsed.may_be_surname and set(fold(parsed.given[0])) <= self.alphabet:
+            if (
+                not found[entry]
+                and parsed.given
+                and not parsed.may_be_surname
+                and set(fold(parsed.given[0])) <= self.alphabet
+            ):
                 unlisted[entry] = parsed.given[0]
         if unlisted:
             found |= zip(unlisted, self._from_neighbours(list(unlisted.values())), strict=True)

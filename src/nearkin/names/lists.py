@@ -26,27 +26,45 @@ SPELLINGS = {"f": 0, "female": 0, "w": 0, "woman": 0, "girl": 0, "m": 1, "male":
 def read_counts(table: Any, encoding: str) -> dict[str, tuple[int, int]]:
     cells = read_cells(table, Reading(encoding))
     here = {name_key(name): name for name in cells.frame.columns}
-    columns = {role: here[heading] for role, headings in HEADINGS.items() for heading in reversed(headings) if heading in here}
+    columns = {
+        role: here[heading] for role, headings in HEADINGS.items() for heading in reversed(headings) if heading in here
+    }
     if "name" not in columns or not ("gender" in columns or {"female", "male"} <= set(columns)):
-        raise InputError("A list of names needs the columns name, gender and optionally count; or name, female and male.")
+        raise InputError(
+            "A list of names needs the columns name, gender and optionally count; or name, female and male."
+        )
 
     def numbers(name: str) -> np.ndarray:
         # Counts are whole, so either mark in 1,234 or 1.234 groups thousands.
         dotted = cells.frame[name].dtype == pl.String and cells.frame[name].str.contains(r"\.\d{3}\b").any()
-        values = np.nan_to_num(Typist(cells, Reading(decimal="," if dotted else ".")).read(ColumnType(name, "number")).values)
+        values = np.nan_to_num(
+            Typist(cells, Reading(decimal="," if dotted else ".")).read(ColumnType(name, "number")).values
+        )
         if (wrong := (values < 0) | (values % 1 > 0)).any():
             raise cells.refuse(name, int(wrong.argmax()), "is not a count of people. Use whole numbers of 0 or more.")
         return values
 
     if "gender" in columns:
-        genders = cells.frame[columns["gender"]].cast(pl.String).str.strip_chars().str.to_lowercase().replace_strict(SPELLINGS, default=-1).fill_null(-1).to_numpy()
+        genders = (
+            cells.frame[columns["gender"]]
+            .cast(pl.String)
+            .str.strip_chars()
+            .str.to_lowercase()
+            .replace_strict(SPELLINGS, default=-1)
+            .fill_null(-1)
+            .to_numpy()
+        )
         if genders.min() < 0:
-            raise cells.refuse(columns["gender"], int(genders.argmin()), "is neither female (f) nor male (m). Remove the row.")
+            raise cells.refuse(
+                columns["gender"], int(genders.argmin()), "is neither female (f) nor male (m). Remove the row."
+            )
         counts = np.eye(2)[genders] * (numbers(columns["count"])[:, None] if "count" in columns else 1)
     else:
         counts = np.column_stack([numbers(columns["female"]), numbers(columns["male"])])
     totals: dict[str, tuple[int, int]] = {}
-    for name, (women, men) in zip(cells.frame[columns["name"]].cast(pl.String).fill_null(""), counts.tolist(), strict=True):
+    for name, (women, men) in zip(
+        cells.frame[columns["name"]].cast(pl.String).fill_null(""), counts.tolist(), strict=True
+    ):
         if (key := fold(name)) and women + men:
             before = totals.get(key, (0, 0))
             totals[key] = before[0] + int(women), before[1] + int(men)

@@ -8,7 +8,9 @@ LONGEST_NAME, LONGEST_ENTRY = 40, 300
 PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ı": "i", "þ": "th", "æ": "ae", "œ": "oe"})
 FEMALE_TITLES = {"mrs", "ms", "miss", "madam", "madame", "mme", "mlle", "frau", "sra", "srta", "senora", "dame", "lady"}
 MALE_TITLES = {"mr", "mister", "sir", "herr", "monsieur", "senor", "lord"}
-TITLES = FEMALE_TITLES | MALE_TITLES | {"mx", "dr", "doctor", "prof", "professor", "rev", "reverend", "hon", "sr", "capt"}
+TITLES = (
+    FEMALE_TITLES | MALE_TITLES | {"mx", "dr", "doctor", "prof", "professor", "rev", "reverend", "hon", "sr", "capt"}
+)
 SUFFIXES = {"jr", "sr", "ii", "iii", "iv", "phd", "md", "esq", "mba", "dds", "msc", "bsc"}
 
 
@@ -16,7 +18,9 @@ def fold(text: str) -> str:
     """Lower-case letters without accents, and nothing else."""
     if not (text.isascii() and text.isalpha()):
         letters = unicodedata.normalize("NFKD", text.casefold()).translate(PLAIN_LETTERS)
-        text = "".join(own for own in letters if unicodedata.category(own)[0] in "LM" and not "\u02b0" <= own <= "\u036f")
+        text = "".join(
+            own for own in letters if unicodedata.category(own)[0] in "LM" and not "\u02b0" <= own <= "\u036f"
+        )
     return text.lower()[:LONGEST_NAME]
 
 
@@ -50,4 +54,6 @@ def parse(entry: str) -> Parsed:
     alone = len(words) == 1 and not surname_first
     given = words if surname_first or alone else words[:-1]
     titled = "female" if titles & FEMALE_TITLES else "male" if titles & MALE_TITLES else None
-    return Parsed([word for word in given if not _is_initial(word)], alone and bool(titles), titled)
+    return Parsed(
+        [word for word in given if not _is_initial(word)], alone and bool(titles) and "-" not in words[0], titled
+    )

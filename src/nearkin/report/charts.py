@@ -165,7 +165,8 @@ def calibration(axes: Axes, facts: dict) -> None:
     )
     axes.plot(predicted, observed, "o-", color=BLUE, markersize=5)
     _axes(axes, "predicted response", "observed response", "xy")
-    _reference(axes, *[[0, max(predicted + observed)]] * 2, label="perfect")  # type: ignore[call-arg]
+    diagonal = [0, max(predicted + observed)]
+    _reference(axes, diagonal, diagonal, "perfect")
 
 
 @chart(

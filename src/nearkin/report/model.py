@@ -33,8 +33,10 @@ def describe(estimator: Any) -> str:
     if own := model.condensed:
         lines.append(
             wrapped(
-                f"Condensed from {own.rows_before:,} rows ({own.method}). Held-out {SCORE_NAMES[target.headline]} went from "
-                f"{own.score_before:.3f} to {own.score:.3f}; a random sample of this size scores {own.score_of_random:.3f}."
+                f"Condensed from {own.rows_before:,} rows ({own.method}). "
+                f"Held-out {SCORE_NAMES[target.headline]} went from "
+                f"{own.score_before:.3f} to {own.score:.3f}; "
+                f"a random sample of this size scores {own.score_of_random:.3f}."
             )
         )
     return "\n".join(lines)

@@ -18,6 +18,12 @@ def require(valid: Any, name: str, expected: str, value: Any) -> None:
         raise ParameterError(f"The {name!r} parameter must be {expected}. Got {value!r} instead.")
 
 
+def require_sizes(what: str, *sizes: Any) -> None:
+    """For the parts of a model, which may come from a file."""
+    if len(set(sizes)) > 1:
+        raise InputError(f"The parts of {what} do not fit together.")
+
+
 def require_one_of(name: str, value: Any, options: Collection[str]) -> None:
     if not (isinstance(value, str) and value in options):
         require(False, name, "one of " + ", ".join(map(repr, options)), value)

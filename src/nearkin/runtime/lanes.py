@@ -319,7 +319,7 @@ def first(_: Any, lanes: Any) -> Any:
 @operation
 def shift_in(_: Any, before: Any, lanes: Any) -> Any:
     """Move each lane up by one; the last lane of `before` becomes the first."""
-    return lanes, lambda _, builder, *values: shuffle(builder, *values, range(lanes.width - 1, 2 * lanes.width - 1))
+    return lanes, lambda _, builder, low, high: shuffle(builder, low, high, range(lanes.width - 1, 2 * lanes.width - 1))
 
 
 def _on_each(kind: Any, result: Any, emit: Callable) -> Any:

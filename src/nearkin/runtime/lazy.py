@@ -6,7 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 
-def lazy_names(package: str, homes: dict[str, str], subpackages: tuple[str, ...] = ()) -> tuple[list[str], Callable, Callable]:
+def lazy_names(
+    package: str, homes: dict[str, str], subpackages: tuple[str, ...] = ()
+) -> tuple[list[str], Callable, Callable]:
     """A package's `__all__`, `__getattr__` and `__dir__`. `homes` maps a module to its names, joined by spaces."""
     modules = {name: module for module, names in homes.items() for name in names.split()}
 

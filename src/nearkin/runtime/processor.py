@@ -23,7 +23,7 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
     """An empty array that starts on a cache line, so that vector loads and stores do not straddle two."""
     size = math.prod(shape)
     room = np.empty(size + 16, dtype)
-    skip = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % 64 // room.itemsize
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % 64 // room.itemsize
     return room[skip : skip + size].reshape(shape)
 
 

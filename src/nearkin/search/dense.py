@@ -124,7 +124,7 @@ class DenseSearch:
         if share == 1:
             trial = self.tree
         else:
-            sample = Points(*(part if part is None else part[::share].copy() for part in self.points))
+            sample = self.points.every(share)
             trial = TreeSearch(self.metric, sample, *self.metric.embed(sample), False, self.leaf_size, self.n_jobs)
         radii = radii[::step].copy()
         looked_at = trial.search(self._prepare(queries[::step]), radii, Neighbours.empty(len(radii), k), 0, 1)

@@ -26,7 +26,7 @@ def select_from(table: Any, radii: np.ndarray, result: Neighbours) -> None:
     found = Found.empty(1, result.rows.shape[1])
     if isinstance(table, np.ndarray):
         offsets = np.arange(len(table) + 1) * table.shape[1]
-        _select(np.require(table, np.float64, "CW").reshape(-1), offsets, None, radii, found, result)
+        _select(np.require(table, np.float64, ["C", "W"]).reshape(-1), offsets, None, radii, found, result)
     else:
         _select(table.data, table.indptr.astype(np.int64), table.indices.astype(np.int64), radii, found, result)
 

@@ -266,8 +266,7 @@ def grids_for(space: Metric) -> list[Grid]:
 
 
 def placement(grid: Grid, space: Metric, points: Points) -> Placement:
-    step = max(1, len(points.values) // SAMPLE_ROWS) | 1
-    sample = Points(points.values[::step], None if points.frame is None else points.frame[::step]).framed()
+    sample = points.every(max(1, len(points.values) // SAMPLE_ROWS) | 1).framed()
     weights = np.ones(space.columns) if space.weights is None else space.weights ** (0.5 if space.norm == 2 else 1)
     with np.errstate(all="ignore"):
         place = grid.place(np.sort(sample, axis=0).astype(np.float64), weights)

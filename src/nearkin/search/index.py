@@ -38,7 +38,8 @@ class Index:
         merge: bool = True,
         copy: bool = True,
     ) -> None:
-        self.name, self.parameters = metric, parameters or {}
+        self.name: Any = metric
+        self.parameters = parameters or {}
         self.algorithm, self.leaf_size, self.n_jobs = algorithm, leaf_size, n_jobs
         self.size, self.columns = X.shape
         self.metric: Metric | None = None
@@ -63,7 +64,7 @@ class Index:
         if self.name == "precomputed":
             return PrecomputedSearch(self.size, self.n_jobs)
         if self.metric is None:
-            return FunctionSearch(functools.partial(self.name, **self.parameters), self.rows)  # type: ignore[arg-type]
+            return FunctionSearch(functools.partial(self.name, **self.parameters), self.rows)
         if sparse.issparse(self.rows):
             return SparseSearch(self.metric, self.rows, self.n_jobs)
         return DenseSearch(self.metric, self.rows, self.algorithm, self.leaf_size, self.n_jobs)
@@ -140,11 +141,11 @@ class Index:
 
     def expanded(self, nearest: Neighbours, k: int) -> Neighbours:
         """The k nearest rows, from the k nearest distinct rows."""
-        if self.groups is None:
+        if (groups := self.groups) is None:
             return nearest
         result = Neighbours.empty(len(nearest.counts), k)
         run_spans(
-            lambda span: expand(nearest, self.groups, span.start, span.stop, Found.empty(1, k), result),
+            lambda span: expand(nearest, groups, span.start, span.stop, Found.empty(1, k), result),
             len(nearest.counts),
             k * 2e-8,
             self.n_jobs,

@@ -25,6 +25,7 @@ from nearkin.learning.range import Ranges
 from nearkin.learning.score import Scorer
 from nearkin.learning.text import TextCode
 from nearkin.runtime.errors import InputError
+from nearkin.search.arrays import sparse_rows
 from nearkin.storage.container import DTYPE_NAMES
 from nearkin.tables.table import Column, ColumnType, Table
 from nearkin.tables.target import Target
@@ -110,7 +111,7 @@ def decode(description: Any, arrays: list[np.ndarray]) -> Any:
         case "strings":
             return _strings(*contents)
         case "csr":
-            return sparse.csr_array(tuple(contents[:3]), shape=tuple(contents[3]))
+            return sparse_rows(sparse.csr_array(tuple(contents[:3]), shape=tuple(contents[3])), None, keep_zeros=True)
         case "splitter":
             return SPLITTERS[contents[0]](**contents[1])
         case "metric":

@@ -46,11 +46,12 @@ def write(path: str | os.PathLike, description: Any, arrays: list[np.ndarray]) -
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-(8 + len(text)) % 64)
     head, digest = len(text).to_bytes(8, "little") + text, hashlib.sha256()
-    parts = [np.ascontiguousarray(arrays[number]).reshape(-1).view(np.uint8).data for number in order]
-    for part in (rest := head[DIGEST_AT + DIGEST_LENGTH :], *parts):
+    rest = head[DIGEST_AT + DIGEST_LENGTH :]
+    parts: list[Any] = [np.ascontiguousarray(arrays[number]).reshape(-1).view(np.uint8).data for number in order]
+    for part in [rest, *parts]:
         digest.update(part)
     with whole_file(path, private=True) as file:
-        for part in (head[:DIGEST_AT], digest.hexdigest().encode(), rest, *parts):
+        for part in [head[:DIGEST_AT], digest.hexdigest().encode(), rest, *parts]:
             file.write(part)
 
 

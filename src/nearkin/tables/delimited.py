@@ -103,7 +103,8 @@ class Delimited:
         for line, row in self._body(strict=True):
             if len(row) != self.width:
                 raise InputError(
-                    f"Line {line} has {len(row)} fields, but the table has {self.width}: {self.separator.join(row)[:60]!r}. "
+                    f"Line {line} has {len(row)} fields, but the table has {self.width}: "
+                    f"{self.separator.join(row)[:60]!r}. "
                     f"Add or remove the cells, and put quotation marks around any that hold {self.separator!r}."
                 )
 

@@ -25,8 +25,8 @@ class Column:
 
     type: ColumnType
     values: np.ndarray
-    labels: pl.Series | None = None  # as the user most often spells them
-    keys: pl.Series | None = None  # as they are compared
+    labels: Any = None  # a polars series, spelled as the user most often does
+    keys: Any = None  # the same, as they are compared
 
     def take(self, rows: Any) -> "Column":
         return replace(self, values=self.values[rows])
