@@ -171,8 +171,8 @@ class Scheme:
             "scheme": self.name,
             "splits": len(rows) if self.name == "loo" else len(self.splits),
             "rows_scored": len(rows),
-            "fit_seconds": np.mean([own.fit_seconds for own in outcomes]),
-            "predict_seconds": np.mean([own.predict_seconds for own in outcomes]),
+            "fit_seconds": np.median([own.fit_seconds for own in outcomes]),  # the first may include compiling
+            "predict_seconds": np.median([own.predict_seconds for own in outcomes]),
             "scores": scores,
             "on_fitted_rows": {
                 "r2" if classes is None else "accuracy": np.mean([own.on_fitted_rows for own in outcomes])

@@ -13,6 +13,7 @@ from nearkin.learning.text import TextCode
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.memory import require_memory
 from nearkin.runtime.threads import run, spans
+from nearkin.tables.spelling import name_key
 from nearkin.tables.table import Column, Table
 
 SCORE = "(score)"
@@ -103,7 +104,7 @@ def learn_distance(lesson: Lesson, recipe: Recipe, n_jobs: int | None) -> tuple[
     """The distance, and the coordinates of the lesson's rows, none of which depend on the row's own outcome."""
     if len(lesson.rows) < FEWEST_TO_LEARN:
         recipe = recipe._replace(learn=False, score_coordinate=False)
-    columns = sorted(lesson.table.features, key=lambda column: column.type.name.casefold())
+    columns = sorted(lesson.table.features, key=lambda column: name_key(column.type.name))
     codes, coded = map(list, zip(*(fit_code(column, lesson, recipe) for column in columns), strict=True))
     scored = None
     if recipe.learn or recipe.score_coordinate:

@@ -55,7 +55,7 @@ class TextCode:
     effect_ranks: list[Ranks]
 
     def __post_init__(self) -> None:
-        by_term = self.terms, self.idf, self.weights, self.projection, self.coefficients
+        by_term: tuple = self.terms, self.idf, self.weights, self.projection, self.coefficients
         require_sizes("a text's code", *map(len, by_term))
 
     @classmethod

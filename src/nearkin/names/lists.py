@@ -14,7 +14,7 @@ from nearkin.tables.spelling import name_key
 from nearkin.tables.table import ColumnType
 
 HEADINGS = {
-    "name": ("name", "first_name", "first name", "firstname", "given_name", "given name"),
+    "name": ("name", "first_name", "firstname", "given_name"),
     "gender": ("gender", "sex"),
     "count": ("count", "n", "number", "frequency"),
     "female": ("female", "f", "women"),

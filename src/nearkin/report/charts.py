@@ -27,9 +27,10 @@ STYLE: Any = {
     "svg.hashsalt": "nearkin",
     "text.parse_math": False,
 }
+ABOVE: Any = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "columnspacing": 1, "handlelength": 1.4, "borderaxespad": 0, "fontsize": 9}
 MOST_BARS, MOST_CLASSES, LONGEST_LABEL = 14, 12, 22
 AMOUNT = FuncFormatter(
-    lambda value, _: f"{value / 1e3:,.0f}k" if abs(value) >= 1e4 and not value % 1e3 else number(value)
+    lambda value, _: f"{value / 1e3:,.0f}k" if abs(value) >= 1e3 and not value % 1e3 else number(value)
 )
 
 
@@ -63,7 +64,7 @@ def _axes(axes: Axes, x: str, y: str, percent: str = "") -> None:
 
 def _reference(axes: Axes, x: Any, y: Any, label: str = "chance") -> None:
     axes.plot(x, y, color=GREY, linestyle="--", linewidth=1, label=label)
-    axes.legend()
+    axes.legend(**ABOVE)
 
 
 def _campaign(facts: dict) -> Any:
@@ -87,12 +88,12 @@ def comparison(axes: Axes, facts: dict) -> None:
         axes.errorbar(mean, heights, xerr=[mean - low, high - mean], label=SCHEME_NAMES[scheme], **style)
     axes.set_yticks(range(len(models)), map(_label, models))
     axes.set(xlabel=SCORE_NAMES[name], ylim=(-0.6, len(models) - 0.4))
-    axes.legend()
+    axes.legend(**ABOVE)
 
 
 @chart(
     "Score against k",
-    "On rows held out inside each training fold, which is how k is chosen.",
+    "On rows held out inside each training fold.",
     lambda facts: facts.get("k_curve"),
 )
 def score_against_k(axes: Axes, facts: dict) -> None:
@@ -115,8 +116,9 @@ def gains(axes: Axes, facts: dict) -> None:
 @chart("Lift by decile", "The response rate of each tenth of the list, over the average.", _campaign)
 def lift(axes: Axes, facts: dict) -> None:
     bars = axes.bar(range(1, 11), [decile["lift"] for decile in facts["campaign"]["deciles"]], color=BLUE)
-    axes.bar_label(bars, fmt="%.1f", fontsize=9)
+    axes.bar_label(bars, fmt="%.1f", fontsize=9, padding=2, bbox={"color": "white", "pad": 0})
     axes.set_xticks(range(1, 11))
+    axes.margins(y=0.1)
     _axes(axes, "decile, best scores first", "times chance")
     _reference(axes, [0.5, 10.5], [1, 1])
 
@@ -129,7 +131,7 @@ def lift(axes: Axes, facts: dict) -> None:
 def profit(axes: Axes, facts: dict) -> None:
     campaign = facts["campaign"]
     axes.plot(campaign["curve"]["depth"], campaign["curve"]["profit"], color=BLUE)
-    for name, label, style in ("break_even", "break-even cut", "o"), ("half", "0.5 cut", "s"):
+    for name, label, style in ("break_even", "break-even", "o"), ("half", "0.5 cut", "s"):
         cut = campaign["profit"][name]
         axes.plot(cut["depth"], cut["profit"], style, color=ORANGE, label=f"{label}: {number(cut['profit'])}")
     axes.yaxis.set_major_formatter(AMOUNT)

@@ -30,7 +30,7 @@ SCHEME_NAMES = {
 def score_text(name: str, value: float | None) -> str:
     if value is None or name in ("rmse", "mae"):
         return number(value)
-    return f"{value:.2f}" if name == "lift" else f"{value:.3f}"
+    return f"{value:.2f}" if name == "lift" else f"{value:z.3f}"
 
 
 def interval(name: str, score: dict[str, Any]) -> str:

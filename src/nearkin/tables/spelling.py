@@ -17,7 +17,7 @@ def tidy_name(name: object) -> str:
 
 
 def name_key(name: object) -> str:
-    return tidy_name(name).casefold()
+    return tidy_name(name).casefold().replace(" ", "_")
 
 
 def tidy(cells: pl.Series) -> pl.Series:
