@@ -1,11 +1,8 @@
 """Whole processes, beside the scripts that they replace: `python benchmarks/commands.py --data DIR`."""
 
 import argparse
-import json
 import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,7 +13,6 @@ from harness import Table, command
 import pandas as pd
 from datasets import load, split
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -48,7 +44,9 @@ frame.to_csv("theirs.csv", index=False)
 
 def pipeline(**options):
     encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    columns = make_column_transformer((encoder, make_column_selector(dtype_exclude="number")), remainder=StandardScaler())
+    columns = make_column_transformer(
+        (encoder, make_column_selector(dtype_exclude="number")), remainder=StandardScaler()
+    )
     return make_pipeline(columns, KNeighborsClassifier(**options))
 
 
@@ -89,16 +87,28 @@ def nested(folder):
     """One outer split of twenty is timed for the peer, since they are all one size and it takes many minutes."""
     table, (X, y) = Table("Comparative cross-validation"), load(folder, "Bank")
     ours = command("nearkin", "evaluate", folder / "bank-full.csv.gz", "--target", "y", "--drop", "duration").seconds
-    grid = {"kneighborsclassifier__n_neighbors": [5, 12, 30, 80, 200, 500], "kneighborsclassifier__weights": ["uniform", "distance"]}
+    grid = {
+        "kneighborsclassifier__n_neighbors": [5, 12, 30, 80, 200, 500],
+        "kneighborsclassifier__weights": ["uniform", "distance"],
+    }
     search = GridSearchCV(pipeline(), grid, scoring="roc_auc", n_jobs=-1)
     began = time.perf_counter()
-    cross_val_score(search, X, y, cv=list(StratifiedKFold(10, shuffle=True, random_state=0).split(X, y))[:1], scoring="roc_auc")
-    table.add("`nearkin evaluate` on Bank, 20 splits", ours, 20 * (time.perf_counter() - began), "nested `GridSearchCV`, 12 settings")
+    cross_val_score(
+        search, X, y, cv=list(StratifiedKFold(10, shuffle=True, random_state=0).split(X, y))[:1], scoring="roc_auc"
+    )
+    table.add(
+        "`nearkin evaluate` on Bank, 20 splits",
+        ours,
+        20 * (time.perf_counter() - began),
+        "nested `GridSearchCV`, 12 settings",
+    )
 
 
 def honesty(folder):
     sample = pd.read_csv(folder / "bank.csv", sep=";")
-    results = (nearkin.evaluate(own, "y", drop="duration", cv="kfold").to_dict() for own in (sample, pd.concat([sample] * 3)))
+    results = (
+        nearkin.evaluate(own, "y", drop="duration", cv="kfold").to_dict() for own in (sample, pd.concat([sample] * 3))
+    )
     once, tripled = (own["results"][2]["scores"]["roc_auc"]["mean"] for own in results)
     print(f"\n`bank.csv` reports an AUC of {once:.3f}, and {tripled:.3f} when tripled.")
     train, test, y, truth = split(folder, "Bank", 0)

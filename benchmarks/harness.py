@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 CPU_INFO = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+AVX2_ONLY = "NUMBA_CPU_NAME" in os.environ
 
 # FAISS ships an old OpenBLAS that does not know new processors, and is two to three times slower if left alone.
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 os.environ.pop("OPENBLAS_CORETYPE", None)
 if "avx512f" in CPU_INFO:
-    os.environ["OPENBLAS_CORETYPE"] = "Haswell" if "NUMBA_CPU_NAME" in os.environ else "SkylakeX"
+    os.environ["OPENBLAS_CORETYPE"] = "Haswell" if AVX2_ONLY else "SkylakeX"
+if AVX2_ONLY:
+    os.environ |= {"FAISS_OPT_LEVEL": "avx2", "FAISS_SIMD_LEVEL": "AVX2"}
 
 MEASURE = """import os, sys
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
@@ -50,7 +53,7 @@ def race(ours, peers, rounds=3, repeats=1):
     times = {name: [] for name in ["nearkin", *contestants]}
     for _ in range(rounds):
         for name, job in ({"nearkin": ours} | contestants).items():
-            slow = first.get(name, 0) > 3  # one timing of a long job is steady enough
+            slow = first.get(name, 0) > 1.5  # one timing of a long job is steady enough
             times[name].append(first[name] if slow else seconds(job, repeats))
     medians = {name: statistics.median(values) for name, values in times.items()}
     best = min(contestants, key=medians.get)

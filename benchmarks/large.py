@@ -27,21 +27,32 @@ def write_customers(path, rows):
             rng = np.random.default_rng(part)
             X = rng.normal(size=(min(rows, 500_000), 20)).round(4)
             odds = X[:, :4].sum(axis=1) / 2 + X[:, 4] * X[:, 5] - 2
-            pl.DataFrame(X).with_columns(y=1 * (rng.logistic(size=len(X)) < odds)).write_csv(file, include_header=not part)
+            pl.DataFrame(X).with_columns(y=1 * (rng.logistic(size=len(X)) < odds)).write_csv(
+                file, include_header=not part
+            )
 
 
 def memory(folder):
-    print("\n### Millions of rows, 20 columns, from CSV\n\n| Command | Rows | Seconds | Peak memory |\n|---|---:|---:|---:|")
+    print(
+        "\n### Millions of rows, 20 columns, "
+        "from CSV\n\n| Command | Rows | Seconds | Peak memory |\n|---|---:|---:|---:|"
+    )
     for name, rows in ("small", 20_000), ("1m", 10**6), ("5m", 5 * 10**6), ("10m", 10**7):
         write_customers(f"{name}.csv", rows)
     command("nearkin", "train", "small.csv", "--target", "y", "--k", 50, "-o", "model")
     command("nearkin", "predict", "model", "small.csv")
     for name, rows in ("1m", 10**6), ("10m", 10**7):
         run = command("nearkin", "predict", "model", f"{name}.csv", "-o", "out.csv")
-        print(f"| `predict`, with 20,000 training rows and k=50 | {rows:,} | {run.seconds:.0f} | {run.peak_megabytes:,.0f} MB |", flush=True)
+        print(
+            "| `predict`, "
+            f"with 20,000 training rows and k=50 | {rows:,} | {run.seconds:.0f} | {run.peak_megabytes:,.0f} MB |",
+            flush=True,
+        )
     run = command("nearkin", "train", "5m.csv", "--target", "y", "-o", "model")
     times = run.peak_megabytes / (5 * 21 * 8)
-    print(f"| `train` | 5,000,000 | {run.seconds:.0f} | {run.peak_megabytes:,.0f} MB, {times:.1f}× the table as float64 |")
+    print(
+        f"| `train` | 5,000,000 | {run.seconds:.0f} | {run.peak_megabytes:,.0f} MB, {times:.1f}× the table as float64 |"
+    )
 
 
 def condensed(folder):
@@ -53,17 +64,22 @@ def condensed(folder):
         aucs = [roc_auc_score(truth, model.predict_proba(test)[:, 1]) for model in (whole, tenth)]
         results.append([*aucs, tenth.condensed_["score"] - tenth.condensed_["score_of_random"], slow / fast])
     before, after, lead, faster = np.mean(results, axis=0)
-    print(f"\nBank condensed to a tenth: AUC {before:.3f} becomes {after:.3f}, which is {lead:.3f} above a random tenth.")
+    print(
+        f"\nBank condensed to a tenth: AUC {before:.3f} becomes {after:.3f}, which is {lead:.3f} above a random tenth."
+    )
     print(f"It predicts {faster:.1f}× faster.")
 
 
 def sharded(folder):
     X = da.random.default_rng(0).standard_normal((2_000_000, 64), dtype="float32", chunks=(500_000, 64))
-    Q = np.random.default_rng(1).standard_normal((45_000, 64), dtype="float32")
+    Q = np.random.default_rng(1).standard_normal((75_000, 64), dtype="float32")
     local, results = nearkin.NearestNeighbors(n_neighbors=10, n_jobs=2).fit(X.compute()), []
     local.kneighbors(Q[:2000])
     alone = seconds(lambda: results.append(local.kneighbors(Q)))
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as workers, Client(workers):
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as workers,
+        Client(workers),
+    ):
         model = cluster.NearestNeighbors(n_neighbors=10).fit(X)
         model.kneighbors(Q[:2000])
         together = seconds(lambda: results.append(model.kneighbors(Q)))

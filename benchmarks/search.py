@@ -1,16 +1,21 @@
 """Search speed beside the peers: `python benchmarks/search.py [SUITE...]`. Each time is fit plus query."""
 
 import argparse
+import os
+import subprocess
+import sys
 import tracemalloc
 import warnings
 
-from harness import Table, machine, race
+from harness import AVX2_ONLY, Table, machine, race
 
 # isort: split
 import faiss
 import napf
+import numba
 import numpy as np
 import pykdtree.kdtree
+import sklearn.metrics
 import sklearn.neighbors
 import sklearnex.neighbors
 from scipy import sparse
@@ -20,6 +25,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import normalize
 
 import nearkin
+from nearkin.runtime.lanes import load, reinterpret, smallest, spread
+from nearkin.runtime.processor import HAS_BYTE_PRODUCTS, add_products
+from nearkin.search.sweep import TILE
 
 FAISS_METRICS = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1, "chebyshev": faiss.METRIC_Linf}
 POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
@@ -70,7 +78,7 @@ def peers(X, Q, k, metric, trees):
     jobs = {}
     if X.shape[1] > 4:
         jobs["FAISS"] = flat
-        if metric in ("euclidean", "cosine"):
+        if metric in ("euclidean", "cosine") and not AVX2_ONLY:  # intelex cannot be held to AVX2
             jobs["intelex"] = lambda: search(sklearnex.neighbors, X, Q, k, metric=metric, algorithm="brute", n_jobs=-1)
         if metric == "euclidean":
             jobs["scikit-learn"] = lambda: search(sklearn.neighbors, X, Q, k, algorithm="brute")
@@ -161,6 +169,37 @@ def low():
 def gaps():
     shapes = [("normal", 100_000, 20_000, 3), ("normal", 100_000, 1000, 16), ("log-normal", 50_000, 1000, 128)]
     against_all("Manhattan and Chebyshev", [(*s, 10, "float32", m) for m in ("manhattan", "chebyshev") for s in shapes])
+
+
+def odd():
+    table, rng = Table("Unusual jobs: fit and predict with k=5 unless said"), np.random.default_rng(0)
+
+    def classify(name, X, Q, y=None, **options):
+        y = np.arange(X.shape[0]) % 2 if y is None else y
+        job = lambda home, **jobs: home.KNeighborsClassifier(**options, **jobs).fit(X, y).predict(Q)  # noqa: E731
+        against_scikit_learn(table, name, job, rounds=1)
+
+    classify("1,000 classes, 20,000 × 20", *make("normal", 20_000, 10_000, 20), rng.integers(1000, size=20_000))
+    classify("A million queries, 500 × 4", *make("normal", 500, 10**6, 4))
+    classify("One query, 20,000 × 20", *make("normal", 20_000, 1, 20))
+    classify("Mostly duplicates, 100,000 × 4", *make("five values", 100_000, 5000, 4, "int64"))
+    classify("Very wide, 2,000 × 10,000", *make("normal", 2000, 300, 10_000))
+    levels = np.hstack([np.eye(200)[rng.integers(200, size=22_000)] for _ in range(2)])
+    classify("Two one-hot columns of 200 levels: hundreds of ties each", levels[2000:], levels[:2000])
+    words = sparse.random(20_000, 20_000, density=2e-4, format="csr", rng=rng)
+    classify("Sparse cosine where many queries tie with every row", words, words[:1000], metric="cosine")
+    classify(
+        "A Python function as the distance, 1,000 × 3",
+        *make("normal", 1000, 100, 3),
+        metric=lambda a, b: abs(a - b).sum(),
+    )
+    for columns in 10, 784:
+        X, Q = make("normal", 2000, 2000, columns, "float64")
+        peer = {"scikit-learn": lambda: sklearn.metrics.pairwise_distances(Q, X)}
+        table.add(
+            f"`pairwise_distances`, 2,000 × 2,000 × {columns}", *race(lambda: nearkin.pairwise_distances(Q, X), peer)
+        )
+    table.close()
 
 
 def against_scikit_learn(table, name, job, **timing):
@@ -298,13 +337,63 @@ def memory():
         )
 
 
-SUITES = [euclidean, cosine, tails, large_k, low, gaps, distances, radius, sparse_rows, small, auto, choosing, memory]
+def avx2():
+    """In a process of its own, with nearkin and the peers all held to AVX2."""
+    if not AVX2_ONLY:
+        features = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt"}
+        subprocess.run([sys.executable, __file__, "avx2"], env=os.environ | features, check=True)
+        return
+    shapes = [("normal", 100_000, 3000, 16), ("log-normal", 100_000, 1000, 128), ("normal", 60_000, 1000, 784)]
+    against_all("AVX2 only", [(*shape, 10, "float32", "euclidean") for shape in shapes])
+
+
+@numba.njit
+def multiply_in_registers(words, steps):
+    rows, query = reinterpret(load(words, 0, TILE), np.uint8), reinterpret(spread(words[1], TILE), np.int8)
+    a, b, c, d = load(words, 1, TILE), load(words, 2, TILE), load(words, 3, TILE), load(words, 4, TILE)
+    for _ in range(steps):
+        a, b = add_products(a, rows, query), add_products(b, rows, query)
+        c, d = add_products(c, rows, query), add_products(d, rows, query)
+    return smallest(a + b + c + d)
+
+
+def peak():
+    if not HAS_BYTE_PRODUCTS:
+        return
+    words, steps, shares = np.arange(2 * TILE, dtype=np.int32), 30_000_000, []
+    for columns in 16, 128, 784:
+        X, Q = make("normal", 60_000, 3000, columns)
+        model = nearkin.NearestNeighbors(n_neighbors=10, n_jobs=1).fit(X)
+        ours, bare, _ = race(lambda: model.kneighbors(Q), {"peak": lambda: multiply_in_registers(words, steps)})
+        shares.append(f"{X.size * len(Q) / ours / (steps * 16 * TILE / bare):.0%} at {columns} columns")
+    print(f"\nOne core does {steps * 16 * TILE / bare / 1e9:.0f} billion 8-bit products a second from its registers.")
+    print(f"A whole query, selection and re-check included, runs at this share of that: {', '.join(shares)}.")
+
+
+SUITES = [
+    euclidean,
+    cosine,
+    tails,
+    large_k,
+    low,
+    gaps,
+    distances,
+    radius,
+    sparse_rows,
+    small,
+    odd,
+    auto,
+    choosing,
+    memory,
+    avx2,
+    peak,
+]
 
 if __name__ == "__main__":
     by_name = {suite.__name__: suite for suite in SUITES}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(by_name)}; by default all")
     warnings.simplefilter("ignore")
-    print(f"Measured on {machine()}.")
+    print(f"Measured on {machine()}.", file=sys.stderr)
     for name in parser.parse_args().suites or by_name:
         by_name[name]()

@@ -94,7 +94,12 @@ def test_help_and_look_ups_import_nothing_heavy():
 
 
 def test_without_dask():
-    assert "nearkin[dask]" in python("import sys; sys.modules['dask'] = None; import nearkin.cluster").communicate()[1]
+    assert (
+        "nearkin[dask]"
+        in python(
+            "import sys; sys.modules['dask'] = sys.modules['distributed'] = None; import nearkin.cluster"
+        ).communicate()[1]
+    )
 
 
 def test_a_job_that_cannot_fit_is_refused_before_it_starts(monkeypatch):

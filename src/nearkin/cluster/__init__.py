@@ -3,7 +3,7 @@
 from nearkin.runtime.dask import MISSING
 
 try:
-    import dask.array  # noqa: F401
+    import distributed  # noqa: F401
 except ImportError:
     raise ImportError(MISSING) from None
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import dask
 import dask.array as da
+import distributed
 import numpy as np
 
 from nearkin.runtime.errors import InputError, require
@@ -33,6 +34,22 @@ def blocks_like(values: Any, sizes: tuple[int, ...], name: str) -> list:
             f"Found inconsistent numbers of samples: X has {sum(sizes)} rows, {name} has shape {array.shape}."
         )
     return list(array.rechunk((sizes, *array.shape[1:])).to_delayed().ravel())
+
+
+def spread(tasks: list, sizes: tuple[int, ...]) -> list:
+    """Persist the tasks with an even share of rows for each worker thread, which the scheduler alone does not give."""
+    try:
+        client = distributed.get_client()
+    except ValueError:  # no cluster: Dask's local threads
+        return list(dask.persist(*tasks))
+    threads, placed = client.nthreads(), list(tasks)
+    rows = dict.fromkeys(threads, 0)
+    for number in np.argsort(sizes, kind="stable")[::-1]:
+        worker = min(rows, key=lambda own: rows[own] / threads[own], default=None)
+        preference = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
+        placed[number] = client.persist(tasks[number], **preference)
+        rows.update({} if worker is None else {worker: rows[worker] + sizes[number]})
+    return placed
 
 
 def like(X: Any, result: np.ndarray) -> Any:

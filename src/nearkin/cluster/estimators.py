@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from nearkin.cluster.blocks import blocks_like, like, row_blocks
+from nearkin.cluster.blocks import blocks_like, like, row_blocks, spread
 from nearkin.cluster.shard import Answer, Shard, merge
 from nearkin.estimators import knn, unsupervised
 from nearkin.estimators.base import KNeighborsMixin
@@ -56,7 +56,7 @@ class Sharded(KNeighborsMixin):
             targets(sizes) if targets else [None] * len(sizes),
             strict=True,
         )
-        shards = dask.persist(*(_task(Shard, block, first, search, target) for block, first, target in parts))
+        shards = spread([_task(Shard, block, first, search, target) for block, first, target in parts], sizes)
         self._voters = sum(dask.compute(*(_task(_distinct_rows, shard) for shard in shards)))
         self._shards, self.n_samples_fit_, self.n_features_in_ = shards, sum(sizes), columns
         self.__dict__.pop("feature_names_in_", None)

@@ -51,6 +51,7 @@ def poll(
             check_enough_rows(int(k), index.size, queries)
         check_enough_weight(k, available)
     results: Any = None
+    radii = np.full(count, radius, np.float64)
 
     def use(chosen: np.ndarray, nearest: Neighbours, final: bool) -> np.ndarray | None:
         nonlocal results
@@ -60,6 +61,8 @@ def poll(
         votes = count_votes(electorate, nearest, final, settings, own, index.n_jobs, with_factors)
         unfinished = votes.unfinished if votes.unfinished.any() else None
         if unfinished is not None:
+            # A wider search need not measure the next rows out, of which there may be thousands, all tied.
+            radii[chosen] = np.minimum(radii[chosen], votes.reach)
             chosen, votes = chosen[~unfinished], finished_part(votes)
         if len(chosen) == count:
             results = outcome(votes)
@@ -74,7 +77,7 @@ def poll(
         if k == np.inf
         else first_width(k, electorate.total / len(electorate.voters.places)) + leave_out
     )
-    index.search(queries, width, use, radius, len(settings.ks) * len(settings.weights) * electorate.width)
+    index.search(queries, width, use, radii, len(settings.ks) * len(settings.weights) * electorate.width)
     return results
 
 

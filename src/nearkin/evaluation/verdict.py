@@ -58,7 +58,9 @@ def verdict(facts: dict[str, Any]) -> list[str]:
         sentences += [_profit(campaign["profit"])] if "profit" in campaign else []
     if leaks := [finding["column"] for finding in facts["findings"] if finding["kind"] == "leak"]:
         sentences.insert(
-            0, f"Check {', '.join(map(repr, leaks))} before you trust these scores: {'it' if len(leaks) == 1 else 'they'} may give the outcome away."
+            0,
+            f"Check {', '.join(map(repr, leaks))} before you trust these scores: "
+            f"{'it' if len(leaks) == 1 else 'they'} may give the outcome away.",
         )
     return sentences
 

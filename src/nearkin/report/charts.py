@@ -27,7 +27,15 @@ STYLE: Any = {
     "svg.hashsalt": "nearkin",
     "text.parse_math": False,
 }
-ABOVE: Any = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "columnspacing": 1, "handlelength": 1.4, "borderaxespad": 0, "fontsize": 9}
+ABOVE: Any = {
+    "loc": "lower left",
+    "bbox_to_anchor": (0, 1),
+    "ncols": 3,
+    "columnspacing": 1,
+    "handlelength": 1.4,
+    "borderaxespad": 0,
+    "fontsize": 9,
+}
 MOST_BARS, MOST_CLASSES, LONGEST_LABEL = 14, 12, 22
 AMOUNT = FuncFormatter(
     lambda value, _: f"{value / 1e3:,.0f}k" if abs(value) >= 1e3 and not value % 1e3 else number(value)

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-SHORTEST_JOB = 150e-6  # seconds; handing over less than this costs more than it saves
+SHORTEST_JOB = 400e-6  # seconds; handing over less than this costs more than it saves
 LONGEST_JOB = 0.05  # seconds; estimates can be ten times too low and Ctrl-C still works
 _local = threading.local()
 
@@ -132,7 +132,7 @@ def run_spans(
     if seconds < 2 * SHORTEST_JOB and count <= most:
         return [work(slice(0, count))]
     threads = thread_count(n_jobs)
-    rounds = min(4, max(1, int(seconds / (threads * 10 * SHORTEST_JOB)))) if threads > 1 else 1
+    rounds = min(4, max(1, int(seconds / (threads * 4 * SHORTEST_JOB)))) if threads > 1 else 1
     pieces = max(min(threads * rounds, int(seconds / SHORTEST_JOB)), int(seconds / LONGEST_JOB), -(-count // most), 1)
     if pieces > threads:
         pieces += -pieces % threads

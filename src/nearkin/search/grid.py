@@ -39,10 +39,11 @@ from nearkin.runtime.lanes import (
 )
 from nearkin.runtime.processor import HAS_BYTE_PRODUCTS, HAS_PAIR_PRODUCTS, add_products
 
-SAMPLE_ROWS = 512
+SAMPLE_ROWS, SAMPLE_VALUES = 512, 200_000
 BALL_RADIUS = 32000.0  # in 16 bits; scores then stay under 1.5 × radius² < 2³¹
 FLOAT_BOX = 1e15  # squares stay within float32
-MOST_COLUMNS = 30_000  # beyond this, integer scores could overflow
+MOST_SUMMED = 40_000  # columns; beyond this, scores on a grid with no ball could overflow
+MOST_COLUMNS = 500_000  # up to this, 1.1 covers the higher-order terms of float32's error
 TWO_MINUS_TWOS = int(np.full(2, -2, np.int16).view(np.int32)[0])
 
 
@@ -257,16 +258,16 @@ class WidestGap(SumOfGaps):
 def grids_for(space: Metric) -> list[Grid]:
     """The forms that can bound this distance, fastest first."""
     kinds: list[type[Grid]] = []
-    if space.columns <= MOST_COLUMNS:
-        if space.norm == 2:
-            kinds = [Bytes] * HAS_BYTE_PRODUCTS + [Shorts] * HAS_PAIR_PRODUCTS + [Floats]
-        elif space.norm is not None:
-            kinds = [SumOfGaps if space.norm == 1 else WidestGap]
+    if space.norm == 2 and space.columns <= MOST_COLUMNS:
+        kinds = [Bytes] * (HAS_BYTE_PRODUCTS and space.columns <= MOST_SUMMED) + [Shorts] * HAS_PAIR_PRODUCTS + [Floats]
+    elif space.norm is not None and space.columns <= MOST_SUMMED:
+        kinds = [SumOfGaps if space.norm == 1 else WidestGap]
     return [kind(space.columns) for kind in kinds]
 
 
 def placement(grid: Grid, space: Metric, points: Points) -> Placement:
-    sample = points.every(max(1, len(points.values) // SAMPLE_ROWS) | 1).framed()
+    rows = min(SAMPLE_ROWS, 16 + SAMPLE_VALUES // space.columns)
+    sample = points.every(len(points.values) // rows | 1).framed()
     weights = np.ones(space.columns) if space.weights is None else space.weights ** (0.5 if space.norm == 2 else 1)
     with np.errstate(all="ignore"):
         place = grid.place(np.sort(sample, axis=0).astype(np.float64), weights)

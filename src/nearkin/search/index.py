@@ -118,13 +118,13 @@ class Index:
 
         `use` returns a mask of the queries that need more rows, as when ties run past the k-th; those come again with
         a larger k, until `final` says that there are no more. `entries_each` is the memory `use` takes for a query.
-        A later batch overwrites the arrays of an earlier one.
+        It may lower entries of an array `radius` meanwhile. A later batch overwrites the arrays of an earlier one.
         """
         count, distinct = self.size if queries is None else queries.shape[0], self.engine.size
         entries_each += self.columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // distinct
         self.engine.n_jobs = self.n_jobs
-        radii, room = np.empty(count), Neighbours.empty(0, 0)
-        radii[:] = radius
+        radii = np.require(radius if np.shape(radius) == (count,) else np.full(count, radius), np.float64, ["C", "W"])
+        room = Neighbours.empty(0, 0)
 
         def attempt(chosen: np.ndarray, selector: Any, k: int) -> np.ndarray:
             nonlocal room

@@ -26,7 +26,7 @@ from nearkin.search.grid import Limits
 from nearkin.search.sweep import HEADROOM, Pending
 
 SCORES = 16  # at a time
-AHEAD = 6  # rows fetched ahead of the one being measured
+AHEAD = 32  # cache lines fetched ahead of the row being measured
 BEGIN, GUESS, MAKE_ROOM, END = range(4)
 GAVE_UP = 1 << 40
 
@@ -98,7 +98,8 @@ def recheck(
     MAKE_ROOM: empty the list if it is half full. END: empty the list, and deliver the result.
     """
     pending, found, columns = batch.pending, batch.found, points.values.shape[1]
-    taken_rows = pending.rows[-1]
+    taken_rows, per_line = pending.rows[-1], 64 // points.values.itemsize
+    ahead = 1 + AHEAD // (columns // per_line + 2)
     for slot in range(len(batch.chosen)):
         query, count = batch.chosen[slot], pending.counts[slot]
         if task == BEGIN:
@@ -117,10 +118,10 @@ def recheck(
             cut = cut_off(pending.scores[slot], count, found.k) if count > found.k > found.counts[slot] else limit
             while pending.counts[slot]:
                 taken = _take(pending, slot, min(cut, limit), limit)
-                for i in range(-AHEAD, taken):
-                    if i + AHEAD < taken:
-                        for column in range(0, min(columns, 128), 8):
-                            prefetch(points.values, taken_rows[i + AHEAD] * columns + column)
+                for i in range(-ahead, taken):
+                    if i + ahead < taken:
+                        for column in range(0, min(columns, 1024) + per_line - 1, per_line):
+                            prefetch(points.values, taken_rows[i + ahead] * columns + column)
                     if i >= 0:
                         row = np.int64(taken_rows[i])
                         key = metric.measure(points, row, queries, query)

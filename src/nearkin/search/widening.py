@@ -29,11 +29,13 @@ def widen(
         # A small first batch shows what k is usually needed, so that the rest are not searched twice.
         pilot = tolerated < 1 and done == 0 and count > 8 * PILOT_QUERIES
         stop = min(count, done + (PILOT_QUERIES if pilot else 1 + batch_entries // (k + entries_each)))
-        waiting, wider, size = attempt(np.arange(done, stop), slice(done, stop), k), k, stop - done
+        waiting, size = attempt(np.arange(done, stop), slice(done, stop), k), stop - done
+        wider = start = k
         while len(waiting):
             common = len(waiting) > size * tolerated and size >= PILOT_QUERIES
-            wider = min(most, (2 if common and pilot and tolerated > 0.1 else 4) * wider + 8)
-            k = wider if common else k
+            gentle = wider == start and tolerated > 0.1  # ties mostly end soon; if not, they may run very wide
+            wider = min(most, 2 * wider + 8 if gentle else (8 if tolerated > 0.1 else 4) * wider)
+            k = wider if common and (gentle or tolerated < 0.1) else k
             parts = spans(len(waiting), 1 + batch_entries // (wider + entries_each))
             waiting = np.concatenate([attempt(waiting[part], waiting[part], wider) for part in parts])
         done = stop

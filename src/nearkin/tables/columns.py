@@ -1,6 +1,5 @@
 """From cells to typed columns: guessing each type, or reading a column as a type already known."""
 
-import functools
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -33,9 +32,9 @@ class Typist:
     def __init__(self, cells: Cells, reading: Reading, shown_before: dict[str, set[str]] | None = None) -> None:
         self.cells, self.reading = cells, reading
         self.shown = {} if shown_before is None else shown_before
-        self.distinct = functools.lru_cache(maxsize=1)(self._distinct)
+        self.width, self.sample = cells.frame.width, cells.frame.gather_every(1 + len(cells.frame) // GUESS_FROM)
 
-    def _distinct(self, name: str) -> tuple[pl.Series, np.ndarray]:
+    def distinct(self, name: str) -> tuple[pl.Series, np.ndarray]:
         """The column's distinct cells as tidy text, and which of them each row has. All slow work is done on those."""
         series = self.cells.frame[name]
         if series.dtype.is_float():
@@ -71,8 +70,7 @@ class Typist:
 
     def _file_shows(self, kind: str, evidence: Callable[[pl.Series], set[str]]) -> set[str]:
         if not self.shown.get(kind):
-            texts = (series for series in self.cells.frame if series.dtype == pl.String)
-            samples = (tidy(series.gather_every(1 + len(series) // GUESS_FROM).unique()) for series in texts)
+            samples = (tidy(series.unique()) for series in self.sample if series.dtype == pl.String)
             either = (read_numbers, ".,") if kind == "number" else (read_dates, ("dmy", "mdy"))
             self.shown[kind] = set().union(*(evidence(text) for text in samples if _share_read(text, *either) > 0.9))
         return self.shown[kind]
@@ -123,12 +121,11 @@ class Typist:
     def _labelled(self, column: ColumnType) -> Column:
         text, codes = self.distinct(column.name)
         keys = text if column.kind != "category" else value_keys(text)
-        spellings = pl.DataFrame({"label": text, "key": keys, "rows": np.bincount(codes)}).drop_nulls()
-        levels = spellings.sort("key", "rows", "label", descending=[False, True, True]).unique(
-            "key", keep="first", maintain_order=True
-        )
-        numbers = keys.cast(pl.Enum(levels["key"])).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return Column(column, numbers[codes], levels["label"], levels["key"])
+        # By key and then by how common the spelling is, so that each level's first spelling is its label.
+        numbers = keys.rank("dense").fill_null(0).to_numpy().astype(np.int32) - 1
+        order = np.lexsort((text.rank("ordinal", descending=True).to_numpy(), -np.bincount(codes), numbers))
+        firsts = order[np.diff(numbers[order], prepend=-1) > 0]
+        return Column(column, numbers[codes], text.gather(firsts), keys.gather(firsts))
 
     def read(self, column: ColumnType) -> Column:
         series = self.cells.frame[column.name]
@@ -203,7 +200,7 @@ class Typist:
                 and np.ptp(known) == len(known) - 1
                 and not series.dtype.is_float()
             )
-            one_each = run and self.cells.frame.width > 2 and len(np.unique(known)) == len(known)
+            one_each = run and self.width > 2 and len(np.unique(known)) == len(known)
         return self.read(ColumnType(name, "ignored", reason=IDENTIFIER)) if one_each else column
 
 
@@ -213,7 +210,8 @@ def _share_read(text: pl.Series, read: Callable[[pl.Series, str], pl.Series], op
 
 
 def infer_table(cells: Cells, reading: Reading, skip: Iterable[str] = ()) -> Table:
-    names, typist = cells.frame.columns, Typist(cells, reading)
+    """Each column is taken out of `cells` once it is typed, so that a large table is not held twice."""
+    names, rows, typist = cells.frame.columns, len(cells.frame), Typist(cells, reading)
     chosen = {find_column(name, names): kind for name, kind in reading.types.items()}
     columns = {}
     for name in names:
@@ -225,7 +223,8 @@ def infer_table(cells: Cells, reading: Reading, skip: Iterable[str] = ()) -> Tab
             )
         else:
             columns[name] = typist.infer(name)
-    return Table(columns, len(cells.frame))
+        cells.frame.drop_in_place(name)
+    return Table(columns, rows)
 
 
 def read_as(cells: Cells, types: Iterable[ColumnType], reading: Reading, shown_before: dict | None = None) -> Table:

@@ -18,8 +18,8 @@ from nearkin.tables.cells import Cells
 from nearkin.tables.header import HEAD_ROWS, find_header, named
 
 SEPARATORS = "\t;|,"  # on equal evidence the comma loses, because it also occurs inside numbers
-BLOCK_BYTES = 1 << 22
-LONGEST_LINE = 1 << 21
+BLOCK_BYTES = 1 << 21  # Arrow reads 32 of them ahead
+LONGEST_LINE = 2_000_000
 LONGEST_CELL = 1_000_000
 
 

@@ -34,9 +34,9 @@ def read_table(
     """
     reading = Reading(encoding, decimal, date_order, sheet, types or {})
     cells = read_cells(path, reading)
-    columns = []
+    columns, frame = [], cells.frame.clone()
     for name, column in infer_table(cells, reading).columns.items():
-        given = cells.frame[name]
+        given = frame[name]
         series = column.series() if given.dtype == pl.String or name in reading.types else given
         if series.dtype == pl.String and column.type.kind == "ignored":
             whole = series.cast(pl.Int64, strict=False)
@@ -78,18 +78,17 @@ def read_dataset(
     if target in (*dropped, group, time):
         raise InputError(f"{target!r} is the target, so it cannot also be dropped, the group or the time.")
     outcome, rows = read_target(cells, target, reading, task, positive)
-    table = infer_table(cells, reading, skip=[target, *dropped])
-    typist, groups, times = Typist(cells, reading), None, None
+    typist, groups, times, identifier = Typist(cells, reading), None, None, {}
     if group is not None:
         groups = typist.read(ColumnType(group, "category")).take(rows)
-        if group in table.columns:  # its values never recur across a split, so they could teach nothing
-            table = Table(
-                table.columns | {group: typist.read(ColumnType(group, "ignored", reason=IDENTIFIER))}, table.rows
-            )
+        if group not in dropped:  # its values never recur across a split, so they could teach nothing
+            identifier = {group: typist.read(ColumnType(group, "ignored", reason=IDENTIFIER))}
     if time is not None:
         column = typist.read(ColumnType(time, "number" if typist.guess(time) == "number" else "date"))
         if column.missing[rows].any():
             raise cells.refuse(time, int(rows[column.missing[rows].argmax()]), "is blank, but every row needs a time.")
         times = column.values[rows]
+    table = infer_table(cells, reading, skip=[target, *dropped, *identifier])
+    table = Table(identifier | table.columns, table.rows)
     left_out = table.rows - len(rows)
     return Dataset(table.take(rows) if left_out else table, outcome, left_out, rows, dropped, groups, times)

@@ -10,6 +10,9 @@ from nearkin.runtime.errors import InputError
 
 BLANKS = ["", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "#null!", "\\n"]
 INVISIBLE = "[\u200b\ufeff\u00ad]"
+UNTIDY = "[^ -~]|^ | $|  "
+KEY = pl.first().str.to_uppercase().str.to_lowercase().str.replace(r"^0*([0-9]+)(?:[.,]0+)?$", "$1")
+KEY = KEY.str.replace("^true$", "yes").str.replace("^false$", "no")
 
 
 def tidy_name(name: object) -> str:
@@ -22,19 +25,19 @@ def name_key(name: object) -> str:
 
 def tidy(cells: pl.Series) -> pl.Series:
     """Text in one Unicode form, without stray spaces, and null where it stands for a blank."""
-    text = cells.str.normalize("NFC").str.replace_all(INVISIBLE, "").str.replace(r'^\s+"(.*)"\s*$', "$1")
-    text = text.str.replace_all(r"\s+", " ").str.strip_chars()
-    return blanked(text, BLANKS)
+    if cells.str.contains(UNTIDY).any():
+        cells = cells.str.normalize("NFC").str.replace_all(INVISIBLE, "").str.replace(r'^\s+"(.*)"\s*$', "$1")
+        cells = cells.str.replace_all(r"\s+", " ").str.strip_chars()
+    return blanked(cells, BLANKS)
 
 
 def blanked(text: pl.Series, blanks: list[str]) -> pl.Series:
-    return pl.select(pl.when(~text.str.to_lowercase().is_in(blanks)).then(text)).to_series().alias(text.name)
+    return text.to_frame().select(pl.when(~pl.first().str.to_lowercase().is_in(blanks)).then(pl.first())).to_series()
 
 
 def value_keys(text: pl.Series) -> pl.Series:
     """One spelling for each category of tidy `text`, whatever its case and whether it was saved as a number."""
-    keys = text.str.to_uppercase().str.to_lowercase().str.replace(r"^0*(\d+)(?:[.,]0+)?$", "$1")
-    return keys.replace({"true": "yes", "false": "no"})
+    return text.to_frame().select(KEY).to_series()
 
 
 def find_column(wanted: object, names: Collection[str], role: str = "column") -> str:

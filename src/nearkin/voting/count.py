@@ -52,16 +52,9 @@ def count_votes(
     def hold(ks: tuple[float, ...], weightings: tuple[int, ...], factors: np.ndarray) -> Poll:
         rule = _rule(ks, weightings, settings.ties)
         tallies = np.zeros((len(counts), len(ks), len(weightings), electorate.width))
+        nearest, reach = np.empty((2, len(counts)))
         poll = Poll(
-            distances,
-            voters,
-            counts,
-            complete,
-            own_rows,
-            factors,
-            tallies,
-            np.empty(len(counts)),
-            np.empty(len(counts), bool),
+            distances, voters, counts, complete, own_rows, factors, tallies, nearest, reach, np.empty(len(counts), bool)
         )
         passes = len(weightings) * (len(ks) / 2 + 1 if max(weightings) > DISTANCE else 1)
         run_spans(

@@ -38,6 +38,7 @@ class Poll(NamedTuple):
     factors: np.ndarray  # if not empty, receives each voter's vote per unit of weight; SUPPLIED first reads its kernel
     tallies: np.ndarray  # [query, k, weighting, column]
     nearest: np.ndarray  # the distance of the nearest voter that has weight
+    reach: np.ndarray  # no voter beyond this distance can matter
     unfinished: np.ndarray  # the vote needs more neighbours than were given
 
 
@@ -110,7 +111,7 @@ def vote(electorate: Electorate, rule: Rule, poll: Poll, begin: int, end: int, w
             filled[count + 1] = filled[count] + places
             count += places > 0
 
-        poll.unfinished[query], poll.nearest[query] = False, distances[0]
+        poll.unfinished[query], poll.nearest[query], poll.reach[query] = False, distances[0], 0.0
         for w, weighting in enumerate(rule.weightings):
             last = low = high = tallied = 0
             for s, k in enumerate(rule.ks):
@@ -123,6 +124,10 @@ def vote(electorate: Electorate, rule: Rule, poll: Poll, begin: int, end: int, w
                     high += 1
                 if high == count and not poll.complete and poll.counts[query] == poll.voters.shape[1]:
                     poll.unfinished[query] = True
+                settled = (
+                    count > 0 and filled[count] >= k * (1 - TIE) and (weighting <= DISTANCE or weighting == SUPPLIED)
+                )
+                poll.reach[query] = max(poll.reach[query], distances[last] * (1 + TIE) if settled else np.inf)
                 beyond = distances[high] if high < count else np.inf
                 left = k - filled[low]
                 share = min(1.0, left / (filled[high] - filled[low]))
