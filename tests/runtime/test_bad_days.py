@@ -1,5 +1,6 @@
 """Whole processes under hostile conditions."""
 
+import collections
 import multiprocessing
 import os
 import signal
@@ -8,6 +9,7 @@ import sys
 import time
 
 import joblib
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -91,6 +93,12 @@ def test_help_and_look_ups_import_nothing_heavy():
     code = "import atexit, sys; atexit.register(lambda: print({'numpy', 'polars'} & set(sys.modules)))"
     for arguments in ["--help"], ["names", "Maria"]:
         assert python(code + "; import nearkin.__main__", *arguments).communicate()[0].endswith("set()\n")
+
+
+def test_a_users_own_numba_code_is_untouched():
+    nearkin.NearestNeighbors(n_neighbors=1).fit([[0]]).kneighbors([[1]])
+    trip = collections.namedtuple("Trip", "distance step key")(2.0, 3, 4)
+    assert numba.njit(lambda own: own.distance + own.step + own.key)(trip) == 9
 
 
 def test_without_dask():

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.metrics.points import WIDTH, Points, per_column, read, read_some
-from nearkin.runtime.jit import hook, inline, routine
+from nearkin.runtime.jit import hook, hooked, inline, routine
 from nearkin.runtime.lanes import Lanes, add_each, summed
 
 TINY, HUGE = 1e-280, 1e280  # a sum outside these may have underflowed or overflowed
@@ -20,6 +20,7 @@ class Parameters(NamedTuple):
     table: Any = None  # any other array that the distance needs
 
 
+@hooked
 class Metric(Parameters):
     """A distance: `terms` for each column, folded into sums, then into a `key` that `finish` turns into the distance.
 

@@ -8,12 +8,13 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from numba import njit, types
-from numba.extending import overload_method, register_jitable
+from numba import njit, typeof, types
+from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 
 from nearkin.runtime.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable)
+Class = TypeVar("Class", bound=type)
 OPTIONS = {"fastmath": False, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
@@ -34,16 +35,28 @@ def routine(function: Function) -> Function:
     return register_jitable(**OPTIONS)(function)
 
 
+class HookedTuple(types.NamedTuple):
+    """A Numba type of our own, so that hooks do not shadow the fields of other named tuples, such as a user's."""
+
+
+register_model(HookedTuple)(models.TupleModel)
+
+
+def hooked(kind: Class) -> Class:
+    """Let kernels call the hooks of this named tuple and its subclasses."""
+    typeof_impl.register(kind)(lambda value, _: HookedTuple([typeof(field) for field in value], type(value)))
+    return kind
+
+
 def hook(method: Function) -> Function:
-    """Let kernels call this method of a named tuple; the tuple's class picks the override when they compile.
+    """Let kernels call this method of a `hooked` tuple; the tuple's class picks the override when they compile.
 
     A function passed as an argument would do the same, but cannot be cached.
     """
 
-    @overload_method(types.BaseNamedTuple, method.__name__, strict=False, jit_options={"forceinline": True, **OPTIONS})
+    @overload_method(HookedTuple, method.__name__, strict=False, jit_options={"forceinline": True, **OPTIONS})
     @functools.wraps(method)
     def choose(self: Any, *_: Any) -> Callable | None:
-        ours = self.instance_class.__module__.startswith("nearkin.")
-        return getattr(self.instance_class, method.__name__, None) if ours else None
+        return getattr(self.instance_class, method.__name__, None)
 
     return method

@@ -24,7 +24,7 @@ import numpy as np
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import WIDTH, Points, read_some
-from nearkin.runtime.jit import hook, kernel
+from nearkin.runtime.jit import hook, hooked, kernel
 from nearkin.runtime.lanes import (
     Lanes,
     load_some,
@@ -102,6 +102,7 @@ class _Fields(NamedTuple):
     columns: int
 
 
+@hooked
 class Grid(_Fields):
     """One cheap form. The sweep starts from each row's `starts` and takes a `step` for each 32-bit word."""
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.metrics.base import HUGE, MARGIN, TINY, Metric, key_limit
 from nearkin.metrics.points import WIDTH, Points, read_some
-from nearkin.runtime.jit import hook, inline, kernel
+from nearkin.runtime.jit import hook, hooked, inline, kernel
 from nearkin.runtime.lanes import (
     Lanes,
     bits,
@@ -31,6 +31,7 @@ from nearkin.search.collect import Found, Neighbours, deliver, insert, start
 from nearkin.search.tree_build import AXIS, CHILDREN, MOST_DEPTH, ROWS, START, STOP, Tree, build_tree
 
 
+@hooked
 class Boxes(NamedTuple):
     boxes: np.ndarray
 
@@ -52,6 +53,7 @@ class Boxes(NamedTuple):
         return first(space.terms(spread(edge, 1), spread(value, 1), axis))
 
 
+@hooked
 class Balls(NamedTuple):
     centres: Points
     radii: np.ndarray
