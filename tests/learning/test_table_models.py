@@ -77,6 +77,13 @@ def test_blanks_unseen_levels_and_rows_without_a_target(customers, rng, caplog):
     assert not holed["bought"].gather(model.kneighbors(odd, 50)[1].ravel()).null_count()
 
 
+def test_pandas_own_types(rng):
+    x = rng.normal(size=200)
+    X = pd.DataFrame({"band": pd.cut(x, 4), "month": pd.period_range("2000", periods=200, freq="M")})
+    model = TableRegressor().fit(X, x)
+    assert model.column_types_ == {"band": "category", "month": "date"} and model.score(X, x) > 0.7
+
+
 def test_thousands_of_levels(rng):
     effects, shop = rng.normal(size=2000), rng.integers(2000, size=12_000)
     X, y = (

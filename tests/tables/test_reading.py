@@ -14,6 +14,9 @@ from polars.testing import assert_frame_equal
 from nearkin import read_table
 from nearkin.runtime.errors import InputError
 from nearkin.tables import delimited
+from nearkin.tables.cells import Reading, from_memory
+from nearkin.tables.columns import read_as
+from nearkin.tables.table import ColumnType
 
 HEADER = "id,amount,city,joined"
 ROWS = ["007,1200.5,Zürich,2024-01-31", "008,-3.25,Bern,2024-02-01", "009,,Zürich,", "010,40,Bern,2023-12-25"]
@@ -120,6 +123,19 @@ def test_many_batches(read, monkeypatch):
         read(text + "1,x\n2,2\n")
 
 
+def test_batches_are_held_to_one_order_of_dates():
+    def days(*batches):
+        shown, trained = {}, [ColumnType("day", "date", convention="dmy")]
+        return [
+            read_as(from_memory({"day": [cell]}), trained, Reading(), shown).columns["day"].series()[0]
+            for cell in batches
+        ]
+
+    assert days("01/13/2024", "02/01/2024") == [date(2024, 1, 13), date(2024, 2, 1)]
+    with pytest.raises(InputError, match="01/13/2024"):
+        days("02/01/2024", "01/13/2024")
+
+
 def test_times_and_zones(read):
     moments = read("at\n2024-01-31T23:30:00-01:30\n2024-02-01 1:00 AM\n2024-02-01 01:00:00Z\n2024-02-02 12:15 pm\n")[
         "at"
@@ -129,7 +145,8 @@ def test_times_and_zones(read):
 
 def test_cells_that_only_look_special(read):
     table = read('firm,note,n\nTotal,"two\nlines, one ""quote""",1\nShell,5" disk,2\nTotal,None,3\n')
-    assert table.rows() == [("Total", 'two lines, one "quote"', 1), ("Shell", '5" disk', 2), ("Total", "None", 3)]
+    assert table.rows() == [("Total", 'two\nlines, one "quote"', 1), ("Shell", '5" disk', 2), ("Total", "None", 3)]
+    assert read("code\n007\n7\n07\n")["code"].to_list() == ["007", "7", "07"]
     assert read("1,2\n3,5\n").rows() == [(1, 2), (3, 5)]
 
 
@@ -171,7 +188,8 @@ def test_files_that_are_not_what_they_say(read, name):
 def test_options_and_other_columns_settle_ambiguity(read):
     assert read("a;b\n1,234;x\n5,678;y\n", decimal=",")["a"].to_list() == [1.234, 5.678]
     assert read("a;b\n1,234;x\n5,678;y\n", decimal=".")["a"].to_list() == [1234, 5678]
-    assert read("a;b\n1.234;0,5\n5.678;1,25\n")["a"].to_list() == [1234, 5678]
+    for separator in ";\t":
+        assert read("a;b\n1.234;0,5\n5.678;1,25\n".replace(";", separator))["a"].to_list() == [1234, 5678]
     assert read("a\n01/02/2024\n03/04/2024\n", date_order="mdy")["a"][0] == date(2024, 1, 2)
     assert read("a,b\n1,x\n2,y\nmany,z\n", types={"A": "category"})["a"].to_list() == ["1", "2", "many"]
 

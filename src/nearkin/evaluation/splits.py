@@ -89,7 +89,7 @@ class Plan(NamedTuple):
         strata[groups] = target.values
         pairs = np.unique(groups * len(target.classes) + target.values)
         counts = np.bincount(pairs % len(target.classes))
-        if counts.min() < folds or np.bincount(strata).max() < folds:
+        if counts.min() < folds:
             label = target.classes.tolist()[counts.argmin()]
             raise InputError(
                 f"Class {label!r} of {target.name!r} has only {counts.min()} {unit}, too few for {folds} folds. "

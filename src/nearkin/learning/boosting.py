@@ -19,6 +19,7 @@ RATE = 0.15
 MOST_TREES = 400
 ROUND, PATIENCE = 10, 2  # trees between looks at the held-out loss, and looks without gain before stopping
 SHRINKAGE = 8.0  # rows' worth, added to each leaf
+ROWS_PER_LEAF = 40
 DRAWS = 6
 BLOCK = 2048
 
@@ -175,7 +176,7 @@ def joined(forests: list[Forest], factor: float = 1.0) -> Forest:
 def boost(bins: np.ndarray, lesson: Lesson, start: np.ndarray, n_jobs: int | None) -> tuple[list[Forest], np.ndarray]:
     """A forest for each fold, and each row's score from the forest that did not see it."""
     rows = bins.shape[1]
-    depth = int(np.clip(np.log2(rows / 150), 3, 6))
+    depth = int(np.clip(np.log2(rows / ROWS_PER_LEAF), 3, 6))
     sequences = [_Sequence(bins, lesson, split, start, depth) for split in lesson.splits()]
     most = MOST_TREES // (1 + len(start) // 4)
     best, best_loss, best_trees = np.empty((0, 0), np.float32), np.inf, 0

@@ -21,6 +21,7 @@ FEWEST_TO_LEARN = 12  # rows
 MOST_SCORE_SHARE = 0.8  # the rest keeps the neighbours like the query, not merely alike in score
 LEAST_SHARE = 2e-4
 SELECTION_LUCK = 1.0  # in rows' worth of loss for each column: what choosing on the held-out rows gains by chance
+EVIDENCE = 2.5  # the t value at which a column counts as carrying something
 CHUNK_CELLS = 1 << 18
 
 
@@ -109,7 +110,7 @@ def learn_distance(lesson: Lesson, recipe: Recipe, n_jobs: int | None) -> tuple[
     scored = None
     if recipe.learn or recipe.score_coordinate:
         scored, effects, evidence = _score(coded, lesson, n_jobs)
-        useful = (evidence > 1) | (effects >= 0.25 * effects.max())
+        useful = (evidence > EVIDENCE) | (effects >= 0.25 * effects.max())
         if (
             recipe.learn and useful.mean() <= 0.6
         ):  # many columns seem to carry nothing: see if the rest do as well alone

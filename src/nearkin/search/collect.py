@@ -40,6 +40,11 @@ class Neighbours(NamedTuple):
         return np.arange(self.rows.shape[1]) < self.counts[:, None]
 
 
+def typical_count(k: int, radii: np.ndarray) -> int:
+    """How many rows a query is likely to find. Within a radius, k is only room for the fullest."""
+    return k if radii[0] == np.inf else k // 8 + 1
+
+
 class Found(NamedTuple):
     """Working space with one slot for each query in progress, and a last one for sorting."""
 

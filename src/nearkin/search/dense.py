@@ -10,7 +10,7 @@ import numpy as np
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
-from nearkin.search.collect import Neighbours
+from nearkin.search.collect import Neighbours, typical_count
 from nearkin.search.filtered import Filter, measuring_seconds, packing_seconds, sweep_seconds
 from nearkin.search.grid import grids_for
 from nearkin.search.scan import all_distances, scan, seconds_per_pair
@@ -65,7 +65,7 @@ class DenseSearch:
     def nearest(self, queries: np.ndarray, radii: np.ndarray, result: Neighbours, workload: int) -> None:
         """Fill in `result`. `workload` is the size of the whole job, of which these queries may be a part."""
         (count, k), prepared = result.rows.shape, self._prepare(queries)
-        k = k if radii[0] == np.inf else k // 8 + 1  # within a radius, k is room for the fullest query
+        k = typical_count(k, radii)
         self.queries_seen += count
         workload = max(workload, self.queries_seen)
         scan_seconds = self.size * seconds_per_pair(self.metric)
@@ -91,7 +91,7 @@ class DenseSearch:
             return np.inf
         packing = 0 if self._filter else packing_seconds(grids[0], self.size)
         sweeping = sweep_seconds(grids[0], self.size) * max(count, TEAM) / count
-        measuring = 1.5e-6 + 1.5 * k * measuring_seconds(self.metric)
+        measuring = 1.5e-6 + k * measuring_seconds(self.metric)
         return packing / workload + FILTER_CALL_SECONDS / count + sweeping + measuring
 
     def _walk_seconds(self, rows_looked_at: float, k: int) -> float:

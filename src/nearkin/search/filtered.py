@@ -17,13 +17,13 @@ from nearkin.metrics.points import Points
 from nearkin.runtime.jit import kernel
 from nearkin.runtime.processor import REGISTER_BITS, aligned
 from nearkin.runtime.threads import run_spans
-from nearkin.search.collect import Found, Neighbours
+from nearkin.search.collect import Found, Neighbours, typical_count
 from nearkin.search.grid import Grid, grids_for, placement
 from nearkin.search.recheck import BEGIN, END, GAVE_UP, GUESS, MAKE_ROOM, SCORES, Batch, recheck
 from nearkin.search.scan import seconds_per_pair
 from nearkin.search.sweep import HEADROOM, TEAM, TILE, Log, Panels, Pending, sweep
 
-TRIAL_QUERIES = 4 * TEAM
+TRIAL_QUERIES = 6 * TEAM
 FEWEST_FOR_A_GRID = 10  # queries; fewer are scanned sooner than the rows are rounded again
 BATCH_BYTES = 1 << 23
 
@@ -70,7 +70,7 @@ def packing_seconds(grid: Grid, rows: int) -> float:
 
 def measuring_seconds(metric: Metric) -> float:
     """For one row that passed, fetched from wherever it lies."""
-    return 2e-8 + 2 * seconds_per_pair(metric)
+    return 2e-8 + metric.columns * 3e-10 + seconds_per_pair(metric)  # rows lie all over memory
 
 
 class Request(NamedTuple):
@@ -134,12 +134,12 @@ class Filter:
             added = sweep_seconds(finer, rows) - sweep_seconds(grid, rows)
             added += 0 if type(finer) in self.layers else packing_seconds(finer, rows) / len(waiting)
             worth = int(added / measuring_seconds(self.metric))
-            if len(waiting) >= 8 * TRIAL_QUERIES:
+            if len(waiting) >= 6 * TRIAL_QUERIES:
                 trial = waiting[:: len(waiting) // TRIAL_QUERIES][:TRIAL_QUERIES]
-                if job.run(trial, 4 * worth).clip(max=4 * worth).mean() > worth:
+                if job.run(trial, 8 * worth).clip(max=12 * worth).mean() > worth:
                     self._abandon(grid)
                     continue
-            unserved = waiting[job.run(waiting, 8 * worth) == GAVE_UP]
+            unserved = waiting[job.run(waiting, 12 * worth) == GAVE_UP]
             if len(unserved) > max(TRIAL_QUERIES, len(waiting) // 2):
                 self._abandon(grid)
             waiting = unserved
@@ -159,7 +159,8 @@ class _Job:
         self.metric, self.points, self.layer, self.request = owner.metric, owner.points, layer, request
         self.slack = layer.error + (owner.blur + request.blur) * layer.place.scale + layer.grid.rounding_slack
         self.rows, self.k = len(self.points.values), request.result.rows.shape[1]
-        self.room = min(4 * self.k + 1024, self.rows) + HEADROOM + SCORES
+        self.typical = typical_count(self.k, request.radii)
+        self.room = min(4 * self.typical + 1024, self.rows) + HEADROOM + SCORES
 
     def run(self, chosen: np.ndarray, allowance: int) -> np.ndarray:
         """Return how many rows each query measured in vain, or GAVE_UP."""
@@ -170,8 +171,8 @@ class _Job:
 
     def _in_batches(self, chosen: np.ndarray, allowance: int, guessing: bool) -> tuple[np.ndarray, ...]:
         grid, n_jobs = self.layer.grid, self.request.n_jobs
-        seconds_each = sweep_seconds(grid, self.rows) + 1e-6 + 2 * self.k * measuring_seconds(self.metric)
-        most = max(TEAM, min(BATCH_BYTES // (16 * self.room), 60_000 // grid.words))
+        seconds_each = sweep_seconds(grid, self.rows) + 1e-6 + 2 * self.typical * measuring_seconds(self.metric)
+        most = max(TEAM, min(BATCH_BYTES // (8 * self.room + 16 * self.k), 60_000 // grid.words))
         outcomes = run_spans(
             lambda span: self._batch(chosen[span], allowance, guessing), len(chosen), seconds_each, n_jobs, most, TEAM
         )

@@ -72,6 +72,9 @@ def as_series(values: Any) -> pl.Series:
         values = np.array(values, dtype=object)
     if isinstance(values, np.ndarray) and values.dtype.kind not in "O":
         return pl.Series(values)
+    kind = str(getattr(getattr(values.dtype, "categories", values), "dtype", ""))
+    if kind.startswith(("period", "interval")):  # pandas' own types, which polars cannot look into
+        values = values.astype(str).where(values.notna(), None)
     import pyarrow
 
     try:

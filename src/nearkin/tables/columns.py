@@ -47,19 +47,14 @@ class Typist:
         """The column as floats, if that needs no interpreting."""
         series = self.cells.frame[name]
         if series.dtype == pl.String:
-            if (
-                series.head(20).cast(pl.Float64, strict=False).null_count()
-                > (series.head(20) == "").sum() + series.head(20).null_count()
-            ):
+            if _strict_numbers(series.head(20)) is None or (numbers := _strict_numbers(series)) is None:
                 return None
-            numbers = series.cast(pl.Float64, strict=False)
-            if numbers.null_count() > (series == "").sum() + series.null_count():
-                return None
-            if self.cells.separator == ";" or self.reading.decimal == ",":  # there, 1.234 may be over a thousand
-                dotted = series.filter(series.str.contains(".", literal=True))
-                if len(dotted) and dotted.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$").all():
-                    return None
-            return numbers.to_numpy()
+            unsure = self.cells.separator is not None or self.reading.decimal == ","
+            return (
+                None
+                if unsure and _may_be_thousands(series.head(200)) is not False and _may_be_thousands(series)
+                else numbers
+            )
         if series.dtype in (pl.Duration, pl.Time):
             series = series.cast(pl.Duration("us")).to_physical() / 1e6
         return (
@@ -90,7 +85,8 @@ class Typist:
             )
         one, other = (read(text, option) for option in options)
         differ = (one != other).fill_null(False).to_numpy()
-        shown = evidence(text)
+        # One column is read one way throughout, so a later batch is held to what an earlier one showed or assumed.
+        shown = self.shown.get(f"column {column.name}") or evidence(text)
         if len(shown) == 2 and not (given or differ.any()) and column.kind == "number":
             values, convention = one.fill_null(other), None  # 1.5 beside 2,5: each cell is clear by itself
         elif len(shown) == 2:  # the cells that disagree with most are then refused below
@@ -104,6 +100,8 @@ class Typist:
                 if convention is None and not (with_points and self.cells.separator != ";"):
                     raise self.cells.refuse(column.name, int(differ[codes].argmax()), question)
             values = other if convention == options[1] else one
+        if convention and (shown or differ.any()):
+            self.shown[f"column {column.name}"] = {convention}
         unread = (values.is_null() & text.is_not_null()).to_numpy()
         if unread.any():
             remedy = f"Correct or empty the cell, or change the column's type, as in --type '{column.name}=category'."
@@ -174,7 +172,7 @@ class Typist:
             return "category" if levels else "number"
         if _share_read(values, read_dates, ("dmy", "mdy")) >= 0.5:
             return "date"
-        words: float = values.str.count_matches(" ").mean() + 1  # type: ignore[operator, assignment]
+        words: float = values.str.count_matches(r"\s+").mean() + 1  # type: ignore[operator, assignment]
         return "text" if words >= 2.8 and values.n_unique() > max(12, 0.05 * len(values)) else "category"
 
     def infer(self, name: str) -> Column:
@@ -202,6 +200,17 @@ class Typist:
             )
             one_each = run and self.width > 2 and len(np.unique(known)) == len(known)
         return self.read(ColumnType(name, "ignored", reason=IDENTIFIER)) if one_each else column
+
+
+def _strict_numbers(text: pl.Series) -> np.ndarray | None:
+    numbers = text.cast(pl.Float64, strict=False)
+    return None if numbers.count() < (text.str.len_bytes() > 0).sum() else numbers.to_numpy()
+
+
+def _may_be_thousands(text: pl.Series) -> bool | None:
+    """Whether every dot could be a thousands mark, as in 1.234. None if there is no dot."""
+    dotted = text.filter(text.str.contains(".", literal=True))
+    return dotted.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$").all() if len(dotted) else None
 
 
 def _share_read(text: pl.Series, read: Callable[[pl.Series, str], pl.Series], options: Iterable[str]) -> float:

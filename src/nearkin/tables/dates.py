@@ -28,7 +28,8 @@ MICROSECONDS_A_DAY = 86_400e6
 
 def read_dates(text: pl.Series, order: str) -> pl.Series:
     """Days since 1970, in UTC where a zone is given; null where a cell is no date. `order` is for 01/02/2024."""
-    text, days = text.str.to_lowercase(), pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
+    text = text.str.to_lowercase().str.replace_all(r"\s+", " ")
+    days = pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
     for spelling in [*SPELLINGS, IN_FIGURES[order]]:
         if text.str.contains(spelling + TIME).any():
             days = days.fill_null(_days(text.str.extract_groups(spelling + TIME).struct.unnest()))

@@ -7,7 +7,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 import pyarrow
@@ -41,13 +41,8 @@ class Delimited:
 
     def _lines(self) -> Iterator[str]:
         opener: Any = gzip.open if self.gzipped else open
-        file: IO[str]
-        with opener(
-            self.path,
-            "rt",
-            encoding=self.encoding.replace("utf-8-sig", "utf-8").replace("utf-8", "utf-8-sig"),
-            newline="",
-        ) as file:
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        with opener(self.path, "rt", encoding=encoding, newline="") as file:
             while line := file.readline(LONGEST_LINE):
                 if len(line) == LONGEST_LINE:
                     raise InputError(f"A line has over {LONGEST_LINE:,} characters, the limit. Is this a table?")

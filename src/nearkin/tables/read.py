@@ -13,7 +13,7 @@ from nearkin.tables.cells import Reading
 from nearkin.tables.columns import Typist, infer_table
 from nearkin.tables.files import read_cells
 from nearkin.tables.repeats import group_numbers
-from nearkin.tables.spelling import find_column
+from nearkin.tables.spelling import find_column, tidy
 from nearkin.tables.table import IDENTIFIER, Column, ColumnType, Table
 from nearkin.tables.target import Target, read_target
 
@@ -38,6 +38,8 @@ def read_table(
     for name, column in infer_table(cells, reading).columns.items():
         given = frame[name]
         series = column.series() if given.dtype == pl.String or name in reading.types else given
+        if series.dtype == given.dtype == pl.String and series.str.contains(r"^\d+$").any():
+            series = tidy(given)  # a model takes 007 and 7 for one category, but they are not one cell
         if series.dtype == pl.String and column.type.kind == "ignored":
             whole = series.cast(pl.Int64, strict=False)
             series = whole if whole.cast(pl.String).equals(series) and series.count() else series

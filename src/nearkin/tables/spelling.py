@@ -10,9 +10,9 @@ from nearkin.runtime.errors import InputError
 
 BLANKS = ["", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "#null!", "\\n"]
 INVISIBLE = "[\u200b\ufeff\u00ad]"
-UNTIDY = "[^ -~]|^ | $|  "
-KEY = pl.first().str.to_uppercase().str.to_lowercase().str.replace(r"^0*([0-9]+)(?:[.,]0+)?$", "$1")
-KEY = KEY.str.replace("^true$", "yes").str.replace("^false$", "no")
+UNTIDY = "[^ -~]|^ | $"
+KEY = pl.first().str.to_uppercase().str.to_lowercase().str.replace(r"^0*([0-9]+)(?:[.,]00?)?$", "$1")
+KEY = KEY.str.replace_all(r"\s+", " ").str.replace("^true$", "yes").str.replace("^false$", "no")
 
 
 def tidy_name(name: object) -> str:
@@ -27,7 +27,7 @@ def tidy(cells: pl.Series) -> pl.Series:
     """Text in one Unicode form, without stray spaces, and null where it stands for a blank."""
     if cells.str.contains(UNTIDY).any():
         cells = cells.str.normalize("NFC").str.replace_all(INVISIBLE, "").str.replace(r'^\s+"(.*)"\s*$', "$1")
-        cells = cells.str.replace_all(r"\s+", " ").str.strip_chars()
+        cells = cells.str.strip_chars()
     return blanked(cells, BLANKS)
 
 
@@ -36,7 +36,7 @@ def blanked(text: pl.Series, blanks: list[str]) -> pl.Series:
 
 
 def value_keys(text: pl.Series) -> pl.Series:
-    """One spelling for each category of tidy `text`, whatever its case and whether it was saved as a number."""
+    """One spelling for each category of tidy `text`, whatever its case and spacing, or if saved as a number."""
     return text.to_frame().select(KEY).to_series()
 
 
