@@ -43,7 +43,7 @@ def draw_chart():
     axes.set_xlabel("times faster than the fastest peer, fit plus query")
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="center right")
+    axes.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
     figure.savefig(DOCS / "speed.png", dpi=130)
 
 

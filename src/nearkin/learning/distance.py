@@ -1,5 +1,6 @@
 """The learned distance: code each column, weigh it, drop what carries nothing, and add the score coordinate."""
 
+import itertools
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from nearkin.learning.codes import CategoryCode, Coded, NumberCode
 from nearkin.learning.lesson import Lesson
 from nearkin.learning.refine import refine_weights
-from nearkin.learning.score import Scored, Scorer, column_effects, fit_scorer
+from nearkin.learning.score import Scored, Scorer, column_effects, fit_scorer, halfway
 from nearkin.learning.text import TextCode
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.memory import require_memory
@@ -20,8 +21,9 @@ SCORE = "(score)"
 FEWEST_TO_LEARN = 12  # rows
 MOST_SCORE_SHARE = 0.8  # the rest keeps the neighbours like the query, not merely alike in score
 LEAST_SHARE = 2e-4
-SELECTION_LUCK = 1.0  # in rows' worth of loss for each column: what choosing on the held-out rows gains by chance
-EVIDENCE = 2.5  # the t value at which a column counts as carrying something
+SURE_GAIN = 4.0  # rows' worth of loss for each column dropped; choosing on the held-out rows gains less by chance
+MOST_KEPT = (0.6, 0.9)  # of the columns, for each round of selection to be worth a trial
+EVIDENCE = 1.5  # the t value at which a column counts as carrying something
 CHUNK_CELLS = 1 << 18
 
 
@@ -110,16 +112,21 @@ def learn_distance(lesson: Lesson, recipe: Recipe, n_jobs: int | None) -> tuple[
     scored = None
     if recipe.learn or recipe.score_coordinate:
         scored, effects, evidence = _score(coded, lesson, n_jobs)
-        useful = (evidence > EVIDENCE) | (effects >= 0.25 * effects.max())
-        if (
-            recipe.learn and useful.mean() <= 0.6
-        ):  # many columns seem to carry nothing: see if the rest do as well alone
-            fewer = _score([own for own, kept in zip(coded, useful, strict=True) if kept], lesson, n_jobs)
-            if fewer[0].loss < scored.loss * (1 - SELECTION_LUCK * (~useful).sum() / len(lesson.rows)):
-                codes, coded = (
-                    [own for own, kept in zip(part, useful, strict=True) if kept] for part in (codes, coded)
-                )
-                scored, effects, evidence = fewer
+        # Where many columns seem to carry nothing, see if the rest do better alone. Some pass by luck, so look twice.
+        for most_kept in MOST_KEPT if recipe.learn else ():
+            useful = (evidence > EVIDENCE) | (effects >= 0.25 * effects.max())
+            if useful.mean() > most_kept:
+                break
+            fewer = _score(list(itertools.compress(coded, useful)), lesson, n_jobs)
+            gain = (1 - fewer[0].loss / (scored.loss or 1)) * len(lesson.rows) / max(1, (~useful).sum())
+            if gain < SURE_GAIN:
+                if gain > 0:  # it may be luck, so trust neither choice alone
+                    features = np.flatnonzero(useful.repeat([len(own.bins) for own in coded]))
+                    scored, effects[useful] = halfway(scored, fewer[0], features), (effects[useful] + fewer[1]) / 2
+                    effects[~useful] /= 2
+                break
+            codes, coded = (list(itertools.compress(part, useful)) for part in (codes, coded))
+            scored, effects, evidence = fewer
 
     scores = scored.held_out if scored and recipe.score_coordinate else None
     blocks = [own.coordinates for own in coded] + [np.zeros((1, 0)) if scores is None else scores.T]

@@ -3,7 +3,7 @@
 A training row's score comes from models that never saw it, so that it lies where a new row like it would.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +61,15 @@ def fit_scorer(bins: np.ndarray, ordered: list[bool], lesson: Lesson, n_jobs: in
         np.mean([own.tables for own in by_fold], axis=0), joined([own.forest for own in by_fold], 1 / len(by_fold))
     )
     return Scored(scorer, by_fold, share * by_trees + (1 - share) * by_tables, min(blended))
+
+
+def halfway(whole: Scored, part: Scored, features: np.ndarray) -> Scored:
+    """The mean of a score and one that uses only these `features`."""
+    tables = whole.scorer.tables.copy()
+    tables[features] += part.scorer.tables
+    renumbered = replace(part.scorer.forest, features=features[part.scorer.forest.features])
+    scorer = Scorer(tables / 2, joined([whole.scorer.forest, renumbered], 0.5))
+    return whole._replace(scorer=scorer, held_out=(whole.held_out + part.held_out) / 2)
 
 
 def column_effects(
