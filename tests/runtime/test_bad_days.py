@@ -1,6 +1,7 @@
 """Whole processes under hostile conditions."""
 
 import collections
+import gzip
 import multiprocessing
 import os
 import signal
@@ -99,6 +100,21 @@ def test_a_users_own_numba_code_is_untouched():
     nearkin.NearestNeighbors(n_neighbors=1).fit([[0]]).kneighbors([[1]])
     trip = collections.namedtuple("Trip", "distance step key")(2.0, 3, 4)
     assert numba.njit(lambda own: own.distance + own.step + own.key)(trip) == 9
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_small_file_that_unpacks_past_a_memory_cap_is_refused(tmp_path):
+    rows = gzip.compress(b"1,2,0\n3,4,1\n" * 500_000)
+    (tmp_path / "small.csv").write_bytes(b"a,b,y\n1,2,0\n")
+    (tmp_path / "vast.csv.gz").write_bytes(gzip.compress(b"a,b,y\n") + rows * 300)
+    code = """
+import resource, sys, nearkin
+nearkin.read_table(sys.argv[1] + "/small.csv")
+cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 1_500_000_000
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+nearkin.read_table(sys.argv[1] + "/vast.csv.gz")
+"""
+    assert "InputError: Reading" in python(code, str(tmp_path)).communicate()[1]
 
 
 def test_without_dask():

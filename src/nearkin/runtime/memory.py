@@ -17,7 +17,10 @@ def memory_limit() -> float:
         import resource
 
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-        limits += [limit for limit in resource.getrlimit(resource.RLIMIT_AS)[:1] if limit > 0]
+        cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+        with suppress(OSError):  # libraries and thread stacks have already taken gigabytes of such a cap
+            mapped = int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+            limits += [cap - mapped] * (cap > 0)
         with suppress(OSError, ValueError):
             limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return min(limits)

@@ -22,6 +22,7 @@ from nearkin.tables.header import HEAD_ROWS, find_header, named, without_totals
 
 BATCH_CELLS = 1 << 20
 PARQUET_SUFFIXES, SHEET_SUFFIXES = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
+TYPING_ROOM = 1.3  # the cells, and the columns typed from them
 MOST_SHEET_BYTES = 2 << 30
 
 
@@ -84,7 +85,9 @@ def read_cells(table: Any, reading: Reading) -> Cells:
             + 16 * len(batch.frame) * (batch.separator is not None) * batch.frame.width
         )
         require_memory(
-            size, f"Reading {table}", "Use a sample of its rows or fewer columns; `predict` streams any size."
+            size * TYPING_ROOM,
+            f"Reading {table}",
+            "Use a sample of its rows or fewer columns; `predict` streams any size.",
         )
     return joined(batches)
 
