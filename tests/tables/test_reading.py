@@ -53,6 +53,7 @@ FORMS = {
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n"),
     "separator-only rows": CLEAN.replace("009", ",,,\n ,\n009") + ",,,\n",
+    "dashes under the header": CLEAN.replace("\n", "\n,-,---,\n", 1),
     "separator at each end": CLEAN.replace("\n", ",\n"),
     "separator after rows only": HEADER + "\n" + ",\n".join(ROWS) + ",\n",
     "title": "Customers, spring\n\nExported by the CRM\n" + CLEAN,

@@ -184,5 +184,6 @@ def _learn_grams(names: list[str], shares: Any) -> dict[str, np.ndarray]:
     if 2 <= len(np.unique(labels)) <= MOST_SCORED_CLASSES:
         with warnings.catch_warnings(), serial_blas:
             warnings.simplefilter("ignore", ConvergenceWarning)  # a rough score serves as well
-            coefficients = LogisticRegression(C=0.5, max_iter=40).fit(grams, labels).coef_.T.copy()
+            halves = np.full(len(labels), 0.5)  # doubles the penalty, whose parameter scikit-learn is renaming
+            coefficients = LogisticRegression(max_iter=40).fit(grams, labels, halves).coef_.T.copy()
     return {"vocabulary": vocabulary, "weights": np.sqrt(weights), "coefficients": coefficients}

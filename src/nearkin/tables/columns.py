@@ -104,7 +104,7 @@ class Typist:
             self.shown[f"column {column.name}"] = {convention}
         unread = (values.is_null() & text.is_not_null()).to_numpy()
         if unread.any():
-            remedy = f"Correct or empty the cell, or change the column's type, as in --type '{column.name}=category'."
+            remedy = f"Correct or empty the cell, or train with another type, as in --type '{column.name}=category'."
             raise self.cells.refuse(
                 column.name, int(unread[codes].argmax()), f"is not a {column.kind} like the rest. {remedy}"
             )

@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from nearkin.runtime.errors import InputError
 from nearkin.tables.cells import Cells
-from nearkin.tables.header import HEAD_ROWS, find_header, named
+from nearkin.tables.header import HEAD_ROWS, find_header, has_content, named
 
 SEPARATORS = "\t;|,"  # on equal evidence the comma loses, because it also occurs inside numbers
 BLOCK_BYTES = 1 << 21  # Arrow reads 32 of them ahead
@@ -36,7 +36,7 @@ class Delimited:
         records = list(itertools.islice(self._records(self.separator), HEAD_ROWS))
         self.header = find_header([row for _, _, row in records])
         self.skipped_lines = records[self.header.body - 1][1] if self.header.body else 0
-        self.head = [row for _, _, row in records[self.header.body :] if "".join(row).strip()]
+        self.head = [row for _, _, row in records[self.header.body :] if has_content(row)]
         self.width = self._body_width()
 
     def _lines(self) -> Iterator[str]:
@@ -88,7 +88,7 @@ class Delimited:
 
     def _body(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         rows = self._records(self.separator, strict)
-        return ((line, row) for line, _, row in rows if line > self.skipped_lines and "".join(row).strip())
+        return ((line, row) for line, _, row in rows if line > self.skipped_lines and has_content(row))
 
     def locate(self, row: int) -> str:
         return f"line {next(itertools.islice(self._body(), row, None), (row + 2,))[0]}"

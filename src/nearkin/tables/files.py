@@ -18,7 +18,7 @@ from nearkin.runtime.memory import require_memory
 from nearkin.runtime.progress import note
 from nearkin.tables.cells import Cells, Reading, from_memory
 from nearkin.tables.delimited import Delimited
-from nearkin.tables.header import HEAD_ROWS, find_header, named, without_totals
+from nearkin.tables.header import HAS_CONTENT, HEAD_ROWS, find_header, named, without_totals
 
 BATCH_CELLS = 1 << 20
 PARQUET_SUFFIXES, SHEET_SUFFIXES = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
@@ -168,7 +168,7 @@ def _sheet(path: Path, sheet: str | None) -> Cells:
     head = [[cell or "" for cell in row] for row in frame.head(HEAD_ROWS).iter_rows()]
     header = find_header(head)
     body = frame[header.body :]
-    filled = body.select(pl.any_horizontal(pl.all().str.strip_chars().fill_null("") != "")).to_series().arg_true()
+    filled = body.select(HAS_CONTENT).to_series().arg_true()
     return joined(
         [Cells(named(body, header.names, head[header.body :]), 0, lambda row: f"row {filled[row] + header.body + 1}")]
     )

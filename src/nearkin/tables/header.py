@@ -17,6 +17,8 @@ MOST_COLUMNS = 20_000
 NUMERIC = re.compile(
     r"[-+(]?[$€£]?[\d.,]*\d(?:e[-+]?\d+)?[%)]?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[ T].*)?", re.IGNORECASE
 )
+CONTENT = r"[^\s-]"  # a row of dashes alone, as under a header, is as blank as an empty one
+HAS_CONTENT = pl.any_horizontal(pl.all().str.contains(CONTENT).fill_null(False))
 TOTAL_LABEL = (
     r"(?i)^\s*(?:(?:grand|sub)[- ]?)?(?:totals?|sum|summe|gesamt(?:summe)?|totaal|totale|average|mean)"
     r"\s*(?:\(.*\))?:?\s*$"
@@ -30,6 +32,10 @@ class Header(NamedTuple):
 
 def _filled(row: list[str]) -> list[str]:
     return [cell.strip() for cell in row if cell.strip()]
+
+
+def has_content(row: list[str]) -> bool:
+    return re.search(CONTENT, "".join(row)) is not None
 
 
 def find_header(rows: list[list[str]]) -> Header:
@@ -68,9 +74,9 @@ def named(frame: pl.DataFrame, names: list[str], head: list[list[str]]) -> pl.Da
         elif (series.str.strip_chars() != "").any():
             raise InputError(f"Column {number + 1} has no name, but has values further down. Name it or delete it.")
     frame = pl.DataFrame(kept)
-    if (frame.to_series().str.strip_chars().fill_null("") != "").all():  # the usual case, seen from one column
+    if frame.to_series().str.contains(CONTENT).fill_null(False).all():  # the usual case, seen from one column
         return frame
-    return frame.filter(pl.any_horizontal(pl.all().str.strip_chars().fill_null("") != ""))
+    return frame.filter(HAS_CONTENT)
 
 
 def without_totals(cells: Cells, is_last: bool) -> Cells:
