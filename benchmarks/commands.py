@@ -1,13 +1,12 @@
 """Whole processes, beside the scripts that they replace: `python benchmarks/commands.py --data DIR`."""
 
-import argparse
 import os
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
-from harness import Table, command
+from harness import Table, command, run_parts
 
 # isort: split
 import pandas as pd
@@ -118,15 +117,5 @@ def honesty(folder):
     print(f"On Bank's split, predicted and observed response differ by at most {100 * gap:.1f} points in a decile.")
 
 
-PARTS = {part.__name__: part for part in (start_up, beside_scripts, nested, honesty)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
-    arguments = parser.parse_args()
-    data = arguments.data.resolve()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        for name in arguments.parts or PARTS:
-            PARTS[name](data)
+    run_parts(__doc__, start_up, beside_scripts, nested, honesty)

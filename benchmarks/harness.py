@@ -1,5 +1,6 @@
 """Timing contestants side by side, each at its best. Import this before NumPy."""
 
+import argparse
 import os
 import platform
 import statistics
@@ -104,3 +105,17 @@ def command(program, *arguments, **options):
         ]
         subprocess.run(line, check=True, **quiet, **options)
         return Run(time.perf_counter() - began, int(report.read()) / 1000)
+
+
+def run_parts(description, *parts):
+    """Call each part named on the command line with the data folder, in a scratch folder."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(by_name)}; by default all")
+    arguments = parser.parse_args()
+    data = arguments.data.resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for name in arguments.parts or by_name:
+            by_name[name](data)

@@ -1,12 +1,8 @@
 """Large tables, condensed models and Dask: `python benchmarks/large.py --data DIR`."""
 
-import argparse
-import os
 import pickle
-import tempfile
-from pathlib import Path
 
-from harness import command, race, seconds
+from harness import command, race, run_parts, seconds
 
 # isort: split
 import dask.array as da
@@ -91,15 +87,5 @@ def sharded(folder):
     print(f"Each query sends {out:.0f} bytes to each worker, and gets {back:.0f} bytes from each shard.")
 
 
-PARTS = {part.__name__: part for part in (memory, condensed, sharded)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
-    arguments = parser.parse_args()
-    data = arguments.data.resolve()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        for name in arguments.parts or PARTS:
-            PARTS[name](data)
+    run_parts(__doc__, memory, condensed, sharded)
