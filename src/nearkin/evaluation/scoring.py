@@ -9,7 +9,6 @@ from nearkin.estimators import scores
 from nearkin.tables.target import Target
 
 RANGES = {"log_loss": (0, np.inf), "lift": (0, 10), "rmse": (0, np.inf), "mae": (0, np.inf), "r2": (-np.inf, 1)}
-LOWER_IS_BETTER = ("log_loss", "rmse", "mae")
 
 
 class Predicted(NamedTuple):
