@@ -69,7 +69,9 @@ def check_declared_bounds(case, rng):
         assert (table[:, None, :] <= (table[:, :, None] + table[None]) * (1 + 1e-12)).all()
     if metric.box_bound:
         nearest_in_box = X.clip(X[:5].min(axis=0), X[:5].max(axis=0))
-        assert (naive.distances(X, nearest_in_box, name, **parameters).diagonal() <= table[:, :5].min(axis=1)).all()
+        keys = np.vectorize(lambda distance: metric.reach(distance), otypes=[float])
+        to_box = naive.distances(X, nearest_in_box, name, **parameters).diagonal()
+        assert (keys(to_box) <= keys(table[:, :5].min(axis=1))).all()
     if metric.space() is not metric:
         embedded = metric.embed(metric.prepare(X))[0].framed()
         keys = np.vectorize(metric.reach)(table)

@@ -30,7 +30,8 @@ class Metric(Parameters):
 
     __slots__ = ()
 
-    box_bound = False  # no point of a box is nearer than the query clipped to the box
+    by_column = True  # `measure` is as below, so many rows can be measured at once
+    box_bound = False  # if a point of a box is within the `reach` of a distance, so is the query clipped to the box
     ball_bound = False  # the triangle inequality holds
     norm: float | None = None  # the key is the weighted Lp sum (or maximum) for this p, which a filter can bound
     sparse = False  # columns in which both rows are 0 can be skipped
@@ -51,8 +52,14 @@ class Metric(Parameters):
         return add_each(sums, terms)
 
     @hook
-    def key(self, sums: Any) -> float:
+    def fold_lanes(self, sums: Any) -> Any:
+        """`fold`, from the first lane to the last."""
         return summed(sums)
+
+    @hook
+    def key(self, totals: Any) -> Any:
+        """From the totals of one pair, or of a pair in each lane."""
+        return totals
 
     @hook
     def finish(self, key: float) -> float:
@@ -75,7 +82,7 @@ class Metric(Parameters):
         if at < columns:
             rest = self.terms(read_some(points, row, at), read_some(queries, query, at), (at, columns - at))
             sums = self.fold(sums, rest)
-        return self.key(sums)
+        return self.key(self.fold_lanes(sums))
 
     @hook
     def distance(self, key: float, points: Points, row: int, queries: Points, query: int) -> float:

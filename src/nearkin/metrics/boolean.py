@@ -12,6 +12,7 @@ class Boolean(Metric):
     """A function of how many columns are yes in both rows, and in only one or the other."""
 
     __slots__ = ()
+    by_column = False
     seconds_per_column = 5e-12
 
     def prepare(self, values: np.ndarray, n_jobs: int | None = None) -> Points:

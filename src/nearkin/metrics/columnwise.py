@@ -8,7 +8,7 @@ from nearkin.metrics.base import Metric, Squared
 from nearkin.metrics.elementary import LN2, log2, polynomial
 from nearkin.metrics.embedded import Hellinger
 from nearkin.metrics.points import per_column
-from nearkin.runtime.lanes import Lanes, absolute, maximum, minimum, summed, where
+from nearkin.runtime.lanes import Lanes, absolute, maximum, minimum, where
 
 # (1+x)ln(1+x) + (1-x)ln(1-x) = Σ x²ⁿ / (n(2n-1)), highest first
 NEAR_EQUAL_ENTROPY = tuple(1 / (n * (2 * n - 1)) for n in range(11, 0, -1))
@@ -24,16 +24,21 @@ class Canberra(Metric):
 
 
 class BrayCurtis(Metric):
+    """A step away from the query adds itself to the gaps, and at most itself to the sizes: a ratio under 1 rises."""
+
     __slots__ = ()
-    may_be_infinite = True
+    box_bound = may_be_infinite = True
 
     def terms(self, a: Lanes, b: Lanes, columns: Any) -> Any:
         weights = per_column(self.weights, columns)
         return weights * absolute(a - b), weights * absolute(a + b)
 
-    def key(self, sums: Any) -> float:
-        gaps, sizes = summed(sums)
-        return gaps / sizes if gaps > 0 else 0.0
+    def key(self, totals: Any) -> Any:
+        gaps, sizes = totals
+        return where(gaps > 0.0, gaps / sizes, 0.0)
+
+    def reach(self, distance: float) -> float:
+        return distance if distance < 1 else np.inf
 
 
 class Hamming(Metric):
@@ -92,9 +97,9 @@ class NanEuclidean(Squared):
         gaps = a - b
         return where(gaps == gaps, gaps * gaps, 0.0), where(gaps == gaps, 0.0, 1.0)
 
-    def key(self, sums: Any) -> float:
-        squares, missing = summed(sums)
-        return squares * (self.columns / (self.columns - missing)) if missing < self.columns else np.inf
+    def key(self, totals: Any) -> Any:
+        squares, missing = totals
+        return where(missing < self.columns, squares * (self.columns / (self.columns - missing)), np.inf)
 
 
 class Gower(Metric):
@@ -110,6 +115,6 @@ class Gower(Metric):
         weights = where(gaps == gaps, per_column(self.weights, columns), 0.0)
         return weights * unlike, weights
 
-    def key(self, sums: Any) -> float:
-        unlike, known = summed(sums)
-        return unlike / known if known > 0 else np.inf
+    def key(self, totals: Any) -> Any:
+        unlike, known = totals
+        return where(known > 0.0, unlike / known, np.inf)

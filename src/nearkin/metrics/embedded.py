@@ -35,10 +35,10 @@ class Cosine(Embedded):
     def terms(self, a: Lanes, b: Lanes, columns: Any) -> Any:
         return (a - b) * (a - b), a * b
 
-    def key(self, sums: Any) -> float:
-        squared_gap, cosine = summed(sums)
+    def key(self, totals: Any) -> Any:
+        squared_gap, cosine = totals
         # The gap keeps the digits of small angles; the product is exact for right angles and rows of zeros.
-        return squared_gap if cosine > 0.5 else min(2 - 2 * cosine, 4.0)
+        return where(cosine > 0.5, squared_gap, where(cosine > -1.0, 2.0 - 2.0 * cosine, 4.0))
 
     def finish(self, key: float) -> float:
         return key / 2 if key > 2 * self.p else 0.0
@@ -81,6 +81,7 @@ class Mahalanobis(Squared):
     """`table` holds F, where FᵀF is the inverse covariance, then one more row: a point near the data."""
 
     __slots__ = ()
+    by_column = False
 
     space = Embedded.space
 
@@ -109,6 +110,7 @@ class Haversine(Squared):
     """Latitude and longitude in radians. The key is the squared chord."""
 
     __slots__ = ()
+    by_column = False
     seconds_per_column = 2e-8
     largest_value = 1e6  # beyond this, an angle has lost the digits that place it on the sphere
 

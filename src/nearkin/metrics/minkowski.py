@@ -28,7 +28,7 @@ class Chebyshev(Manhattan):
     def fold(self, sums: Lanes, terms: Lanes) -> Lanes:
         return maximum(sums, terms)
 
-    def key(self, sums: Lanes) -> float:
+    def fold_lanes(self, sums: Lanes) -> float:
         return largest(sums)
 
 

@@ -156,6 +156,9 @@ def rounded(_: Any, lanes: Any) -> Any:
 
 @operation
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """Choose lane by lane. Any of the three may be a plain value."""
+    if not any(isinstance(kind, LanesType) for kind in (mask, chosen, otherwise)):
+        return types.float64, lambda _, builder, *values: builder.select(*values)
     lanes = _common(chosen, otherwise) or LanesType(types.float64, mask.width)
 
     def emit(context: Any, builder: Any, test: Any, yes: Any, no: Any) -> Any:
@@ -170,6 +173,13 @@ def spread(_: Any, number: Any, width: Any) -> Any:
     """`width` copies of a number."""
     lanes = LanesType(types.unliteral(number), width.literal_value)
     return lanes, lambda context, builder, value, _: _as_lanes(context, builder, value, number, lanes)
+
+
+@operation
+def counting(_: Any, width: Any) -> Any:
+    """0, 1, 2 and so on."""
+    lanes = LanesType(types.int64, width.literal_value)
+    return lanes, lambda context, *_: context.get_value_type(lanes)(list(range(lanes.width)))
 
 
 def _first_lanes(context: Any, builder: Any, count: Any, kind: Any, width: int) -> Any:
@@ -317,9 +327,29 @@ def first(_: Any, lanes: Any) -> Any:
 
 
 @operation
+def last(_: Any, lanes: Any) -> Any:
+    return lanes.dtype, lambda _, builder, value: builder.extract_element(value, I32(lanes.width - 1))
+
+
+@operation
 def shift_in(_: Any, before: Any, lanes: Any) -> Any:
     """Move each lane up by one; the last lane of `before` becomes the first."""
     return lanes, lambda _, builder, low, high: shuffle(builder, low, high, range(lanes.width - 1, 2 * lanes.width - 1))
+
+
+@operation
+def transposed(_: Any, square: Any) -> Any:
+    """Swap the rows and columns of a tuple of as many vectors as each has lanes."""
+
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        rows, half = cgutils.unpack_tuple(builder, value), square.count // 2
+        zipped = [lane + side for lane in range(square.count) for side in (0, square.count)]
+        for _ in range(half.bit_length()):
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [shuffle(builder, *pair, zipped[at : at + 2 * half]) for pair in pairs for at in (0, 2 * half)]
+        return context.make_tuple(builder, square, rows)
+
+    return square, emit
 
 
 def _on_each(kind: Any, result: Any, emit: Callable) -> Any:
@@ -339,6 +369,12 @@ def _on_each(kind: Any, result: Any, emit: Callable) -> Any:
 def add_each(_: Any, left: Any, right: Any) -> Any:
     """Add float lanes, or tuples of them."""
     return _on_each(left, lambda lanes: lanes, lambda builder, *values: builder.fadd(*values))
+
+
+@operation
+def zeros_like(_: Any, sums: Any) -> Any:
+    """For float lanes, or tuples of them. They are -0, which compilers know adds nothing."""
+    return _on_each(sums, lambda lanes: lanes, lambda _, value: value.type([-0.0] * value.type.count))
 
 
 @operation
@@ -365,6 +401,11 @@ def bits(_: Any, mask: Any) -> Any:
 @operation
 def lowest_bit(_: Any, word: Any) -> Any:
     return word, lambda _, builder, value: builder.cttz(value, I1(1))
+
+
+@operation
+def bit_length(_: Any, word: Any) -> Any:
+    return word, lambda _, builder, value: builder.sub(value.type(word.bitwidth), builder.ctlz(value, I1(0)))
 
 
 @operation

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.runtime.jit import inline, routine
+from nearkin.runtime.jit import inline
 from nearkin.runtime.lanes import load, shift_in, spread, store, where
 from nearkin.runtime.processor import aligned
+from nearkin.search.sorting import sort_pairs, sorting_room
 
 BLOCK = 8
 SORTED_UP_TO = 48  # up to this k, each offer is inserted in order; beyond it, offers pile up and are sorted in bulk
-CROWDED = 12
-LARGEST = float(np.finfo(np.float64).max)
 NO_ROW = np.iinfo(np.int64).max
 
 
@@ -46,22 +45,21 @@ def typical_count(k: int, radii: np.ndarray) -> int:
 
 
 class Found(NamedTuple):
-    """Working space with one slot for each query in progress, and a last one for sorting."""
+    """Working space with one slot for each query in progress."""
 
     distances: np.ndarray
     rows: np.ndarray
     counts: np.ndarray
     bounds: np.ndarray  # no row beyond this distance is wanted
     last_rows: np.ndarray  # nor, at that distance, any after this one
-    buckets: np.ndarray
+    sorting: np.ndarray
     k: int
 
     @classmethod
     def empty(cls, slots: int, k: int) -> "Found":
-        shape = slots + 1, k + -k % BLOCK if k <= SORTED_UP_TO else 2 * k
-        buckets = np.empty((3, 2 * shape[1]), np.uint32)
+        shape = slots, k + -k % BLOCK if k <= SORTED_UP_TO else 2 * k
         counts, last_rows = np.empty(slots, np.int64), np.empty(slots, np.int64)
-        return cls(aligned(shape), aligned(shape, np.int64), counts, np.empty(slots), last_rows, buckets, k)
+        return cls(aligned(shape), aligned(shape, np.int64), counts, np.empty(slots), last_rows, sorting_room(shape[1]), k)
 
 
 @inline
@@ -108,7 +106,7 @@ def insert(found: Found, slot: int, distance: float, row: int) -> None:
 def tighten(found: Found, slot: int) -> None:
     """Bring the slot into order and its bound up to date."""
     if found.k > SORTED_UP_TO:
-        sort_pairs(found.distances[slot], found.rows[slot], found.counts[slot], found, np.bool_(False))
+        sort_pairs(found.distances[slot], found.rows[slot], found.counts[slot], found.sorting, np.bool_(False))
         if found.counts[slot] >= found.k:
             found.counts[slot], last = found.k, found.k - 1
             if found.distances[slot, last] <= found.bounds[slot]:
@@ -134,53 +132,8 @@ def narrow(found: Found, slot: int) -> None:
 @inline
 def deliver(found: Found, slot: int, result: Neighbours, query: int) -> None:
     if result.by_row or found.k > SORTED_UP_TO:
-        sort_pairs(found.distances[slot], found.rows[slot], found.counts[slot], found, result.by_row)
+        sort_pairs(found.distances[slot], found.rows[slot], found.counts[slot], found.sorting, result.by_row)
     result.counts[query] = min(found.counts[slot], found.k)
     for place in range(result.counts[query]):
         result.distances[query, place] = found.distances[slot, place]
         result.rows[query, place] = found.rows[slot, place]
-
-
-@routine
-def sort_pairs(distances: np.ndarray, rows: np.ndarray, count: int, found: Found, by_row: bool) -> None:
-    """Deal the pairs into buckets of equal width, deal crowded buckets again, and finish by insertion."""
-    spare_distances, spare_rows = found.distances[-1], found.rows[-1]
-    buckets, bucket_of, crowded = found.buckets[0], found.buckets[1], found.buckets[2]
-    crowded[0], crowded[1], waiting = 0, count, 2 * (count > CROWDED)
-    while waiting:
-        waiting -= 2
-        begin, end = np.uint64(crowded[waiting]), np.uint64(crowded[waiting + 1])
-        low, high, last_row = LARGEST, -LARGEST, 0
-        for i in range(begin, end):
-            spare_distances[i], spare_rows[i] = distances[i], rows[i]
-            low, high, last_row = min(low, distances[i]), max(high, distances[i]), max(last_row, rows[i])
-        last, tied = 2 * (end - begin) - 1.0, by_row or min(high, LARGEST) <= low
-        for bucket in range(np.uint64(last + 1)):
-            buckets[bucket] = 0
-        if tied:
-            low = high = last_row
-            for i in range(begin, end):
-                low = min(low, rows[i])
-        for i in range(begin, end):
-            position = ((rows[i] if tied else distances[i]) - low) / (high - low) * last
-            bucket_of[i] = position if position < last else last  # infinity, as NaN, goes last
-            buckets[bucket_of[i]] += 1
-        before = begin
-        for bucket in range(np.uint64(last + 1)):
-            size = np.uint64(buckets[bucket])
-            if size > CROWDED and size < end - begin:
-                crowded[waiting], crowded[waiting + 1], waiting = before, before + size, waiting + 2
-            buckets[bucket], before = before, before + size
-        for i in range(begin, end):
-            place = buckets[bucket_of[i]]
-            distances[place], rows[place], buckets[bucket_of[i]] = spare_distances[i], spare_rows[i], place + 1
-    one = np.uint64(1)
-    for i in range(one, np.uint64(count)):
-        distance, row, at = distances[i], rows[i], i
-        while at:
-            tied = by_row | (distances[at - one] == distance)
-            if not (rows[at - one] > row if tied else distances[at - one] > distance):
-                break
-            distances[at], rows[at] = distances[at - one], rows[at - one]
-            at -= one
-        distances[at], rows[at] = distance, row

@@ -13,7 +13,7 @@ from nearkin.metrics.points import Points
 from nearkin.search.collect import Neighbours, typical_count
 from nearkin.search.filtered import Filter, measuring_seconds, packing_seconds, sweep_seconds
 from nearkin.search.grid import grids_for
-from nearkin.search.scan import all_distances, scan, seconds_per_pair
+from nearkin.search.scan import all_distances, scan, scan_seconds, seconds_per_pair
 from nearkin.search.sweep import TEAM
 from nearkin.search.tree_build import build_seconds
 from nearkin.search.tree_search import TreeSearch
@@ -57,7 +57,7 @@ class DenseSearch:
 
     def _prepare(self, queries: np.ndarray) -> Points:
         self.metric.check_usable()
-        return self.metric.prepare(np.array(queries, dtype=np.float64, order="C"), self.n_jobs)
+        return Points(self.metric.prepare(np.array(queries, dtype=np.float64, order="C"), self.n_jobs).framed())
 
     def distances(self, queries: np.ndarray) -> np.ndarray:
         return all_distances(self.metric, self.points, self._prepare(queries), self.n_jobs)
@@ -68,18 +68,18 @@ class DenseSearch:
         k = typical_count(k, radii)
         self.queries_seen += count
         workload = max(workload, self.queries_seen)
-        scan_seconds = self.size * seconds_per_pair(self.metric)
-        if self.algorithm in ("auto", "brute") and workload * scan_seconds < FILTER_CALL_SECONDS:
+        scanning = scan_seconds(self.metric, self.size, k)
+        if self.algorithm in ("auto", "brute") and workload * scanning < FILTER_CALL_SECONDS:
             waiting = np.arange(count)
         else:
             filter_seconds = self._filter_seconds(count, k, workload)
-            tree_seconds = self._tree_seconds(queries, k, radii, workload, min(scan_seconds, filter_seconds))
+            tree_seconds = self._tree_seconds(queries, k, radii, workload, min(scanning, filter_seconds))
             if tree_seconds is not None:
                 looked_at = self.tree.search(prepared, radii, result, tree_seconds, self.n_jobs)
                 if count >= PROBE_QUERIES:
                     self.rows_looked_at[k.bit_length()] = looked_at
                 return
-            filtered = filter_seconds < scan_seconds
+            filtered = filter_seconds < scanning
             waiting = self.filter.search(prepared, radii, result, self.n_jobs) if filtered else np.arange(count)
         if len(waiting):
             scan(self.metric, self.points, prepared, waiting, radii, result, self.n_jobs)

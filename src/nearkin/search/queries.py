@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from nearkin.runtime.errors import InputError, require
-from nearkin.runtime.jit import kernel
+from nearkin.runtime.jit import inline, kernel
 from nearkin.runtime.memory import require_memory
 from nearkin.runtime.threads import run_spans
-from nearkin.search.collect import Found, Neighbours, sort_pairs
+from nearkin.search.collect import Neighbours
 from nearkin.search.duplicates import Groups
 from nearkin.search.index import Index
+from nearkin.search.sorting import sort_pairs, sorting_room
 
 FIRST_RADIUS_GUESS = 128  # rows
 
@@ -85,15 +86,25 @@ def count_within(index: Index, queries: Any, radius: Any) -> np.ndarray:
     return counts
 
 
+@inline
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
 @kernel
 def _list_rows(
-    nearest: Neighbours, groups: Groups | None, own_rows: np.ndarray, begin: int, end: int, found: Found, out: tuple
+    nearest: Neighbours, groups: Groups | None, own_rows: np.ndarray, begin: int, end: int, room: np.ndarray, out: tuple
 ) -> None:
     """Write each query's training rows, other than its own, from its start in `out`, and note where they stop."""
     distances, rows, starts, stops = out
     for query in range(begin, end):
-        at = starts[query]
-        for place in range(nearest.counts[query]):
+        at, count = starts[query], nearest.counts[query]
+        if groups is None and own_rows[query] < 0:
+            _copy(nearest.distances[query, :count], distances[at:])
+            _copy(nearest.rows[query, :count], rows[at:])
+            continue
+        for place in range(count):
             first = last = nearest.rows[query, place]
             if groups is not None:
                 first, last = groups.offsets[first], groups.offsets[first + 1] - 1
@@ -103,7 +114,7 @@ def _list_rows(
                 at += rows[at] != own_rows[query]
         stops[query] = at
         if groups is not None:
-            sort_pairs(distances[starts[query] :], rows[starts[query] :], at - starts[query], found, nearest.by_row)
+            sort_pairs(distances[starts[query] :], rows[starts[query] :], at - starts[query], room, nearest.by_row)
 
 
 def within_radius(index: Index, queries: Any, radius: Any, by_distance: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -119,7 +130,7 @@ def within_radius(index: Index, queries: Any, radius: Any, by_distance: bool) ->
         distances, rows, starts, _ = out = np.empty(total), np.empty(total, np.int64), stops - counts, stops
         own_rows, most = chosen if queries is None else np.full(len(chosen), -1), int(counts.max()) + 1
         run_spans(
-            lambda span: _list_rows(nearest, index.groups, own_rows, span.start, span.stop, Found.empty(0, most), out),
+            lambda span: _list_rows(nearest, index.groups, own_rows, span.start, span.stop, sorting_room(most), out),
             len(chosen),
             5e-9 * total / len(chosen),
             index.n_jobs,

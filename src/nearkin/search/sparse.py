@@ -51,7 +51,7 @@ def _distance(metric: Metric, rows: Lists, row: int, queries: Lists, query: int)
         sums = metric.fold(sums, _term(metric, rows.values[rest], 0.0, rows.indices[rest]))
     for rest in range(j, j_stop):
         sums = metric.fold(sums, _term(metric, 0.0, queries.values[rest], queries.indices[rest]))
-    return metric.finish(metric.key(sums))
+    return metric.finish(metric.key(metric.fold_lanes(sums)))
 
 
 @kernel

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.metrics.columns import ROWS
 from nearkin.runtime.jit import inline, kernel, routine
 from nearkin.runtime.lanes import first_lanes, largest, load, maximum, minimum, smallest, where
 from nearkin.runtime.threads import run, run_spans, thread_count
 
-ROWS = 16  # at a time
 MOST_DEPTH = 512  # each side of a split has a sixteenth of the rows or more, so this is deep enough for 10¹⁴ rows
 SWAPS = 256
-START, STOP, CHILDREN, AXIS = range(4)
+START, STOP, CHILDREN = range(3)
 
 
 class Tree(NamedTuple):
@@ -94,7 +94,7 @@ def _grow(tree: Tree, root: int, down_to: int, stack: np.ndarray, swaps: np.ndar
     while depth:
         depth -= 1
         node = stack[depth]
-        start, stop = tree.nodes[node, START], tree.nodes[node, STOP]
+        start, stop = np.int64(tree.nodes[node, START]), np.int64(tree.nodes[node, STOP])
         if stop - start <= down_to:
             continue
         axis, low, high = 0, tree.boxes[node, 0], tree.boxes[node, 1]
@@ -109,7 +109,7 @@ def _grow(tree: Tree, root: int, down_to: int, stack: np.ndarray, swaps: np.ndar
         # Searches rely on the boxes alone, so the cut may move off the pivot to keep the tree shallow.
         middle = min(max(middle, start + least), stop - least)
         child = 2 * (middle // _smallest_side(tree.leaf_size))  # cuts lie that far apart, so threads never collide
-        tree.nodes[node, CHILDREN], tree.nodes[node, AXIS] = child, axis
+        tree.nodes[node, CHILDREN] = child
         _open_node(tree, child, start, middle)
         _open_node(tree, child + 1, middle, stop)
         stack[depth], stack[depth + 1] = child + 1, child
@@ -130,16 +130,15 @@ def build_tree(values: np.ndarray, leaf_size: int, n_jobs: int | None) -> Tree:
     run_spans(
         lambda span: np.copyto(columns[:, span], values[span].T), rows, width * 1e-9, n_jobs, (1 << 16) // width + 1
     )
-    tree = Tree(
-        columns, np.arange(rows), np.zeros((slots, 4), np.int64), np.empty((slots, 2, width), values.dtype), leaf_size
-    )
+    order, nodes = np.arange(rows, dtype=np.uint32), np.zeros((slots, 3), np.uint32)
+    tree = Tree(columns, order, nodes, np.empty((slots, 2, width), values.dtype), leaf_size)
 
     # Large nodes are split one level at a time, so that every thread has work and Ctrl-C is heard.
     shared = build_seconds(rows, width) > 1e-3 and thread_count(n_jobs) > 1
     whole_job = min(rows // (4 * thread_count(n_jobs)) if shared else rows, 1_000_000 // width)
 
     def grow(node: int) -> list[int]:
-        size = rows if node == 0 else tree.nodes[node, STOP] - tree.nodes[node, START]
+        size = rows if node == 0 else int(nodes[node, STOP] - nodes[node, START])
         down_to = max(leaf_size, size - 1 if size > whole_job else 0)
         child = _grow(tree, node, down_to, np.empty(MOST_DEPTH, np.int64), np.empty((2, SWAPS), np.uint64))
         return [child, child + 1] if down_to > leaf_size else []

@@ -1,0 +1,75 @@
+"""Measuring many rows at once, one in each lane, with the same bits as `Metric.measure`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.metrics.base import Metric
+from nearkin.metrics.points import WIDTH, Points, read_some
+from nearkin.runtime.jit import hook, hooked, inline
+from nearkin.runtime.lanes import Lanes, load, maximum, minimum, spread, store, transposed, widened, zeros_like
+
+ROWS = 16  # at a time
+
+
+@hooked
+class Columns(NamedTuple):
+    """Rows as `values[column, position]`, padded so that ROWS can be loaded from any position."""
+
+    values: np.ndarray
+
+    @hook
+    def facing(self, column: int, position: int, query: Lanes) -> Lanes:
+        """The values that the query's is compared with."""
+        return widened(load(self.values, column * self.values.shape[1] + position, ROWS))
+
+
+@inline
+def lay_out(points: Points, top: int, count: int, block: np.ndarray) -> None:
+    """Copy `count` rows into `block[column, position]`, whose sides are multiples of WIDTH."""
+    last = top + count - 1
+    for row in range(top, top + count, WIDTH):
+        for at in range(0, points.values.shape[1], WIDTH):
+            a, b = read_some(points, row, at), read_some(points, min(row + 1, last), at)
+            c, d = read_some(points, min(row + 2, last), at), read_some(points, min(row + 3, last), at)
+            e, f = read_some(points, min(row + 4, last), at), read_some(points, min(row + 5, last), at)
+            g, h = read_some(points, min(row + 6, last), at), read_some(points, min(row + 7, last), at)
+            square = transposed((a, b, c, d, e, f, g, h))
+            for column in range(WIDTH):
+                store(block, (at + column) * block.shape[1] + row - top, square[column])
+
+
+@hooked
+class Boxes(NamedTuple):
+    """Each stands for its point that is nearest to the query."""
+
+    lows: Columns
+    highs: Columns
+
+    def facing(self, column: int, position: int, query: Lanes) -> Lanes:
+        low, high = self.lows.facing(column, position, query), self.highs.facing(column, position, query)
+        return minimum(maximum(query, low), high)
+
+
+@inline
+def _terms(metric: Metric, rows: Any, position: int, queries: np.ndarray, query: int, column: int) -> Any:
+    value = spread(queries[np.uint64(query), np.uint64(column)], ROWS)
+    return metric.terms(rows.facing(column, position, value), value, column)
+
+
+@inline
+def keys_from(metric: Metric, rows: Any, position: int, queries: np.ndarray, query: int) -> Lanes:
+    """The keys between a query and the ROWS `Columns` or `Boxes` from this position on."""
+    columns = queries.shape[1]
+    totals = nothing = zeros_like(_terms(metric, rows, position, queries, query, 0))
+    if columns <= WIDTH:
+        for column in range(columns):
+            totals = metric.fold(totals, _terms(metric, rows, position, queries, query, column))
+        return metric.key(totals)
+    for lane in range(WIDTH):
+        sums, column = nothing, lane
+        while column < columns:
+            sums = metric.fold(sums, _terms(metric, rows, position, queries, query, column))
+            column += WIDTH
+        totals = metric.fold(totals, sums)
+    return metric.key(totals)

@@ -1,0 +1,99 @@
+"""The tree as searches read it: each node has up to ROWS children, whose boxes or balls are all tested at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.metrics.base import HUGE, MARGIN, TINY, Metric
+from nearkin.metrics.columns import ROWS, Boxes, Columns, keys_from
+from nearkin.runtime.jit import hook, hooked, kernel
+from nearkin.runtime.lanes import Lanes, first_lanes, largest, load, maximum, spread, store, where
+from nearkin.runtime.threads import run_spans
+from nearkin.search.tree_build import CHILDREN, START, STOP, Tree
+
+FIRST_CHILD, CHILD_COUNT = 2, 3  # after START and STOP
+GROWTH = 10  # a node this many times the largest size of its children has about ROWS of them
+
+
+class Nodes(NamedTuple):
+    """Node 0 is the root, and siblings are neighbours. A leaf has no children."""
+
+    rows: Columns
+    order: np.ndarray  # the training row at each position
+    links: np.ndarray  # [node, START, STOP, FIRST_CHILD or CHILD_COUNT]
+
+
+@kernel
+def _adopt_descendants(tree: Tree, sources: np.ndarray, links: np.ndarray) -> int:
+    """Fill in `links`, and the binary node that each node stands for. Returns how many there are."""
+    sources[0], node, count = 0, 0, 1
+    links[0, START], links[0, STOP] = 0, len(tree.order)
+    while node < count:
+        size, first, child_size = links[node, STOP] - links[node, START], count, tree.leaf_size
+        while child_size * GROWTH < size:
+            child_size *= GROWTH
+        parent, place = node, first
+        while size > child_size:
+            left, count = np.int64(tree.nodes[sources[parent], CHILDREN]), count + 1 + (place == count)
+            for at, source in (place, left), (count - 1, left + 1):
+                sources[at] = source
+                links[at, START], links[at, STOP] = tree.nodes[source, START], tree.nodes[source, STOP]
+            size = 0
+            for child in range(first, count if count - first < ROWS else first):
+                if links[child, STOP] - links[child, START] > size:
+                    size, parent, place = links[child, STOP] - links[child, START], child, child
+        links[node, FIRST_CHILD], links[node, CHILD_COUNT] = first, count - first
+        node += 1
+    return count
+
+
+def widened_nodes(tree: Tree) -> tuple[Nodes, Boxes]:
+    most = np.count_nonzero(tree.nodes[:, STOP])
+    sources, links = np.zeros(most + ROWS, np.int64), np.empty((most, 4), np.uint32)
+    count = _adopt_descendants(tree, sources, links)
+    lows, highs = tree.boxes.take(sources[: count + ROWS], axis=0).transpose(1, 2, 0).copy()
+    return Nodes(Columns(tree.columns), tree.order, links[:count]), Boxes(Columns(lows), Columns(highs))
+
+
+@hooked
+class BoxBounds(NamedTuple):
+    boxes: Boxes
+
+    @hook
+    def least_keys(self, space: Metric, first: int, queries: np.ndarray, query: int, room: np.ndarray) -> Lanes:
+        """For ROWS nodes from the `first`, keys that none of their rows is below."""
+        return keys_from(space, self.boxes, first, queries, query)
+
+
+@hooked
+class BallBounds(NamedTuple):
+    centres: Columns
+    radii: np.ndarray
+
+    def least_keys(self, space: Metric, first: int, queries: np.ndarray, query: int, room: np.ndarray) -> Lanes:
+        store(room, 0, keys_from(space, self.centres, first, queries, query))
+        for lane in range(ROWS):
+            to_centre, radius = space.finish(min(room[lane], HUGE)) / MARGIN, self.radii[first + lane]
+            # Balls that hold the query get keys of next to 0, which still put the most central first.
+            room[lane] = space.reach(to_centre - radius) if to_centre > radius else TINY * to_centre / radius
+        return load(room, 0, ROWS)
+
+
+@kernel
+def _measure_radii(space: Metric, nodes: Nodes, centres: np.ndarray, begin: int, end: int, radii: np.ndarray) -> None:
+    for node in range(begin, end):
+        widest, stop = spread(0.0, ROWS), nodes.links[node, STOP]
+        for position in range(nodes.links[node, START], stop, ROWS):
+            keys = keys_from(space, nodes.rows, position, centres, node)
+            widest = maximum(widest, where(first_lanes(stop - position, ROWS), keys, 0.0))
+        radii[node] = max(space.finish(largest(widest) + TINY), TINY)
+
+
+def balls_around(space: Metric, nodes: Nodes, boxes: Boxes, n_jobs: int | None) -> BallBounds:
+    centres = boxes.lows.values.astype(np.float64) / 2 + boxes.highs.values / 2
+    by_row, radii, count = centres.T.copy(), np.ones(centres.shape[1]), len(nodes.links)
+    seconds_each = 4 * len(nodes.order) / count * space.columns * space.seconds_per_column
+    run_spans(
+        lambda span: _measure_radii(space, nodes, by_row, span.start, span.stop, radii), count, seconds_each, n_jobs
+    )
+    return BallBounds(Columns(centres), radii)

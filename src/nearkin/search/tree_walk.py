@@ -1,0 +1,235 @@
+"""One traversal of the tree, nearest child first, with either boxes or balls ruling nodes out.
+
+Nodes and rows travel as marks: a key whose low 32 bits are replaced by a number. The least mark is then the least key,
+give or take a millionth, and tells whose it is.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.metrics.base import HUGE, MARGIN, Metric, key_limit
+from nearkin.metrics.columns import ROWS, keys_from
+from nearkin.metrics.points import Points
+from nearkin.runtime.jit import inline, kernel, routine
+from nearkin.runtime.lanes import (
+    Lanes,
+    bits,
+    counting,
+    first,
+    first_lanes,
+    last,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    prefetch,
+    reinterpret,
+    shift_in,
+    smallest,
+    spread,
+    store,
+    where,
+)
+from nearkin.search.collect import SORTED_UP_TO, Found, Neighbours, deliver, insert, start
+from nearkin.search.sorting import LARGEST
+from nearkin.search.tree_build import START, STOP
+from nearkin.search.tree_nodes import CHILD_COUNT, FIRST_CHILD, Nodes
+
+NUMBER_BITS = (1 << 32) - 1
+MARK_MARGIN = 1 + 2.0**-19  # a mark is within this factor of its key
+
+
+class Walk(NamedTuple):
+    """What a job reads, and its working space."""
+
+    nodes: Nodes
+    bounds: Any
+    points: Points
+    queries: Points
+    embedded: np.ndarray  # the queries, in the tree's coordinates
+    blur: float  # how far embedding may have moved a row and a query apart
+    keys_are_final: bool  # the tree's coordinates are the distance's own
+    stack: np.ndarray  # for each level, the marks of the children not yet visited
+    lanes: np.ndarray  # room for one vector
+    shortlist: np.ndarray  # the least marks of rows, ascending, in whole vectors; empty if k is too large
+
+
+@inline
+def _marks(keys: Lanes, first_number: int) -> Lanes:
+    normal = minimum(maximum(keys, 1e-300), HUGE)
+    return reinterpret((reinterpret(normal, np.int64) & ~NUMBER_BITS) | (counting(ROWS) + first_number), np.float64)
+
+
+@inline
+def _number(mark: float) -> int:
+    return first(reinterpret(spread(mark, 1), np.int64)) & NUMBER_BITS
+
+
+@inline
+def _limit(metric: Metric, bound: float, blur: float) -> float:
+    limit = key_limit(metric, bound)
+    return (np.sqrt(limit) + blur) ** 2 * MARGIN if blur else limit
+
+
+@inline
+def _children(space: Metric, walk: Walk, node: int, query: int) -> Lanes:
+    child, count = np.int64(walk.nodes.links[node, FIRST_CHILD]), walk.nodes.links[node, CHILD_COUNT]
+    keys = walk.bounds.least_keys(space, child, walk.embedded, query, walk.lanes)
+    return where(first_lanes(count, ROWS), _marks(keys, child), np.inf)
+
+
+@inline
+def _next_leaf(space: Metric, walk: Walk, query: int, depth: int, limit: float) -> tuple[int, int, int]:
+    """The positions of the next leaf that may hold a key within the limit, and the new depth: 0 at the end."""
+    marks, limit = load(walk.stack, depth * ROWS, ROWS), min(limit * MARK_MARGIN, LARGEST)
+    while depth:
+        nearest = smallest(marks)
+        if nearest > limit:
+            depth -= 1
+            marks = load(walk.stack, depth * ROWS, ROWS)
+            continue
+        store(walk.stack, depth * ROWS, where(marks > nearest, marks, np.inf))
+        node = np.uint64(_number(nearest))
+        if not walk.nodes.links[node, CHILD_COUNT]:
+            return np.int64(walk.nodes.links[node, START]), np.int64(walk.nodes.links[node, STOP]), depth
+        marks, depth = _children(space, walk, node, query), depth + 1
+    return 0, 0, 0
+
+
+@inline
+def _from_root(walk: Walk) -> int:
+    store(walk.stack, ROWS, where(first_lanes(1, ROWS), _marks(spread(0.0, ROWS), 0), np.inf))
+    return 1
+
+
+@inline
+def _near_rows(space: Metric, walk: Walk, query: int, position: int, stop: int, limit: float) -> int:
+    """A mask of the next ROWS rows that are within the limit. Their keys go to `walk.lanes`."""
+    keys = keys_from(space, walk.nodes.rows, position, walk.embedded, query)
+    store(walk.lanes, 0, keys)
+    return bits((keys <= limit) & first_lanes(stop - position, ROWS))
+
+
+@inline
+def _distance(metric: Metric, walk: Walk, key: float, row: int, query: int) -> float:
+    key = key if walk.keys_are_final else metric.measure(walk.points, row, walk.queries, query)
+    return metric.distance(key, walk.points, row, walk.queries, query)
+
+
+@inline
+def _shortlist(shortlist: np.ndarray, marks: np.ndarray, near: int) -> None:
+    """Insert the `marks` in these lanes. What drops off one vector of the list goes on to the next."""
+    for at in range(0, len(shortlist), ROWS):
+        least, lanes = load(shortlist, at, ROWS), near
+        while lanes:
+            lane, lanes = np.uint64(lowest_bit(lanes)), lanes & (lanes - 1)
+            mark = marks[lane]
+            marks[lane] = max(mark, last(least))
+            least = maximum(minimum(least, mark), shift_in(spread(0.0, ROWS), least))
+        store(shortlist, at, least)
+
+
+@inline
+def _by_shortlist(
+    metric: Metric, space: Metric, walk: Walk, query: int, radius: float, result: Neighbours
+) -> tuple[bool, float, int]:
+    """Keep marks alone, and measure at the end. Returns whether that settled it, a bound, and the rows looked at."""
+    shortlist, k = walk.shortlist, result.rows.shape[1]
+    for at in range(0, len(shortlist), ROWS):
+        store(shortlist, at, spread(np.inf, ROWS))
+    # Any limit is safe, given the last check. This one nearly always passes it.
+    spare, room = 1 + 1e-5, 2e6 * _limit(metric, 0.0, walk.blur)
+    limit, looked_at, depth = _limit(metric, radius, walk.blur) * spare, 0, _from_root(walk)
+    while depth:
+        begin, stop, depth = _next_leaf(space, walk, query, depth, limit)
+        looked_at += stop - begin
+        for position in range(begin, stop, ROWS):
+            near = _near_rows(space, walk, query, position, stop, limit)
+            if near:
+                store(walk.lanes, 0, _marks(load(walk.lanes, 0, ROWS), position))
+                _shortlist(shortlist, walk.lanes, near)
+                limit = min(limit, shortlist[k - 1] * spare + room)
+
+    distances, rows, count = result.distances[query], result.rows[query], 0
+    for mark in shortlist:
+        if mark > min(limit * MARK_MARGIN, LARGEST):
+            break
+        position = _number(mark)
+        row = np.int64(walk.nodes.order[position])
+        key = first(keys_from(space, walk.nodes.rows, position, walk.embedded, query))
+        distance, at = _distance(metric, walk, key, row, query), count
+        if distance > radius:
+            continue
+        while at and (distances[at - 1] > distance or (distances[at - 1] == distance and rows[at - 1] > row)):
+            if at < k:
+                distances[at], rows[at] = distances[at - 1], rows[at - 1]
+            at -= 1
+        if at < k:
+            distances[at], rows[at] = distance, row
+        count = min(count + 1, k)
+    result.counts[query], bound = count, distances[k - 1] if count == k else radius
+    # Every row that is not on the list has a key above this.
+    return _limit(metric, bound, walk.blur) < min(limit, shortlist[-1] / MARK_MARGIN), bound, looked_at
+
+
+@routine
+def _by_collector(metric: Metric, space: Metric, walk: Walk, query: int, radius: float, found: Found) -> int:
+    """Measure rows as they come. Returns how many were looked at."""
+    start(found, 0, radius)
+    limit, looked_at, depth = _limit(metric, radius, walk.blur), 0, _from_root(walk)
+    while depth:
+        begin, stop, depth = _next_leaf(space, walk, query, depth, limit)
+        looked_at += stop - begin
+        for position in range(begin, stop, ROWS):
+            near = _near_rows(space, walk, query, position, stop, limit)
+            while near:
+                lane, near = np.uint64(lowest_bit(near)), near & (near - 1)
+                row = np.int64(walk.nodes.order[np.uint64(position) + lane])
+                distance = _distance(metric, walk, walk.lanes[lane], row, query)
+                if distance <= radius:
+                    insert(found, 0, distance, row)
+        if found.bounds[0] < radius:
+            limit = _limit(metric, found.bounds[0], walk.blur)
+    return looked_at
+
+
+@kernel
+def walk_tree(
+    metric: Metric, space: Metric, walk: Walk, chosen: np.ndarray, radii: np.ndarray, found: Found, result: Neighbours
+) -> int:
+    """Search for each chosen query, and return the number of rows looked at."""
+    looked_at, guess = 0, np.inf
+    for number, query in enumerate(chosen):
+        coming = chosen[min(number + 4, len(chosen) - 1)]  # sorted by leaf, queries lie all over memory
+        prefetch(walk.embedded, coming * walk.embedded.shape[1])
+        prefetch(radii, coming)
+        prefetch(result.counts, coming)
+        for place in 0, min(found.k - 1, 8):
+            prefetch(result.distances, coming * found.k + place)
+            prefetch(result.rows, coming * found.k + place)
+        radius = radii[query]
+        if len(walk.shortlist):
+            settled, radius, some = _by_shortlist(metric, space, walk, query, radius, result)
+            looked_at += some
+            if settled:
+                continue
+        looked_at += _by_collector(metric, space, walk, query, min(radius, guess), found)
+        if guess < radius and found.counts[0] < found.k:
+            looked_at += _by_collector(metric, space, walk, query, radius, found)
+        deliver(found, 0, result, query)
+        if found.k > SORTED_UP_TO and radius == np.inf and not result.by_row:
+            # The next query is nearby, so its k-th distance is much the same.
+            guess = result.distances[query, found.k - 1] * (1.1 + 4 / np.sqrt(found.k)) ** (1 / min(space.columns, 8))
+    return looked_at
+
+
+@kernel
+def find_homes(space: Metric, walk: Walk, begin: int, end: int, enough: int, homes: np.ndarray) -> None:
+    """For each query, roughly where in the tree it falls: down to a node of `enough` rows, on a scale of 16 bits."""
+    links = walk.nodes.links
+    for query in range(begin, end):
+        node = 0
+        while links[node, CHILD_COUNT] and links[node, STOP] - links[node, START] > enough:
+            node = _number(smallest(_children(space, walk, node, query)))
+        homes[query] = links[node, START] * (65535 / len(walk.nodes.order))
