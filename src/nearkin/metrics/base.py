@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.metrics.points import WIDTH, Points, per_column, read, read_some
+from nearkin.metrics.points import WIDTH, Points, per_column, prefetch_ends, read, read_some
 from nearkin.runtime.jit import hook, hooked, inline, routine
-from nearkin.runtime.lanes import Lanes, add_each, summed
+from nearkin.runtime.lanes import Lanes, add_each, prefetch, summed
 
 TINY, HUGE = 1e-280, 1e280  # a sum outside these may have underflowed or overflowed
 MARGIN = 1 + 1e-9  # covers the rounding of a float64 sum of a million terms, in any order
@@ -71,12 +71,14 @@ class Metric(Parameters):
         return distance
 
     @hook
-    def measure(self, points: Points, row: int, queries: Points, query: int) -> float:
-        """The key of a pair."""
+    def measure(self, points: Points, row: int, queries: Points, query: int, coming: int) -> float:
+        """The key of a pair. Meanwhile, the `coming` row is fetched from memory."""
         columns = points.values.shape[1]
+        prefetch_ends(points, coming)
         sums = self.terms(read_some(points, row, 0), read_some(queries, query, 0), (0, columns))
         at = WIDTH
         while at + WIDTH <= columns:
+            prefetch(points.values, coming * columns + at)  # one by one is twice as fast as all at once
             sums = self.fold(sums, self.terms(read(points, row, at), read(queries, query, at), (at, WIDTH)))
             at += WIDTH
         if at < columns:

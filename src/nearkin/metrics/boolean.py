@@ -24,7 +24,7 @@ class Boolean(Metric):
     def from_counts(self, both: int, left: int, right: int) -> float:
         raise NotImplementedError
 
-    def measure(self, points: Points, row: int, queries: Points, query: int) -> float:
+    def measure(self, points: Points, row: int, queries: Points, query: int, coming: int) -> float:
         both = in_row = in_query = 0
         for word in range(points.values.shape[1]):
             a, b = points.values[row, word], queries.values[query, word]

@@ -25,18 +25,20 @@ class Columns(NamedTuple):
 
 
 @inline
-def lay_out(points: Points, top: int, count: int, block: np.ndarray) -> None:
-    """Copy `count` rows into `block[column, position]`, whose sides are multiples of WIDTH."""
-    last = top + count - 1
-    for row in range(top, top + count, WIDTH):
-        for at in range(0, points.values.shape[1], WIDTH):
-            a, b = read_some(points, row, at), read_some(points, min(row + 1, last), at)
-            c, d = read_some(points, min(row + 2, last), at), read_some(points, min(row + 3, last), at)
-            e, f = read_some(points, min(row + 4, last), at), read_some(points, min(row + 5, last), at)
-            g, h = read_some(points, min(row + 6, last), at), read_some(points, min(row + 7, last), at)
+def lay_out(points: Points, rows: range, block: np.ndarray) -> None:
+    """Copy some rows into `block[column, position]`, which has a multiple of WIDTH positions."""
+    step, last = rows.step, rows.start + (len(rows) - 1) * rows.step
+    for position in range(0, len(rows), WIDTH):
+        row = rows.start + position * step
+        for at in range(0, len(block), WIDTH):
+            a, b = read_some(points, row, at), read_some(points, min(row + step, last), at)
+            c, d = read_some(points, min(row + 2 * step, last), at), read_some(points, min(row + 3 * step, last), at)
+            e, f = read_some(points, min(row + 4 * step, last), at), read_some(points, min(row + 5 * step, last), at)
+            g, h = read_some(points, min(row + 6 * step, last), at), read_some(points, min(row + 7 * step, last), at)
             square = transposed((a, b, c, d, e, f, g, h))
             for column in range(WIDTH):
-                store(block, (at + column) * block.shape[1] + row - top, square[column])
+                if at + column < len(block):
+                    store(block, (at + column) * block.shape[1] + position, square[column])
 
 
 @hooked

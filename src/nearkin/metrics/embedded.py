@@ -9,7 +9,7 @@ import numpy as np
 
 from nearkin.metrics.base import Metric, Squared
 from nearkin.metrics.minkowski import Euclidean
-from nearkin.metrics.points import WIDTH, Points, normalised, read_some
+from nearkin.metrics.points import WIDTH, Points, normalised, prefetch_ends, read_some
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.lanes import Lanes, load_some, spread, square_root, summed, where
 
@@ -95,7 +95,8 @@ class Mahalanobis(Squared):
         # The rounding of these products, and of those in `measure`.
         return Points(centred @ factor.T), 2 * (self.columns + 2) * EPSILON * longest * np.linalg.norm(factor)
 
-    def measure(self, points: Points, row: int, queries: Points, query: int) -> float:
+    def measure(self, points: Points, row: int, queries: Points, query: int, coming: int) -> float:
+        prefetch_ends(points, coming)
         key = 0.0
         for axis in range(self.columns):
             along = spread(0.0, WIDTH)
@@ -128,7 +129,7 @@ class Haversine(Squared):
         # Past the poles the two terms of `measure` have opposite signs, and cancel.
         return Points(on_sphere), 16 * EPSILON * (1 + np.abs(longitude).max()) if ring.min() >= 0 else 1e-6
 
-    def measure(self, points: Points, row: int, queries: Points, query: int) -> float:
+    def measure(self, points: Points, row: int, queries: Points, query: int, coming: int) -> float:
         latitude, other = np.float64(points.values[row, 0]), queries.values[query, 0]
         north = np.sin((latitude - other) / 2)
         east = np.sin((points.values[row, 1] - queries.values[query, 1]) / 2)

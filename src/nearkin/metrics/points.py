@@ -16,6 +16,7 @@ from nearkin.runtime.lanes import (
     load,
     load_some,
     maximum,
+    prefetch,
     spread,
     summed,
     where,
@@ -36,7 +37,10 @@ class Points(NamedTuple):
         return Points(self.values[::step].copy(), None if self.frame is None else self.frame[::step].copy())
 
     def framed(self) -> np.ndarray:
-        return self.values if self.frame is None else (self.values - self.frame[:, :1]) * self.frame[:, 1:]
+        if self.frame is None:
+            return self.values
+        shifted = self.values - self.frame[:, :1]
+        return np.multiply(shifted, self.frame[:, 1:], out=shifted)
 
 
 def _in_frame(values: Lanes, frame: Any, row: int, count: int) -> Lanes: ...
@@ -62,8 +66,21 @@ def read(points: Points, row: int, column: int) -> Lanes:
 def read_some(points: Points, row: int, column: int) -> Lanes:
     """As `read`, with 0 past the end of the row."""
     columns = points.values.shape[1]
+    if column + WIDTH <= columns:  # processors fetch ahead of whole loads, but not of masked ones
+        return read(points, row, column)
     values = load_some(points.values, row * columns + column, columns - column, WIDTH)
     return _in_frame(widened(values), points.frame, row, columns - column)
+
+
+@inline
+def _sizes(points: Points, row: int, squares: bool) -> tuple[float, float]:
+    """The sum of a row's absolute values or squares, and the largest of the values."""
+    total = top = spread(0.0, WIDTH)
+    for column in range(0, points.values.shape[1], WIDTH):
+        values = absolute(read_some(points, row, column))
+        total += values * values if squares else values
+        top = maximum(top, values)
+    return summed(total), largest(top)
 
 
 @kernel
@@ -78,18 +95,11 @@ def _measure_rows(points: Points, centre: bool, squares: bool, start: int, stop:
             for column in range(0, columns, WIDTH):
                 total += read_some(points, row, column)
             frame[row, 0] += summed(total) / columns
-        for _ in range(2):
-            total = top = spread(0.0, WIDTH)
-            for column in range(0, columns, WIDTH):
-                values = absolute(read_some(points, row, column))
-                total += values * values if squares else values
-                top = maximum(top, values)
-            peak = largest(top)
-            if peak == 0 or 1e-140 < peak < 1e140:
-                break
+        size, peak = _sizes(points, row, squares)
+        if peak and not 1e-140 < peak < 1e140:
             frame[row, 1] = 2.0**600 if peak < 1 else 2.0**-600  # the squares left float64's range: once more
-        size = np.sqrt(summed(total)) if squares else summed(total)
-        frame[row, 1] = frame[row, 1] / size if size > 0 else 0.0
+            size, peak = _sizes(points, row, squares)
+        frame[row, 1] = frame[row, 1] / (np.sqrt(size) if squares else size) if size > 0 else 0.0
 
 
 def normalised(values: np.ndarray, centre: bool, squares: bool, n_jobs: int | None) -> Points:
@@ -102,6 +112,30 @@ def normalised(values: np.ndarray, centre: bool, squares: bool, n_jobs: int | No
     if np.isinf(points.frame[:, 1].max()):
         raise InputError("A row's values are all under 1e-308, so its length would underflow float64. Rescale it.")
     return points
+
+
+@inline
+def _prefetch_frame(frame: Any, row: int) -> None:
+    if frame is not None:
+        prefetch(frame, 2 * row)
+
+
+@inline
+def prefetch_ends(points: Points, row: int) -> None:
+    """Start to fetch the first and last values of a row from memory."""
+    columns = points.values.shape[1]
+    _prefetch_frame(points.frame, row)
+    prefetch(points.values, row * columns)
+    prefetch(points.values, row * columns + columns - 1)
+
+
+@inline
+def prefetch_row(points: Points, row: int) -> None:
+    """As `prefetch_ends`, with up to a kilobyte in between."""
+    columns, per_line = points.values.shape[1], 64 // points.values.itemsize
+    prefetch_ends(points, row)
+    for column in range(per_line, min(columns, 16 * per_line), per_line):
+        prefetch(points.values, row * columns + column)
 
 
 def per_column(numbers: Any, columns: Any) -> Lanes:

@@ -305,6 +305,12 @@ def _reduction(lanes: LanesType, combine: Callable) -> Any:
 
 
 @operation
+def added(_: Any, lanes: Any) -> Any:
+    """As `summed`, in a quicker order."""
+    return _reduction(lanes, _arithmetic("add", "fadd"))
+
+
+@operation
 def largest(_: Any, lanes: Any) -> Any:
     return _reduction(lanes, _choose(">"))
 

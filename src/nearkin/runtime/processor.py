@@ -44,7 +44,7 @@ def _by_register(builder: Any, emit: Any, *vectors: Any) -> Any:
 
 @operation
 def add_products(_: Any, totals: Any, left: Any, right: Any) -> Any:
-    """Add to each 32-bit lane its products: one of float32, two of int16, or four of unsigned by signed bytes."""
+    """Add to each lane its products: one of floats, two of int16, or four of unsigned by signed bytes."""
 
     def emit(_: Any, builder: Any, *vectors: Any) -> Any:
         def fused(name: str) -> Any:

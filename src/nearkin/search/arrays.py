@@ -7,6 +7,7 @@ from scipy import sparse
 
 from nearkin.metrics.base import Metric
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.processor import aligned
 from nearkin.runtime.threads import run_spans
 
 CACHED_VALUES = 1 << 17
@@ -14,7 +15,7 @@ CACHED_VALUES = 1 << 17
 
 def dense_rows(X: np.ndarray, metric: Metric | None, copy: bool, n_jobs: int | None) -> np.ndarray:
     """Check X. With `copy`, return it C-ordered, in float32 if that holds it exactly and otherwise float64."""
-    rows = np.empty(X.shape, np.float32 if np.can_cast(X.dtype, np.float32) else np.float64) if copy else X
+    rows = aligned(X.shape, np.float32 if np.can_cast(X.dtype, np.float32) else np.float64) if copy else X
 
     def work(span: slice) -> None:
         if copy:

@@ -11,8 +11,9 @@ import numpy as np
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
 from nearkin.search.collect import Neighbours, typical_count
-from nearkin.search.filtered import Filter, measuring_seconds, packing_seconds, sweep_seconds
+from nearkin.search.filtered import Filter, measuring_seconds, sweep_seconds
 from nearkin.search.grid import grids_for
+from nearkin.search.layer import packing_seconds
 from nearkin.search.scan import all_distances, scan, scan_seconds, seconds_per_pair
 from nearkin.search.sweep import TEAM
 from nearkin.search.tree_build import build_seconds
@@ -110,8 +111,9 @@ class DenseSearch:
         building = 0 if self._tree else build_seconds(self.size, self.space.columns) / workload
         if looked_at is None:
             looked_at = min(self.size, (40 + 2 * k) * 1.6 ** min(self.space.columns, 3))  # the least to hope for
-            if self.space.columns > 3 and building + self._walk_seconds(looked_at, k) < rival:
-                if rival * workload < 20 * build_seconds(self.size // PROBE_SHARE + 2048, self.space.columns):
+            most_gained = (rival - building - self._walk_seconds(looked_at, k)) * workload
+            if self.space.columns > 3 and most_gained > 0:
+                if most_gained < 20 * build_seconds(self.size // PROBE_SHARE + 2048, self.space.columns):
                     return None
                 looked_at = self.rows_looked_at[k.bit_length()] = self._probe(queries, k, radii)
         seconds = self._walk_seconds(looked_at, k)

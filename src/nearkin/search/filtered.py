@@ -1,6 +1,6 @@
 """Search by a cheap filter and an exact re-check. `grid` proves that the filter loses no neighbour.
 
-Rows are swept in a scattered order, so the rows seen so far are a fair sample. From their scores each query guesses
+The rows swept so far are always a fair sample (see `layer`). From their scores each query guesses
 its k-th distance and filters by that. If k rows then turn up within the guess, they are the true k; if not, the query
 is swept again without guessing. A query that has to measure too many rows moves on to a finer grid.
 """
@@ -14,36 +14,18 @@ import numpy as np
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
-from nearkin.runtime.jit import kernel
-from nearkin.runtime.processor import REGISTER_BITS, aligned
+from nearkin.runtime.processor import REGISTER_BITS
 from nearkin.runtime.threads import run_spans
 from nearkin.search.collect import Found, Neighbours, typical_count
-from nearkin.search.grid import Grid, grids_for, placement
+from nearkin.search.grid import Grid, grids_for
+from nearkin.search.layer import Layer, packing_seconds
 from nearkin.search.recheck import BEGIN, END, GAVE_UP, GUESS, MAKE_ROOM, SCORES, Batch, recheck
 from nearkin.search.scan import seconds_per_pair
-from nearkin.search.sweep import HEADROOM, TEAM, TILE, Log, Panels, Pending, sweep
+from nearkin.search.sweep import HEADROOM, TEAM, TILE, Log, Pending, sweep
 
 TRIAL_QUERIES = 6 * TEAM
 FEWEST_FOR_A_GRID = 10  # queries; fewer are scanned sooner than the rows are rounded again
 BATCH_BYTES = 1 << 23
-
-
-@kernel
-def _fill_in_steps(order: np.ndarray, step: int) -> None:
-    row = 0
-    for position in range(len(order)):
-        order[position] = row
-        row += step if row + step < len(order) else step - len(order)
-
-
-def _scattered(count: int) -> np.ndarray:
-    """0 to count - 1, in golden-ratio steps: every prefix is spread evenly."""
-    step = round(count * 0.6180339887)
-    while math.gcd(step, count) != 1:
-        step += 1
-    order = np.empty(count, np.uint32)
-    _fill_in_steps(order, step)
-    return order
 
 
 @functools.lru_cache(maxsize=64)
@@ -64,10 +46,6 @@ def sweep_seconds(grid: Grid, rows: int) -> float:
     return rows * (grid.words + 2) * 1e-11 * 512 / REGISTER_BITS
 
 
-def packing_seconds(grid: Grid, rows: int) -> float:
-    return 2e-4 + rows * (1.5e-8 + grid.columns * 3e-10 + grid.words * 6e-10)
-
-
 def measuring_seconds(metric: Metric) -> float:
     """For one row that passed, fetched from wherever it lies."""
     return 2e-8 + metric.columns * 3e-10 + seconds_per_pair(metric)  # rows lie all over memory
@@ -82,35 +60,12 @@ class Request(NamedTuple):
     n_jobs: int | None
 
 
-class Layer:
-    """The training rows on one grid."""
-
-    def __init__(self, grid: Grid, space: Metric, points: Points, n_jobs: int | None) -> None:
-        self.grid, self.place = grid, placement(grid, space, points)
-        rows = len(points.values)
-        tiles = -(-rows // TILE)
-        self.panels = Panels(
-            aligned((tiles, grid.words, TILE), np.int32), aligned((tiles * TILE,), grid.score_type), _scattered(rows)
-        )
-
-        def pack(span: slice) -> float:
-            chosen = self.panels.order[span]
-            rounded = grid.round(points, np.concatenate([chosen, chosen[:1].repeat(-len(chosen) % TILE)]), self.place)
-            levels, starts = grid.for_rows(rounded)
-            by_tile = levels.view(np.int32).reshape(-1, TILE, grid.words).transpose(0, 2, 1)
-            self.panels.words[span.start // TILE :][: len(by_tile)] = by_tile
-            self.panels.starts[span.start :][: len(starts)] = starts
-            return rounded.errors.max()
-
-        most = max(TILE, (1 << 17) // grid.words)
-        self.error = max(run_spans(pack, rows, packing_seconds(grid, rows) / rows, n_jobs, most, TILE))
-
-
 class Filter:
     def __init__(self, metric: Metric, points: Points, embedded: Points, blur: float) -> None:
         self.metric, self.points, self.embedded, self.blur = metric, points, embedded, blur
         self.grids = grids_for(metric.space())
         self.layers: dict[type, Layer] = {}
+        self.passed_trials: set[tuple[type, int]] = set()  # grids and values of k
         self.lock = threading.Lock()
 
     def _layer(self, grid: Grid, n_jobs: int | None) -> Layer:
@@ -134,11 +89,14 @@ class Filter:
             added = sweep_seconds(finer, rows) - sweep_seconds(grid, rows)
             added += 0 if type(finer) in self.layers else packing_seconds(finer, rows) / len(waiting)
             worth = int(added / measuring_seconds(self.metric))
-            if len(waiting) >= 6 * TRIAL_QUERIES:
-                trial = waiting[:: len(waiting) // TRIAL_QUERIES][:TRIAL_QUERIES]
-                if job.run(trial, 8 * worth).clip(max=12 * worth).mean() > worth:
+            if len(waiting) >= 6 * TRIAL_QUERIES and (type(grid), job.k) not in self.passed_trials:
+                trial = np.arange(TRIAL_QUERIES) * (len(waiting) // TRIAL_QUERIES)
+                wasted = job.run(waiting[trial], 8 * worth)
+                waiting = np.delete(waiting, trial[wasted != GAVE_UP])
+                if wasted.clip(max=12 * worth).mean() > worth:
                     self._abandon(grid)
                     continue
+                self.passed_trials.add((type(grid), job.k))
             unserved = waiting[job.run(waiting, 12 * worth) == GAVE_UP]
             if len(unserved) > max(TRIAL_QUERIES, len(waiting) // 2):
                 self._abandon(grid)
@@ -164,7 +122,7 @@ class _Job:
 
     def run(self, chosen: np.ndarray, allowance: int) -> np.ndarray:
         """Return how many rows each query measured in vain, or GAVE_UP."""
-        wasted, misled = self._in_batches(chosen, allowance, guessing=True)
+        wasted, misled = self._in_batches(chosen, allowance, guessing=self.typical == self.k)
         if misled.any():
             self._in_batches(chosen[misled], self.rows, guessing=False)
         return wasted
@@ -181,13 +139,13 @@ class _Job:
     def _batch(self, chosen: np.ndarray, allowance: int, guessing: bool) -> tuple[np.ndarray, np.ndarray]:
         grid, panels, request, count = self.layer.grid, self.layer.panels, self.request, len(chosen)
         slots = count + -count % TEAM
-        padded = np.zeros(slots, np.uint32)
+        padded = np.zeros(slots, np.int64)
         padded[:count] = chosen
         rounded = grid.round(request.embedded, padded, self.layer.place)
         words, log = rounded.levels.view(np.int32), Log.empty(slots, grid.score_type)
         pending, found = Pending.empty(slots, self.room), Found.empty(count, self.k)
         limits = grid.for_queries(rounded, self.layer.place.scale, self.slack)
-        batch = Batch(chosen, request.radii, limits, pending, found, np.zeros(count, np.int64), allowance)
+        batch = Batch(chosen, request.radii, limits, pending, found, *np.zeros((2, count), np.int64), allowance)
 
         def settle(task: int, rank: int = 0) -> None:
             recheck(self.metric, self.points, request.queries, batch, task, rank, request.result)

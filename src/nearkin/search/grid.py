@@ -27,7 +27,8 @@ from nearkin.metrics.points import WIDTH, Points, read_some
 from nearkin.runtime.jit import hook, hooked, kernel
 from nearkin.runtime.lanes import (
     Lanes,
-    load_some,
+    added,
+    load,
     maximum,
     minimum,
     prefetch,
@@ -35,7 +36,6 @@ from nearkin.runtime.lanes import (
     rounded,
     spread,
     store,
-    summed,
 )
 from nearkin.runtime.processor import HAS_BYTE_PRODUCTS, HAS_PAIR_PRODUCTS, add_products
 
@@ -75,21 +75,20 @@ class Rounded(NamedTuple):
 def _round_rows(points: Points, rows: np.ndarray, place: Placement, whole: bool, out: Rounded) -> None:
     columns = points.values.shape[1]
     for i in range(len(rows)):
-        coming, shrink = rows[min(i + 1 + 512 // (columns + 16), len(rows) - 1)] * columns, 1.0
-        prefetch(points.values, coming + columns - 1)
+        coming, shrink = rows[min(i + 1 + 1024 // (columns + 16), len(rows) - 1)] * columns, 1.0
         for _ in range(2):
             squares = sums = errors = spread(0.0, WIDTH)
             for column in range(0, columns, WIDTH):
                 prefetch(points.values, coming + column)
-                centred = read_some(points, rows[i], column) - load_some(place.centre, column, columns - column, WIDTH)
-                scaled = centred * load_some(place.gains, column, columns - column, WIDTH)
+                centred = read_some(points, rows[i], column) - load(place.centre, column, WIDTH)
+                scaled = centred * load(place.gains, column, WIDTH)
                 value = minimum(maximum(scaled, place.low), place.high) * shrink
                 level = rounded(value) if whole else value
                 # Lanes past the row's end are 0, and spill into the next row or the spare one.
                 store(out.levels, i * out.levels.shape[1] + column, level)
-                squares, sums = squares + level * level, sums + level
-                errors += (value - level) * (value - level)
-            out.squares[i], out.sums[i], out.errors[i] = summed(squares), summed(sums), np.sqrt(summed(errors))
+                squares, sums = add_products(squares, level, level), sums + level
+                errors = add_products(errors, value - level, value - level)
+            out.squares[i], out.sums[i], out.errors[i] = added(squares), added(sums), np.sqrt(added(errors))
             if shrink < 1 or out.squares[i] <= place.radius**2:
                 break
             # The rounded length stood in for the true one, so the row lands up to its error from the projection.
@@ -140,7 +139,7 @@ class Grid(_Fields):
 
     def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
         """The words and starting scores of training rows."""
-        return -rows.levels, rows.squares // 2
+        return -rows.levels, np.floor(rows.squares / 2)
 
     def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
         return Limits(-queries.squares / 2, (slack + queries.errors) * 0.5**0.5, scale * 0.5**0.5)
@@ -174,7 +173,7 @@ class Bytes(Grid):
         return Placement(centre, weights * scale, scale, -128.0, 127.0)
 
     def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
-        return np.uint8(127) - rows.levels.view(np.uint8), rows.squares // 2  # the instruction needs them unsigned
+        return np.uint8(127) - rows.levels.view(np.uint8), np.floor(rows.squares / 2)  # the instruction needs them unsigned
 
     def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
         limits = super().for_queries(queries, scale, slack)
@@ -272,4 +271,4 @@ def placement(grid: Grid, space: Metric, points: Points) -> Placement:
     weights = np.ones(space.columns) if space.weights is None else space.weights ** (0.5 if space.norm == 2 else 1)
     with np.errstate(all="ignore"):
         place = grid.place(np.sort(sample, axis=0).astype(np.float64), weights)
-    return place._replace(centre=place.centre.copy())
+    return place._replace(centre=np.pad(place.centre, (0, WIDTH)), gains=np.pad(place.gains, (0, WIDTH)))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.metrics.base import MARGIN, Metric, key_limit
-from nearkin.metrics.points import Points
+from nearkin.metrics.points import Points, prefetch_ends, prefetch_row
 from nearkin.runtime.jit import inline, kernel, routine
 from nearkin.runtime.lanes import (
     bit_count,
@@ -16,7 +16,6 @@ from nearkin.runtime.lanes import (
     lowest_bit,
     maximum,
     minimum,
-    prefetch,
     smallest,
     spread,
     where,
@@ -26,7 +25,8 @@ from nearkin.search.grid import Limits
 from nearkin.search.sweep import HEADROOM, Pending
 
 SCORES = 16  # at a time
-AHEAD = 32  # cache lines fetched ahead of the row being measured
+AHEAD_BYTES = 10_000  # fetched ahead of the row being measured
+SHORT_LIST = 32  # so many rows are fetched while the query before is measured
 BEGIN, GUESS, MAKE_ROOM, END = range(4)
 GAVE_UP = 1 << 40
 
@@ -39,6 +39,7 @@ class Batch(NamedTuple):
     limits: Limits
     pending: Pending
     found: Found
+    ranked_rows: np.ndarray  # room for one row each
     wasted: np.ndarray  # how many rows each has measured that a perfect filter would have stopped, or GAVE_UP
     allowance: int  # a query that has wasted more, before the sweep has even ended, gives up on this grid
 
@@ -88,49 +89,80 @@ def _set_limit(metric: Metric, batch: Batch, slot: int) -> np.float32:
     return np.float32(limit)  # listed scores are rounded the same way, which keeps their order
 
 
+@inline
+def _distance(metric: Metric, points: Points, row: int, queries: Points, query: int, coming: int) -> float:
+    return metric.distance(metric.measure(points, row, queries, query, coming), points, row, queries, query)
+
+
+@inline
+def _ranked_row(pending: Pending, slot: int, rank: int) -> int:
+    """The listed row whose score has about this rank, or 0 if too few are listed."""
+    if pending.counts[slot] < rank:
+        return 0
+    cut, at = cut_off(pending.scores[slot], pending.counts[slot], rank), 0
+    while not bits(load(pending.scores[slot], at, SCORES) == cut):
+        at += SCORES
+    return np.int64(pending.rows[slot, at + lowest_bit(bits(load(pending.scores[slot], at, SCORES) == cut))])
+
+
+@inline
+def _guess(metric: Metric, points: Points, queries: Points, batch: Batch, rank: int) -> None:
+    """Lower each bound to the distance of the row whose score has this rank."""
+    pending, slots, rows = batch.pending, len(batch.chosen), batch.ranked_rows
+    for slot in range(slots):
+        rows[slot] = _ranked_row(pending, slot, rank)
+        prefetch_row(points, rows[slot])
+    for slot in range(slots):
+        if pending.counts[slot] >= rank:
+            guess = _distance(metric, points, rows[slot], queries, batch.chosen[slot], rows[min(slot + 2, slots - 1)])
+            lower_bound(batch.found, slot, abs(guess) * (1 + 1e-6))
+            _take(pending, slot, -np.inf, _set_limit(metric, batch, slot))
+
+
+@inline
+def _empty_list(metric: Metric, points: Points, queries: Points, batch: Batch, slot: int) -> None:
+    pending, found, query, count = batch.pending, batch.found, batch.chosen[slot], batch.pending.counts[slot]
+    rows, ahead = pending.rows[-1], 4 + AHEAD_BYTES // (points.values.strides[0] + 128)
+    # The k best scores nearly settle the bound, which then rules out most of the rest unmeasured.
+    limit = _set_limit(metric, batch, slot)
+    cut = cut_off(pending.scores[slot], count, found.k) if count > found.k > found.counts[slot] else limit
+    while pending.counts[slot]:
+        taken, wasted = _take(pending, slot, min(cut, limit), limit), 0
+        for i in range(min(ahead, taken)):
+            prefetch_row(points, np.int64(rows[i]))
+        for i in range(taken):
+            row, coming = np.int64(rows[i]), np.int64(rows[min(i + ahead, taken - 1)])
+            distance = _distance(metric, points, row, queries, query, coming)
+            wasted += distance > found.bounds[slot] * MARGIN
+            offer(found, slot, distance, row)
+        batch.wasted[slot] += wasted
+        narrow(found, slot)
+        cut = limit = _set_limit(metric, batch, slot)
+
+
 @kernel
 def recheck(
     metric: Metric, points: Points, queries: Points, batch: Batch, task: int, rank: int, result: Neighbours
 ) -> None:
     """Do one of these for each query, and update its limit.
 
-    BEGIN: set up. GUESS: lower the bound to the distance of the row whose score has this `rank`.
+    BEGIN: set up. GUESS: guess the bound from the score of this `rank`.
     MAKE_ROOM: empty the list if it is half full. END: empty the list, and deliver the result.
     """
-    pending, found, columns = batch.pending, batch.found, points.values.shape[1]
-    taken_rows, per_line = pending.rows[-1], 64 // points.values.itemsize
-    ahead = 1 + AHEAD // (columns // per_line + 2)
-    for slot in range(len(batch.chosen)):
-        query, count = batch.chosen[slot], pending.counts[slot]
+    pending, slots = batch.pending, len(batch.chosen)
+    if task == GUESS:
+        _guess(metric, points, queries, batch, rank)
+        return
+    for slot in range(slots):
         if task == BEGIN:
-            start(found, slot, batch.radii[query])
-        limit = _set_limit(metric, batch, slot)
-        if task == GUESS and count >= rank:
-            cut, at = cut_off(pending.scores[slot], count, rank), 0
-            while not bits(load(pending.scores[slot], at, SCORES) == cut):
-                at += SCORES
-            row = np.int64(pending.rows[slot, at + lowest_bit(bits(load(pending.scores[slot], at, SCORES) == cut))])
-            guess = metric.distance(metric.measure(points, row, queries, query), points, row, queries, query)
-            lower_bound(found, slot, abs(guess) * (1 + 1e-6))
-            _take(pending, slot, -np.inf, _set_limit(metric, batch, slot))
-        elif task == END or (task == MAKE_ROOM and 2 * count > pending.rows.shape[1] - HEADROOM):
-            # The k best scores nearly settle the bound, which then rules out most of the rest unmeasured.
-            cut = cut_off(pending.scores[slot], count, found.k) if count > found.k > found.counts[slot] else limit
-            while pending.counts[slot]:
-                taken = _take(pending, slot, min(cut, limit), limit)
-                for i in range(-ahead, taken):
-                    if i + ahead < taken:
-                        for column in range(0, min(columns, 1024) + per_line - 1, per_line):
-                            prefetch(points.values, taken_rows[i + ahead] * columns + column)
-                    if i >= 0:
-                        row = np.int64(taken_rows[i])
-                        key = metric.measure(points, row, queries, query)
-                        distance = metric.distance(key, points, row, queries, query)
-                        batch.wasted[slot] += distance > found.bounds[slot] * MARGIN
-                        offer(found, slot, distance, row)
-                narrow(found, slot)
-                cut = limit = _set_limit(metric, batch, slot)
-            if task == MAKE_ROOM and batch.wasted[slot] > batch.allowance:
+            start(batch.found, slot, batch.radii[batch.chosen[slot]])
+            _set_limit(metric, batch, slot)
+        elif task == END or 2 * pending.counts[slot] > pending.rows.shape[1] - HEADROOM:
+            following = min(slot + 1, slots - 1)
+            for row in pending.rows[following, : min(pending.counts[following], SHORT_LIST)]:
+                prefetch_ends(points, np.int64(row))
+            _empty_list(metric, points, queries, batch, slot)
+            if task == END:
+                deliver(batch.found, slot, result, batch.chosen[slot])
+            elif batch.wasted[slot] > batch.allowance:
                 batch.wasted[slot], pending.limits[slot] = GAVE_UP, -np.inf
-        if task == END:
-            deliver(found, slot, result, query)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.metrics.base import Metric, key_limit
 from nearkin.metrics.columns import ROWS, Columns, keys_from, lay_out
-from nearkin.metrics.points import WIDTH, Points
+from nearkin.metrics.points import Points
 from nearkin.runtime.jit import inline, kernel
 from nearkin.runtime.lanes import bits, first_lanes, load, lowest_bit, store
 from nearkin.runtime.processor import aligned
@@ -30,8 +30,8 @@ class Block(NamedTuple):
 
     @classmethod
     def empty(cls, metric: Metric, points: Points) -> "Block":
-        width = points.values.shape[1] + -points.values.shape[1] % WIDTH
-        rows = ROWS * max(1, CACHED_VALUES // (width * ROWS))
+        width = points.values.shape[1]
+        rows = ROWS * max(1, CACHED_VALUES // ((width + 1) * ROWS))
         room = aligned((1 + width * metric.by_column, rows))
         return cls(room[0], Columns(room[1:]) if metric.by_column else None)
 
@@ -39,7 +39,7 @@ class Block(NamedTuple):
 @inline
 def _fetch(points: Points, top: int, count: int, columns: Any) -> None:
     if columns is not None:
-        lay_out(points, top, count, columns.values)
+        lay_out(points, range(top, top + count), columns.values)
 
 
 @inline
@@ -48,7 +48,7 @@ def _measure(
 ) -> None:
     if columns is None:
         for position in range(count):
-            keys[position] = metric.measure(points, top + position, queries, query)
+            keys[position] = metric.measure(points, top + position, queries, query, top)
     else:
         for position in range(0, count, ROWS):
             store(keys, position, keys_from(metric, columns, position, queries.values, query))

@@ -13,6 +13,7 @@ from nearkin.runtime.lanes import (
     load,
     load_some,
     lowest_bit,
+    prefetch,
     smallest_to,
     spread,
     store,
@@ -23,6 +24,7 @@ from nearkin.search.grid import Grid
 LANES = REGISTER_BITS // 32
 TILE = LANES * REGISTERS // 8  # rows; their scores for six queries fill three quarters of the registers
 TEAM = 6
+LINE = 16  # words in a cache line
 LOG_PASSES = 128
 HEADROOM = LOG_PASSES + TILE  # the most that one log adds to a list
 FIRST_LEVEL_BYTES, SECOND_LEVEL_BYTES = 16_000, 200_000
@@ -103,6 +105,8 @@ def sweep(grid: Grid, panels: Panels, queries: np.ndarray, pending: Pending, log
         begin = min(begin, tile)
     for top in range(begin, stop, block):
         end = min(top + block, stop)
+        # The next block comes from memory a line at a time while this one is worked on.
+        coming, last_coming = end * depth * TILE, (end + block) * depth * TILE
         for team in range(len(pending.tiles_done)):
             tile, q0 = pending.tiles_done[team], team * TEAM
             q1, q2, q3, q4, q5 = q0 + 1, q0 + 2, q0 + 3, q0 + 4, q0 + 5
@@ -116,6 +120,7 @@ def sweep(grid: Grid, panels: Panels, queries: np.ndarray, pending: Pending, log
                     s0 = s1 = s2 = s3 = s4 = s5 = load(panels.starts, tile * TILE, TILE)
                     for word in range(depth):
                         rows = load(panels.words, (tile * depth + word) * TILE, TILE)
+                        prefetch(panels.words, coming + word * LINE)
                         s0 = grid.step(s0, rows, spread(queries[q0, word], TILE))
                         s1 = grid.step(s1, rows, spread(queries[q1, word], TILE))
                         s2 = grid.step(s2, rows, spread(queries[q2, word], TILE))
@@ -136,7 +141,7 @@ def sweep(grid: Grid, panels: Panels, queries: np.ndarray, pending: Pending, log
                         size = _note(log, size, s3, q3, first, real)
                         size = _note(log, size, s4, q4, first, real)
                         size = _note(log, size, s5, q5, first, real)
-                    tile += 1
+                    tile, coming = tile + 1, min(coming + depth * LINE, last_coming)
                 _drain(log, size[1], panels.order, pending)
             pending.tiles_done[team] = tile
     return finished

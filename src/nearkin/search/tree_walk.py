@@ -113,7 +113,7 @@ def _near_rows(space: Metric, walk: Walk, query: int, position: int, stop: int, 
 
 @inline
 def _distance(metric: Metric, walk: Walk, key: float, row: int, query: int) -> float:
-    key = key if walk.keys_are_final else metric.measure(walk.points, row, walk.queries, query)
+    key = key if walk.keys_are_final else metric.measure(walk.points, row, walk.queries, query, row)
     return metric.distance(key, walk.points, row, walk.queries, query)
 
 

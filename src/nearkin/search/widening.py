@@ -24,18 +24,29 @@ def widen(
     A batch holds about `batch_entries` values: k and `entries_each` for each query. When more than the `tolerated`
     share of a batch needs more, later batches start with more. With `tolerated` at 1, none is expected to.
     """
-    k, done = min(k, most), 0
-    while done < count:
-        # A small first batch shows what k is usually needed, so that the rest are not searched twice.
-        pilot = tolerated < 1 and done == 0 and count > 8 * PILOT_QUERIES
-        stop = min(count, done + (PILOT_QUERIES if pilot else 1 + batch_entries // (k + entries_each)))
-        waiting, size = attempt(np.arange(done, stop), slice(done, stop), k), stop - done
+    k, done, stragglers = min(k, most), 0, []
+
+    def see_through(waiting: np.ndarray, size: int) -> None:
+        nonlocal k
         wider = start = k
         while len(waiting):
             common = len(waiting) > size * tolerated and size >= PILOT_QUERIES
             gentle = wider == start and tolerated > 0.1  # ties mostly end soon; if not, they may run very wide
-            wider = min(most, 2 * wider + 8 if gentle else (8 if tolerated > 0.1 else 4) * wider)
+            steep = tolerated > 0.1 or 2 * len(waiting) > size
+            wider = min(most, 2 * wider + 8 if gentle else (8 if steep else 4) * wider)
             k = wider if common and (gentle or tolerated < 0.1) else k
             parts = spans(len(waiting), 1 + batch_entries // (wider + entries_each))
             waiting = np.concatenate([attempt(waiting[part], waiting[part], wider) for part in parts])
+
+    while done < count:
+        # A small first batch shows what k is usually needed, so that the rest are not searched twice.
+        pilot = tolerated < 1 and done == 0 and count > 8 * PILOT_QUERIES
+        stop = min(count, done + (PILOT_QUERIES if pilot else 1 + batch_entries // (k + entries_each)))
+        waiting = attempt(np.arange(done, stop), slice(done, stop), k)
+        if len(waiting) > (stop - done) * tolerated:
+            see_through(waiting, stop - done)
+        elif len(waiting):
+            stragglers.append(waiting)  # together they keep the threads busy
         done = stop
+    if stragglers:
+        see_through(np.concatenate(stragglers), count)

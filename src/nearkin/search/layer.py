@@ -1,0 +1,69 @@
+"""Packing the training rows for the sweep, so that any run of first tiles is a fair sample of them.
+
+Tile by tile the rows look scattered, yet packing reads them in long runs: with T whole tiles, the tile at offset s
+holds rows s, s + T, s + 2T and so on, and it is the offsets that come in a scattered order. Leftover rows come last.
+"""
+
+import math
+
+import numpy as np
+
+from nearkin.metrics.base import Metric
+from nearkin.metrics.columns import lay_out
+from nearkin.metrics.points import Points
+from nearkin.runtime.jit import kernel
+from nearkin.runtime.processor import aligned
+from nearkin.runtime.threads import run_spans
+from nearkin.search.grid import Grid, placement
+from nearkin.search.sweep import TILE, Panels
+
+CACHED_WORDS = 1 << 17
+
+
+def packing_seconds(grid: Grid, rows: int) -> float:
+    return 2e-4 + rows * (1e-8 + grid.columns * 2e-10 + grid.words * 2e-10)
+
+
+def _scattered(count: int) -> np.ndarray:
+    """The place of each of 0 to count - 1 in an order of golden-ratio steps, whose every prefix is spread evenly."""
+    step = round(count * 0.6180339887)
+    while math.gcd(step, count) != 1:
+        step += 1
+    return np.arange(count) * pow(step, -1, count or 1) % count
+
+
+@kernel
+def _fill_tiles(words: Points, starts: np.ndarray, rows: np.ndarray, tiles: np.ndarray, panels: Panels) -> None:
+    """From arrays in which lane l of the i-th of the `tiles` is item l × len(tiles) + i."""
+    for i, tile in enumerate(tiles):
+        items = range(i, len(rows), len(tiles))
+        lay_out(words, items, panels.words[tile])
+        for position, item in enumerate(items, tile * TILE):
+            panels.starts[position] = starts[item]
+            if position < len(panels.order):
+                panels.order[position] = rows[item]
+
+
+class Layer:
+    """The training rows on one grid."""
+
+    def __init__(self, grid: Grid, space: Metric, points: Points, n_jobs: int | None) -> None:
+        self.grid, self.place, count = grid, placement(grid, space, points), len(points.values)
+        whole, tiles = count // TILE, -(-count // TILE)
+        words, starts = aligned((tiles, grid.words, TILE), np.int32), aligned((tiles * TILE,), grid.score_type)
+        self.panels, places = Panels(words, starts, np.empty(count, np.uint32)), _scattered(whole)
+
+        def pack(rows: np.ndarray, into: np.ndarray) -> float:
+            rounded = grid.round(points, rows, self.place)
+            levels, scores = grid.for_rows(rounded)
+            _fill_tiles(Points(levels.view(np.int32)), scores, rows, into, self.panels)
+            return rounded.errors.max()
+
+        def pack_whole(span: slice) -> float:
+            return pack(np.add.outer(np.arange(TILE) * whole, np.arange(span.start, span.stop)).ravel(), places[span])
+
+        seconds_each, most = packing_seconds(grid, count) / tiles, 1 + CACHED_WORDS // (TILE * (grid.words + 8))
+        errors = run_spans(pack_whole, whole, seconds_each, n_jobs, most) if whole else []
+        if tiles > whole:
+            errors.append(pack(np.arange(whole * TILE, tiles * TILE).clip(max=count - 1), np.array([whole])))
+        self.error = max(errors)
