@@ -43,7 +43,7 @@ def seconds(job, repeats=1):
     return (time.perf_counter() - began) / repeats
 
 
-def race(ours, peers, rounds=3, repeats=1):
+def race(ours, peers, rounds=5, repeats=1):
     """Median seconds for `ours` and for the fastest peer, with its name. Contestants alternate.
 
     After a first round, peers over 1.6 times as slow as the best drop out.

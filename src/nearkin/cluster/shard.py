@@ -65,7 +65,7 @@ class Shard:
             nearest.distances[chosen], nearest.rows[chosen], nearest.counts[chosen] = some[:3]
 
         with alone():
-            index.search(index.checked(queries), k, keep, may_widen=False)
+            index.search(index.checked(queries), k, keep, np.full(len(nearest.counts), np.inf), may_widen=False)
         rows = self.first_row + (np.arange(index.size) if groups is None else groups.firsts)
         if not with_ballots or self.electorate is None:
             return Answer(nearest, rows, None, None).trimmed()

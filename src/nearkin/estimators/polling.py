@@ -34,7 +34,7 @@ def poll(
     queries: Any,
     settings: Settings,
     outcome: Callable[[Poll], np.ndarray],
-    radius: float = np.inf,
+    radius: float | np.ndarray = np.inf,
     with_factors: bool = False,
     own_rows: np.ndarray | None = None,
 ) -> np.ndarray:
@@ -59,7 +59,7 @@ def poll(
         if index.name == "precomputed" and k < np.inf:
             _check_graph(nearest, final, electorate, own if leave_out else None, k)
         votes = count_votes(electorate, nearest, final, settings, own, index.n_jobs, with_factors)
-        unfinished = votes.unfinished if votes.unfinished.any() else None
+        unfinished = votes.unfinished if np.count_nonzero(votes.unfinished) else None
         if unfinished is not None:
             # A wider search need not measure the next rows out, of which there may be thousands, all tied.
             radii[chosen] = np.minimum(radii[chosen], votes.reach)

@@ -40,7 +40,7 @@ class Metric(Parameters):
     may_be_infinite = False
     largest_value = 1e300
     refuses_extremes = False  # a distance may come out as UNDERFLOW or overflow, even from values within that
-    seconds_per_column = 8e-11  # rough, for choosing between algorithms
+    seconds_per_column = 6e-11  # rough, for choosing between algorithms
 
     @hook
     def terms(self, a: Lanes, b: Lanes, columns: Any) -> Any:

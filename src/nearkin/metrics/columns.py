@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import WIDTH, Points, read_some
-from nearkin.runtime.jit import hook, hooked, inline
+from nearkin.runtime.jit import hook, hooked, inline, unsigned
 from nearkin.runtime.lanes import Lanes, load, maximum, minimum, spread, store, transposed, widened, zeros_like
 
 ROWS = 16  # at a time
@@ -55,7 +55,7 @@ class Boxes(NamedTuple):
 
 @inline
 def _terms(metric: Metric, rows: Any, position: int, queries: np.ndarray, query: int, column: int) -> Any:
-    value = spread(queries[np.uint64(query), np.uint64(column)], ROWS)
+    value = spread(queries[unsigned(query), unsigned(column)], ROWS)
     return metric.terms(rows.facing(column, position, value), value, column)
 
 

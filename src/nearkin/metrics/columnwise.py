@@ -17,7 +17,7 @@ NEAR_EQUAL_ENTROPY = tuple(1 / (n * (2 * n - 1)) for n in range(11, 0, -1))
 class Canberra(Metric):
     __slots__ = ()
     box_bound = ball_bound = True
-    seconds_per_column = 3e-10
+    seconds_per_column = 1.5e-10
 
     def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
         return per_column(self.weights, columns) * where(a != b, absolute(a - b) / (absolute(a) + absolute(b)), 0.0)
@@ -61,7 +61,7 @@ class ChiSquared(Metric):
     __slots__ = ()
     box_bound = True
     allows_negative = False
-    seconds_per_column = 3e-10
+    seconds_per_column = 1.5e-10
 
     def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
         return where(a != b, (a - b) * ((a - b) / (a + b)), 0.0)
@@ -107,7 +107,7 @@ class Gower(Metric):
 
     __slots__ = ()
     allows_nan = may_be_infinite = True
-    seconds_per_column = 3e-10
+    seconds_per_column = 1.5e-10
 
     def terms(self, a: Lanes, b: Lanes, columns: Any) -> Any:
         gaps, ranges = absolute(a - b), per_column(self.table, columns)

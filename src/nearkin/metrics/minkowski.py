@@ -15,6 +15,7 @@ class Manhattan(Metric):
     __slots__ = ()
     box_bound = ball_bound = sparse = True
     norm = 1.0
+    seconds_per_column = 4e-11
 
     def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
         return per_column(self.weights, columns) * absolute(a - b)
@@ -74,7 +75,7 @@ def _rescaled(metric: Metric, points: Points, row: int, queries: Points, query: 
 class Euclidean(Minkowski):
     __slots__ = ()
     norm = 2.0
-    seconds_per_column = Metric.seconds_per_column
+    seconds_per_column = Manhattan.seconds_per_column
     finish, reach = Squared.finish, Squared.reach
 
     def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:

@@ -30,7 +30,8 @@ def require_one_of(name: str, value: Any, options: Collection[str]) -> None:
 
 
 def require_count(name: str, value: Any, least: int = 1) -> None:
-    require(isinstance(value, int | Integral) and int(value) >= least, name, f"an integer of {least} or more", value)
+    if not (isinstance(value, (int, Integral)) and int(value) >= least):
+        require(False, name, f"an integer of {least} or more", value)
 
 
 def require_amount(name: str, value: Any) -> None:

@@ -8,6 +8,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 from numba import njit, typeof, types
 from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 
@@ -16,6 +17,9 @@ from nearkin.runtime.cache import KernelCache
 Function = TypeVar("Function", bound=Callable)
 Class = TypeVar("Class", bound=type)
 OPTIONS = {"fastmath": False, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Casts for kernels. Numba makes a float of signed plus unsigned, and checks signed indices for being negative.
+signed: Any = np.int64
+unsigned: Any = np.uint64
 
 
 def kernel(function: Function) -> Function:

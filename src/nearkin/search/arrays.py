@@ -7,10 +7,36 @@ from scipy import sparse
 
 from nearkin.metrics.base import Metric
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.jit import kernel
+from nearkin.runtime.lanes import bits, largest, load, load_some, maximum, minimum, smallest, store
 from nearkin.runtime.processor import aligned
 from nearkin.runtime.threads import run_spans
 
 CACHED_VALUES = 1 << 17
+LANES = 16
+FLOATS = np.dtype(np.float64), np.dtype(np.float32)
+
+
+@kernel
+def _extent(values: np.ndarray, copy: np.ndarray | None) -> tuple[float, float, bool]:
+    """The least and greatest of the values and 0, and whether any is NaN. Makes the `copy` in the same pass."""
+    whole = len(values) - len(values) % LANES
+    some = load_some(values, whole, len(values) - whole, LANES)
+    low, high, missing = minimum(some, 0.0), maximum(some, 0.0), some != some
+    for at in range(0, whole, LANES):
+        some = load(values, at, LANES)
+        low, high, missing = minimum(some, low), maximum(some, high), missing | (some != some)
+        if copy is not None:
+            store(copy, at, some)
+    if copy is not None:
+        for at in range(whole, len(values)):
+            copy[at] = values[at]
+    return smallest(low), largest(high), bits(missing) != 0
+
+
+def is_plain_floats(X: np.ndarray) -> bool:
+    """Whether kernels can read it as it is."""
+    return X.dtype in FLOATS and X.flags.carray
 
 
 def dense_rows(X: np.ndarray, metric: Metric | None, copy: bool, n_jobs: int | None) -> np.ndarray:
@@ -18,6 +44,9 @@ def dense_rows(X: np.ndarray, metric: Metric | None, copy: bool, n_jobs: int | N
     rows = aligned(X.shape, np.float32 if np.can_cast(X.dtype, np.float32) else np.float64) if copy else X
 
     def work(span: slice) -> None:
+        if copy and is_plain_floats(X):
+            _check_extent(*_extent(X[span].ravel(), rows[span].ravel()), metric)
+            return
         if copy:
             rows[span] = X[span]
         check_values(rows[span], metric)
@@ -30,12 +59,14 @@ def dense_rows(X: np.ndarray, metric: Metric | None, copy: bool, n_jobs: int | N
 
 
 def check_values(values: np.ndarray, metric: Metric | None) -> None:
+    values = values if is_plain_floats(values) else np.array(values, np.float64, order="C")
+    _check_extent(*_extent(values.ravel(), None), metric)
+
+
+def _check_extent(low: float, high: float, missing: bool, metric: Metric | None) -> None:
     metric = metric or Metric(0)
-    low, high = float(values.min(initial=0)), float(values.max(initial=0))
-    if low != low:
-        if not metric.allows_nan:
-            raise InputError("Input X contains NaN. Fill or drop those rows, or use metric='nan_euclidean' or 'gower'.")
-        low, high = float(np.nanmin(values, initial=0)), float(np.nanmax(values, initial=0))
+    if missing and not metric.allows_nan:
+        raise InputError("Input X contains NaN. Fill or drop those rows, or use metric='nan_euclidean' or 'gower'.")
     if max(-low, high) == np.inf:
         raise InputError("Input X contains infinity. Replace it with a finite number, or drop those rows.")
     if max(-low, high) > metric.largest_value:
@@ -69,7 +100,7 @@ def sparse_rows(X: Any, metric: Metric | None, keep_zeros: bool = False) -> Any:
 
 def given_distances(X: Any) -> Any:
     if not sparse.issparse(X):
-        check_values(X, None)
+        dense_rows(X, None, False, None)
     elif X.format in ("csr", "csc", "coo", "lil"):
         X = sparse_rows(X, None, keep_zeros=True)
     else:

@@ -10,6 +10,7 @@ import numpy as np
 from nearkin.runtime.jit import inline
 from nearkin.runtime.lanes import load, shift_in, spread, store, where
 from nearkin.runtime.processor import aligned
+from nearkin.runtime.scratch import scratch
 from nearkin.search.sorting import sort_pairs, sorting_room
 
 BLOCK = 8
@@ -26,13 +27,12 @@ class Neighbours(NamedTuple):
     by_row: bool = False  # in row order instead; then a query with k or more in its radius gets any k of them
 
     @classmethod
-    def empty(cls, queries: int, k: int, by_row: bool = False, reuse: "Neighbours | None" = None) -> "Neighbours":
-        size = queries * k
-        if reuse is not None and size <= reuse.rows.base.size:  # type: ignore[union-attr]
-            buffers: Any = reuse.distances.base, reuse.rows.base
+    def empty(cls, queries: int, k: int, by_row: bool = False, reuse: Any = None) -> "Neighbours":
+        """`reuse` is an earlier one that is large enough to lend its memory."""
+        if reuse is None:
+            distances, rows = np.empty((queries, k)), np.empty((queries, k), np.int64)
         else:
-            buffers = np.empty(size), np.empty(size, np.int64)
-        distances, rows = buffers[0][:size].reshape(queries, k), buffers[1][:size].reshape(queries, k)
+            distances, rows = (part.ravel()[: queries * k].reshape(queries, k) for part in reuse[:2])
         return cls(distances, rows, np.zeros(queries, np.int64), by_row)
 
     def filled(self) -> np.ndarray:
@@ -59,7 +59,13 @@ class Found(NamedTuple):
     def empty(cls, slots: int, k: int) -> "Found":
         shape = slots, k + -k % BLOCK if k <= SORTED_UP_TO else 2 * k
         counts, last_rows = np.empty(slots, np.int64), np.empty(slots, np.int64)
-        return cls(aligned(shape), aligned(shape, np.int64), counts, np.empty(slots), last_rows, sorting_room(shape[1]), k)
+        return cls(
+            aligned(shape), aligned(shape, np.int64), counts, np.empty(slots), last_rows, sorting_room(shape[1]), k
+        )
+
+    @classmethod
+    def for_one_call(cls, slots: int, k: int) -> "Found":
+        return scratch(32 * k * (slots + 6), cls.empty, slots, k)
 
 
 @inline

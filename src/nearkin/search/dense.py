@@ -5,23 +5,35 @@ The best choice depends on k and on how many queries come, so each structure is 
 
 import functools
 import threading
+from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
 from nearkin.search.collect import Neighbours, typical_count
-from nearkin.search.filtered import Filter, measuring_seconds, sweep_seconds
+from nearkin.search.filtered import Filter
 from nearkin.search.grid import grids_for
 from nearkin.search.layer import packing_seconds
+from nearkin.search.passes import measuring_seconds, sweep_seconds
 from nearkin.search.scan import all_distances, scan, scan_seconds, seconds_per_pair
 from nearkin.search.sweep import TEAM
 from nearkin.search.tree_build import build_seconds
 from nearkin.search.tree_search import TreeSearch
 
-FILTER_CALL_SECONDS = 8e-5
+FILTER_CALL_SECONDS = 1.2e-5
+SMALL_JOB = 10  # a scan shorter than this many calls is not worth building, or compiling, anything for
 PROBE_QUERIES = 16
 PROBE_SHARE = 16  # the trial tree holds one row in this many
+
+
+class Plan(NamedTuple):
+    """The last choice. Calls with few queries keep it, since choosing takes as long as their search."""
+
+    job: tuple[int, int] = (0, 0)  # the number of queries, and k
+    until: int = 0  # this many queries have been seen
+    tree_seconds: float | None = None  # for each query, if the tree won
+    filtered: bool = False
 
 
 class DenseSearch:
@@ -31,7 +43,7 @@ class DenseSearch:
         # A tree whose bound does not hold for this distance would lose neighbours, so the scan stands in for it.
         holds = {"auto": self.space.box_bound, "kd_tree": self.space.box_bound, "ball_tree": self.space.ball_bound}
         self.algorithm = algorithm if holds.get(algorithm) else "brute"
-        self.queries_seen = 0
+        self.queries_seen, self.plan = 0, Plan()
         self.rows_looked_at: dict[int, float] = {}  # by the tree, for each power of two of k
         self.lock = threading.RLock()
         self._filter: Filter | None = None
@@ -68,22 +80,25 @@ class DenseSearch:
         (count, k), prepared = result.rows.shape, self._prepare(queries)
         k = typical_count(k, radii)
         self.queries_seen += count
-        workload = max(workload, self.queries_seen)
-        scanning = scan_seconds(self.metric, self.size, k)
-        if self.algorithm in ("auto", "brute") and workload * scanning < FILTER_CALL_SECONDS:
-            waiting = np.arange(count)
-        else:
-            filter_seconds = self._filter_seconds(count, k, workload)
-            tree_seconds = self._tree_seconds(queries, k, radii, workload, min(scanning, filter_seconds))
-            if tree_seconds is not None:
-                looked_at = self.tree.search(prepared, radii, result, tree_seconds, self.n_jobs)
-                if count >= PROBE_QUERIES:
-                    self.rows_looked_at[k.bit_length()] = looked_at
-                return
-            filtered = filter_seconds < scanning
-            waiting = self.filter.search(prepared, radii, result, self.n_jobs) if filtered else np.arange(count)
+        plan = self.plan
+        if count >= PROBE_QUERIES or (count, k) != plan.job or self.queries_seen > plan.until:
+            choice = self._choose(queries, k, radii, max(workload, self.queries_seen))
+            plan = self.plan = Plan((count, k), 2 * self.queries_seen, *choice)
+        if plan.tree_seconds is not None:
+            looked_at = self.tree.search(prepared, radii, result, plan.tree_seconds, self.n_jobs)
+            if count >= PROBE_QUERIES:
+                self.rows_looked_at[k.bit_length()] = looked_at
+            return
+        waiting = self.filter.search(prepared, radii, result, self.n_jobs) if plan.filtered else np.arange(count)
         if len(waiting):
             scan(self.metric, self.points, prepared, waiting, radii, result, self.n_jobs)
+
+    def _choose(self, queries: np.ndarray, k: int, radii: np.ndarray, workload: int) -> tuple[float | None, bool]:
+        scanning = scan_seconds(self.metric, self.size, len(queries), k)
+        if self.algorithm in ("auto", "brute") and workload * scanning < SMALL_JOB * FILTER_CALL_SECONDS:
+            return None, False
+        filtering = self._filter_seconds(len(queries), k, workload)
+        return self._tree_seconds(queries, k, radii, workload, min(scanning, filtering)), filtering < scanning
 
     def _filter_seconds(self, count: int, k: int, workload: int) -> float:
         """For each query."""
@@ -92,12 +107,13 @@ class DenseSearch:
             return np.inf
         packing = 0 if self._filter else packing_seconds(grids[0], self.size)
         sweeping = sweep_seconds(grids[0], self.size) * max(count, TEAM) / count
-        measuring = 1.5e-6 + k * measuring_seconds(self.metric)
+        measuring = 7e-7 + k * (4e-8 + measuring_seconds(self.metric))
         return packing / workload + FILTER_CALL_SECONDS / count + sweeping + measuring
 
     def _walk_seconds(self, rows_looked_at: float, k: int) -> float:
-        each_row = 8e-10 + self.space.columns * (1e-10 + self.space.seconds_per_column)
-        return 2e-7 + rows_looked_at * each_row + k * (3e-8 + 2 * seconds_per_pair(self.metric))
+        each_row = 7e-10 + self.space.columns * (5e-11 + self.space.seconds_per_column)
+        uncached = 1.3 if self.size * self.space.columns > 200_000 else 1.0
+        return 1.5e-7 + rows_looked_at * each_row * uncached + k * (1.8e-8 + 2 * seconds_per_pair(self.metric))
 
     def _tree_seconds(
         self, queries: np.ndarray, k: int, radii: np.ndarray, workload: int, rival: float
@@ -110,7 +126,7 @@ class DenseSearch:
             return self._walk_seconds(looked_at or self.size / 4, k)
         building = 0 if self._tree else build_seconds(self.size, self.space.columns) / workload
         if looked_at is None:
-            looked_at = min(self.size, (40 + 2 * k) * 1.6 ** min(self.space.columns, 3))  # the least to hope for
+            looked_at = min(self.size, (25 + 1.6 * k) * 1.6 ** min(self.space.columns, 3))  # the least to hope for
             most_gained = (rival - building - self._walk_seconds(looked_at, k)) * workload
             if self.space.columns > 3 and most_gained > 0:
                 if most_gained < 20 * build_seconds(self.size // PROBE_SHARE + 2048, self.space.columns):

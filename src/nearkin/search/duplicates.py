@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.runtime.jit import inline, kernel
+from nearkin.runtime.jit import inline, kernel, signed, unsigned
 from nearkin.runtime.lanes import prefetch
 from nearkin.search.collect import Found, Neighbours, deliver, insert, start
 
 FEWEST_ROWS = 256  # with fewer, even all of them tied cost little
-MIX = np.uint64(0x9E3779B97F4A7C15)
+GLANCE_COLUMNS = 8  # most wide rows already differ in these
+MIX = unsigned(0x9E3779B97F4A7C15)
 
 
 class Groups(NamedTuple):
@@ -54,11 +55,11 @@ def _number_groups(
     """Give each row, `words[offsets[row]:offsets[row + 1]]`, its group. `table` is a zeroed hash table of rows + 1."""
     groups, mask = 0, len(table) - 1
     for row in range(len(out)):
-        own, total = words[offsets[row] : offsets[row + 1]], np.uint64(0)
+        own, total = words[offsets[row] : offsets[row + 1]], unsigned(0)
         for i in range(len(own)):
-            mixed = (np.uint64(own[i]) + (np.uint64(i + 1) << np.uint64(32))) * MIX
-            total += (mixed ^ (mixed >> np.uint64(29))) * MIX
-        hashes[row] = np.int64(((total ^ (total >> np.uint64(32))) * MIX) >> np.uint64(24))
+            mixed = (unsigned(own[i]) + (unsigned(i + 1) << unsigned(32))) * MIX
+            total += (mixed ^ (mixed >> unsigned(29))) * MIX
+        hashes[row] = signed(((total ^ (total >> unsigned(32))) * MIX) >> unsigned(24))
     for row in range(len(out)):
         prefetch(table, hashes[min(row + 16, len(out) - 1)] & mask)
         at = hashes[row] & mask
@@ -87,16 +88,21 @@ def group_numbers(rows: Any) -> np.ndarray:
     return out
 
 
+def _has_many_twins(sample: Any, count: int) -> bool:
+    sizes = np.bincount(group_numbers(sample))
+    return (sizes * (sizes - 1)).sum() / sample.shape[0] ** 2 * count > 0.25  # for each of the `count` rows
+
+
 def find_groups(rows: Any) -> Groups | None:
     """The groups of identical rows, or None if a sample shows too few to be worth merging."""
     count = rows.shape[0]
     if count < FEWEST_ROWS:
         return None
-    size = min(count, int(8 * count**0.5))
-    sample = np.unique(np.random.default_rng(0).integers(count, size=size))
-    sizes = np.bincount(group_numbers(rows[sample]))
-    twins_per_row = (sizes * (sizes - 1)).sum() / len(sample) ** 2 * count
-    return Groups.from_numbers(group_numbers(rows)) if twins_per_row > 0.25 else None
+    sample = np.random.default_rng(0).choice(count, int(8 * count**0.5), replace=False)
+    wide = isinstance(rows, np.ndarray) and rows.shape[1] > 2 * GLANCE_COLUMNS
+    if wide and not _has_many_twins(np.ascontiguousarray(rows[sample, :GLANCE_COLUMNS]), count):
+        return None
+    return Groups.from_numbers(group_numbers(rows)) if _has_many_twins(rows[sample], count) else None
 
 
 @kernel

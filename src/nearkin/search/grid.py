@@ -24,7 +24,7 @@ import numpy as np
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import WIDTH, Points, read_some
-from nearkin.runtime.jit import hook, hooked, kernel
+from nearkin.runtime.jit import hook, hooked, inline, kernel
 from nearkin.runtime.lanes import (
     Lanes,
     added,
@@ -47,14 +47,6 @@ MOST_COLUMNS = 500_000  # up to this, 1.1 covers the higher-order terms of float
 TWO_MINUS_TWOS = int(np.full(2, -2, np.int16).view(np.int32)[0])
 
 
-class Limits(NamedTuple):
-    """A row whose key is within K of a query has a score of at most offset + (gain·√K + slack)²."""
-
-    offsets: np.ndarray
-    slacks: np.ndarray
-    gain: float
-
-
 class Placement(NamedTuple):
     centre: np.ndarray
     gains: np.ndarray
@@ -62,6 +54,7 @@ class Placement(NamedTuple):
     low: float
     high: float
     radius: float = np.inf
+    whole: bool = True  # values are rounded to whole numbers
 
 
 class Rounded(NamedTuple):
@@ -72,7 +65,7 @@ class Rounded(NamedTuple):
 
 
 @kernel
-def _round_rows(points: Points, rows: np.ndarray, place: Placement, whole: bool, out: Rounded) -> None:
+def round_rows(points: Points, rows: np.ndarray, place: Placement, out: Rounded) -> None:
     columns = points.values.shape[1]
     for i in range(len(rows)):
         coming, shrink = rows[min(i + 1 + 1024 // (columns + 16), len(rows) - 1)] * columns, 1.0
@@ -83,7 +76,7 @@ def _round_rows(points: Points, rows: np.ndarray, place: Placement, whole: bool,
                 centred = read_some(points, rows[i], column) - load(place.centre, column, WIDTH)
                 scaled = centred * load(place.gains, column, WIDTH)
                 value = minimum(maximum(scaled, place.low), place.high) * shrink
-                level = rounded(value) if whole else value
+                level = rounded(value) if place.whole else value
                 # Lanes past the row's end are 0, and spill into the next row or the spare one.
                 store(out.levels, i * out.levels.shape[1] + column, level)
                 squares, sums = add_products(squares, level, level), sums + level
@@ -106,7 +99,7 @@ class Grid(_Fields):
     """One cheap form. The sweep starts from each row's `starts` and takes a `step` for each 32-bit word."""
 
     __slots__ = ()
-    level_type: Any = np.int16
+    level_type: np.dtype = np.dtype(np.int16)
     score_type: Any = np.int32
     rounding_slack = 1e-6  # of a step, for the float64 rounding in steps 1 and 2
 
@@ -125,13 +118,12 @@ class Grid(_Fields):
 
     @property
     def words(self) -> int:
-        return -(-self.columns * np.dtype(self.level_type).itemsize // 4)
+        return -(-self.columns * self.level_type.itemsize // 4)
 
-    def round(self, points: Points, rows: np.ndarray, place: Placement) -> Rounded:
-        width = self.words * 4 // np.dtype(self.level_type).itemsize
-        out = Rounded(np.empty((len(rows) + WIDTH, width), self.level_type), *np.empty((3, len(rows))))
-        _round_rows(points, rows, place, self.score_type is np.int32, out)
-        return out._replace(levels=out.levels[: len(rows)])
+    def room_for(self, rows: int) -> Rounded:
+        """With spare rows of levels, for the last one to spill into."""
+        width = self.words * 4 // self.level_type.itemsize
+        return Rounded(np.empty((rows + WIDTH, width), self.level_type), *np.empty((3, rows)))
 
     def place(self, sample: np.ndarray, weights: np.ndarray) -> Placement:
         """Where to put rows like the `sample`, whose columns are sorted. Any answer is safe; a good one is fast."""
@@ -141,8 +133,14 @@ class Grid(_Fields):
         """The words and starting scores of training rows."""
         return -rows.levels, np.floor(rows.squares / 2)
 
-    def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
-        return Limits(-queries.squares / 2, (slack + queries.errors) * 0.5**0.5, scale * 0.5**0.5)
+    @hook
+    def offset(self, square: float, total: float) -> float:
+        """For a query with these sums. A row within key K of it scores at most offset + (gain·√K + slack)²."""
+        return -square / 2
+
+    @hook
+    def gain_and_slack(self, scale: float, errors: float) -> tuple[float, float]:
+        return scale * 0.5**0.5, errors * 0.5**0.5
 
 
 def _box(sample: np.ndarray, weights: np.ndarray, levels: float, room: float) -> tuple[np.ndarray, float]:
@@ -161,7 +159,7 @@ def _usable(scale: float) -> float:
 
 class Bytes(Grid):
     __slots__ = ()
-    level_type = np.int8
+    level_type = np.dtype(np.int8)
 
     def step(self, scores: Lanes, rows: Lanes, query: Lanes) -> Lanes:
         return add_products(scores, reinterpret(rows, np.uint8), reinterpret(query, np.int8))
@@ -173,11 +171,12 @@ class Bytes(Grid):
         return Placement(centre, weights * scale, scale, -128.0, 127.0)
 
     def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
-        return np.uint8(127) - rows.levels.view(np.uint8), np.floor(rows.squares / 2)  # the instruction needs them unsigned
+        return np.uint8(127) - rows.levels.view(np.uint8), np.floor(
+            rows.squares / 2
+        )  # the instruction needs them unsigned
 
-    def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
-        limits = super().for_queries(queries, scale, slack)
-        return limits._replace(offsets=limits.offsets + 127 * queries.sums)
+    def offset(self, square: float, total: float) -> float:
+        return 127 * total - square / 2
 
 
 class Shorts(Grid):
@@ -191,9 +190,14 @@ class Shorts(Grid):
         return Placement(centre, weights * scale, scale, -BALL_RADIUS, BALL_RADIUS, BALL_RADIUS)
 
 
+@inline
+def _nearly_half(columns: int) -> float:
+    return 0.5 - 1.1 * (columns + 8) * 2.0**-24
+
+
 class Floats(Grid):
     __slots__ = ()
-    level_type = score_type = np.float32
+    level_type, score_type = np.dtype(np.float32), np.float32
     rounding_slack = 0.0  # it is within m
 
     def step(self, scores: Lanes, rows: Lanes, query: Lanes) -> Lanes:
@@ -202,20 +206,15 @@ class Floats(Grid):
     def typed(self, limit: float) -> float:
         return limit
 
-    @property
-    def half(self) -> float:
-        return 0.5 - 1.1 * (self.columns + 8) * 2.0**-24
-
     def place(self, sample: np.ndarray, weights: np.ndarray) -> Placement:
         scale = _box(sample, weights, 1.0, 1.0)[1]
-        return Placement(sample[len(sample) // 2], weights * scale, scale, -FLOAT_BOX, FLOAT_BOX)
+        return Placement(sample[len(sample) // 2], weights * scale, scale, -FLOAT_BOX, FLOAT_BOX, whole=False)
 
     def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
-        return -rows.levels, rows.squares * self.half
+        return -rows.levels, rows.squares * _nearly_half(self.columns)
 
-    def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
-        limits = super().for_queries(queries, scale, slack)
-        return limits._replace(offsets=1e-30 - queries.squares * self.half)  # 1e-30 covers underflow
+    def offset(self, square: float, total: float) -> float:
+        return 1e-30 - square * _nearly_half(self.columns)  # 1e-30 covers underflow
 
 
 class SumOfGaps(Grid):
@@ -234,8 +233,11 @@ class SumOfGaps(Grid):
     def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
         return rows.levels, rows.sums
 
-    def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
-        return Limits(self.columns + 1 - queries.sums, np.zeros(len(queries.sums)), scale**0.5)
+    def offset(self, square: float, total: float) -> float:
+        return self.columns + 1 - total
+
+    def gain_and_slack(self, scale: float, errors: float) -> tuple[float, float]:
+        return np.sqrt(scale), 0.0
 
 
 class WidestGap(SumOfGaps):
@@ -251,8 +253,8 @@ class WidestGap(SumOfGaps):
     def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
         return rows.levels, 0 * rows.sums
 
-    def for_queries(self, queries: Rounded, scale: float, slack: float) -> Limits:
-        return Limits(np.full(len(queries.sums), 2.0), np.zeros(len(queries.sums)), scale**0.5)
+    def offset(self, square: float, total: float) -> float:
+        return 2.0
 
 
 def grids_for(space: Metric) -> list[Grid]:

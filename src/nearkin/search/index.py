@@ -12,7 +12,7 @@ from nearkin.metrics.names import make_metric
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.memory import require_memory
 from nearkin.runtime.threads import run_spans
-from nearkin.search.arrays import dense_rows, given_distances, sparse_rows
+from nearkin.search.arrays import dense_rows, given_distances, is_plain_floats, sparse_rows
 from nearkin.search.collect import Found, Neighbours
 from nearkin.search.dense import DenseSearch
 from nearkin.search.duplicates import Groups, expand, find_groups
@@ -50,7 +50,7 @@ class Index:
         if isinstance(metric, str):
             with np.errstate(all="ignore"):
                 self.metric = make_metric(metric, self.parameters, X)
-        copy = copy or not (isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64) and X.flags.carray)
+        copy = copy or not (isinstance(X, np.ndarray) and is_plain_floats(X))
         self.rows = sparse_rows(X, self.metric) if sparse.issparse(X) else dense_rows(X, self.metric, copy, n_jobs)
         if merge and (groups := find_groups(self.rows)):
             self.groups, self.rows = groups, self.rows[groups.firsts]
@@ -109,26 +109,28 @@ class Index:
         queries: Any,
         k: int,
         use: Callable[[np.ndarray, Neighbours, bool], np.ndarray | None],
-        radius: Any = np.inf,
+        radii: np.ndarray,
         entries_each: int = 0,
         may_widen: bool = True,
         by_row: bool = False,
     ) -> None:
-        """Find the k nearest distinct rows within `radius`, a batch at a time, for `use(query numbers, them, final)`.
+        """Find the k nearest distinct rows within `radii`, a batch at a time, for `use(query numbers, them, final)`.
 
         `use` returns a mask of the queries that need more rows, as when ties run past the k-th; those come again with
         a larger k, until `final` says that there are no more. `entries_each` is the memory `use` takes for a query.
-        It may lower entries of an array `radius` meanwhile. A later batch overwrites the arrays of an earlier one.
+        It may lower `radii` meanwhile. A later batch overwrites the arrays of an earlier one.
         """
-        count, distinct = self.size if queries is None else queries.shape[0], self.engine.size
+        count, distinct = len(radii), self.engine.size
         entries_each += self.columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // distinct
         self.engine.n_jobs = self.n_jobs
-        radii = np.require(radius if np.shape(radius) == (count,) else np.full(count, radius), np.float64, ["C", "W"])
-        room = Neighbours.empty(0, 0)
+        largest: Neighbours | None = None
 
         def attempt(chosen: np.ndarray, selector: Any, k: int) -> np.ndarray:
-            nonlocal room
-            room = nearest = Neighbours.empty(len(chosen), k, by_row, reuse=room)
+            nonlocal largest
+            if largest is None or largest.rows.size < len(chosen) * k:
+                nearest = largest = Neighbours.empty(len(chosen), k, by_row)
+            else:
+                nearest = Neighbours.empty(len(chosen), k, by_row, reuse=largest)
             self.engine.nearest(self._select(queries, selector), radii[selector], nearest, count)
             if self.metric is not None and (self.metric.refuses_extremes or self.metric.weights is not None):
                 self._refuse_out_of_range(nearest.distances[nearest.filled()])

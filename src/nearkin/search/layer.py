@@ -14,7 +14,7 @@ from nearkin.metrics.points import Points
 from nearkin.runtime.jit import kernel
 from nearkin.runtime.processor import aligned
 from nearkin.runtime.threads import run_spans
-from nearkin.search.grid import Grid, placement
+from nearkin.search.grid import Grid, placement, round_rows
 from nearkin.search.sweep import TILE, Panels
 
 CACHED_WORDS = 1 << 17
@@ -54,7 +54,8 @@ class Layer:
         self.panels, places = Panels(words, starts, np.empty(count, np.uint32)), _scattered(whole)
 
         def pack(rows: np.ndarray, into: np.ndarray) -> float:
-            rounded = grid.round(points, rows, self.place)
+            rounded = grid.room_for(len(rows))
+            round_rows(points, rows, self.place, rounded)
             levels, scores = grid.for_rows(rounded)
             _fill_tiles(Points(levels.view(np.int32)), scores, rows, into, self.panels)
             return rounded.errors.max()

@@ -53,15 +53,16 @@ def k_nearest(index: Index, queries: Any, k: int) -> tuple[np.ndarray, np.ndarra
         else:
             whole.distances[chosen[0] : chosen[-1] + 1], whole.rows[chosen[0] : chosen[-1] + 1] = distances, rows
 
-    index.search(queries, wanted, keep, may_widen=False)
+    index.search(queries, wanted, keep, np.full(count, np.inf), may_widen=False)
     return whole.distances, whole.rows
 
 
-def checked_radius(radius: Any, index: Index, queries: Any) -> Any:
+def checked_radius(radius: Any, index: Index, queries: Any) -> np.ndarray:
+    """A new array with one for each query."""
     radii, count = np.asarray(radius), index.size if queries is None else queries.shape[0]
     valid = radii.dtype.kind in "fiu" and radii.shape in ((), (1,), (count,)) and (radii >= 0).all()
     require(valid, "radius", "a number of 0 or more, or one for each query", radius)
-    return radii
+    return np.full(count, radii, np.float64)
 
 
 def _count(index: Index, nearest: Neighbours, final: bool) -> tuple[np.ndarray, np.ndarray]:

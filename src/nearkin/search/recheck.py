@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.metrics.base import MARGIN, Metric, key_limit
 from nearkin.metrics.points import Points, prefetch_ends, prefetch_row
-from nearkin.runtime.jit import inline, kernel, routine
+from nearkin.runtime.jit import inline, routine, signed, unsigned
 from nearkin.runtime.lanes import (
     bit_count,
     bits,
@@ -20,28 +20,39 @@ from nearkin.runtime.lanes import (
     spread,
     where,
 )
-from nearkin.search.collect import Found, Neighbours, deliver, lower_bound, narrow, offer, start
-from nearkin.search.grid import Limits
-from nearkin.search.sweep import HEADROOM, Pending
+from nearkin.search.collect import Found, lower_bound, narrow, offer
+from nearkin.search.grid import Grid, Rounded
+from nearkin.search.sweep import HEADROOM, TEAM, Log, Pending
 
 SCORES = 16  # at a time
 AHEAD_BYTES = 10_000  # fetched ahead of the row being measured
 SHORT_LIST = 32  # so many rows are fetched while the query before is measured
-BEGIN, GUESS, MAKE_ROOM, END = range(4)
 GAVE_UP = 1 << 40
 
 
 class Batch(NamedTuple):
-    """The queries that sweep together. Slot i works on query `chosen[i]`."""
+    """Working space for the queries that sweep together, in whole teams. Slot i works on query `chosen[i]`."""
 
     chosen: np.ndarray
-    radii: np.ndarray
-    limits: Limits
+    rounded: Rounded
+    words: np.ndarray  # the levels of `rounded`
+    scales: np.ndarray  # for each slot, the grid's offset, gain and slack
+    log: Log
     pending: Pending
     found: Found
-    ranked_rows: np.ndarray  # room for one row each
+    ranked_rows: np.ndarray
     wasted: np.ndarray  # how many rows each has measured that a perfect filter would have stopped, or GAVE_UP
-    allowance: int  # a query that has wasted more, before the sweep has even ended, gives up on this grid
+
+    @classmethod
+    def empty(cls, grid: Grid, queries: int, k: int, listed: int) -> "Batch":
+        slots = queries + -queries % TEAM
+        rounded, (chosen, ranked_rows, wasted) = grid.room_for(slots), np.empty((3, slots), np.int64)
+        lists = (
+            Log.empty(slots, grid.score_type),
+            Pending.empty(slots, listed + HEADROOM + SCORES),
+            Found.empty(queries, k),
+        )
+        return cls(chosen, rounded, rounded.levels.view(np.int32), np.empty((slots, 3)), *lists, ranked_rows, wasted)
 
 
 @routine
@@ -70,21 +81,21 @@ def cut_off(scores: np.ndarray, count: int, wanted: int) -> float:
 def _take(pending: Pending, slot: int, up_to: float, keep_to: float) -> int:
     """Move the rows scored `up_to` this to the spare list and count them; of the rest, keep those to `keep_to`."""
     scores, rows, taken_rows = pending.scores[slot], pending.rows[slot], pending.rows[-1]
-    taken = kept = np.uint64(0)
+    taken = kept = unsigned(0)
     for i in range(pending.counts[slot]):
         score, row = scores[i], rows[i]
         taken_rows[taken], scores[kept], rows[kept] = row, score, row
-        taken += np.uint64(score <= up_to)
-        kept += np.uint64((score > up_to) & (score <= keep_to))
+        taken += unsigned(score <= up_to)
+        kept += unsigned((score > up_to) & (score <= keep_to))
     pending.counts[slot] = kept
-    return np.int64(taken)
+    return signed(taken)
 
 
 @inline
-def _set_limit(metric: Metric, batch: Batch, slot: int) -> np.float32:
-    limits = batch.limits
-    reach = limits.gain * np.sqrt(key_limit(metric, batch.found.bounds[slot])) + limits.slacks[slot]
-    limit = limits.offsets[slot] + reach * reach * MARGIN if batch.wasted[slot] != GAVE_UP else -np.inf
+def set_limit(metric: Metric, batch: Batch, slot: int) -> np.float32:
+    offset, gain, slack = batch.scales[slot, 0], batch.scales[slot, 1], batch.scales[slot, 2]
+    reach = gain * np.sqrt(key_limit(metric, batch.found.bounds[slot])) + slack
+    limit = offset + reach * reach * MARGIN if batch.wasted[slot] != GAVE_UP else -np.inf
     batch.pending.limits[slot] = limit
     return np.float32(limit)  # listed scores are rounded the same way, which keeps their order
 
@@ -102,13 +113,13 @@ def _ranked_row(pending: Pending, slot: int, rank: int) -> int:
     cut, at = cut_off(pending.scores[slot], pending.counts[slot], rank), 0
     while not bits(load(pending.scores[slot], at, SCORES) == cut):
         at += SCORES
-    return np.int64(pending.rows[slot, at + lowest_bit(bits(load(pending.scores[slot], at, SCORES) == cut))])
+    return signed(pending.rows[slot, at + lowest_bit(bits(load(pending.scores[slot], at, SCORES) == cut))])
 
 
-@inline
-def _guess(metric: Metric, points: Points, queries: Points, batch: Batch, rank: int) -> None:
+@routine
+def guess_bounds(metric: Metric, points: Points, queries: Points, batch: Batch, rank: int) -> None:
     """Lower each bound to the distance of the row whose score has this rank."""
-    pending, slots, rows = batch.pending, len(batch.chosen), batch.ranked_rows
+    pending, slots, rows = batch.pending, len(batch.found.counts), batch.ranked_rows
     for slot in range(slots):
         rows[slot] = _ranked_row(pending, slot, rank)
         prefetch_row(points, rows[slot])
@@ -116,7 +127,7 @@ def _guess(metric: Metric, points: Points, queries: Points, batch: Batch, rank: 
         if pending.counts[slot] >= rank:
             guess = _distance(metric, points, rows[slot], queries, batch.chosen[slot], rows[min(slot + 2, slots - 1)])
             lower_bound(batch.found, slot, abs(guess) * (1 + 1e-6))
-            _take(pending, slot, -np.inf, _set_limit(metric, batch, slot))
+            _take(pending, slot, -np.inf, set_limit(metric, batch, slot))
 
 
 @inline
@@ -124,45 +135,33 @@ def _empty_list(metric: Metric, points: Points, queries: Points, batch: Batch, s
     pending, found, query, count = batch.pending, batch.found, batch.chosen[slot], batch.pending.counts[slot]
     rows, ahead = pending.rows[-1], 4 + AHEAD_BYTES // (points.values.strides[0] + 128)
     # The k best scores nearly settle the bound, which then rules out most of the rest unmeasured.
-    limit = _set_limit(metric, batch, slot)
+    limit = set_limit(metric, batch, slot)
     cut = cut_off(pending.scores[slot], count, found.k) if count > found.k > found.counts[slot] else limit
     while pending.counts[slot]:
         taken, wasted = _take(pending, slot, min(cut, limit), limit), 0
         for i in range(min(ahead, taken)):
-            prefetch_row(points, np.int64(rows[i]))
+            prefetch_row(points, signed(rows[i]))
         for i in range(taken):
-            row, coming = np.int64(rows[i]), np.int64(rows[min(i + ahead, taken - 1)])
+            row, coming = signed(rows[i]), signed(rows[min(i + ahead, taken - 1)])
             distance = _distance(metric, points, row, queries, query, coming)
             wasted += distance > found.bounds[slot] * MARGIN
             offer(found, slot, distance, row)
         batch.wasted[slot] += wasted
         narrow(found, slot)
-        cut = limit = _set_limit(metric, batch, slot)
+        cut = limit = set_limit(metric, batch, slot)
 
 
-@kernel
-def recheck(
-    metric: Metric, points: Points, queries: Points, batch: Batch, task: int, rank: int, result: Neighbours
+@routine
+def empty_lists(
+    metric: Metric, points: Points, queries: Points, batch: Batch, longer_than: int, allowance: int
 ) -> None:
-    """Do one of these for each query, and update its limit.
-
-    BEGIN: set up. GUESS: guess the bound from the score of this `rank`.
-    MAKE_ROOM: empty the list if it is half full. END: empty the list, and deliver the result.
-    """
-    pending, slots = batch.pending, len(batch.chosen)
-    if task == GUESS:
-        _guess(metric, points, queries, batch, rank)
-        return
+    """Measure the rows of each list over this length. A query that has wasted over the allowance gives up."""
+    pending, slots = batch.pending, len(batch.found.counts)
     for slot in range(slots):
-        if task == BEGIN:
-            start(batch.found, slot, batch.radii[batch.chosen[slot]])
-            _set_limit(metric, batch, slot)
-        elif task == END or 2 * pending.counts[slot] > pending.rows.shape[1] - HEADROOM:
+        if pending.counts[slot] > longer_than:
             following = min(slot + 1, slots - 1)
             for row in pending.rows[following, : min(pending.counts[following], SHORT_LIST)]:
-                prefetch_ends(points, np.int64(row))
+                prefetch_ends(points, signed(row))
             _empty_list(metric, points, queries, batch, slot)
-            if task == END:
-                deliver(batch.found, slot, result, batch.chosen[slot])
-            elif batch.wasted[slot] > batch.allowance:
+            if batch.wasted[slot] > allowance:
                 batch.wasted[slot], pending.limits[slot] = GAVE_UP, -np.inf

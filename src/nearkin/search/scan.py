@@ -11,6 +11,7 @@ from nearkin.metrics.points import Points
 from nearkin.runtime.jit import inline, kernel
 from nearkin.runtime.lanes import bits, first_lanes, load, lowest_bit, store
 from nearkin.runtime.processor import aligned
+from nearkin.runtime.scratch import scratch
 from nearkin.runtime.threads import run_spans
 from nearkin.search.collect import Found, Neighbours, deliver, offer, start
 
@@ -22,6 +23,12 @@ def seconds_per_pair(metric: Metric) -> float:
     return (1e-10 if metric.by_column else 2e-9) + metric.columns * metric.seconds_per_column
 
 
+def scan_seconds(metric: Metric, rows: int, queries: int, k: int) -> float:
+    """For each query."""
+    fetching = (5e-10 + metric.columns * 1e-10) * metric.by_column / min(queries, QUERIES_AT_ONCE)
+    return rows * (seconds_per_pair(metric) + fetching) + k * math.log(2 + rows / k) * 2e-8
+
+
 class Block(NamedTuple):
     """Working space for a few training rows."""
 
@@ -29,11 +36,14 @@ class Block(NamedTuple):
     columns: Columns | None  # None if the distance measures one pair at a time
 
     @classmethod
-    def empty(cls, metric: Metric, points: Points) -> "Block":
-        width = points.values.shape[1]
+    def empty(cls, width: int, by_column: bool) -> "Block":
         rows = ROWS * max(1, CACHED_VALUES // ((width + 1) * ROWS))
-        room = aligned((1 + width * metric.by_column, rows))
-        return cls(room[0], Columns(room[1:]) if metric.by_column else None)
+        room = aligned((1 + width * by_column, rows))
+        return cls(room[0], Columns(room[1:]) if by_column else None)
+
+
+def _block(metric: Metric) -> Block:
+    return scratch(8 * ROWS * metric.columns, Block.empty, metric.columns, metric.by_column)
 
 
 @inline
@@ -101,15 +111,10 @@ def scan(
     """Fill in `result` for the `chosen` queries."""
 
     def work(span: slice) -> None:
-        found = Found.empty(min(span.stop - span.start, QUERIES_AT_ONCE), result.rows.shape[1])
-        _scan(metric, points, queries, chosen[span], radii, Block.empty(metric, points), found, result)
+        found = Found.for_one_call(min(span.stop - span.start, QUERIES_AT_ONCE), result.rows.shape[1])
+        _scan(metric, points, queries, chosen[span], radii, _block(metric), found, result)
 
-    run_spans(work, len(chosen), scan_seconds(metric, len(points.values), result.rows.shape[1]), n_jobs)
-
-
-def scan_seconds(metric: Metric, rows: int, k: int) -> float:
-    """For each query."""
-    return rows * seconds_per_pair(metric) + min(k, rows) * (1 + math.log(1 + rows / k)) * 1.2e-8
+    run_spans(work, len(chosen), scan_seconds(metric, len(points.values), len(chosen), result.rows.shape[1]), n_jobs)
 
 
 @kernel
@@ -128,7 +133,7 @@ def _fill(metric: Metric, points: Points, queries: Points, begin: int, end: int,
 def all_distances(metric: Metric, points: Points, queries: Points, n_jobs: int | None) -> np.ndarray:
     out = np.empty((len(queries.values), len(points.values)))
     run_spans(
-        lambda span: _fill(metric, points, queries, span.start, span.stop, Block.empty(metric, points), out),
+        lambda span: _fill(metric, points, queries, span.start, span.stop, _block(metric), out),
         len(out),
         len(points.values) * (2e-9 + seconds_per_pair(metric)),
         n_jobs,

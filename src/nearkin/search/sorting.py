@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from nearkin.runtime.jit import inline, routine
+from nearkin.runtime.jit import inline, routine, signed, unsigned
 from nearkin.runtime.lanes import bit_length, first_lanes, largest, load_some, maximum, minimum, smallest, spread, where
 
 CROWDED = 12  # up to this many pairs, insertion is quicker
 LARGEST = float(np.finfo(np.float64).max)
 LANES = 8
 BUCKETS, CROWDS, OLD_DISTANCES, OLD_ROWS = range(2, 6)  # the lists of a `sorting_room`, after two of entries
-ONE, HALF, LOW_HALF = np.uint64(1), np.uint64(32), np.uint64((1 << 32) - 1)
+ONE, HALF, LOW_HALF = unsigned(1), unsigned(32), unsigned((1 << 32) - 1)
 
 
 def sorting_room(pairs: int) -> np.ndarray:
@@ -20,7 +20,9 @@ def sorting_room(pairs: int) -> np.ndarray:
 def _extent(distances: np.ndarray) -> tuple[float, float]:
     low, high = spread(LARGEST, LANES), spread(-LARGEST, LANES)
     for at in range(0, len(distances), LANES):
-        some = where(first_lanes(len(distances) - at, LANES), load_some(distances, at, len(distances) - at, LANES), np.nan)
+        some = where(
+            first_lanes(len(distances) - at, LANES), load_some(distances, at, len(distances) - at, LANES), np.nan
+        )
         low, high = minimum(some, low), maximum(some, high)
     return smallest(low), largest(high)
 
@@ -30,10 +32,10 @@ def _radix_sort(room: np.ndarray, count: int, code_bits: int) -> int:
     """Sort the entries of list 0 by the code in their high half, and return the list in which they end."""
     passes = -(-code_bits // min(bit_length(count), 11))  # about as many buckets as entries
     digit_bits = -(-code_bits // max(passes, 1))
-    buckets, mask = room[BUCKETS, : 1 << digit_bits], np.uint64((1 << digit_bits) - 1)
+    buckets, mask = room[BUCKETS, : 1 << digit_bits], unsigned((1 << digit_bits) - 1)
     for digit in range(passes):
         entries, spare = room[digit & 1, :count], room[1 - (digit & 1)]
-        shift, before = np.uint64(32 + digit * digit_bits), np.uint64(0)
+        shift, before = unsigned(32 + digit * digit_bits), unsigned(0)
         for bucket in range(len(buckets)):
             buckets[bucket] = 0
         for entry in entries:
@@ -62,7 +64,7 @@ def _sort_roughly(distances: np.ndarray, rows: np.ndarray, room: np.ndarray, by_
     else:
         for i in range(count):
             position = (distances[i] - low) / (high - low) * last_code
-            entries[i] = np.int64(position if position < last_code else last_code) << 32 | i  # infinity, as NaN, is last
+            entries[i] = signed(position if position < last_code else last_code) << 32 | i  # infinity, as NaN, is last
     ending = _radix_sort(room, count, bit_length(last_row) if tied else code_bits)
     entries = room[ending]
     for i in range(count):
@@ -88,7 +90,7 @@ def sort_pairs(distances: np.ndarray, rows: np.ndarray, count: int, room: np.nda
                 if stop - at < len(codes):
                     crowds[waiting], crowds[waiting + 1], waiting = begin + at, begin + stop, waiting + 2
             at = stop
-    for i in range(ONE, np.uint64(0 if by_row and count > CROWDED else count)):
+    for i in range(ONE, unsigned(0 if by_row and count > CROWDED else count)):
         distance, row, place = distances[i], rows[i], i
         while place:
             tied = by_row | (distances[place - ONE] == distance)

@@ -11,7 +11,7 @@ import numpy as np
 from nearkin.metrics.base import HUGE, TINY, Metric, key_limit
 from nearkin.metrics.embedded import Cosine
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.jit import inline, kernel, routine
+from nearkin.runtime.jit import inline, kernel, routine, signed, unsigned
 from nearkin.runtime.lanes import Lanes, bits, first, first_lanes, load, lowest_bit, spread, store, where
 from nearkin.runtime.threads import run_spans
 from nearkin.search.collect import Found, Neighbours, deliver, narrow, offer, start, tighten
@@ -88,14 +88,14 @@ def _score(space: Metric, index: Inverted, asked: Asked, query: int, scores: np.
     for at in range(0, count, SCORES):
         store(scores, at, load(index.own_sums, at, SCORES) + asked.own_sums[query])
     for j in range(queries.offsets[query], queries.offsets[query + 1]):
-        own, b, column = asked.lists[j], queries.values[j], np.int64(queries.indices[j])
+        own, b, column = asked.lists[j], queries.values[j], signed(queries.indices[j])
         if own >= 0 and index.full_list_of[own] >= 0:
             values = index.full_lists[index.full_list_of[own]]
             for at in range(0, count, SCORES):
                 shared = _shared(space, load(values, at, SCORES), spread(b, SCORES), column)
                 store(scores, at, load(scores, at, SCORES) + shared)
         elif own >= 0:
-            for i in range(np.uint64(by_column.offsets[own]), np.uint64(by_column.offsets[own + 1])):
+            for i in range(unsigned(by_column.offsets[own]), unsigned(by_column.offsets[own + 1])):
                 scores[by_column.indices[i]] += first(
                     _shared(space, spread(by_column.values[i], 1), spread(b, 1), column)
                 )
@@ -124,7 +124,7 @@ def _search(
         # Slot 1 gathers the k best scores. Measuring those nearly settles the bound, which rules out most other rows.
         start(found, 1, key_limit(metric, asked.radii[query]))
         for at in range(0, count, SCORES):
-            passed = _passing(scores, at, count, found.bounds[1])
+            passed = _passing(scores, at, count, found.bounds[1] * SHRINK)  # ties need not enter
             while passed:
                 offer(found, 1, scores[at + lowest_bit(passed)], at + lowest_bit(passed))
                 passed &= passed - 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.runtime.jit import inline, kernel
+from nearkin.runtime.jit import inline, routine, signed, unsigned
 from nearkin.runtime.lanes import (
     Lanes,
     bit_count,
@@ -50,7 +50,7 @@ class Pending(NamedTuple):
     @classmethod
     def empty(cls, queries: int, room: int) -> "Pending":
         lists = np.empty((queries, room), np.float32), np.empty((queries + 1, room), np.uint32)  # one list is spare
-        return cls(*lists, np.zeros(queries, np.int64), np.full(queries, -np.inf), np.zeros(queries // TEAM, np.int64))
+        return cls(*lists, np.empty(queries, np.int64), np.empty(queries), np.empty(queries // TEAM, np.int64))
 
 
 class Log(NamedTuple):
@@ -72,7 +72,7 @@ class Log(NamedTuple):
 def _note(log: Log, size: tuple[int, int], scores: Lanes, query: int, first: int, real: int) -> tuple[int, int]:
     """`size` counts the log's entries and passes."""
     entries, passes = size
-    passed, at = bits(scores <= log.limits[np.uint64(query)]) & real, np.uint64(entries)
+    passed, at = bits(scores <= log.limits[unsigned(query)]) & real, unsigned(entries)
     store(log.scores, entries * TILE, scores)
     log.entries[at, 0], log.entries[at, 1], log.entries[at, 2] = passed, query, first
     return entries + (passed != 0), passes + bit_count(passed)
@@ -80,19 +80,19 @@ def _note(log: Log, size: tuple[int, int], scores: Lanes, query: int, first: int
 
 @inline
 def _drain(log: Log, passes: int, order: np.ndarray, pending: Pending) -> None:
-    at, passed = np.uint64(0), log.entries[0, 0]
+    at, passed = unsigned(0), log.entries[0, 0]
     for _ in range(passes):
-        query, lane = np.uint64(log.entries[at, 1]), np.uint64(lowest_bit(passed))
-        count = np.uint64(pending.counts[query])
+        query, lane = unsigned(log.entries[at, 1]), unsigned(lowest_bit(passed))
+        count = unsigned(pending.counts[query])
         pending.scores[query, count] = log.scores[at, lane]
-        pending.rows[query, count] = order[np.uint64(log.entries[at, 2]) + lane]
+        pending.rows[query, count] = order[unsigned(log.entries[at, 2]) + lane]
         pending.counts[query] += 1
         passed &= passed - 1
-        at += np.uint64(passed == 0)
-        passed |= log.entries[at, 0] & -np.int64(passed == 0)
+        at += unsigned(passed == 0)
+        passed |= log.entries[at, 0] & -signed(passed == 0)
 
 
-@kernel
+@routine
 def sweep(grid: Grid, panels: Panels, queries: np.ndarray, pending: Pending, log: Log, stop: int) -> bool:
     """Advance every team of `queries`, given as words, to tile `stop`. False if some halted, their lists full."""
     depth, full, limits = queries.shape[1], pending.rows.shape[1] - HEADROOM, log.limits

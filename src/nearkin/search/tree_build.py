@@ -1,11 +1,12 @@
 """Building the tree that KD-tree and ball-tree searches share: midpoint splits over column-major rows."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.metrics.columns import ROWS
-from nearkin.runtime.jit import inline, kernel, routine
+from nearkin.runtime.jit import inline, kernel, routine, signed, unsigned
 from nearkin.runtime.lanes import first_lanes, largest, load, maximum, minimum, smallest, where
 from nearkin.runtime.threads import run, run_spans, thread_count
 
@@ -49,16 +50,16 @@ def _partition(tree: Tree, axis: int, pivot: float, start: int, stop: int, swaps
     middle = start
     for value in values[start:stop]:
         middle += value < pivot
-    left, right = np.uint64(start), np.uint64(middle)
-    one = np.uint64(1)
+    left, right = unsigned(start), unsigned(middle)
+    one = unsigned(1)
     while left < middle and right < stop:
-        on_left = on_right = np.uint64(0)
+        on_left = on_right = unsigned(0)
         while on_left < SWAPS and left < middle:
             lefts[on_left] = left
-            on_left, left = on_left + np.uint64(values[left] >= pivot), left + one
+            on_left, left = on_left + unsigned(values[left] >= pivot), left + one
         while on_right < on_left:
             rights[on_right] = right
-            on_right, right = on_right + np.uint64(values[right] < pivot), right + one
+            on_right, right = on_right + unsigned(values[right] < pivot), right + one
         for column in range(len(tree.columns)):
             _swap(tree.columns[column], lefts, rights, on_left)
         _swap(tree.order, lefts, rights, on_left)
@@ -94,7 +95,7 @@ def _grow(tree: Tree, root: int, down_to: int, stack: np.ndarray, swaps: np.ndar
     while depth:
         depth -= 1
         node = stack[depth]
-        start, stop = np.int64(tree.nodes[node, START]), np.int64(tree.nodes[node, STOP])
+        start, stop = signed(tree.nodes[node, START]), signed(tree.nodes[node, STOP])
         if stop - start <= down_to:
             continue
         axis, low, high = 0, tree.boxes[node, 0], tree.boxes[node, 1]
@@ -118,7 +119,7 @@ def _grow(tree: Tree, root: int, down_to: int, stack: np.ndarray, swaps: np.ndar
 
 
 def build_seconds(rows: int, columns: int) -> float:
-    return 4e-5 + rows * np.log2(rows / 16 + 2) * (8e-10 + columns * 4e-10)
+    return 2e-5 + rows * math.log2(rows / 16 + 2) * (1e-9 + columns * 2.5e-10)
 
 
 def build_tree(values: np.ndarray, leaf_size: int, n_jobs: int | None) -> Tree:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.metrics.base import HUGE, MARGIN, TINY, Metric
 from nearkin.metrics.columns import ROWS, Boxes, Columns, keys_from
-from nearkin.runtime.jit import hook, hooked, kernel
+from nearkin.runtime.jit import hook, hooked, kernel, signed
 from nearkin.runtime.lanes import Lanes, first_lanes, largest, load, maximum, spread, store, where
 from nearkin.runtime.threads import run_spans
 from nearkin.search.tree_build import CHILDREN, START, STOP, Tree
@@ -34,7 +34,7 @@ def _adopt_descendants(tree: Tree, sources: np.ndarray, links: np.ndarray) -> in
             child_size *= GROWTH
         parent, place = node, first
         while size > child_size:
-            left, count = np.int64(tree.nodes[sources[parent], CHILDREN]), count + 1 + (place == count)
+            left, count = signed(tree.nodes[sources[parent], CHILDREN]), count + 1 + (place == count)
             for at, source in (place, left), (count - 1, left + 1):
                 sources[at] = source
                 links[at, START], links[at, STOP] = tree.nodes[source, START], tree.nodes[source, STOP]

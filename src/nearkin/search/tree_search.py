@@ -8,13 +8,18 @@ from nearkin.metrics.base import Metric
 from nearkin.metrics.columns import ROWS
 from nearkin.metrics.points import Points
 from nearkin.runtime.processor import aligned
+from nearkin.runtime.scratch import scratch
 from nearkin.runtime.threads import run_spans
 from nearkin.search.collect import SORTED_UP_TO, Found, Neighbours
 from nearkin.search.tree_build import MOST_DEPTH, build_tree
 from nearkin.search.tree_nodes import BoxBounds, balls_around, widened_nodes
 from nearkin.search.tree_walk import Walk, find_homes, walk_tree
 
-CACHED_ROWS = 0
+CACHED_ROWS = 4096
+
+
+def _walking_room(listed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return aligned((MOST_DEPTH * ROWS,)), aligned((ROWS,)), aligned((listed,))
 
 
 class TreeSearch:
@@ -41,13 +46,13 @@ class TreeSearch:
         listed = 0 if result.by_row or k > SORTED_UP_TO else k + ROWS - k % ROWS
 
         def new_walk() -> Walk:
-            stack, lanes, shortlist = aligned((MOST_DEPTH * ROWS,)), aligned((ROWS,)), aligned((listed,))
-            return Walk(*job, self.space is self.metric, stack, lanes, shortlist)
+            return Walk(*job, self.space is self.metric, *scratch(0, _walking_room, listed))
 
-        order, rows = np.arange(count), len(self.nodes.order)
-        if count >= 1024 and (rows > CACHED_ROWS or not listed):
-            # Queries that are near each other follow one another, and find their nodes cached.
-            homes, enough = np.empty(count, np.uint16), rows // min(count // 8, 1024) if not listed else CACHED_ROWS // 8 + rows // min(count // 8, 256)
+        order = np.arange(count)
+        # Queries that are near each other follow one another: their nodes are cached, and their guesses good.
+        cells = min(count // 8, len(self.nodes.order) // (CACHED_ROWS if listed else k))
+        if count >= 1024 and cells >= 8:
+            homes, enough = np.empty(count, np.uint16), len(self.nodes.order) // cells
             run_spans(
                 lambda span: find_homes(self.space, new_walk(), span.start, span.stop, enough, homes),
                 count,
@@ -57,6 +62,6 @@ class TreeSearch:
             order = np.argsort(homes, kind="stable")  # a radix sort
 
         def work(span: slice) -> int:
-            return walk_tree(self.metric, self.space, new_walk(), order[span], radii, Found.empty(1, k), result)
+            return walk_tree(self.metric, self.space, new_walk(), order[span], radii, Found.for_one_call(1, k), result)
 
         return sum(run_spans(work, count, seconds_each, n_jobs)) / count

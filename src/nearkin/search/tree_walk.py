@@ -11,7 +11,7 @@ import numpy as np
 from nearkin.metrics.base import HUGE, MARGIN, Metric, key_limit
 from nearkin.metrics.columns import ROWS, keys_from
 from nearkin.metrics.points import Points
-from nearkin.runtime.jit import inline, kernel, routine
+from nearkin.runtime.jit import inline, kernel, routine, signed, unsigned
 from nearkin.runtime.lanes import (
     Lanes,
     bits,
@@ -74,7 +74,7 @@ def _limit(metric: Metric, bound: float, blur: float) -> float:
 
 @inline
 def _children(space: Metric, walk: Walk, node: int, query: int) -> Lanes:
-    child, count = np.int64(walk.nodes.links[node, FIRST_CHILD]), walk.nodes.links[node, CHILD_COUNT]
+    child, count = signed(walk.nodes.links[node, FIRST_CHILD]), walk.nodes.links[node, CHILD_COUNT]
     keys = walk.bounds.least_keys(space, child, walk.embedded, query, walk.lanes)
     return where(first_lanes(count, ROWS), _marks(keys, child), np.inf)
 
@@ -90,9 +90,9 @@ def _next_leaf(space: Metric, walk: Walk, query: int, depth: int, limit: float) 
             marks = load(walk.stack, depth * ROWS, ROWS)
             continue
         store(walk.stack, depth * ROWS, where(marks > nearest, marks, np.inf))
-        node = np.uint64(_number(nearest))
+        node = unsigned(_number(nearest))
         if not walk.nodes.links[node, CHILD_COUNT]:
-            return np.int64(walk.nodes.links[node, START]), np.int64(walk.nodes.links[node, STOP]), depth
+            return signed(walk.nodes.links[node, START]), signed(walk.nodes.links[node, STOP]), depth
         marks, depth = _children(space, walk, node, query), depth + 1
     return 0, 0, 0
 
@@ -123,7 +123,7 @@ def _shortlist(shortlist: np.ndarray, marks: np.ndarray, near: int) -> None:
     for at in range(0, len(shortlist), ROWS):
         least, lanes = load(shortlist, at, ROWS), near
         while lanes:
-            lane, lanes = np.uint64(lowest_bit(lanes)), lanes & (lanes - 1)
+            lane, lanes = unsigned(lowest_bit(lanes)), lanes & (lanes - 1)
             mark = marks[lane]
             marks[lane] = max(mark, last(least))
             least = maximum(minimum(least, mark), shift_in(spread(0.0, ROWS), least))
@@ -156,7 +156,7 @@ def _by_shortlist(
         if mark > min(limit * MARK_MARGIN, LARGEST):
             break
         position = _number(mark)
-        row = np.int64(walk.nodes.order[position])
+        row = signed(walk.nodes.order[position])
         key = first(keys_from(space, walk.nodes.rows, position, walk.embedded, query))
         distance, at = _distance(metric, walk, key, row, query), count
         if distance > radius:
@@ -184,8 +184,8 @@ def _by_collector(metric: Metric, space: Metric, walk: Walk, query: int, radius:
         for position in range(begin, stop, ROWS):
             near = _near_rows(space, walk, query, position, stop, limit)
             while near:
-                lane, near = np.uint64(lowest_bit(near)), near & (near - 1)
-                row = np.int64(walk.nodes.order[np.uint64(position) + lane])
+                lane, near = unsigned(lowest_bit(near)), near & (near - 1)
+                row = signed(walk.nodes.order[unsigned(position) + lane])
                 distance = _distance(metric, walk, walk.lanes[lane], row, query)
                 if distance <= radius:
                     insert(found, 0, distance, row)

@@ -28,15 +28,15 @@ def widen(
 
     def see_through(waiting: np.ndarray, size: int) -> None:
         nonlocal k
-        wider = start = k
+        wider, growth = k, 2 if tolerated > 0.1 else 4  # ties mostly end soon
         while len(waiting):
             common = len(waiting) > size * tolerated and size >= PILOT_QUERIES
-            gentle = wider == start and tolerated > 0.1  # ties mostly end soon; if not, they may run very wide
-            steep = tolerated > 0.1 or 2 * len(waiting) > size
-            wider = min(most, 2 * wider + 8 if gentle else (8 if steep else 4) * wider)
-            k = wider if common and (gentle or tolerated < 0.1) else k
+            wider = growth * wider + 8 if 2 * growth * wider < most else most
+            k = wider if common and growth <= 4 else k
             parts = spans(len(waiting), 1 + batch_entries // (wider + entries_each))
-            waiting = np.concatenate([attempt(waiting[part], waiting[part], wider) for part in parts])
+            before, waiting = waiting, np.concatenate([attempt(waiting[part], waiting[part], wider) for part in parts])
+            if tolerated > 0.1:  # if they do not, they may run very wide
+                growth = 64 if growth > 2 and len(waiting) == len(before) else 8
 
     while done < count:
         # A small first batch shows what k is usually needed, so that the rest are not searched twice.

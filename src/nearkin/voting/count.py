@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.runtime.errors import InputError, require, require_one_of
+from nearkin.runtime.scratch import scratch
 from nearkin.runtime.threads import run_spans
 from nearkin.voting.ballots import NOBODY, Electorate
 from nearkin.voting.rule import DISTANCE, SUPPLIED, TIE, UNIFORM, WEIGHTINGS, Poll, Rule, Walk, vote
@@ -24,8 +25,8 @@ class Settings(NamedTuple):
     def check(self) -> None:
         require_one_of("ties", self.ties, ("share", "first"))
         for weights in self.weights:
-            named = isinstance(weights, str) and weights in WEIGHTINGS
-            require(named or weights is None or callable(weights), "weights", f"a callable or in {WEIGHTINGS}", weights)
+            if not (isinstance(weights, str) and weights in WEIGHTINGS):
+                require(weights is None or callable(weights), "weights", f"a callable or in {WEIGHTINGS}", weights)
 
 
 @functools.lru_cache(maxsize=64)
@@ -48,21 +49,27 @@ def count_votes(
 ) -> Poll:
     """The outcome for `nearest`, which holds distances, voters and counts. `with_factors` is for a single setting."""
     distances, voters, counts = nearest[:3]
+    width = voters.shape[1]
 
     def hold(ks: tuple[float, ...], weightings: tuple[int, ...], factors: np.ndarray) -> Poll:
         rule = _rule(ks, weightings, settings.ties)
         tallies = np.zeros((len(counts), len(ks), len(weightings), electorate.width))
-        nearest, reach = np.empty((2, len(counts)))
+        nearest, reach = np.empty(len(counts)), np.empty(len(counts))
         poll = Poll(
             distances, voters, counts, complete, own_rows, factors, tallies, nearest, reach, np.empty(len(counts), bool)
         )
         passes = len(weightings) * (len(ks) / 2 + 1 if max(weightings) > DISTANCE else 1)
         run_spans(
             lambda span: vote(
-                electorate, rule, poll, span.start, span.stop, Walk.empty(voters.shape[1], electorate.width)
+                electorate,
+                rule,
+                poll,
+                span.start,
+                span.stop,
+                scratch(48 * width + 8 * electorate.width, Walk.empty, width, electorate.width),
             ),
             len(counts),
-            voters.shape[1] * (passes + 1) * 3e-9 + tallies[0].size * 2e-9,
+            width * (passes + 1) * 3e-9 + tallies.size / len(counts) * 2e-9,
             n_jobs,
         )
         return poll
@@ -71,7 +78,7 @@ def count_votes(
         settings.ks, tuple(map(_weighting, settings.weights)), np.zeros(voters.shape) if with_factors else NO_FACTORS
     )
     for w, weights in enumerate(settings.weights):
-        for s, k in enumerate(settings.ks if callable(weights) else ()):
+        for s, k in enumerate(settings.ks) if callable(weights) else ():
             plain = hold((k,), (UNIFORM,), np.zeros(voters.shape))
             supplied = hold((k,), (SUPPLIED,), _supplied_kernels(weights, plain, electorate, k))
             poll.tallies[:, s, w], poll = supplied.tallies[:, 0, 0], poll._replace(factors=supplied.factors)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.jit import inline, kernel, routine
+from nearkin.runtime.jit import inline, kernel, routine, unsigned
 from nearkin.voting.ballots import Ballots, Electorate
 
 TIE = 1e-12  # relative: distances, places and votes this close are equal
@@ -75,8 +75,8 @@ def _kernel(weighting: int, distance: float, nearest: float, beyond: float) -> f
 
 @inline
 def _cast(ballots: Ballots, voter: int, factor: float, tally: np.ndarray) -> None:
-    for entry in range(np.uint64(ballots.offsets[voter]), np.uint64(ballots.offsets[voter + 1])):
-        tally[np.uint64(ballots.columns[entry])] += factor * ballots.amounts[entry]
+    for entry in range(unsigned(ballots.offsets[voter]), unsigned(ballots.offsets[voter + 1])):
+        tally[unsigned(ballots.columns[entry])] += factor * ballots.amounts[entry]
 
 
 @routine
