@@ -23,7 +23,7 @@ from nearkin.metrics.names import LEARNED_FROM_ROWS
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import spans
 from nearkin.search.queries import check_enough_rows
-from nearkin.search.widening import widen
+from nearkin.search.widening import Widening
 from nearkin.voting.count import Settings, count_votes
 
 FAN_IN = 8  # answers merged by one task
@@ -211,7 +211,9 @@ class ShardedVoter(Sharded, knn.KNeighborsVoter):
             return chosen[votes.unfinished]
 
         width = first_width(self._k(), self._total / voters)
-        widen(attempt, queries.shape[0], width, voters, self.n_features_in_ + self._target.width, BATCH_ENTRIES)
+        Widening(attempt, width, voters, self.n_features_in_ + self._target.width, BATCH_ENTRIES).search(
+            queries.shape[0]
+        )
         numbers, results = map(np.concatenate, zip(*parts, strict=True))
         return results[np.argsort(numbers)]
 

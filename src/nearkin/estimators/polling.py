@@ -1,6 +1,7 @@
 """Search and vote together, a batch at a time, widening the search where ties or light weights call for it."""
 
 import math
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,8 @@ from nearkin.search.queries import FIRST_RADIUS_GUESS, check_enough_rows, too_fe
 from nearkin.voting.ballots import NOBODY, Electorate
 from nearkin.voting.count import Settings, count_votes
 from nearkin.voting.rule import TIE, Poll
+
+_allocating = threading.Lock()
 
 
 def check_enough_weight(k: float, total: float) -> None:
@@ -68,7 +71,8 @@ def poll(
             results = outcome(votes)
         elif len(chosen):
             part = outcome(votes)
-            results = np.empty((count, *part.shape[1:]), part.dtype) if results is None else results
+            with _allocating:
+                results = np.empty((count, *part.shape[1:]), part.dtype) if results is None else results
             results[chosen] = part
         return unfinished
 

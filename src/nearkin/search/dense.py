@@ -27,6 +27,11 @@ PROBE_QUERIES = 16
 PROBE_SHARE = 16  # the trial tree holds one row in this many
 
 
+def _kind(k: int, radii: np.ndarray) -> tuple[bool, int]:
+    """Whether a job has a radius, and the power of two of its k."""
+    return bool(radii[0] < np.inf), k.bit_length()
+
+
 class Plan(NamedTuple):
     """The last choice. Calls with few queries keep it, since choosing takes as long as their search."""
 
@@ -44,7 +49,7 @@ class DenseSearch:
         holds = {"auto": self.space.box_bound, "kd_tree": self.space.box_bound, "ball_tree": self.space.ball_bound}
         self.algorithm = algorithm if holds.get(algorithm) else "brute"
         self.queries_seen, self.plan = 0, Plan()
-        self.rows_looked_at: dict[int, float] = {}  # by the tree, for each power of two of k
+        self.rows_looked_at: dict[tuple[bool, int], float] = {}  # by the tree, for each `_kind` of job
         self.lock = threading.RLock()
         self._filter: Filter | None = None
         self._tree: TreeSearch | None = None
@@ -87,7 +92,7 @@ class DenseSearch:
         if plan.tree_seconds is not None:
             looked_at = self.tree.search(prepared, radii, result, plan.tree_seconds, self.n_jobs)
             if count >= PROBE_QUERIES:
-                self.rows_looked_at[k.bit_length()] = looked_at
+                self.rows_looked_at[_kind(k, radii)] = looked_at
             return
         waiting = self.filter.search(prepared, radii, result, self.n_jobs) if plan.filtered else np.arange(count)
         if len(waiting):
@@ -121,17 +126,19 @@ class DenseSearch:
         """What the tree takes for each query, or None if it is not wanted or would not beat `rival` seconds."""
         if self.algorithm == "brute":
             return None
-        looked_at = self.rows_looked_at.get(k.bit_length())
+        looked_at = self.rows_looked_at.get(kind := _kind(k, radii))
         if self.algorithm != "auto":
             return self._walk_seconds(looked_at or self.size / 4, k)
         building = 0 if self._tree else build_seconds(self.size, self.space.columns) / workload
         if looked_at is None:
-            looked_at = min(self.size, (25 + 1.6 * k) * 1.6 ** min(self.space.columns, 3))  # the least to hope for
+            for_fewer = [self.rows_looked_at.get((kind[0], power), 0) for power in range(kind[1])]
+            least_to_hope_for = (25 + 1.6 * k) * 1.6 ** min(self.space.columns, 3)
+            looked_at = min(self.size, max([least_to_hope_for, *for_fewer]))
             most_gained = (rival - building - self._walk_seconds(looked_at, k)) * workload
             if self.space.columns > 3 and most_gained > 0:
                 if most_gained < 20 * build_seconds(self.size // PROBE_SHARE + 2048, self.space.columns):
                     return None
-                looked_at = self.rows_looked_at[k.bit_length()] = self._probe(queries, k, radii)
+                looked_at = self.rows_looked_at[kind] = self._probe(queries, k, radii)
         seconds = self._walk_seconds(looked_at, k)
         return seconds if building + seconds < rival else None
 

@@ -1,6 +1,7 @@
 """The one search interface: any rows, any distance, any algorithm."""
 
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +19,7 @@ from nearkin.search.dense import DenseSearch
 from nearkin.search.duplicates import Groups, expand, find_groups
 from nearkin.search.given import FunctionSearch, PrecomputedSearch
 from nearkin.search.sparse import SparseSearch
-from nearkin.search.widening import widen
+from nearkin.search.widening import RadiusWidening, Widening
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 BATCH_ENTRIES = 1 << 22  # of queries and of their neighbours, held at one time
@@ -119,27 +120,31 @@ class Index:
         `use` returns a mask of the queries that need more rows, as when ties run past the k-th; those come again with
         a larger k, until `final` says that there are no more. `entries_each` is the memory `use` takes for a query.
         It may lower `radii` meanwhile. A later batch overwrites the arrays of an earlier one.
+        Within finite radii, several threads may call it at once.
         """
         count, distinct = len(radii), self.engine.size
         entries_each += self.columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // distinct
         self.engine.n_jobs = self.n_jobs
-        largest: Neighbours | None = None
+        largest: dict[int, Neighbours] = {}  # of each thread's batches
 
         def attempt(chosen: np.ndarray, selector: Any, k: int) -> np.ndarray:
-            nonlocal largest
-            if largest is None or largest.rows.size < len(chosen) * k:
-                nearest = largest = Neighbours.empty(len(chosen), k, by_row)
+            earlier = largest.get(thread := threading.get_ident())
+            if earlier is None or earlier.rows.size < len(chosen) * k:
+                nearest = largest[thread] = Neighbours.empty(len(chosen), k, by_row)
             else:
-                nearest = Neighbours.empty(len(chosen), k, by_row, reuse=largest)
+                nearest = Neighbours.empty(len(chosen), k, by_row, reuse=earlier)
             self.engine.nearest(self._select(queries, selector), radii[selector], nearest, count)
             if self.metric is not None and (self.metric.refuses_extremes or self.metric.weights is not None):
                 self._refuse_out_of_range(nearest.distances[nearest.filled()])
             unfinished = use(chosen, nearest, k == distinct)
             return chosen[:0] if unfinished is None else chosen[unfinished]
 
-        # Spare room costs a radius search nothing, but makes a search for k rows slower.
-        tolerated = 1.0 if not may_widen else 0.25 if radii[0] == np.inf else 0.02
-        widen(attempt, count, k, distinct, entries_each, BATCH_ENTRIES, tolerated)
+        if may_widen and radii[0] < np.inf:
+            widening = RadiusWidening(attempt, k, distinct, entries_each, BATCH_ENTRIES)
+            widening.n_jobs = 1 if callable(self.name) else self.n_jobs  # a user's function may not be thread-safe
+            widening.search(count)
+        else:
+            Widening(attempt, k, distinct, entries_each, BATCH_ENTRIES).search(count, with_pilot=may_widen)
 
     def expanded(self, nearest: Neighbours, k: int) -> Neighbours:
         """The k nearest rows, from the k nearest distinct rows."""

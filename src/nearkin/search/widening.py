@@ -5,48 +5,87 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.runtime.threads import spans
+from nearkin.runtime.threads import run, spans, thread_count
 
 PILOT_QUERIES = 128
+WIDE = 512  # from this k on, the lists of a radius search are mostly empty room
+SMALL_SHARE = 8  # a batch that one thread takes whole is this many times smaller
+
+# `attempt(query numbers, an index that selects them, k)` returns the queries that need more rows.
+Attempt = Callable[[np.ndarray, Any, int], np.ndarray]
 
 
-def widen(
-    attempt: Callable[[np.ndarray, Any, int], np.ndarray],
-    count: int,
-    k: int,
-    most: int,
-    entries_each: int,
-    batch_entries: int,
-    tolerated: float = 0.25,
-) -> None:
-    """Call `attempt(query numbers, an index that selects them, k)`, which returns those that need more, up to `most`.
+class Widening:
+    """A search that starts at k and may go up to `most`, in batches of about `batch_entries` values.
 
-    A batch holds about `batch_entries` values: k and `entries_each` for each query. When more than the `tolerated`
-    share of a batch needs more, later batches start with more. With `tolerated` at 1, none is expected to.
+    A query takes k values and `entries_each`. This kind is for ties and light weights.
     """
-    k, done, stragglers = min(k, most), 0, []
 
-    def see_through(waiting: np.ndarray, size: int) -> None:
-        nonlocal k
-        wider, growth = k, 2 if tolerated > 0.1 else 4  # ties mostly end soon
+    tolerated = 0.25  # when a larger share of a batch needs more, later batches start with more
+    first_growth = 2  # ties mostly end soon
+
+    def __init__(self, attempt: Attempt, k: int, most: int, entries_each: int, batch_entries: int) -> None:
+        self.attempt, self.k, self.most = attempt, min(k, most), most
+        self.entries_each, self.batch_entries = entries_each, batch_entries
+
+    def search(self, count: int, with_pilot: bool = True) -> None:
+        done, stragglers = 0, []
+        while done < count:
+            # A small first batch shows what k is usually needed, so that the rest are not searched twice.
+            pilot = with_pilot and done == 0 and count > 8 * PILOT_QUERIES
+            stop = min(count, done + (PILOT_QUERIES if pilot else self._queries_at_once(count)))
+            waiting = self._attempt_all(np.arange(done, stop), slice(done, stop), self.k)
+            if len(waiting) > (stop - done) * self.tolerated:
+                self._see_through(waiting, stop - done)
+            elif len(waiting):
+                stragglers.append(waiting)  # together they keep the threads busy
+            done = stop
+        if stragglers:
+            self._see_through(np.concatenate(stragglers), count)
+
+    def _batch_size(self, k: int) -> int:
+        return 1 + self.batch_entries // (k + self.entries_each)
+
+    def _queries_at_once(self, count: int) -> int:
+        return self._batch_size(self.k)
+
+    def _attempt_all(self, chosen: np.ndarray, selector: Any, k: int) -> np.ndarray:
+        if len(chosen) <= (size := self._batch_size(k)):
+            return self.attempt(chosen, selector, k)
+        return np.concatenate([self.attempt(chosen[part], chosen[part], k) for part in spans(len(chosen), size)])
+
+    def _next_growth(self, growth: int, stuck: bool) -> int:
+        return 64 if stuck and growth > self.first_growth else 8  # ties that do not end soon may run very wide
+
+    def _see_through(self, waiting: np.ndarray, among: int) -> None:
+        wider, growth = self.k, self.first_growth
         while len(waiting):
-            common = len(waiting) > size * tolerated and size >= PILOT_QUERIES
-            wider = growth * wider + 8 if 2 * growth * wider < most else most
-            k = wider if common and growth <= 4 else k
-            parts = spans(len(waiting), 1 + batch_entries // (wider + entries_each))
-            before, waiting = waiting, np.concatenate([attempt(waiting[part], waiting[part], wider) for part in parts])
-            if tolerated > 0.1:  # if they do not, they may run very wide
-                growth = 64 if growth > 2 and len(waiting) == len(before) else 8
+            wider = growth * wider + 8 if 2 * growth * wider < self.most else self.most
+            if len(waiting) > among * self.tolerated and among >= PILOT_QUERIES and growth == self.first_growth:
+                self.k = wider
+            before, waiting = waiting, self._attempt_all(waiting, waiting, wider)
+            growth = self._next_growth(growth, len(waiting) == len(before))
 
-    while done < count:
-        # A small first batch shows what k is usually needed, so that the rest are not searched twice.
-        pilot = tolerated < 1 and done == 0 and count > 8 * PILOT_QUERIES
-        stop = min(count, done + (PILOT_QUERIES if pilot else 1 + batch_entries // (k + entries_each)))
-        waiting = attempt(np.arange(done, stop), slice(done, stop), k)
-        if len(waiting) > (stop - done) * tolerated:
-            see_through(waiting, stop - done)
-        elif len(waiting):
-            stragglers.append(waiting)  # together they keep the threads busy
-        done = stop
-    if stragglers:
-        see_through(np.concatenate(stragglers), count)
+
+class RadiusWidening(Widening):
+    """Spare room costs a radius search no time, but it does take memory. So when k is wide, each thread takes small
+    batches of its own, which stay in its cache. `attempt` must allow that.
+    """
+
+    tolerated = 0.02
+    first_growth = 4
+    n_jobs: int | None = 1
+
+    def _queries_at_once(self, count: int) -> int:
+        return count if self.k >= WIDE else self._batch_size(self.k)
+
+    def _next_growth(self, growth: int, stuck: bool) -> int:
+        return growth
+
+    def _attempt_all(self, chosen: np.ndarray, selector: Any, k: int) -> np.ndarray:
+        threads = thread_count(self.n_jobs)
+        size = 1 + self._batch_size(k) // max(SMALL_SHARE, threads // 2)
+        if k < WIDE or len(chosen) < 2 * threads * size:
+            return super()._attempt_all(chosen, selector, k)
+        parts = [chosen[part] for part in spans(len(chosen), size)]
+        return np.concatenate(run(lambda part: self.attempt(part, part, k), parts, threads))
