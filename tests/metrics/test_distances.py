@@ -78,6 +78,14 @@ def check_declared_bounds(case, rng):
         assert (naive.distances(embedded, embedded, "sqeuclidean") <= keys * (1 + 1e-9) + 1e-14).all()
 
 
+@pytest.mark.parametrize("shift", [0, 1, 4])
+def test_bray_curtis_in_a_tree_below_and_above_one(shift, rng):
+    X, Q = np.split(rng.normal(size=(2050, 3)) + shift, [2000])
+    model = NearestNeighbors(algorithm="kd_tree", metric="braycurtis").fit(X)
+    for k in 5, 1500:
+        assert_array_equal(model.kneighbors(Q, k), naive.nearest(pairwise_distances(Q, X, "braycurtis"), k))
+
+
 def test_every_name_that_scikit_learn_accepts():
     assert {name for names in VALID_METRICS.values() for name in names} - set(METRICS) == {"precomputed", "pyfunc"}
 

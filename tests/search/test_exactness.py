@@ -109,3 +109,34 @@ def test_training_rows_as_queries(algorithm, rng):
         assert_array_equal(model.kneighbors(None, k), naive.nearest(table, k))
     for row, found in enumerate(model.radius_neighbors(None, 1.5, sort_results=True)[1]):
         assert_array_equal(found, naive.nearest(table, 399)[1][row, : (table[row] <= 1.5).sum()])
+
+
+@pytest.mark.parametrize("kind", ["normal", "lattice", "skewed"])
+@pytest.mark.parametrize("tree", ["kd_tree", "ball_tree"])
+def test_trees_at_each_length_of_list_with_queries_sorted_by_leaf(kind, tree, rng):
+    X, Q = np.split(
+        KINDS[kind](rng, (41_100, 3)) + (kind == "few values") * rng.integers(12, size=(41_100, 3)), [40_000]
+    )
+    model = NearestNeighbors(algorithm=tree).fit(X)
+    expected = naive.nearest(pairwise_distances(Q[::20], X), 120)
+    for k in 15, 16, 31, 32, 48, 120:
+        assert_array_equal([part[::20] for part in model.kneighbors(Q, k)], [part[:, :k] for part in expected])
+
+
+@pytest.mark.parametrize("rows", [63, 64, 65, 128, 1000])
+def test_the_filter_holds_every_row_once(rows, rng):
+    X = rng.normal(size=(rows, 5))
+    search, result = Filter(make_metric("euclidean", {}, X), Points(X), Points(X), 0.0), Neighbours.empty(1, rows)
+    search.search(Points(X[:1]), np.full(1, np.inf), result, None)
+    assert_array_equal(result[:2], naive.nearest(pairwise_distances(X[:1], X), rows))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")])
+def test_a_bad_value_is_found_wherever_it_lies(dtype, value, cause):
+    model = NearestNeighbors(n_neighbors=1).fit(np.ones((2, 7)))
+    for place in range(35):
+        X = np.where(np.arange(35) == place, value, 1).astype(dtype).reshape(5, 7)
+        for call in NearestNeighbors().fit, model.kneighbors:
+            with pytest.raises(ValueError, match=cause):
+                call(X)

@@ -211,9 +211,8 @@ class ShardedVoter(Sharded, knn.KNeighborsVoter):
             return chosen[votes.unfinished]
 
         width = first_width(self._k(), self._total / voters)
-        Widening(attempt, width, voters, self.n_features_in_ + self._target.width, BATCH_ENTRIES).search(
-            queries.shape[0]
-        )
+        entries_each = self.n_features_in_ + self._target.width
+        Widening(attempt, width, voters, entries_each, BATCH_ENTRIES).search(queries.shape[0])
         numbers, results = map(np.concatenate, zip(*parts, strict=True))
         return results[np.argsort(numbers)]
 

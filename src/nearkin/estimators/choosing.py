@@ -68,8 +68,8 @@ class KNeighborsCV:
         X = X.tocsr() if sparse.issparse(X) else X
         best = self._estimator()
         y = best._checked_target(validated_target(self, y, X.shape[0]))
-        self._sample_weights = None if sample_weight is None else validated_weights(sample_weight, len(y))
-        best.fit(X, y, self._sample_weights)
+        sample_weight = None if sample_weight is None else validated_weights(sample_weight, len(y))
+        best.fit(X, y, sample_weight)
         require(
             self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring),
             "scoring",
@@ -91,12 +91,13 @@ class KNeighborsCV:
             X.shape[0] ** 2 * X.shape[1] / len(splits) < SMALL_SPLIT * 4 or len(splits) % thread_count(self.n_jobs) == 0
         )
         outcomes = run(
-            lambda split: self._score_split(best, X, y, split, settings), splits, self.n_jobs if by_split else 1
+            lambda split: self._score_split(best, X, y, sample_weight, split, settings),
+            splits,
+            self.n_jobs if by_split else 1,
         )
         scores, fit_seconds, score_seconds = zip(*outcomes, strict=True)
         in_given_order = np.searchsorted(settings.ks, ks)
         self._record(ks, weights, np.concatenate(scores)[:, in_given_order], fit_seconds, score_seconds)
-        del self._sample_weights
         self.best_estimator_ = best.set_params(**self.best_params_)
         return self
 
@@ -112,9 +113,9 @@ class KNeighborsCV:
         two_classes = is_classifier(self) and fitted._target.width == 2  # an even k could tie
         return list(range(1, max(1, int(min(most, LARGEST_DEFAULT_K))) + 1, 2 if two_classes else 1))
 
-    def _score_split(self, whole: Any, X: Any, y: np.ndarray, split: Any, settings: Settings) -> tuple:
+    def _score_split(self, whole: Any, X: Any, y: np.ndarray, weights: Any, settings: Settings, split: Any) -> tuple:
         """Scores as [split, k, weighting]. Leave-one-out is one split here, but returns one for each row if it can."""
-        began, weights = time.perf_counter(), self._sample_weights
+        began = time.perf_counter()
         if split is None:
             model, queries, test = whole, None, slice(None)
         else:

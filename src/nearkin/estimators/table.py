@@ -21,8 +21,9 @@ from nearkin.runtime.progress import note
 from nearkin.runtime.threads import serial_blas
 from nearkin.search.queries import k_nearest
 from nearkin.tables.cells import Cells, Reading, as_series, from_memory
-from nearkin.tables.columns import Typist, infer_table, read_as
+from nearkin.tables.columns import Typist, read_as
 from nearkin.tables.files import joined
+from nearkin.tables.guessing import infer_table
 from nearkin.tables.repeats import given_groups, group_numbers
 from nearkin.tables.table import DROPPED, ColumnType, Table
 from nearkin.tables.target import Target, class_target

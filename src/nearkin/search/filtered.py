@@ -17,6 +17,7 @@ from nearkin.search.recheck import GAVE_UP
 from nearkin.search.sweep import TEAM
 
 TRIAL_QUERIES = 6 * TEAM
+PATIENCE = 1000  # queries' worth of loss, so that a few odd ones do not cost a good grid its place
 FEWEST_FOR_A_GRID = 10  # queries; fewer are scanned sooner than the rows are rounded again
 
 
@@ -26,6 +27,7 @@ class Filter:
         self.grids = grids_for(metric.space())
         self.layers: dict[type, Layer] = {}
         self.passed_trials: set[tuple[type, int]] = set()  # grids and values of k
+        self.regret = 0.0  # how many more rows have lately been measured in vain than finer grids would have cost
         self.lock = threading.Lock()
 
     def _layer(self, grid: Grid, n_jobs: int | None) -> Layer:
@@ -46,28 +48,39 @@ class Filter:
             if finer is None:
                 job.run(waiting, allowance=rows)
                 return waiting[:0]
-            # Measuring is worth it until it costs more than the finer grid would add.
-            added = sweep_seconds(finer, rows) - sweep_seconds(grid, rows)
-            added += 0 if type(finer) in self.layers else packing_seconds(finer, rows) / len(waiting)
-            worth = int(added / measuring_seconds(self.metric))
-            if len(waiting) >= 6 * TRIAL_QUERIES and (type(grid), job.k) not in self.passed_trials:
-                trial = np.arange(TRIAL_QUERIES) * (len(waiting) // TRIAL_QUERIES)
-                wasted = job.run(waiting[trial], 8 * worth)
-                waiting = np.delete(waiting, trial[wasted != GAVE_UP])
-                if wasted.clip(max=12 * worth).mean() > worth:
-                    self._abandon(grid)
-                    continue
-                self.passed_trials.add((type(grid), job.k))
-            unserved = waiting[job.run(waiting, 12 * worth) == GAVE_UP]
-            if not len(unserved):
-                return unserved
-            if len(unserved) > max(TRIAL_QUERIES, len(waiting) // 2):
-                self._abandon(grid)
-            waiting = unserved
+            waiting = self._try(job, finer, waiting)
+            if not len(waiting):
+                break
         return waiting
+
+    def _try(self, job: Pass, finer: Grid, waiting: np.ndarray) -> np.ndarray:
+        """Return the queries that this grid is too coarse for, and drop it if a finer one would be quicker."""
+        grid, per_row = job.layer.grid, measuring_seconds(self.metric)
+        # What the finer grid would add to each query, and cost once, in rows that could be measured meanwhile.
+        added = (sweep_seconds(finer, job.rows) - sweep_seconds(grid, job.rows)) / per_row
+        packing = 0 if type(finer) in self.layers else packing_seconds(finer, job.rows) / per_row
+        worth = int(added + packing / len(waiting))
+        if len(waiting) >= 6 * TRIAL_QUERIES and (type(grid), job.k) not in self.passed_trials:
+            trial = np.arange(TRIAL_QUERIES) * (len(waiting) // TRIAL_QUERIES)
+            wasted = job.run(waiting[trial], 8 * worth)
+            waiting = np.delete(waiting, trial[wasted != GAVE_UP])
+            if wasted.clip(max=12 * worth).mean() > worth:
+                self._abandon(grid)
+                return waiting
+            self.passed_trials.add((type(grid), job.k))
+        wasted = job.run(waiting, 12 * worth)
+        total, unserved = int(np.add.reduce(wasted)), waiting[:0]
+        if total >= GAVE_UP:
+            total, unserved = wasted.clip(max=12 * worth).sum(), waiting[wasted == GAVE_UP]
+        # Small calls get no trial, and none alone pays for a finer grid. Together they may.
+        self.regret = max(0.0, self.regret + total - added * len(waiting))
+        if self.regret > 2 * packing + PATIENCE * added:
+            self._abandon(grid)
+        return unserved
 
     def _abandon(self, grid: Grid) -> None:
         """It is too coarse for these data, so neither keep it nor try it again."""
         with self.lock:
             self.grids = [other for other in self.grids if other is not grid]
             self.layers.pop(type(grid), None)
+            self.regret = 0.0

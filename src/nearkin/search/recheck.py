@@ -27,7 +27,7 @@ from nearkin.search.sweep import HEADROOM, TEAM, Log, Pending
 SCORES = 16  # at a time
 AHEAD_BYTES = 10_000  # fetched ahead of the row being measured
 SHORT_LIST = 32  # so many rows are fetched while the query before is measured
-GAVE_UP = 1 << 40
+GAVE_UP = 1 << 36
 
 
 class Batch(NamedTuple):

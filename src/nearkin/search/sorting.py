@@ -72,6 +72,23 @@ def _sort_roughly(distances: np.ndarray, rows: np.ndarray, room: np.ndarray, by_
     return -1 if tied else ending
 
 
+@inline
+def insert_in_order(
+    distances: np.ndarray, rows: np.ndarray, count: int, distance: float, row: int, by_row: bool
+) -> None:
+    """Add a pair to the first `count`, which are in order. If there is no room for one more, the last drops off."""
+    place = unsigned(count)
+    while place:
+        before = place - ONE
+        if not (rows[before] > row if by_row | (distances[before] == distance) else distances[before] > distance):
+            break
+        if place < len(rows):
+            distances[place], rows[place] = distances[before], rows[before]
+        place = before
+    if place < len(rows):
+        distances[place], rows[place] = distance, row
+
+
 @routine
 def sort_pairs(distances: np.ndarray, rows: np.ndarray, count: int, room: np.ndarray, by_row: bool) -> None:
     """By (distance, row), or by row. Crowds that share a code are sorted again, and insertion finishes the rest."""
@@ -90,12 +107,5 @@ def sort_pairs(distances: np.ndarray, rows: np.ndarray, count: int, room: np.nda
                 if stop - at < len(codes):
                     crowds[waiting], crowds[waiting + 1], waiting = begin + at, begin + stop, waiting + 2
             at = stop
-    for i in range(ONE, unsigned(0 if by_row and count > CROWDED else count)):
-        distance, row, place = distances[i], rows[i], i
-        while place:
-            tied = by_row | (distances[place - ONE] == distance)
-            if not (rows[place - ONE] > row if tied else distances[place - ONE] > distance):
-                break
-            distances[place], rows[place] = distances[place - ONE], rows[place - ONE]
-            place -= ONE
-        distances[place], rows[place] = distance, row
+    for i in range(1, 0 if by_row and count > CROWDED else count):
+        insert_in_order(distances, rows, i, distances[i], rows[i], by_row)

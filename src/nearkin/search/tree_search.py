@@ -15,7 +15,7 @@ from nearkin.search.tree_build import MOST_DEPTH, build_tree
 from nearkin.search.tree_nodes import BoxBounds, balls_around, widened_nodes
 from nearkin.search.tree_walk import Walk, find_homes, walk_tree
 
-CACHED_ROWS = 4096
+CACHED_ROWS = 4096  # a part of the tree this large stays in the cache
 
 
 def _walking_room(listed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -32,7 +32,7 @@ from nearkin.runtime.lanes import (
     where,
 )
 from nearkin.search.collect import SORTED_UP_TO, Found, Neighbours, deliver, insert, start
-from nearkin.search.sorting import LARGEST
+from nearkin.search.sorting import LARGEST, insert_in_order
 from nearkin.search.tree_build import START, STOP
 from nearkin.search.tree_nodes import CHILD_COUNT, FIRST_CHILD, Nodes
 
@@ -139,7 +139,7 @@ def _by_shortlist(
     for at in range(0, len(shortlist), ROWS):
         store(shortlist, at, spread(np.inf, ROWS))
     # Any limit is safe, given the last check. This one nearly always passes it.
-    spare, room = 1 + 1e-5, 2e6 * _limit(metric, 0.0, walk.blur)
+    spare, floor = 1 + 1e-5, 2e6 * _limit(metric, 0.0, walk.blur)
     limit, looked_at, depth = _limit(metric, radius, walk.blur) * spare, 0, _from_root(walk)
     while depth:
         begin, stop, depth = _next_leaf(space, walk, query, depth, limit)
@@ -149,26 +149,19 @@ def _by_shortlist(
             if near:
                 store(walk.lanes, 0, _marks(load(walk.lanes, 0, ROWS), position))
                 _shortlist(shortlist, walk.lanes, near)
-                limit = min(limit, shortlist[k - 1] * spare + room)
+                limit = min(limit, shortlist[k - 1] * spare + floor)
 
-    distances, rows, count = result.distances[query], result.rows[query], 0
+    count = 0
     for mark in shortlist:
         if mark > min(limit * MARK_MARGIN, LARGEST):
             break
-        position = _number(mark)
-        row = signed(walk.nodes.order[position])
-        key = first(keys_from(space, walk.nodes.rows, position, walk.embedded, query))
-        distance, at = _distance(metric, walk, key, row, query), count
-        if distance > radius:
-            continue
-        while at and (distances[at - 1] > distance or (distances[at - 1] == distance and rows[at - 1] > row)):
-            if at < k:
-                distances[at], rows[at] = distances[at - 1], rows[at - 1]
-            at -= 1
-        if at < k:
-            distances[at], rows[at] = distance, row
-        count = min(count + 1, k)
-    result.counts[query], bound = count, distances[k - 1] if count == k else radius
+        row = signed(walk.nodes.order[_number(mark)])
+        key = first(keys_from(space, walk.nodes.rows, _number(mark), walk.embedded, query))
+        distance = _distance(metric, walk, key, row, query)
+        if distance <= radius:
+            insert_in_order(result.distances[query], result.rows[query], count, distance, row, False)
+            count = min(count + 1, k)
+    result.counts[query], bound = count, result.distances[query, k - 1] if count == k else radius
     # Every row that is not on the list has a key above this.
     return _limit(metric, bound, walk.blur) < min(limit, shortlist[-1] / MARK_MARGIN), bound, looked_at
 

@@ -1,6 +1,5 @@
-"""From cells to typed columns: guessing each type, or reading a column as a type already known."""
+"""From cells to typed columns: reading each as a type that is already known."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -8,20 +7,12 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.progress import note
 from nearkin.tables.cells import Cells, Reading
 from nearkin.tables.dates import MICROSECONDS_A_DAY, date_orders, read_dates
 from nearkin.tables.numbers import NUMBER_BLANKS, decimal_marks, read_numbers
-from nearkin.tables.spelling import blanked, find_column, name_key, tidy, value_keys
-from nearkin.tables.table import CONSTANT, DROPPED, EMPTY, IDENTIFIER, UNUSABLE, Column, ColumnType, Table
+from nearkin.tables.spelling import blanked, name_key, tidy, value_keys
+from nearkin.tables.table import IDENTIFIER, UNUSABLE, Column, ColumnType, Table
 
-ID_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|uuid|guid)(?:$|[\W_])|^(?:index|row|rownames|unnamed: \d+|e-?mail)$"
-    r"|^(?:customer|cust|client|account|user|member|contact|donor|row|record|order|phone)[\W_]?(?:id|key|no|nr|num|number|code|ref|#)\.?$)"
-    r"|[a-z]I[Dd]$"
-)
-BARE_ID_NAME = re.compile(r"(?i)customer|client|account|user|member|donor")
-MOST_ROWS_PER_ID = 30  # a code that is shared more widely, such as a shop's, is a category
 GUESS_FROM = 2000  # cells
 LARGEST_NUMBER = 1e100
 
@@ -43,7 +34,7 @@ class Typist:
         distinct = series.unique()
         return tidy(distinct), series.cast(pl.Enum(distinct)).to_physical().to_numpy()
 
-    def _plain_numbers(self, name: str) -> np.ndarray | None:
+    def plain_numbers(self, name: str) -> np.ndarray | None:
         """The column as floats, if that needs no interpreting."""
         series = self.cells.frame[name]
         if series.dtype == pl.String:
@@ -67,7 +58,7 @@ class Typist:
         if not self.shown.get(kind):
             samples = (tidy(series.unique()) for series in self.sample if series.dtype == pl.String)
             either = (read_numbers, ".,") if kind == "number" else (read_dates, ("dmy", "mdy"))
-            self.shown[kind] = set().union(*(evidence(text) for text in samples if _share_read(text, *either) > 0.9))
+            self.shown[kind] = set().union(*(evidence(text) for text in samples if share_read(text, *either) > 0.9))
         return self.shown[kind]
 
     def _interpreted(self, column: ColumnType) -> Column:
@@ -137,69 +128,13 @@ class Typist:
             return Column(column, series.cast(pl.Float64).to_numpy())
         if column.kind not in ("number", "date"):
             return self._labelled(column)
-        plain = self._plain_numbers(column.name) if column.kind == "number" else None
+        plain = self.plain_numbers(column.name) if column.kind == "number" else None
         read = self._interpreted(column) if plain is None else Column(column, plain)
         if (vast := np.abs(read.values) > LARGEST_NUMBER).any():
             raise self.cells.refuse(
                 column.name, int(vast.argmax()), "is infinite or beyond 1e100. Correct or empty it."
             )
         return read
-
-    def guess(self, name: str) -> str:
-        """The type that the cells' form suggests. Codes, such as IDs, are categories here."""
-        series = self.cells.frame[name]
-        if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
-            return "ignored"
-        if series.dtype in (pl.Date, pl.Datetime):
-            return "date"
-        if series.dtype != pl.String:
-            return "number" if series.dtype.is_numeric() or series.dtype.is_temporal() else "category"
-        filled = series.filter(series.str.len_bytes() > 0)
-        text = tidy(filled.gather_every(1 + len(filled) // GUESS_FROM)).drop_nulls()
-        values = blanked(text, NUMBER_BLANKS).drop_nulls()
-        if not len(values):
-            return "category"
-        if values.str.contains(r"^(?:0\d+|\d{16,})$").any() and values.str.contains(r"^\d+$").all():
-            return "category"  # leading zeros, or more digits than a float keeps
-        numeric = _share_read(values, read_numbers, ".,")
-        if numeric >= 0.5:
-            rarest = values.value_counts()[:, 1].min()
-            levels = numeric < 0.95 and values.n_unique() <= 12 and rarest >= 3  # type: ignore[operator]
-            if levels:
-                note(
-                    f"Column {name!r} mixes a few numbers with words, such as 1, 2 and 3+, so it is read as categories."
-                )
-            return "category" if levels else "number"
-        if _share_read(values, read_dates, ("dmy", "mdy")) >= 0.5:
-            return "date"
-        words: float = values.str.count_matches(r"\s+").mean() + 1  # type: ignore[operator, assignment]
-        return "text" if words >= 2.8 and values.n_unique() > max(12, 0.05 * len(values)) else "category"
-
-    def infer(self, name: str) -> Column:
-        kind, series = self.guess(name), self.cells.frame[name]
-        if kind == "ignored":
-            return self.read(ColumnType(name, kind))
-        if kind in ("number", "category") and (ID_NAME.search(name) or BARE_ID_NAME.fullmatch(name)):
-            numbers, distinct = self._plain_numbers(name), series.n_unique()
-            if numbers is None or not (numbers % 1 > 0).any():
-                if distinct >= min(10, len(series)) and len(series) <= MOST_ROWS_PER_ID * distinct:
-                    return self.read(ColumnType(name, "ignored", reason=IDENTIFIER))
-                kind = "category"
-        column = self.read(ColumnType(name, kind))
-        known = column.values[~column.missing]
-        if not len(known) or (len(known) == len(series) and known.min() == known.max()):
-            return replace(column, type=ColumnType(name, "ignored", reason=CONSTANT if len(known) else EMPTY))
-        if kind == "category":
-            one_each = len(known) >= 20 and known.max() + 1 > 0.9 * len(known)
-        else:  # a run of row numbers, beside something else to learn from
-            run = (
-                kind == "number"
-                and len(known) >= 50
-                and np.ptp(known) == len(known) - 1
-                and not series.dtype.is_float()
-            )
-            one_each = run and self.width > 2 and len(np.unique(known)) == len(known)
-        return self.read(ColumnType(name, "ignored", reason=IDENTIFIER)) if one_each else column
 
 
 def _strict_numbers(text: pl.Series) -> np.ndarray | None:
@@ -213,27 +148,9 @@ def _may_be_thousands(text: pl.Series) -> bool | None:
     return dotted.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$").all() if len(dotted) else None
 
 
-def _share_read(text: pl.Series, read: Callable[[pl.Series, str], pl.Series], options: Iterable[str]) -> float:
+def share_read(text: pl.Series, read: Callable[[pl.Series, str], pl.Series], options: Iterable[str]) -> float:
     one, other = (read(text, option).is_not_null() for option in options)
     return int((one | other).sum()) / max(1, text.count())
-
-
-def infer_table(cells: Cells, reading: Reading, skip: Iterable[str] = ()) -> Table:
-    """Each column is taken out of `cells` once it is typed, so that a large table is not held twice."""
-    names, rows, typist = cells.frame.columns, len(cells.frame), Typist(cells, reading)
-    chosen = {find_column(name, names): kind for name, kind in reading.types.items()}
-    columns = {}
-    for name in names:
-        if name in skip:
-            continue
-        if name in chosen:
-            columns[name] = typist.read(
-                ColumnType(name, chosen[name], reason=DROPPED if chosen[name] == "ignored" else None)
-            )
-        else:
-            columns[name] = typist.infer(name)
-        cells.frame.drop_in_place(name)
-    return Table(columns, rows)
 
 
 def read_as(cells: Cells, types: Iterable[ColumnType], reading: Reading, shown_before: dict | None = None) -> Table:

@@ -10,8 +10,9 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError
 from nearkin.tables.cells import Reading
-from nearkin.tables.columns import Typist, infer_table
+from nearkin.tables.columns import Typist
 from nearkin.tables.files import read_cells
+from nearkin.tables.guessing import guess_kind, infer_table
 from nearkin.tables.repeats import group_numbers
 from nearkin.tables.spelling import find_column, tidy
 from nearkin.tables.table import IDENTIFIER, Column, ColumnType, Table
@@ -86,7 +87,7 @@ def read_dataset(
         if group not in dropped:  # its values never recur across a split, so they could teach nothing
             identifier = {group: typist.read(ColumnType(group, "ignored", reason=IDENTIFIER))}
     if time is not None:
-        column = typist.read(ColumnType(time, "number" if typist.guess(time) == "number" else "date"))
+        column = typist.read(ColumnType(time, "number" if guess_kind(cells.frame[time]) == "number" else "date"))
         if column.missing[rows].any():
             raise cells.refuse(time, int(rows[column.missing[rows].argmax()]), "is blank, but every row needs a time.")
         times = column.values[rows]

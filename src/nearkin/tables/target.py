@@ -9,6 +9,7 @@ import polars as pl
 from nearkin.runtime.errors import InputError, require_one_of
 from nearkin.tables.cells import Cells, Reading
 from nearkin.tables.columns import Typist
+from nearkin.tables.guessing import guess_kind
 from nearkin.tables.spelling import tidy, value_keys
 from nearkin.tables.table import ColumnType
 
@@ -82,7 +83,7 @@ def read_target(
     if task is not None:
         require_one_of("task", task, TASKS)
     typist = Typist(cells, reading)
-    numeric = task == "regression" or typist.guess(name) == "number"
+    numeric = task == "regression" or guess_kind(cells.frame[name]) == "number"
     column = typist.read(ColumnType(name, "number" if numeric else "category"))
     rows = np.flatnonzero(~column.missing)
     if not len(rows):
