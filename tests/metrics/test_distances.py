@@ -120,6 +120,28 @@ def test_cosine_at_the_ends_of_float64(unit, rng):
     assert_allclose(pairwise_distances(X * unit, metric="cosine"), pairwise_distances(X, metric="cosine"), atol=1e-15)
 
 
+def test_a_light_weight_brings_a_vast_power_back(algorithm):
+    X = np.array([[0, 1190], *([9000 + j, 0] for j in range(300)), [1250, 0]], float)
+    model = NearestNeighbors(algorithm=algorithm, p=100, metric_params={"w": [1e-3, 1]}).fit(X)
+    distances, rows = model.kneighbors([[0, 0]], 1)
+    assert (distances.item(), rows.item()) == (pytest.approx(1250 * 1e-3**0.01, rel=1e-13), 301)
+    assert model.radius_neighbors([[0, 0]], 1180)[1][0].tolist() == [301]
+
+
+@pytest.mark.parametrize(("unit", "weight"), [(1e299, 5e8), (1e-300, 1e-23), (1.0, 1e308)])
+@pytest.mark.parametrize("metric", ["braycurtis", "hamming", "gower"])
+def test_a_ratio_ignores_the_scale_of_its_weights(metric, unit, weight, rng):
+    X, w = rng.integers(1, 5, size=(20, 3)) * unit, np.array([1, 0.5, 1])
+    assert_allclose(pairwise_distances(X, metric=metric, w=w * weight), pairwise_distances(X, metric=metric, w=w))
+
+
+@pytest.mark.parametrize("p", [1, 2, 3])
+def test_weights_that_push_a_distance_below_float64_are_refused(p):
+    assert pairwise_distances([[0]], [[1e-320]], "minkowski", p=p, w=[1]).item() == 1e-320
+    with pytest.raises(ValueError, match="underflow"):
+        pairwise_distances([[0]], [[1e-300]], "minkowski", p=p, w=[1e-90])
+
+
 @pytest.mark.parametrize(
     ("metric", "parameters", "cause"),
     [

@@ -114,9 +114,8 @@ def test_training_rows_as_queries(algorithm, rng):
 @pytest.mark.parametrize("kind", ["normal", "lattice", "skewed"])
 @pytest.mark.parametrize("tree", ["kd_tree", "ball_tree"])
 def test_trees_at_each_length_of_list_with_queries_sorted_by_leaf(kind, tree, rng):
-    X, Q = np.split(
-        KINDS[kind](rng, (41_100, 3)) + (kind == "few values") * rng.integers(12, size=(41_100, 3)), [40_000]
-    )
+    shape = 41_100, 3
+    X, Q = np.split(rng.integers(40, size=shape) * 1.0 if kind == "lattice" else KINDS[kind](rng, shape), [40_000])
     model = NearestNeighbors(algorithm=tree).fit(X)
     expected = naive.nearest(pairwise_distances(Q[::20], X), 120)
     for k in 15, 16, 31, 32, 48, 120:

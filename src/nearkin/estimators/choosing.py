@@ -1,6 +1,7 @@
 """Choosing k and the weighting by cross-validation, with one search for each split."""
 
 import copy
+import functools
 import itertools
 import time
 from typing import Any, Self
@@ -90,11 +91,8 @@ class KNeighborsCV:
         by_split = (
             X.shape[0] ** 2 * X.shape[1] / len(splits) < SMALL_SPLIT * 4 or len(splits) % thread_count(self.n_jobs) == 0
         )
-        outcomes = run(
-            lambda split: self._score_split(best, X, y, sample_weight, split, settings),
-            splits,
-            self.n_jobs if by_split else 1,
-        )
+        score_split = functools.partial(self._score_split, best, X, y, sample_weight, settings)
+        outcomes = run(score_split, splits, self.n_jobs if by_split else 1)
         scores, fit_seconds, score_seconds = zip(*outcomes, strict=True)
         in_given_order = np.searchsorted(settings.ks, ks)
         self._record(ks, weights, np.concatenate(scores)[:, in_given_order], fit_seconds, score_seconds)

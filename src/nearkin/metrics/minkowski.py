@@ -4,11 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.metrics.base import HUGE, TINY, Metric, Squared, widest_gap
+from nearkin.metrics.base import HUGE, TINY, UNDERFLOW, Metric, Squared, widest_gap
 from nearkin.metrics.elementary import power
 from nearkin.metrics.points import Points, per_column
-from nearkin.runtime.jit import routine
-from nearkin.runtime.lanes import Lanes, absolute, first, largest, maximum, spread, where
+from nearkin.runtime.jit import inline, routine
+from nearkin.runtime.lanes import Lanes, absolute, first, largest, maximum, spread
+
+LEAST_PRECISE = 1e-305  # below this, a product has lost digits
+
+
+@inline
+def _unless_lost(distance: float, widest: float) -> float:
+    """Without weights, a distance is at least the widest gap, which is exact however small."""
+    return UNDERFLOW if distance < min(widest, LEAST_PRECISE) else distance
 
 
 class Manhattan(Metric):
@@ -19,6 +27,9 @@ class Manhattan(Metric):
 
     def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
         return per_column(self.weights, columns) * absolute(a - b)
+
+    def distance(self, key: float, points: Points, row: int, queries: Points, query: int) -> float:
+        return key if key > LEAST_PRECISE else _unless_lost(key, widest_gap(self, points, row, queries, query))
 
 
 class Chebyshev(Manhattan):
@@ -34,6 +45,11 @@ class Chebyshev(Manhattan):
 
 
 class Minkowski(Metric):
+    """For p > 1, `table` holds the p-th roots of the weights, and `weights` only their signs.
+
+    A power could leave float64's range before its weight brought it back.
+    """
+
     __slots__ = ()
     box_bound = sparse = True
     seconds_per_column = 1e-9
@@ -47,8 +63,7 @@ class Minkowski(Metric):
         return self.p < 1
 
     def terms(self, a: Lanes, b: Lanes, columns: Any) -> Lanes:
-        weights, gaps = per_column(self.weights, columns), absolute(a - b)
-        return weights * power(where(weights * gaps > 0.0, gaps, 0.0), self.p)  # 0 × overflow would be NaN
+        return per_column(self.weights, columns) * power(per_column(self.table, columns) * absolute(a - b), self.p)
 
     def finish(self, key: float) -> float:
         return key ** (1 / self.p)
@@ -69,7 +84,7 @@ def _rescaled(metric: Metric, points: Points, row: int, queries: Points, query: 
     for column in range(points.values.shape[1]):
         gap = min(abs(points.values[row, column] - queries.values[query, column]) / unit, 1.0)
         key += first(metric.terms(spread(gap, 1), spread(0.0, 1), column))
-    return unit * metric.finish(key)
+    return _unless_lost(unit * metric.finish(key), unit)
 
 
 class Euclidean(Minkowski):

@@ -23,6 +23,12 @@ def _numbers(X: Any, name: str, given: Any) -> Any:
     return numbers
 
 
+def _shares(X: Any, w: Any) -> Any:
+    """Weights for a ratio, scaled exactly to at most 1, so that its sums cannot overflow."""
+    weights = _numbers(X, "w", w)
+    return None if weights is None else np.ldexp(weights, -np.frexp(weights.max())[1])
+
+
 def _plain(kind: type[Metric], p: float = 2.0) -> Callable:
     return lambda X: kind(X.shape[1], p=p)
 
@@ -36,7 +42,10 @@ def _minkowski(X: Any, p: Any = 2, w: Any = None) -> Metric:
     weights = _numbers(X, "w", w)
     if p == np.inf and weights is not None:
         weights = np.sign(weights)
-    return {1: Manhattan, 2: Euclidean, np.inf: Chebyshev}.get(p, Minkowski)(X.shape[1], weights, float(p))
+    kind = {1: Manhattan, 2: Euclidean, np.inf: Chebyshev}.get(p, Minkowski)
+    if kind is Minkowski and p > 1 and weights is not None:
+        return Minkowski(X.shape[1], np.sign(weights), float(p), table=weights ** (1 / p))
+    return kind(X.shape[1], weights, float(p))
 
 
 def _standardised(X: Any, V: Any = None) -> Metric:
@@ -63,7 +72,7 @@ def _mahalanobis(X: Any, VI: Any = None, V: Any = None) -> Metric:
 
 
 def _hamming(X: Any, w: Any = None) -> Metric:
-    weights = _numbers(X, "w", w)
+    weights = _shares(X, w)
     require(weights is None or weights.any(), "w", "above 0 for some column", w)
     return Hamming(X.shape[1], weights, float(X.shape[1] if weights is None else weights.sum()))
 
@@ -76,7 +85,7 @@ def _gower(X: Any, categorical: Any = (), ranges: Any = None, w: Any = None) -> 
         ranges[np.asarray(categorical) if len(categorical) else []] = 0
     except (IndexError, TypeError):
         require(False, "categorical", "a list of column numbers, or a mask", categorical)
-    return Gower(X.shape[1], _numbers(X, "w", np.ones(X.shape[1]) if w is None else w), table=ranges)
+    return Gower(X.shape[1], _shares(X, np.ones(X.shape[1]) if w is None else w), table=ranges)
 
 
 METRICS: dict[str, Callable[..., Metric]] = {
@@ -92,7 +101,7 @@ METRICS: dict[str, Callable[..., Metric]] = {
     "correlation": _plain(Correlation, p=1e-26),
     "haversine": _plain(Haversine),
     "canberra": _weighted(Canberra),
-    "braycurtis": _weighted(BrayCurtis),
+    "braycurtis": lambda X, w=None: BrayCurtis(X.shape[1], _shares(X, w)),
     "hamming": _hamming,
     "jaccard": _plain(Jaccard, p=1.0),
     "dice": _plain(Jaccard, p=0.5),

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 Space = TypeVar("Space")
-SMALL_BYTES = 1 << 15
+SMALL_BYTES = 1 << 18
 
 
-@functools.lru_cache(maxsize=256, typed=True)  # typed, because named tuples of different classes can be equal
+@functools.lru_cache(maxsize=128, typed=True)  # typed, because named tuples of different classes can be equal
 def _kept(thread: int, make: Callable, *arguments: Any) -> Any:
     return make(*arguments)
 

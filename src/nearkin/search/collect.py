@@ -39,9 +39,14 @@ class Neighbours(NamedTuple):
         return np.arange(self.rows.shape[1]) < self.counts[:, None]
 
 
+def has_radius(radii: np.ndarray) -> bool:
+    """Judged by the first query, which is enough for choosing how to search."""
+    return bool(radii[0] < np.inf)
+
+
 def typical_count(k: int, radii: np.ndarray) -> int:
     """How many rows a query is likely to find. Within a radius, k is only room for the fullest."""
-    return k if radii[0] == np.inf else k // 8 + 1
+    return k // 8 + 1 if has_radius(radii) else k
 
 
 class Found(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
-from nearkin.search.collect import Neighbours, typical_count
+from nearkin.search.collect import Neighbours, has_radius, typical_count
 from nearkin.search.filtered import Filter
 from nearkin.search.grid import grids_for
 from nearkin.search.layer import packing_seconds
@@ -29,7 +29,7 @@ PROBE_SHARE = 16  # the trial tree holds one row in this many
 
 def _kind(k: int, radii: np.ndarray) -> tuple[bool, int]:
     """Whether a job has a radius, and the power of two of its k."""
-    return bool(radii[0] < np.inf), k.bit_length()
+    return has_radius(radii), k.bit_length()
 
 
 class Plan(NamedTuple):

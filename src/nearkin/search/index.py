@@ -14,7 +14,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.memory import require_memory
 from nearkin.runtime.threads import run_spans
 from nearkin.search.arrays import dense_rows, given_distances, is_plain_floats, sparse_rows
-from nearkin.search.collect import Found, Neighbours
+from nearkin.search.collect import Found, Neighbours, has_radius
 from nearkin.search.dense import DenseSearch
 from nearkin.search.duplicates import Groups, expand, find_groups
 from nearkin.search.given import FunctionSearch, PrecomputedSearch
@@ -139,10 +139,9 @@ class Index:
             unfinished = use(chosen, nearest, k == distinct)
             return chosen[:0] if unfinished is None else chosen[unfinished]
 
-        if may_widen and radii[0] < np.inf:
-            widening = RadiusWidening(attempt, k, distinct, entries_each, BATCH_ENTRIES)
-            widening.n_jobs = 1 if callable(self.name) else self.n_jobs  # a user's function may not be thread-safe
-            widening.search(count)
+        if may_widen and has_radius(radii):
+            n_jobs = 1 if callable(self.name) else self.n_jobs  # a user's function may not be thread-safe
+            RadiusWidening(attempt, k, distinct, entries_each, BATCH_ENTRIES, n_jobs).search(count)
         else:
             Widening(attempt, k, distinct, entries_each, BATCH_ENTRIES).search(count, with_pilot=may_widen)
 

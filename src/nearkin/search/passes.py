@@ -17,7 +17,7 @@ from nearkin.runtime.jit import kernel, signed
 from nearkin.runtime.processor import REGISTER_BITS
 from nearkin.runtime.scratch import scratch
 from nearkin.runtime.threads import run_spans
-from nearkin.search.collect import Neighbours, deliver, start, typical_count
+from nearkin.search.collect import Neighbours, deliver, has_radius, start, typical_count
 from nearkin.search.grid import Grid, Placement, round_rows
 from nearkin.search.layer import Layer
 from nearkin.search.recheck import GAVE_UP, Batch, empty_lists, guess_bounds, set_limit
@@ -39,10 +39,10 @@ def measuring_seconds(metric: Metric) -> float:
 
 
 @functools.lru_cache(maxsize=64)
-def _checkpoints(tiles: int, k: int) -> np.ndarray:
+def _checkpoints(tiles: int, k: int, guessing: bool) -> np.ndarray:
     """Pairs (tile, rank): by that tile, it is unlikely that `rank` of the k nearest have been seen. Then the end."""
     stops, tile = [(tiles, 0)], tiles // 3
-    while tile and k:
+    while tile and guessing:
         share = tile / tiles
         rank = min(k, math.ceil(k * share + 3 * math.sqrt(k * share * (1 - share)) + 1.3))
         if tile * TILE >= 2 * rank:
@@ -74,13 +74,8 @@ def _search_batch(
     result: Neighbours,
     wasted: np.ndarray,
 ) -> None:
-    points, queries, pending, found, rounded = (
-        request.points,
-        request.queries,
-        batch.pending,
-        batch.found,
-        batch.rounded,
-    )
+    points, queries = request.points, request.queries
+    pending, found, rounded = batch.pending, batch.found, batch.rounded
     for slot in range(len(batch.chosen)):
         batch.chosen[slot], batch.wasted[slot] = chosen[min(slot, len(chosen) - 1)], 0
         pending.counts[slot], pending.limits[slot], pending.tiles_done[slot // TEAM] = 0, -np.inf, 0
@@ -116,7 +111,7 @@ class Pass:
 
     def run(self, chosen: np.ndarray, allowance: int) -> np.ndarray:
         """Return how many rows each query measured in vain, or GAVE_UP if that was over the allowance."""
-        wasted = self._in_batches(chosen, allowance, guessing=self.typical == self.k)
+        wasted = self._in_batches(chosen, allowance, guessing=not has_radius(self.request.radii))
         if np.count_nonzero(misled := wasted == MISLED):
             wasted[misled] = self._in_batches(chosen[misled], allowance, guessing=False)
         return wasted
@@ -125,13 +120,13 @@ class Pass:
         layer, grid, k = self.layer, self.layer.grid, self.k
         slack = layer.error + self.request.blur * layer.place.scale + grid.rounding_slack
         job = self.metric, grid, layer.panels, layer.place, slack, self.request
-        checkpoints, wasted = _checkpoints(len(layer.panels.words), k * guessing), np.empty(len(chosen), np.int64)
+        checkpoints, wasted = _checkpoints(len(layer.panels.words), k, guessing), np.empty(len(chosen), np.int64)
         listed = min(4 * self.typical + 1024, self.rows)
         bytes_each = 8 * listed + 16 * k
 
         def work(span: slice) -> None:
             count = span.stop - span.start
-            batch = scratch(count * (bytes_each + 4 * grid.columns), Batch.empty, grid, count, k, listed)
+            batch = scratch((count + 2 * TEAM) * (bytes_each + 4 * grid.columns), Batch.empty, grid, count, k, listed)
             _search_batch(*job, chosen[span], checkpoints, allowance, batch, self.result, wasted[span])
 
         seconds_each = sweep_seconds(grid, self.rows) + 1e-6 + 2 * self.typical * measuring_seconds(self.metric)

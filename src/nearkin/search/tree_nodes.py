@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.metrics.base import HUGE, MARGIN, TINY, Metric
 from nearkin.metrics.columns import ROWS, Boxes, Columns, keys_from
-from nearkin.runtime.jit import hook, hooked, kernel, signed
+from nearkin.runtime.jit import hook, hooked, inline, kernel, signed
 from nearkin.runtime.lanes import Lanes, first_lanes, largest, load, maximum, spread, store, where
 from nearkin.runtime.threads import run_spans
 from nearkin.search.tree_build import CHILDREN, START, STOP, Tree
@@ -23,25 +23,43 @@ class Nodes(NamedTuple):
     links: np.ndarray  # [node, START, STOP, FIRST_CHILD or CHILD_COUNT]
 
 
+@inline
+def _size(links: np.ndarray, node: int) -> int:
+    return signed(links[node, STOP]) - signed(links[node, START])
+
+
+@inline
+def _split(tree: Tree, sources: np.ndarray, links: np.ndarray, parent: int, left: int, right: int) -> None:
+    """Make two nodes stand for the halves of the `parent`, which may itself be one of them."""
+    half = signed(tree.nodes[sources[parent], CHILDREN])
+    for node, source in (left, half), (right, half + 1):
+        sources[node], links[node, START], links[node, STOP] = (
+            source,
+            tree.nodes[source, START],
+            tree.nodes[source, STOP],
+        )
+
+
 @kernel
 def _adopt_descendants(tree: Tree, sources: np.ndarray, links: np.ndarray) -> int:
     """Fill in `links`, and the binary node that each node stands for. Returns how many there are."""
     sources[0], node, count = 0, 0, 1
     links[0, START], links[0, STOP] = 0, len(tree.order)
     while node < count:
-        size, first, child_size = links[node, STOP] - links[node, START], count, tree.leaf_size
-        while child_size * GROWTH < size:
+        first, child_size = count, tree.leaf_size
+        while child_size * GROWTH < _size(links, node):
             child_size *= GROWTH
-        parent, place = node, first
-        while size > child_size:
-            left, count = signed(tree.nodes[sources[parent], CHILDREN]), count + 1 + (place == count)
-            for at, source in (place, left), (count - 1, left + 1):
-                sources[at] = source
-                links[at, START], links[at, STOP] = tree.nodes[source, START], tree.nodes[source, STOP]
-            size = 0
-            for child in range(first, count if count - first < ROWS else first):
-                if links[child, STOP] - links[child, START] > size:
-                    size, parent, place = links[child, STOP] - links[child, START], child, child
+        if _size(links, node) > child_size:
+            _split(tree, sources, links, node, first, first + 1)
+            count += 2
+        while first < count < first + ROWS:
+            fullest = first
+            for child in range(first + 1, count):
+                fullest = child if _size(links, child) > _size(links, fullest) else fullest
+            if _size(links, fullest) <= child_size:
+                break
+            _split(tree, sources, links, fullest, fullest, count)
+            count += 1
         links[node, FIRST_CHILD], links[node, CHILD_COUNT] = first, count - first
         node += 1
     return count

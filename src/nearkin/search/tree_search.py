@@ -43,7 +43,8 @@ class TreeSearch:
         """Fill in `result`, and return how many rows a query looked at, on average."""
         (embedded, blur), (count, k) = self.metric.embed(queries), result.rows.shape
         job = self.nodes, self.bounds, self.points, queries, embedded.framed(), self.blur + blur
-        listed = 0 if result.by_row or k > SORTED_UP_TO else k + ROWS - k % ROWS
+        # A place beyond the k-th shows whether ties run past the list.
+        listed = 0 if result.by_row or k > SORTED_UP_TO else ROWS * (k // ROWS + 1)
 
         def new_walk() -> Walk:
             return Walk(*job, self.space is self.metric, *scratch(0, _walking_room, listed))

@@ -138,7 +138,8 @@ def _by_shortlist(
     shortlist, k = walk.shortlist, result.rows.shape[1]
     for at in range(0, len(shortlist), ROWS):
         store(shortlist, at, spread(np.inf, ROWS))
-    # Any limit is safe, given the last check. This one nearly always passes it.
+    # Any limit is safe, given the check at the end. To pass it, this one allows for the marks' precision and for the
+    # blur b, since (√key + b)² ≤ key·(1 + 1e-6) + b²·(1 + 1e6).
     spare, floor = 1 + 1e-5, 2e6 * _limit(metric, 0.0, walk.blur)
     limit, looked_at, depth = _limit(metric, radius, walk.blur) * spare, 0, _from_root(walk)
     while depth:
@@ -201,19 +202,20 @@ def walk_tree(
         for place in 0, min(found.k - 1, 8):
             prefetch(result.distances, coming * found.k + place)
             prefetch(result.rows, coming * found.k + place)
-        radius = radii[query]
+        bound = radii[query]
         if len(walk.shortlist):
-            settled, radius, some = _by_shortlist(metric, space, walk, query, radius, result)
+            settled, bound, some = _by_shortlist(metric, space, walk, query, bound, result)
             looked_at += some
             if settled:
                 continue
-        looked_at += _by_collector(metric, space, walk, query, min(radius, guess), found)
-        if guess < radius and found.counts[0] < found.k:
-            looked_at += _by_collector(metric, space, walk, query, radius, found)
+        looked_at += _by_collector(metric, space, walk, query, min(bound, guess), found)
+        if guess < bound and found.counts[0] < found.k:
+            looked_at += _by_collector(metric, space, walk, query, bound, found)
         deliver(found, 0, result, query)
-        if found.k > SORTED_UP_TO and radius == np.inf and not result.by_row:
-            # The next query is nearby, so its k-th distance is much the same.
-            guess = result.distances[query, found.k - 1] * (1.1 + 4 / np.sqrt(found.k)) ** (1 / min(space.columns, 8))
+        if found.k > SORTED_UP_TO and bound == np.inf and not result.by_row:
+            # The next query is nearby, so a ball of somewhat more volume should hold its k rows.
+            more_volume = 1.1 + 4 / np.sqrt(found.k)
+            guess = result.distances[query, found.k - 1] * more_volume ** (1 / min(space.columns, 8))
     return looked_at
 
 

@@ -1,6 +1,7 @@
 """Searching a batch at a time, and again with a larger k for the queries that turn out to need more rows."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,21 +16,21 @@ SMALL_SHARE = 8  # a batch that one thread takes whole is this many times smalle
 Attempt = Callable[[np.ndarray, Any, int], np.ndarray]
 
 
+@dataclass
 class Widening:
-    """A search that starts at k and may go up to `most`, in batches of about `batch_entries` values.
+    """A search that starts at k and may go up to `most`, as ties and light weights call for."""
 
-    A query takes k values and `entries_each`. This kind is for ties and light weights.
-    """
+    attempt: Attempt
+    k: int
+    most: int
+    entries_each: int  # the values that a query takes, beside its k
+    batch_entries: int
 
     tolerated = 0.25  # when a larger share of a batch needs more, later batches start with more
     first_growth = 2  # ties mostly end soon
 
-    def __init__(self, attempt: Attempt, k: int, most: int, entries_each: int, batch_entries: int) -> None:
-        self.attempt, self.k, self.most = attempt, min(k, most), most
-        self.entries_each, self.batch_entries = entries_each, batch_entries
-
     def search(self, count: int, with_pilot: bool = True) -> None:
-        done, stragglers = 0, []
+        self.k, done, stragglers = min(self.k, self.most), 0, []
         while done < count:
             # A small first batch shows what k is usually needed, so that the rest are not searched twice.
             pilot = with_pilot and done == 0 and count > 8 * PILOT_QUERIES
@@ -67,14 +68,16 @@ class Widening:
             growth = self._next_growth(growth, len(waiting) == len(before))
 
 
+@dataclass
 class RadiusWidening(Widening):
     """Spare room costs a radius search no time, but it does take memory. So when k is wide, each thread takes small
     batches of its own, which stay in its cache. `attempt` must allow that.
     """
 
+    n_jobs: int | None
+
     tolerated = 0.02
     first_growth = 4
-    n_jobs: int | None = 1
 
     def _queries_at_once(self, count: int) -> int:
         return count if self.k >= WIDE else self._batch_size(self.k)
