@@ -132,3 +132,20 @@ def test_a_job_that_cannot_fit_is_refused_before_it_starts(monkeypatch):
     for job in lambda: nearkin.pairwise_distances(X), lambda: nearkin.NearestNeighbors().fit(X).kneighbors(X, 50_000):
         with pytest.raises(ValueError, match=r"needs 80\.0 GB"):
             job()
+
+
+def test_exit_waits_until_arrow_has_let_go(tmp_path):
+    """Otherwise a refused file sometimes aborted the process as it ended."""
+    (tmp_path / "bad.csv").write_text("a,b\n1,2\n3,4,5\n6,7\n")
+    script = """
+import atexit
+atexit.register(lambda: print(len(delimited._lent_to_arrow)))
+from nearkin import read_table
+from nearkin.tables import delimited
+try:
+    read_table("bad.csv")
+except ValueError:
+    pass
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "0\n")

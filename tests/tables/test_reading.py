@@ -79,6 +79,7 @@ FORMS = {
         for form in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%Y", '"%B %d, %Y"', "%Y/%m/%d 00:00")
     },
     "totals": CLEAN + "Total,1248.25,,\n",
+    "totals with a word": CLEAN + "Total,1248.25,All cities,\n",
     "totals without a label": CLEAN + ",1248.25,,\n",
     "totals and average": CLEAN + "\nGrand total:,1248.25,,\nAverage,249.65,,\n",
 }
@@ -147,6 +148,10 @@ def test_times_and_zones(read):
 def test_cells_that_only_look_special(read):
     table = read('firm,note,n\nTotal,"two\nlines, one ""quote""",1\nShell,5" disk,2\nTotal,None,3\n')
     assert table.rows() == [("Total", 'two\nlines, one "quote"', 1), ("Shell", '5" disk', 2), ("Total", "None", 3)]
+    for last in "Total,7,West", "Sum,7,2024-01-31", "Total,7,3":
+        assert len(read(f"firm,age,other\nAcme,40,\nBeta,50,\n{last}\n")) == 3
+    assert len(read("firm,a,b\nAcme,40,1\nBeta,50,2\nTotal,90,3\nAverage,45,1.5\n")) == 2
+    assert len(read("firm,a,b\nAcme,40,x\nTotal,7,y\nBeta,50,z\nTotal,97,\n")) == 3
     assert read("code\n007\n7\n07\n")["code"].to_list() == ["007", "7", "07"]
     assert read("1,2\n3,5\n").rows() == [(1, 2), (3, 5)]
 
@@ -162,6 +167,8 @@ def test_cells_that_only_look_special(read):
         ("Title\n\n" + CLEAN.replace(",40,", ",4O,"), "'amount', line 7: '4O' is not a number"),
         (CLEAN.replace(",40,", ",inf,"), "'amount', line 5"),
         (CLEAN.replace("2023-12-25", "2023-13-25"), "'joined', line 5"),
+        ("name\nSmith, Maria\nLee, John\nRoe, Ann\n", "title, or the heading.*Smith, Maria"),
+        ("a,b\n1,\0\n", "NUL characters"),
         (CLEAN.replace("009", "Subtotal,1197.25,,\n009"), "line 4.*totals"),
         (CLEAN.replace("city", " Amount"), "Two columns"),
         (CLEAN.encode("cp1252"), "--encoding"),

@@ -78,9 +78,12 @@ class Register:
         )
         found: dict[str, Answer | None] = {}
         unlisted: dict[str, str] = {}
+        titled: dict[str, str] = {}  # as in "Mrs John Smith", the title may contradict the name
         for entry in {entry for entry in entries if isinstance(entry, str)}:
             parsed = parse(entry)
             found[entry] = self._from_records(parsed)
+            if parsed.titled:
+                titled[entry] = parsed.titled
             if (
                 not found[entry]
                 and parsed.given
@@ -90,8 +93,9 @@ class Register:
                 unlisted[entry] = parsed.given[0]
         if unlisted:
             found |= zip(unlisted, self._from_neighbours(list(unlisted.values())), strict=True)
-        for answer in filter(None, found.values()):
-            if answer["probability"] < min_probability or answer["probability"] == 0.5:
+        for entry, answer in found.items():
+            unsure = answer and (answer["probability"] < min_probability or answer["probability"] == 0.5)
+            if answer and (unsure or titled.get(entry, answer["gender"]) != answer["gender"]):
                 answer["gender"] = None
         nothing = {"gender": None, "probability": 0.0, "count": 0, "source": None}
         entries = [entry if isinstance(entry, str) else None for entry in entries]

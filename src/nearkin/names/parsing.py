@@ -11,6 +11,8 @@ MALE_TITLES = {"mr", "mister", "sir", "herr", "monsieur", "senor", "lord"}
 TITLES = (
     FEMALE_TITLES | MALE_TITLES | {"mx", "dr", "doctor", "prof", "professor", "rev", "reverend", "hon", "sr", "capt"}
 )
+# As programs write them. "Nan" and "Na" are names.
+BLANK_MARKS = {"NA", "N/A", "n/a", "#N/A", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NULL", "Null", "null", "None"}
 SUFFIXES = {"jr", "sr", "ii", "iii", "iv", "phd", "md", "esq", "mba", "dds", "msc", "bsc"}
 
 
@@ -38,6 +40,8 @@ def _is_initial(word: str) -> bool:
 
 
 def parse(entry: str) -> Parsed:
+    if entry.strip() in BLANK_MARKS:
+        return Parsed([])
     if entry.isalpha():
         return Parsed([] if _is_initial(entry) or fold(entry) in TITLES - {"lady"} else [entry])
     if len(entry) > LONGEST_ENTRY or re.search(r"[\d@]", entry):

@@ -26,7 +26,7 @@ def describe(estimator: Any) -> str:
     lines = [
         subject(facts),
         *type_lines(estimator.column_types_),
-        f"k = {model.choice.k}, {model.choice.kernel} votes, smoothing of {model.choice.smoothing:g} rows.",
+        f"k = {model.choice.k}, {model.choice.kernel} votes, smoothing of weight {model.choice.smoothing:g}.",
         wrapped(", ".join(shares), "Share of the distance: "),
         wrapped(", ".join(column.name for column in model.needed), "Needs the columns: "),
     ]

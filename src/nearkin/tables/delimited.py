@@ -1,9 +1,13 @@
 """CSV and TSV. Python's `csv` reads the head and counts lines; Arrow streams the body."""
 
+import atexit
 import codecs
 import csv
 import gzip
 import itertools
+import re
+import time
+import weakref
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +26,16 @@ BLOCK_BYTES = 1 << 21  # Arrow reads 32 of them ahead
 LONGEST_LINE = 2_000_000
 LONGEST_CELL = 1_000_000
 
+_lent_to_arrow: weakref.WeakSet = weakref.WeakSet()
+
+
+@atexit.register
+def _wait_for_arrow() -> None:
+    """A thread of Arrow's lets go of our function. If Python is shutting down by then, the process aborts."""
+    deadline = time.monotonic() + 1
+    while _lent_to_arrow and time.monotonic() < deadline:
+        time.sleep(0.02)
+
 
 class Delimited:
     def __init__(self, path: Path, encoding: str) -> None:
@@ -38,6 +52,7 @@ class Delimited:
         self.skipped_lines = records[self.header.body - 1][1] if self.header.body else 0
         self.head = [row for _, _, row in records[self.header.body :] if has_content(row)]
         self.width = self._body_width()
+        self._refuse_split_values([row for _, _, row in records])
 
     def _lines(self) -> Iterator[str]:
         opener: Any = gzip.open if self.gzipped else open
@@ -47,7 +62,7 @@ class Delimited:
                 if len(line) == LONGEST_LINE:
                     raise InputError(f"A line has over {LONGEST_LINE:,} characters, the limit. Is this a table?")
                 if "\0" in line:
-                    raise UnicodeError
+                    raise UnicodeError("It holds NUL characters, as UTF-16 and binary files do.")
                 yield line
 
     def _records(self, separator: str, strict: bool = False) -> Iterator[tuple[int, int, list[str]]]:
@@ -86,6 +101,18 @@ class Delimited:
             return widths.pop()
         return len(names)
 
+    def _refuse_split_values(self, rows: list[list[str]]) -> None:
+        """A heading over a list of "Smith, Maria" looks just like a title over a table of two columns."""
+        at = self.header.body - 1
+        if self.separator != "," or self.width != 2 or at != 1 or len(rows[0]) != 1 or not has_content(rows[0]):
+            return
+        lines = [line for line in itertools.islice(self._lines(), 1, HEAD_ROWS) if line.strip()]
+        if all(re.fullmatch(r"[^\d,]+, [^\d,]+", line) for line in lines):
+            raise InputError(
+                f"Line 1 may be a title, or the heading of one column of values such as {lines[0].strip()!r}. "
+                "Delete it if it is a title; otherwise put quotation marks around each value."
+            )
+
     def _body(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         rows = self._records(self.separator, strict)
         return ((line, row) for line, _, row in rows if line > self.skipped_lines and has_content(row))
@@ -103,11 +130,13 @@ class Delimited:
                     f"Add or remove the cells, and put quotation marks around any that hold {self.separator!r}."
                 )
 
-    def __iter__(self) -> Iterator[Cells]:
-        if not self.head:
-            raise InputError("The file has a header but no rows.")
-        columns, first_row, quoting_checked = [str(number) for number in range(self.width)], 0, False
-        options = {
+    def _arrow_options(self) -> dict[str, Any]:
+        def on_wrong_width(row: Any) -> str:
+            return "error" if row.text.strip(self.separator + ' \t"') else "skip"
+
+        _lent_to_arrow.add(on_wrong_width)
+        columns = [str(number) for number in range(self.width)]
+        return {
             "read_options": pyarrow.csv.ReadOptions(
                 use_threads=False,
                 block_size=BLOCK_BYTES,
@@ -116,15 +145,18 @@ class Delimited:
                 encoding=self.encoding,
             ),
             "parse_options": pyarrow.csv.ParseOptions(
-                delimiter=self.separator,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: "error" if row.text.strip(self.separator + ' \t"') else "skip",
+                delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_wrong_width
             ),
             "convert_options": pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pyarrow.string())),
         }
+
+    def __iter__(self) -> Iterator[Cells]:
+        if not self.head:
+            raise InputError("The file has a header but no rows.")
+        first_row, quoting_checked = 0, False
         try:
             with pyarrow.input_stream(str(self.path), compression="gzip" if self.gzipped else None) as stream:
-                for batch in pyarrow.csv.open_csv(stream, **options):
+                for batch in pyarrow.csv.open_csv(stream, **self._arrow_options()):
                     frame = pl.DataFrame(batch)
                     # Arrow lets a stray quotation mark swallow the lines that follow it.
                     if (

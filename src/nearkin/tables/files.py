@@ -18,7 +18,8 @@ from nearkin.runtime.memory import require_memory
 from nearkin.runtime.progress import note
 from nearkin.tables.cells import Cells, Reading, from_memory
 from nearkin.tables.delimited import Delimited
-from nearkin.tables.header import HAS_CONTENT, HEAD_ROWS, find_header, named, without_totals
+from nearkin.tables.header import HAS_CONTENT, HEAD_ROWS, find_header, named
+from nearkin.tables.totals import without_totals
 
 BATCH_CELLS = 1 << 20
 PARQUET_SUFFIXES, SHEET_SUFFIXES = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
@@ -47,9 +48,10 @@ def stream_cells(source: str | os.PathLike, reading: Reading) -> Iterator[Cells]
 def _read_errors(path: Path, encoding: str = "utf-8") -> Iterator[None]:
     try:
         yield
-    except UnicodeError:
+    except UnicodeError as error:
+        cause = f" {error}" if type(error) is UnicodeError else ""
         remedy = "Save it as UTF-8, or give its --encoding, such as cp1252 or utf-16."
-        raise InputError(f"{path} is not {encoding} text. {remedy}") from None
+        raise InputError(f"{path} is not {encoding} text.{cause} {remedy}") from None
     except (pyarrow.ArrowException, EOFError, zlib.error, zipfile.BadZipFile, OSError) as error:
         raise InputError(
             f"Cannot read {path}: {error}. Check that it is whole, and of the kind its name says."

@@ -1,4 +1,4 @@
-"""Finding where a table starts and ends among the rows of a sheet or a text file."""
+"""Finding where a table starts among the rows of a sheet or a text file."""
 
 import re
 from collections import Counter
@@ -8,8 +8,6 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import note
-from nearkin.tables.cells import Cells
-from nearkin.tables.numbers import read_numbers
 from nearkin.tables.spelling import check_distinct, tidy_name
 
 HEAD_ROWS = 200
@@ -19,10 +17,6 @@ NUMERIC = re.compile(
 )
 CONTENT = r"[^\s-]"  # a row of dashes alone, as under a header, is as blank as an empty one
 HAS_CONTENT = pl.any_horizontal(pl.all().str.contains(CONTENT).fill_null(False))
-TOTAL_LABEL = (
-    r"(?i)^\s*(?:(?:grand|sub)[- ]?)?(?:totals?|sum|summe|gesamt(?:summe)?|totaal|totale|average|mean)"
-    r"\s*(?:\(.*\))?:?\s*$"
-)
 
 
 class Header(NamedTuple):
@@ -61,6 +55,8 @@ def find_header(rows: list[list[str]]) -> Header:
         note("The first row holds only numbers, so it is data. The columns are named column_1, column_2 and so on.")
         return Header([f"column_{number + 1}" for number in range(len(names))], at)
     check_distinct(_filled(names))
+    if titles := [row for row in rows[:at] if has_content(row)]:
+        note(f"Left out what stands above the header, from {' '.join(_filled(titles[0]))[:40]!r} on, as a title.")
     return Header(names, at + 1)
 
 
@@ -77,49 +73,3 @@ def named(frame: pl.DataFrame, names: list[str], head: list[list[str]]) -> pl.Da
     if frame.to_series().str.contains(CONTENT).fill_null(False).all():  # the usual case, seen from one column
         return frame
     return frame.filter(HAS_CONTENT)
-
-
-def without_totals(cells: Cells, is_last: bool) -> Cells:
-    """Drop totals at the foot of the table, and refuse them elsewhere."""
-    frame, end = cells.frame, len(cells.frame)
-    labelled = _labelled_totals(frame)
-    while is_last and end > 1 and (end - 1 in labelled or _adds_up(frame[:end], whole=cells.first_row == 0)):
-        end -= 1
-        note(f"Left out {cells.locate(cells.first_row + end)}, which holds totals.")
-    for row, column in labelled.items():
-        blank_cells = sum(not (cell or "").strip() for cell in frame.row(row))
-        if row < end and blank_cells > frame.width / 3:
-            raise cells.refuse(column, row, "marks a row of totals inside the table. Delete that row.")
-    return Cells(frame[:end], cells.first_row, cells.locate, cells.separator)
-
-
-def _labelled_totals(frame: pl.DataFrame) -> dict[int, str]:
-    """Rows whose first filled cell says "Total" or the like, with its column, unless that is one of the categories."""
-    labelled = {}
-    for number, series in enumerate(frame.get_columns()[:3]):
-        rows = series.str.contains(TOTAL_LABEL).arg_true().to_list()
-        for row in rows[-100:]:
-            cells = [(cell or "").strip() for cell in frame.row(row)]
-            if not any(cells[:number]) and (not all(cells) or (len(rows) == 1 and frame.width > 1)):
-                labelled[row] = series.name
-    return labelled
-
-
-def _adds_up(frame: pl.DataFrame, whole: bool) -> bool:
-    """Whether most numbers in the last row are the sums of those above: at least as much, if some rows are not here."""
-    last = frame.row(-1, named=True)
-    numeric = [name for name, cell in last.items() if cell and re.search(r"\d", cell)]
-    needed = max(len(numeric) / 2, 1)
-    for number, name in enumerate(numeric):
-        if len(frame) < 5 or needed <= 0 or needed > len(numeric) - number:
-            break
-        for decimal in ".,":
-            near_end = read_numbers(frame[name][-20:], decimal).abs()
-            if near_end[-1] and near_end[-1] >= (near_end[:-1].mean() or 0):  # spares parsing most columns
-                values = read_numbers(frame[name], decimal).fill_null(0).to_numpy()
-                total, rest = values[-1], values[:-1].sum()
-                close = abs(total - rest) <= 1e-4 * abs(rest) if whole else total > 0.9 * abs(values[:-1]).sum()
-                if close and (values[:-1] != 0).sum() >= 4 and abs(total) > abs(values[:-1]).max():
-                    needed -= 1
-                    break
-    return needed <= 0

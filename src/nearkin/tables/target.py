@@ -91,9 +91,9 @@ def read_target(
     column = column.take(rows)
     distinct = pl.Series(column.values).n_unique()
     if distinct < 2:
-        raise InputError(
-            f"The target {name!r} has a single class, {column.series()[0]!r}. Add rows with another outcome."
-        )
+        blanks = len(cells.frame) - len(rows)
+        remedy = f"If its {blanks:,} blanks mean no, fill them in." if blanks else "Add rows with another outcome."
+        raise InputError(f"The target {name!r} has a single class, {column.series()[0]!r}. {remedy}")
     if task == "regression" or (numeric and task is None and positive is None and distinct > MOST_NUMERIC_CLASSES):
         if positive is not None:
             raise InputError("A positive class has no meaning in regression. Leave out --positive.")
