@@ -122,6 +122,15 @@ def test_trees_at_each_length_of_list_with_queries_sorted_by_leaf(kind, tree, rn
         assert_array_equal([part[::20] for part in model.kneighbors(Q, k)], [part[:, :k] for part in expected])
 
 
+@pytest.mark.parametrize("tied", [10, 40, 528, 529, 530, 2000])
+def test_trees_with_any_number_of_ties_for_the_last_place(tied, rng):
+    """Rows on a diamond around the query, inside rows further off."""
+    across = rng.permutation(4096)[:tied] / 4096
+    X = rng.permutation(np.vstack([np.column_stack([across, 1 - across]), 2 + rng.random((500, 2))]))
+    model = NearestNeighbors(algorithm="kd_tree", metric="manhattan").fit(X)
+    assert_array_equal(model.kneighbors([[0, 0]], 5), naive.nearest(X.sum(axis=1)[None], 5))
+
+
 @pytest.mark.parametrize("rows", [63, 64, 65, 128, 1000])
 def test_the_filter_holds_every_row_once(rows, rng):
     X = rng.normal(size=(rows, 5))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from nearkin import NearestNeighbors, RadiusNeighborsRegressor, pairwise_distances
+from nearkin import KNeighborsRegressor, NearestNeighbors, RadiusNeighborsRegressor, pairwise_distances
 from nearkin.search import index
 
 
@@ -46,3 +46,11 @@ def test_radius_searches_with_hundreds_in_range(algorithm, repeats, rng, monkeyp
         assert_array_equal(rows, np.flatnonzero(within <= 2.5))
         assert_array_equal(distances, within[rows])
     assert_allclose(model.predict(None), (table <= 2.5) @ y / (table <= 2.5).sum(axis=1), atol=1e-12)
+
+
+def test_single_predictions_among_ties_equal_the_batch(rng):
+    """Later calls start as wide as earlier ones ended."""
+    X, y = rng.integers(2, size=(3040, 14)), rng.normal(size=3000)
+    model = KNeighborsRegressor(weights="triangular").fit(X[:3000], y)
+    assert_array_equal([model.predict(row[None])[0] for row in X[3000:]], model.predict(X[3000:]))
+    assert model._index.widths_needed

@@ -100,9 +100,9 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         index = self._fitted_index()
         return index, None if X is None else index.checked(validated_rows(self, X, reset=False))
 
-    def _graph(self, mode: str, distances: np.ndarray, rows: np.ndarray, offsets: np.ndarray) -> Any:
+    def _graph(self, distances: np.ndarray | None, rows: np.ndarray, offsets: np.ndarray) -> Any:
         kind = sparse.csr_array if sklearn.get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
-        values = distances if mode == "distance" else np.ones(len(rows))
+        values = np.ones(len(rows)) if distances is None else distances
         return kind((values, rows, offsets), shape=(len(offsets) - 1, self.n_samples_fit_))
 
     def __sklearn_tags__(self) -> Any:
@@ -138,7 +138,8 @@ class KNeighborsMixin(NeighborsBase):
         """`kneighbors` as a CSR matrix of ones, or with `mode="distance"` of distances."""
         check_mode(mode)
         distances, rows = map(np.asarray, self.kneighbors(X, n_neighbors))
-        return self._graph(mode, distances.ravel(), rows.ravel(), np.arange(0, rows.size + 1, rows.shape[1]))
+        offsets = np.arange(0, rows.size + 1, rows.shape[1])
+        return self._graph(distances.ravel() if mode == "distance" else None, rows.ravel(), offsets)
 
 
 class RadiusNeighborsMixin(NeighborsBase):
@@ -164,4 +165,5 @@ class RadiusNeighborsMixin(NeighborsBase):
     ) -> Any:
         """`radius_neighbors` as a CSR matrix of ones, or with `mode="distance"` of distances."""
         check_mode(mode)
-        return self._graph(mode, *joined(*self._within(X, radius, sort_results)))
+        distances, rows = self._within(X, radius, sort_results)
+        return self._graph(*joined(distances if mode == "distance" else None, rows, self.n_samples_fit_))

@@ -33,7 +33,7 @@ class _RadiusVoter(RadiusNeighborsMixin, Supervised):
         if callable(self.weights):  # as in scikit-learn, it gets an object array with the distances of each query
             distances, rows = self._within(X, None, by_distance=False)
             weights: Any = list(map(checked_weights, self.weights(distances), map(np.shape, rows)))
-            votes = sparse.csr_array(joined(weights, rows), shape=(len(rows), index.size))
+            votes = sparse.csr_array(joined(weights, rows, index.size), shape=(len(rows), index.size))
             tallies, lonely = (votes @ electorate.rows.matrix(electorate.width)).toarray(), np.diff(votes.indptr) == 0
         else:
             queries, settings = self._queries(X)[1], Settings((np.inf,), (self.weights,))

@@ -9,6 +9,7 @@ from nearkin.runtime.lanes import prefetch
 from nearkin.search.collect import Found, Neighbours, deliver, insert, start
 
 FEWEST_ROWS = 256  # with fewer, even all of them tied cost little
+SAMPLED_FROM = 20_000  # values; fewer are grouped sooner than sampled
 GLANCE_COLUMNS = 8  # most wide rows already differ in these
 MIX = unsigned(0x9E3779B97F4A7C15)
 
@@ -88,21 +89,26 @@ def group_numbers(rows: Any) -> np.ndarray:
     return out
 
 
-def _has_many_twins(sample: Any, count: int) -> bool:
-    sizes = np.bincount(group_numbers(sample))
-    return (sizes * (sizes - 1)).sum() / sample.shape[0] ** 2 * count > 0.25  # for each of the `count` rows
+def _has_many_twins(numbers: np.ndarray, count: int) -> bool:
+    """From the group numbers of a sample of `count` rows."""
+    sizes = np.bincount(numbers)
+    return int(sizes @ sizes - len(numbers)) / len(numbers) ** 2 * count > 0.25  # for each row
 
 
 def find_groups(rows: Any) -> Groups | None:
-    """The groups of identical rows, or None if a sample shows too few to be worth merging."""
+    """The groups of identical rows, or None if there are too few to be worth merging."""
     count = rows.shape[0]
     if count < FEWEST_ROWS:
         return None
-    sample = np.random.default_rng(0).choice(count, int(8 * count**0.5), replace=False)
-    wide = isinstance(rows, np.ndarray) and rows.shape[1] > 2 * GLANCE_COLUMNS
-    if wide and not _has_many_twins(np.ascontiguousarray(rows[sample, :GLANCE_COLUMNS]), count):
-        return None
-    return Groups.from_numbers(group_numbers(rows)) if _has_many_twins(rows[sample], count) else None
+    if rows.size > SAMPLED_FROM:
+        sample = np.random.default_rng(0).choice(count, int(8 * count**0.5), replace=False)
+        wide = isinstance(rows, np.ndarray) and rows.shape[1] > 2 * GLANCE_COLUMNS
+        if wide and not _has_many_twins(group_numbers(np.ascontiguousarray(rows[sample, :GLANCE_COLUMNS])), count):
+            return None
+        if not _has_many_twins(group_numbers(rows[sample]), count):
+            return None
+    numbers = group_numbers(rows)
+    return Groups.from_numbers(numbers) if _has_many_twins(numbers, count) else None
 
 
 @kernel

@@ -22,6 +22,7 @@ from nearkin.search.sparse import SparseSearch
 from nearkin.search.widening import RadiusWidening, Widening
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
+FEW_QUERIES, MOST_SPARE_ROWS = 4, 200
 BATCH_ENTRIES = 1 << 22  # of queries and of their neighbours, held at one time
 
 
@@ -45,6 +46,7 @@ class Index:
         self.size, self.columns = X.shape
         self.metric: Metric | None = None
         self.groups: Groups | None = None
+        self.widths_needed: dict[int, int] = {}  # for each k, by calls with few queries
         if metric == "precomputed":
             self.rows = given_distances(X).copy()
             return
@@ -142,8 +144,14 @@ class Index:
         if may_widen and has_radius(radii):
             n_jobs = 1 if callable(self.name) else self.n_jobs  # a user's function may not be thread-safe
             RadiusWidening(attempt, k, distinct, entries_each, BATCH_ENTRIES, n_jobs).search(count)
-        else:
-            Widening(attempt, k, distinct, entries_each, BATCH_ENTRIES).search(count, with_pilot=may_widen)
+            return
+        # With few queries, a second search costs more than a wider first one. So such calls learn from earlier ones.
+        learning = may_widen and count <= FEW_QUERIES
+        start = self.widths_needed.get(k, k) if learning else k
+        widening = Widening(attempt, start, distinct, entries_each, BATCH_ENTRIES)
+        widening.search(count, with_pilot=may_widen)
+        if learning and start < widening.widest <= k + MOST_SPARE_ROWS:
+            self.widths_needed[k] = widening.widest
 
     def expanded(self, nearest: Neighbours, k: int) -> Neighbours:
         """The k nearest rows, from the k nearest distinct rows."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.jit import inline, kernel
@@ -145,6 +146,8 @@ def within_radius(index: Index, queries: Any, radius: Any, by_distance: bool) ->
     return all_distances, all_rows
 
 
-def joined(distances: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The result of `within_radius` as the data, indices and offsets of a CSR matrix."""
-    return np.concatenate(distances), np.concatenate(rows), np.cumsum([0, *map(len, rows)])
+def joined(values: np.ndarray | None, rows: np.ndarray, size: int) -> tuple[Any, np.ndarray, np.ndarray]:
+    """The result of `within_radius` as the data, indices and offsets of a CSR matrix with `size` columns."""
+    offsets = np.cumsum([0, *map(len, rows)])
+    kind = sparse.get_index_dtype(maxval=max(size, offsets[-1]))  # which SciPy would otherwise copy them to
+    return None if values is None else np.concatenate(values), np.concatenate(rows, dtype=kind), offsets.astype(kind)

@@ -13,7 +13,7 @@ from nearkin.runtime.threads import run_spans
 from nearkin.search.collect import SORTED_UP_TO, Found, Neighbours
 from nearkin.search.tree_build import MOST_DEPTH, build_tree
 from nearkin.search.tree_nodes import BoxBounds, balls_around, widened_nodes
-from nearkin.search.tree_walk import Walk, find_homes, walk_tree
+from nearkin.search.tree_walk import MOST_TIES, Walk, find_homes, walk_tree
 
 CACHED_ROWS = 4096  # a part of the tree this large stays in the cache
 
@@ -44,7 +44,7 @@ class TreeSearch:
         (embedded, blur), (count, k) = self.metric.embed(queries), result.rows.shape
         job = self.nodes, self.bounds, self.points, queries, embedded.framed(), self.blur + blur
         # A place beyond the k-th shows whether ties run past the list.
-        listed = 0 if result.by_row or k > SORTED_UP_TO else ROWS * (k // ROWS + 1)
+        listed = 0 if result.by_row or k > SORTED_UP_TO else ROWS * (k // ROWS + 1) + MOST_TIES
 
         def new_walk() -> Walk:
             return Walk(*job, self.space is self.metric, *scratch(0, _walking_room, listed))

@@ -36,6 +36,7 @@ from nearkin.search.sorting import LARGEST, insert_in_order
 from nearkin.search.tree_build import START, STOP
 from nearkin.search.tree_nodes import CHILD_COUNT, FIRST_CHILD, Nodes
 
+MOST_TIES = 512
 NUMBER_BITS = (1 << 32) - 1
 MARK_MARGIN = 1 + 2.0**-19  # a mark is within this factor of its key
 
@@ -52,7 +53,7 @@ class Walk(NamedTuple):
     keys_are_final: bool  # the tree's coordinates are the distance's own
     stack: np.ndarray  # for each level, the marks of the children not yet visited
     lanes: np.ndarray  # room for one vector
-    shortlist: np.ndarray  # the least marks of rows, ascending, in whole vectors; empty if k is too large
+    marks: np.ndarray  # the least of rows, ascending, in whole vectors, then MOST_TIES more; empty if k is too large
 
 
 @inline
@@ -64,6 +65,12 @@ def _marks(keys: Lanes, first_number: int) -> Lanes:
 @inline
 def _number(mark: float) -> int:
     return first(reinterpret(spread(mark, 1), np.int64)) & NUMBER_BITS
+
+
+@inline
+def _last_mark(limit: float) -> float:
+    """No key within the limit has a higher mark. Infinity, which stands for nothing, is higher."""
+    return min(limit * MARK_MARGIN, LARGEST)
 
 
 @inline
@@ -82,7 +89,7 @@ def _children(space: Metric, walk: Walk, node: int, query: int) -> Lanes:
 @inline
 def _next_leaf(space: Metric, walk: Walk, query: int, depth: int, limit: float) -> tuple[int, int, int]:
     """The positions of the next leaf that may hold a key within the limit, and the new depth: 0 at the end."""
-    marks, limit = load(walk.stack, depth * ROWS, ROWS), min(limit * MARK_MARGIN, LARGEST)
+    marks, limit = load(walk.stack, depth * ROWS, ROWS), _last_mark(limit)
     while depth:
         nearest = smallest(marks)
         if nearest > limit:
@@ -119,7 +126,7 @@ def _distance(metric: Metric, walk: Walk, key: float, row: int, query: int) -> f
 
 @inline
 def _shortlist(shortlist: np.ndarray, marks: np.ndarray, near: int) -> None:
-    """Insert the `marks` in these lanes. What drops off one vector of the list goes on to the next."""
+    """Insert the `marks` in these lanes. They are left holding what dropped off the end of the list."""
     for at in range(0, len(shortlist), ROWS):
         least, lanes = load(shortlist, at, ROWS), near
         while lanes:
@@ -135,8 +142,9 @@ def _by_shortlist(
     metric: Metric, space: Metric, walk: Walk, query: int, radius: float, result: Neighbours
 ) -> tuple[bool, float, int]:
     """Keep marks alone, and measure at the end. Returns whether that settled it, a bound, and the rows looked at."""
-    shortlist, k = walk.shortlist, result.rows.shape[1]
-    for at in range(0, len(shortlist), ROWS):
+    k, listed = result.rows.shape[1], len(walk.marks) - MOST_TIES
+    shortlist, lanes = walk.marks[:listed], walk.lanes
+    for at in range(0, listed, ROWS):
         store(shortlist, at, spread(np.inf, ROWS))
     # Any limit is safe, given the check at the end. To pass it, this one allows for the marks' precision and for the
     # blur b, since (√key + b)² ≤ key·(1 + 1e-6) + b²·(1 + 1e6).
@@ -147,15 +155,22 @@ def _by_shortlist(
         looked_at += stop - begin
         for position in range(begin, stop, ROWS):
             near = _near_rows(space, walk, query, position, stop, limit)
-            if near:
-                store(walk.lanes, 0, _marks(load(walk.lanes, 0, ROWS), position))
-                _shortlist(shortlist, walk.lanes, near)
-                limit = min(limit, shortlist[k - 1] * spare + floor)
+            if not near:
+                continue
+            store(lanes, 0, _marks(load(lanes, 0, ROWS), position))
+            _shortlist(shortlist, lanes, near)
+            limit = min(limit, shortlist[k - 1] * spare + floor)
+            if shortlist[-1] <= _last_mark(limit):  # ties run past the list
+                near &= bits(load(lanes, 0, ROWS) <= _last_mark(limit))
+                while near and listed < len(walk.marks):
+                    walk.marks[listed], listed, near = lanes[lowest_bit(near)], listed + 1, near & (near - 1)
 
     count = 0
-    for mark in shortlist:
-        if mark > min(limit * MARK_MARGIN, LARGEST):
-            break
+    for mark in walk.marks[:listed]:
+        if mark > _last_mark(limit):
+            if listed == len(shortlist):
+                break
+            continue
         row = signed(walk.nodes.order[_number(mark)])
         key = first(keys_from(space, walk.nodes.rows, _number(mark), walk.embedded, query))
         distance = _distance(metric, walk, key, row, query)
@@ -163,8 +178,8 @@ def _by_shortlist(
             insert_in_order(result.distances[query], result.rows[query], count, distance, row, False)
             count = min(count + 1, k)
     result.counts[query], bound = count, result.distances[query, k - 1] if count == k else radius
-    # Every row that is not on the list has a key above this.
-    return _limit(metric, bound, walk.blur) < min(limit, shortlist[-1] / MARK_MARGIN), bound, looked_at
+    # Unless the ties overflowed, every row with a key within the limit was measured.
+    return listed < len(walk.marks) and _limit(metric, bound, walk.blur) < limit, bound, looked_at
 
 
 @routine
@@ -203,7 +218,7 @@ def walk_tree(
             prefetch(result.distances, coming * found.k + place)
             prefetch(result.rows, coming * found.k + place)
         bound = radii[query]
-        if len(walk.shortlist):
+        if len(walk.marks):
             settled, bound, some = _by_shortlist(metric, space, walk, query, bound, result)
             looked_at += some
             if settled:

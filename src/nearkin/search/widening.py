@@ -1,7 +1,7 @@
 """Searching a batch at a time, and again with a larger k for the queries that turn out to need more rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ class Widening:
     most: int
     entries_each: int  # the values that a query takes, beside its k
     batch_entries: int
+    widest: int = field(default=0, init=False)  # the largest k that it has had to go up to
 
     tolerated = 0.25  # when a larger share of a batch needs more, later batches start with more
     first_growth = 2  # ties mostly end soon
@@ -64,6 +65,7 @@ class Widening:
             wider = growth * wider + 8 if 2 * growth * wider < self.most else self.most
             if len(waiting) > among * self.tolerated and among >= PILOT_QUERIES and growth == self.first_growth:
                 self.k = wider
+            self.widest = max(self.widest, wider)
             before, waiting = waiting, self._attempt_all(waiting, waiting, wider)
             growth = self._next_growth(growth, len(waiting) == len(before))
 
