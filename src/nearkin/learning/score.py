@@ -80,12 +80,14 @@ def column_effects(
     for scorer, (_, test) in zip(scored.by_fold, lesson.splits(), strict=True):
         rows = test[: max(250, min(TRIAL_ROWS, 50 * TRIAL_ROWS // columns))]
         own, before, outcomes = bins.take(rows, axis=1), scored.held_out[:, rows], lesson.outcomes[rows].T
-        after = []
+        after, additive = [], look_up(scorer.tables, own)
         for column in range(columns):
             features = owners == column
-            original = own[features]
+            tables, original = scorer.tables[features], own[features]
             own[features] = original[:, rng.permutation(len(rows))]
-            after.append(scorer.scores(own))
+            # Only this column's terms change; adding them all up again would take time in the square of the columns.
+            after.append(additive + (look_up(tables, own[features]) - look_up(tables, original)))
+            scorer.forest.add_to(after[-1], own)
             own[features] = original
         moves.append([((scores - before) ** 2).sum(axis=0) for scores in after])
         rises.append(

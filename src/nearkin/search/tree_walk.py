@@ -138,6 +138,15 @@ def _shortlist(shortlist: np.ndarray, marks: np.ndarray, near: int) -> None:
 
 
 @inline
+def _least_key(space: Metric, walk: Walk, query: int, begin: int, stop: int) -> float:
+    least = spread(np.inf, ROWS)
+    for position in range(begin, stop, ROWS):
+        keys = keys_from(space, walk.nodes.rows, position, walk.embedded, query)
+        least = where(first_lanes(stop - position, ROWS), minimum(keys, least), least)
+    return smallest(least)
+
+
+@inline
 def _by_shortlist(
     metric: Metric, space: Metric, walk: Walk, query: int, radius: float, result: Neighbours
 ) -> tuple[bool, float, int]:
@@ -153,6 +162,8 @@ def _by_shortlist(
     while depth:
         begin, stop, depth = _next_leaf(space, walk, query, depth, limit)
         looked_at += stop - begin
+        if k == 1 and limit == np.inf:  # this saves listing the rest of the first leaf
+            limit = _least_key(space, walk, query, begin, stop) * spare + floor
         for position in range(begin, stop, ROWS):
             near = _near_rows(space, walk, query, position, stop, limit)
             if not near:
