@@ -1,6 +1,7 @@
 """Search speed beside the peers: `python benchmarks/search.py [SUITE...]`. Each time is fit plus query."""
 
 import argparse
+import itertools
 import os
 import subprocess
 import sys
@@ -45,6 +46,10 @@ KINDS = {
     ),
     "sorted": lambda rng, shape: (
         rng.normal(size=shape) + np.linspace(0, 20, shape[0])[:, None] * (np.arange(shape[1]) == 0)
+    ),
+    "clumps of 40 in": lambda rng, shape: (
+        rng.normal(size=(shape[0] // 40, shape[1]))[rng.integers(shape[0] // 40, size=shape[0])]
+        + 0.02 * rng.normal(size=shape)
     ),
     "one-hot": one_hot,
     "five values": lambda rng, shape: rng.integers(5, size=shape),
@@ -160,6 +165,9 @@ def low():
         ("normal", 200_000, 20_000, 8, 10),
         ("clustered", 1_000_000, 20_000, 8, 10),
         ("normal", 100_000, 10_000, 3, 200),
+        ("five values", 50_000, 20_000, 7, 10),
+        ("uniform", 3000, 300_000, 2, 1),
+        ("uniform", 5000, 1000, 3, 5),
     ]
     against_all(
         "2 to 8 columns", [(*shape, ("float64", "float32")[i % 2], "euclidean") for i, shape in enumerate(shapes)]
@@ -265,11 +273,13 @@ def sparse_rows():
 
 
 def small():
-    table = Table("One row")
+    table = Table("One row, a different one each time")
     for rows, columns in (150, 4), (5000, 8), (5000, 30), (100_000, 3), (100_000, 50):
-        X, Q = make("normal", rows, 1, columns, "float64")
+        X, Q = make("normal", rows, 200, columns, "float64")
         ours, theirs = (home.KNeighborsClassifier().fit(X, X[:, 0] > 0) for home in (nearkin, sklearn.neighbors))
-        times = race(lambda: ours.predict(Q), {"scikit-learn": lambda: theirs.predict(Q)}, repeats=200)
+        stream = itertools.cycle(Q[:, None])
+        peer = {"scikit-learn": lambda: theirs.predict(next(stream))}
+        times = race(lambda: ours.predict(next(stream)), peer, repeats=500)
         table.add(f"`predict`, {rows:,} × {columns}", *times)
     table.close()
     table = Table("Small inputs")
@@ -294,6 +304,7 @@ def auto():
         ("normal", 5000, 5000, 4, 5),
     ]
     shapes += [("normal", 50_000, 5000, 4, 300), ("mixed scales", 200_000, 20_000, 16, 10), ("normal", 2000, 500, 3, 5)]
+    shapes += [("clumps of 40 in", 200_000, 20_000, 20, 5), ("clumps of 40 in", 100_000, 4000, 32, 10)]
     for kind, rows, queries, columns, k in shapes:
         X, Q = make(kind, rows, queries, columns)
         jobs = {

@@ -94,7 +94,8 @@ def test_auto_on_jobs_large_enough_for_threads_and_batches(kind, columns, k, rng
 
 def test_auto_follows_the_dimensions_that_matter(rng):
     flat = rng.normal(size=(60_000, 2)) @ rng.normal(size=(2, 20))
-    for X, tree_wins in (flat, True), (rng.normal(size=flat.shape), False):
+    clumps = rng.normal(size=(1500, 20))[rng.integers(1500, size=60_000)] + 1e-3 * rng.normal(size=flat.shape)
+    for X, tree_wins in (flat, True), (clumps, True), (rng.normal(size=flat.shape), False):
         model = NearestNeighbors().fit(X)
         model.kneighbors(X[:30_000])
         assert (model._index.engine._tree is not None) == tree_wins

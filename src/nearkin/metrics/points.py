@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import overload
 
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.jit import OPTIONS, inline, kernel
+from nearkin.runtime.jit import INLINE_OPTIONS, inline, kernel
 from nearkin.runtime.lanes import (
     Lanes,
     absolute,
@@ -46,7 +46,7 @@ class Points(NamedTuple):
 def _in_frame(values: Lanes, frame: Any, row: int, count: int) -> Lanes: ...
 
 
-@overload(_in_frame, strict=False, jit_options={"forceinline": True, **OPTIONS})
+@overload(_in_frame, strict=False, jit_options=INLINE_OPTIONS)
 def _compile_in_frame(values: Any, frame: Any, row: Any, count: Any) -> Any:
     if frame == types.none:
         return lambda values, frame, row, count: values
@@ -142,7 +142,7 @@ def per_column(numbers: Any, columns: Any) -> Lanes:
     """A distance's own numbers for the columns at hand: one column, or (first, count) for lanes. None stands for 1."""
 
 
-@overload(per_column, strict=False, jit_options={"forceinline": True, **OPTIONS})
+@overload(per_column, strict=False, jit_options=INLINE_OPTIONS)
 def _compile_per_column(numbers: Any, columns: Any) -> Any:
     if numbers == types.none:
         return lambda numbers, columns: 1.0

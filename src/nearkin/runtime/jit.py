@@ -13,10 +13,13 @@ from numba import njit, typeof, types
 from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 
 from nearkin.runtime.cache import KernelCache
+from nearkin.runtime.parts import PartCompiler
 
 Function = TypeVar("Function", bound=Callable)
 Class = TypeVar("Class", bound=type)
 OPTIONS = {"fastmath": False, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+PART_OPTIONS = {**OPTIONS, "pipeline_class": PartCompiler}
+INLINE_OPTIONS = {**PART_OPTIONS, "forceinline": True}
 # Casts for kernels. Numba makes a float of signed plus unsigned, and checks signed indices for being negative.
 signed: Any = np.int64
 unsigned: Any = np.uint64
@@ -31,12 +34,12 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Let kernels call this function at no cost."""
-    return register_jitable(forceinline=True, **OPTIONS)(function)
+    return register_jitable(**INLINE_OPTIONS)(function)
 
 
 def routine(function: Function) -> Function:
     """Let kernels call this function, which is too large or too rare to inline."""
-    return register_jitable(**OPTIONS)(function)
+    return register_jitable(**PART_OPTIONS)(function)
 
 
 class HookedTuple(types.NamedTuple):
@@ -58,7 +61,7 @@ def hook(method: Function) -> Function:
     A function passed as an argument would do the same, but cannot be cached.
     """
 
-    @overload_method(HookedTuple, method.__name__, strict=False, jit_options={"forceinline": True, **OPTIONS})
+    @overload_method(HookedTuple, method.__name__, strict=False, jit_options=INLINE_OPTIONS)
     @functools.wraps(method)
     def choose(self: Any, *_: Any) -> Callable | None:
         return getattr(self.instance_class, method.__name__, None)

@@ -4,6 +4,7 @@ The best choice depends on k and on how many queries come, so each structure is 
 """
 
 import functools
+import math
 import threading
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ import numpy as np
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
-from nearkin.search.collect import Neighbours, has_radius, typical_count
+from nearkin.runtime.threads import SHORTEST_JOB, thread_count
+from nearkin.search.collect import SORTED_UP_TO, Neighbours, has_radius, typical_count
 from nearkin.search.filtered import Filter
+from nearkin.search.foresight import foresee, foreseeing_seconds, usual_rows
 from nearkin.search.grid import grids_for
 from nearkin.search.layer import packing_seconds
 from nearkin.search.passes import measuring_seconds, sweep_seconds
@@ -24,7 +27,8 @@ from nearkin.search.tree_search import TreeSearch
 FILTER_CALL_SECONDS = 1.2e-5
 SMALL_JOB = 10  # a scan shorter than this many calls is not worth building, or compiling, anything for
 PROBE_QUERIES = 16
-PROBE_SHARE = 16  # the trial tree holds one row in this many
+TRIAL_SECONDS = 4e-5
+TRIAL_SHARE = 2.5  # a trial must have the chance to gain this many times its cost
 
 
 def _kind(k: int, radii: np.ndarray) -> tuple[bool, int]:
@@ -112,13 +116,14 @@ class DenseSearch:
             return np.inf
         packing = 0 if self._filter else packing_seconds(grids[0], self.size)
         sweeping = sweep_seconds(grids[0], self.size) * max(count, TEAM) / count
-        measuring = 7e-7 + k * (4e-8 + measuring_seconds(self.metric))
+        measuring = 8e-7 + k * (5e-9 * math.log2(2 + self.size / k) + measuring_seconds(self.metric))
         return packing / workload + FILTER_CALL_SECONDS / count + sweeping + measuring
 
     def _walk_seconds(self, rows_looked_at: float, k: int) -> float:
         each_row = 7e-10 + self.space.columns * (5e-11 + self.space.seconds_per_column)
-        uncached = 1.3 if self.size * self.space.columns > 200_000 else 1.0
-        return 1.5e-7 + rows_looked_at * each_row * uncached + k * (1.8e-8 + 2 * seconds_per_pair(self.metric))
+        uncached = min(2.0, max(1.0, self.size * self.space.columns / 1e5) ** 0.15)
+        each_found = (1.8e-8 if k <= SORTED_UP_TO else 3.5e-8) + 2 * seconds_per_pair(self.metric)
+        return 1.5e-7 + rows_looked_at * each_row * uncached + k * each_found
 
     def _tree_seconds(
         self, queries: np.ndarray, k: int, radii: np.ndarray, workload: int, rival: float
@@ -129,29 +134,28 @@ class DenseSearch:
         looked_at = self.rows_looked_at.get(kind := _kind(k, radii))
         if self.algorithm != "auto":
             return self._walk_seconds(looked_at or self.size / 4, k)
-        building = 0 if self._tree else build_seconds(self.size, self.space.columns) / workload
+        building = 0 if self._tree else build_seconds(self.size, self.space.columns)
         if looked_at is None:
-            for_fewer = [self.rows_looked_at.get((kind[0], power), 0) for power in range(kind[1])]
-            least_to_hope_for = (25 + 1.6 * k) * 1.6 ** min(self.space.columns, 3)
-            looked_at = min(self.size, max([least_to_hope_for, *for_fewer]))
-            most_gained = (rival - building - self._walk_seconds(looked_at, k)) * workload
-            if self.space.columns > 3 and most_gained > 0:
-                if most_gained < 20 * build_seconds(self.size // PROBE_SHARE + 2048, self.space.columns):
-                    return None
-                looked_at = self.rows_looked_at[kind] = self._probe(queries, k, radii)
+            for_fewer = max(self.rows_looked_at.get((kind[0], power), 0) for power in range(kind[1]))
+            at_best = max(for_fewer, usual_rows(self.size, min(self.space.columns, 3), k))
+            most_gained = (rival - self._walk_seconds(at_best, k)) * workload - building
+            foreseeing = foreseeing_seconds(self.size, self.space.columns)
+            cost = TRIAL_SECONDS + min(building, foreseeing)
+            threads = min(thread_count(self.n_jobs), 1 + most_gained / SHORTEST_JOB / 2)  # a trial has only one
+            if self.space.columns <= 3 or most_gained < TRIAL_SHARE * cost * max(threads, 1):
+                looked_at = max(for_fewer, usual_rows(self.size, self.space.columns, k))
+            else:
+                to_beat = rival - building / workload if foreseeing < building else None
+                looked_at = self.rows_looked_at[kind] = self._probe(queries, k, radii, to_beat)
         seconds = self._walk_seconds(looked_at, k)
-        return seconds if building + seconds < rival else None
+        return seconds if seconds + (0 if self._tree else building / workload) < rival else None
 
-    def _probe(self, queries: np.ndarray, k: int, radii: np.ndarray) -> float:
-        """How many rows the tree would look at, from a trial. This reflects the dimensions that really matter."""
+    def _probe(self, queries: np.ndarray, k: int, radii: np.ndarray, to_beat: float | None) -> float:
+        """How many rows the tree looks at. With seconds `to_beat`, it is built only if a sample shows that it may."""
         step = max(1, len(queries) // PROBE_QUERIES)
-        share = 1 if self._tree else max(1, min(PROBE_SHARE, self.size // max(2048, 16 * k)))
-        if share == 1:
-            trial = self.tree
-        else:
-            sample = self.points.every(share)
-            trial = TreeSearch(self.metric, sample, *self.metric.embed(sample), False, self.leaf_size, self.n_jobs)
-        radii = radii[::step].copy()
-        looked_at = trial.search(self._prepare(queries[::step]), radii, Neighbours.empty(len(radii), k), 0, 1)
-        # A walk that already covers most of the sample grows with the rows; one that covers little hardly grows.
-        return looked_at * share ** ((looked_at * share / self.size) ** 0.4)
+        some, radii = self._prepare(queries[::step]), radii[::step].copy()
+        if to_beat is not None:
+            foreseen = foresee(self.metric, self.points, some.every(2), k, radii[::2], self.leaf_size)
+            if self._walk_seconds(foreseen, k) > to_beat:
+                return foreseen
+        return self.tree.search(some, radii, Neighbours.empty(len(radii), k), 0, 1)

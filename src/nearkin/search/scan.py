@@ -26,7 +26,7 @@ def seconds_per_pair(metric: Metric) -> float:
 def scan_seconds(metric: Metric, rows: int, queries: int, k: int) -> float:
     """For each query."""
     fetching = (5e-10 + metric.columns * 1e-10) * metric.by_column / min(queries, QUERIES_AT_ONCE)
-    return rows * (seconds_per_pair(metric) + fetching) + k * math.log(2 + rows / k) * 2e-8
+    return 1e-7 + rows * (seconds_per_pair(metric) + fetching) + k * math.log(2 + rows / k) * 2e-8
 
 
 class Block(NamedTuple):
