@@ -54,3 +54,15 @@ def test_single_predictions_among_ties_equal_the_batch(rng):
     model = KNeighborsRegressor(weights="triangular").fit(X[:3000], y)
     assert_array_equal([model.predict(row[None])[0] for row in X[3000:]], model.predict(X[3000:]))
     assert model._index.widths_needed
+
+
+def test_single_rows_leave_a_tree_that_only_suited_the_first_of_them(rng):
+    X = rng.normal(size=(30_000, 14))
+    model = NearestNeighbors(n_neighbors=1).fit(X)
+    engine = model._index.engine
+    for row in X[::14][:1100]:  # each finds itself at once, in the sample too
+        model.kneighbors(row[None])
+    assert engine.plan.tree_seconds is not None
+    for row in rng.normal(size=(1000, 1, 14)):
+        model.kneighbors(row)
+    assert engine.plan.tree_seconds is None

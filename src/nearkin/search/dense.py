@@ -15,7 +15,7 @@ from nearkin.metrics.points import Points
 from nearkin.runtime.threads import SHORTEST_JOB, thread_count
 from nearkin.search.collect import SORTED_UP_TO, Neighbours, has_radius, typical_count
 from nearkin.search.filtered import Filter
-from nearkin.search.foresight import foresee, foreseeing_seconds, usual_rows
+from nearkin.search.foresight import all_are_far, foresee, foreseeing_seconds, usual_rows
 from nearkin.search.grid import grids_for
 from nearkin.search.layer import packing_seconds
 from nearkin.search.passes import measuring_seconds, sweep_seconds
@@ -95,8 +95,8 @@ class DenseSearch:
             plan = self.plan = Plan((count, k), 2 * self.queries_seen, *choice)
         if plan.tree_seconds is not None:
             looked_at = self.tree.search(prepared, radii, result, plan.tree_seconds, self.n_jobs)
-            if count >= PROBE_QUERIES:
-                self.rows_looked_at[_kind(k, radii)] = looked_at
+            before = self.rows_looked_at.get(kind := _kind(k, radii), looked_at)
+            self.rows_looked_at[kind] = before + (looked_at - before) * min(1, count / PROBE_QUERIES)
             return
         waiting = self.filter.search(prepared, radii, result, self.n_jobs) if plan.filtered else np.arange(count)
         if len(waiting):
@@ -154,6 +154,8 @@ class DenseSearch:
         """How many rows the tree looks at. With seconds `to_beat`, it is built only if a sample shows that it may."""
         step = max(1, len(queries) // PROBE_QUERIES)
         some, radii = self._prepare(queries[::step]), radii[::step].copy()
+        if self._tree is None and all_are_far(self.metric, self.points, some.every(2)):
+            return self.size
         if to_beat is not None:
             foreseen = foresee(self.metric, self.points, some.every(2), k, radii[::2], self.leaf_size)
             if self._walk_seconds(foreseen, k) > to_beat:

@@ -21,15 +21,19 @@ def foreseeing_seconds(rows: int, columns: int) -> float:
     return 2e-4 + build_seconds(rows // MOST_SHARE + FEWEST_ROWS, columns)
 
 
-def _all_are_far(metric: Metric, sample: Points, queries: Points) -> bool:
-    """Whether even the nearest rows are at over half the usual Euclidean distance.
+def _share(points: Points) -> int:
+    return max(1, min(MOST_SHARE, len(points.values) // FEWEST_ROWS))
+
+
+def all_are_far(metric: Metric, points: Points, queries: Points) -> bool:
+    """Whether even the nearest rows of a sample are at over half the usual Euclidean distance.
 
     Then a tree rules out too little to beat the filter, and this says so without compiling one.
     """
     space = metric.space()
     if space.norm != 2 or space.weights is not None or space.columns < MANY_COLUMNS:
         return False
-    rows, asked = metric.embed(sample)[0].framed(), metric.embed(queries)[0].values
+    rows, asked = metric.embed(points.every(_share(points)))[0].framed(), metric.embed(queries)[0].values
     with np.errstate(all="ignore"):
         rows, asked = rows - asked[0], asked - asked[0]
         products = np.einsum("qc,rc->qr", asked, rows)  # not BLAS, whose threads would spin during the search
@@ -39,11 +43,8 @@ def _all_are_far(metric: Metric, sample: Points, queries: Points) -> bool:
 
 def foresee(metric: Metric, points: Points, queries: Points, k: int, radii: np.ndarray, leaf_size: int) -> float:
     """For a typical one of a few `queries`. It errs low, since a tree that seems worth building is then tried."""
-    size = len(points.values)
-    share = max(1, min(MOST_SHARE, size // FEWEST_ROWS))
+    size, share = len(points.values), _share(points)
     sample, fewer = points.every(share), -(-k // share)  # so that the last neighbour is as far off as among all rows
-    if _all_are_far(metric, sample, queries):
-        return size
     tree = TreeSearch(metric, sample, *metric.embed(sample), False, leaf_size, 1)
     counts = [
         tree.search(Points(query[None]), np.full(1, radius), Neighbours.empty(1, fewer), 0, 1)
