@@ -51,6 +51,7 @@ class Filter:
             waiting = self._try(job, finer, waiting)
             if not len(waiting):
                 break
+            del job  # so that an abandoned layer is freed before the next is packed
         return waiting
 
     def _try(self, job: Pass, finer: Grid, waiting: np.ndarray) -> np.ndarray:

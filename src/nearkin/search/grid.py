@@ -171,9 +171,8 @@ class Bytes(Grid):
         return Placement(centre, weights * scale, scale, -128.0, 127.0)
 
     def for_rows(self, rows: Rounded) -> tuple[np.ndarray, np.ndarray]:
-        return np.uint8(127) - rows.levels.view(np.uint8), np.floor(
-            rows.squares / 2
-        )  # the instruction needs them unsigned
+        unsigned_levels = np.uint8(127) - rows.levels.view(np.uint8)  # as the instruction needs them
+        return unsigned_levels, np.floor(rows.squares / 2)
 
     def offset(self, square: float, total: float) -> float:
         return 127 * total - square / 2

@@ -22,7 +22,8 @@ from nearkin.search.sparse import SparseSearch
 from nearkin.search.widening import RadiusWidening, Widening
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
-FEW_QUERIES, MOST_SPARE_ROWS = 4, 200
+FEW_QUERIES = 4
+MOST_SPARE_ROWS = 200  # beyond k, that a call with few queries starts with
 BATCH_ENTRIES = 1 << 22  # of queries and of their neighbours, held at one time
 
 
