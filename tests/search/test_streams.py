@@ -56,13 +56,13 @@ def test_single_predictions_among_ties_equal_the_batch(rng):
     assert model._index.widths_needed
 
 
-def test_single_rows_leave_a_tree_that_only_suited_the_first_of_them(rng):
-    X = rng.normal(size=(30_000, 14))
-    model = NearestNeighbors(n_neighbors=1).fit(X)
-    engine = model._index.engine
-    for row in X[::14][:1100]:  # each finds itself at once, in the sample too
+def test_single_rows_correct_what_the_tree_is_thought_to_cost(rng):
+    X = rng.normal(size=(5000, 14))
+    model = NearestNeighbors(n_neighbors=1, algorithm="kd_tree").fit(X)
+    estimates = model._index.engine.rows_looked_at.values()
+    for row in X[:50]:  # each finds itself at once
         model.kneighbors(row[None])
-    assert engine.plan.tree_seconds is not None
-    for row in rng.normal(size=(1000, 1, 14)):
+    assert max(estimates) < 200
+    for row in rng.normal(size=(50, 1, 14)):
         model.kneighbors(row)
-    assert engine.plan.tree_seconds is None
+    assert max(estimates) > 2000
