@@ -10,7 +10,7 @@ import polars as pl
 from nearkin.estimators.table_model import TableModel
 from nearkin.learning.codes import BINS
 from nearkin.learning.text import TextCode
-from nearkin.runtime.text import number, plain_table
+from nearkin.runtime.text import number, plain_table, shortened
 from nearkin.tables.table import Column, Table
 from nearkin.voting.rule import winners
 
@@ -75,7 +75,7 @@ class Explanation:
 
 def _cell(value: Any) -> str:
     text = "blank" if value is None else number(value) if isinstance(value, float) else str(value)
-    return text if len(text) <= LONGEST_EXCERPT else text[: LONGEST_EXCERPT - 1] + "…"
+    return shortened(text, LONGEST_EXCERPT)
 
 
 def _values(column: Column) -> list:

@@ -12,6 +12,7 @@ from nearkin.estimators.polling import poll
 from nearkin.learning.lesson import Lesson
 from nearkin.runtime.errors import require_sizes
 from nearkin.search.index import Index
+from nearkin.search.queries import joined
 from nearkin.tables.target import Target
 from nearkin.voting.ballots import Electorate, for_classes, for_numbers
 from nearkin.voting.count import Settings
@@ -116,10 +117,10 @@ class Voters:
         voters, factors = zip(
             *poll(self.index, self.electorate, queries, settings, listed, with_factors=True), strict=True
         )
-        parts = np.concatenate(factors), np.concatenate(voters), np.cumsum([0, *map(len, voters)])
-        matrix = sparse.csr_array(parts, shape=(len(queries), len(self.electorate.voters.places)))
+        size = len(self.electorate.voters.places)
+        matrix = sparse.csr_array(joined(factors, voters, size), shape=(len(queries), size))
         if (groups := self.index.groups) is not None:
-            matrix = matrix @ sparse.csr_array((np.ones(len(groups.members)), groups.members, groups.offsets))
+            matrix = matrix @ groups.membership()
         matrix.data *= self.places[matrix.indices]
         matrix.data /= matrix.sum(axis=1).repeat(np.diff(matrix.indptr))
         return matrix

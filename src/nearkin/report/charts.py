@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from nearkin.report.wording import SCHEME_NAMES, SCORE_NAMES, result_of
-from nearkin.runtime.text import number, printable
+from nearkin.runtime.text import number, printable, shortened
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#767676"
 PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9"]  # Okabe and Ito's, safe for colour-blind readers
@@ -60,8 +60,7 @@ def chart(title: str, caption: str, needs: Callable[[dict], Any]) -> Callable:
 
 
 def _label(value: Any) -> str:
-    text = printable(str(value))
-    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+    return shortened(printable(str(value)), LONGEST_LABEL)
 
 
 def _axes(axes: Axes, x: str, y: str, percent: str = "") -> None:

@@ -12,6 +12,10 @@ def printable(text: str) -> str:
     return CONTROL.sub("\ufffd", text)
 
 
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
 def number(value: float | None) -> str:
     if value is None:
         return "–"

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from nearkin.runtime.jit import inline, kernel, signed, unsigned
 from nearkin.runtime.lanes import prefetch
@@ -31,6 +32,10 @@ class Groups(NamedTuple):
     @property
     def firsts(self) -> np.ndarray:
         return self.members[self.offsets[:-1]]
+
+    def membership(self) -> Any:
+        """A sparse [group, row] matrix of ones."""
+        return sparse.csr_array((np.ones(len(self.members)), self.members, self.offsets))
 
 
 @kernel

@@ -146,8 +146,8 @@ def within_radius(index: Index, queries: Any, radius: Any, by_distance: bool) ->
     return all_distances, all_rows
 
 
-def joined(values: np.ndarray | None, rows: np.ndarray, size: int) -> tuple[Any, np.ndarray, np.ndarray]:
-    """The result of `within_radius` as the data, indices and offsets of a CSR matrix with `size` columns."""
+def joined(values: Any, rows: Any, size: int) -> tuple[Any, np.ndarray, np.ndarray]:
+    """An array of values (or None) and of rows for each query, as the parts of a CSR matrix with `size` columns."""
     offsets = np.cumsum([0, *map(len, rows)])
     kind = sparse.get_index_dtype(maxval=max(size, offsets[-1]))  # which SciPy would otherwise copy them to
     return None if values is None else np.concatenate(values), np.concatenate(rows, dtype=kind), offsets.astype(kind)

@@ -33,11 +33,8 @@ def _split(tree: Tree, sources: np.ndarray, links: np.ndarray, parent: int, left
     """Make two nodes stand for the halves of the `parent`, which may itself be one of them."""
     half = signed(tree.nodes[sources[parent], CHILDREN])
     for node, source in (left, half), (right, half + 1):
-        sources[node], links[node, START], links[node, STOP] = (
-            source,
-            tree.nodes[source, START],
-            tree.nodes[source, STOP],
-        )
+        sources[node] = source
+        links[node, START], links[node, STOP] = tree.nodes[source, START], tree.nodes[source, STOP]
 
 
 @kernel

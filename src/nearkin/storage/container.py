@@ -1,4 +1,4 @@
-"""The model file: the safetensors layout, with a version and a checksum. docs/model-files.md describes it.
+"""The model file: the safetensors layout, with a version and a checksum. docs/files.md describes it.
 
 The library's own writer and reader copy every array, so the few lines of the layout are spelled out here.
 """

@@ -58,6 +58,6 @@ class Electorate(NamedTuple):
         total = float(rows.places.sum())
         if groups is None:
             return cls(rows, rows, NOBODY, NOBODY, NOBODY, width, total)
-        membership = sparse.csr_array((np.ones(len(rows.places)), groups.members, groups.offsets))
+        membership = groups.membership()
         voters = Ballots.of_matrix(membership @ rows.places, membership @ rows.matrix(width))
         return cls(rows, voters, groups.of_row, groups.offsets, groups.members, width, total)
