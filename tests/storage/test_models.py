@@ -7,9 +7,10 @@ import pandas as pd
 import polars as pl
 import pytest
 import safetensors.numpy
+import stored_models
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.metrics import DistanceMetric
 from sklearn.model_selection import RepeatedKFold
@@ -18,10 +19,12 @@ import nearkin
 from nearkin.names import NameClassifier
 from nearkin.runtime.errors import InputError
 from nearkin.storage import container
+from nearkin.storage.models import KINDS
 
 X = np.random.default_rng(0).integers(5, size=(400, 3)) / 3
 LABELS = np.where(X[:, 0] > 0.5, "high", "low")
 VERSION_1 = Path(__file__).parent / "version-1"
+STORED = sorted(Path(__file__).parent.glob("version-*/*.nearkin"))
 MODELS = {
     "classifier": lambda: nearkin.KNeighborsClassifier(class_weight={"low": 2}).fit(X, LABELS, np.arange(400) % 3),
     "several outputs": lambda: nearkin.KNeighborsClassifier(metric="cosine").fit(
@@ -128,31 +131,41 @@ def test_a_forged_file_with_a_good_checksum_cannot_crash_a_kernel(tmp_path, name
     container.write(tmp_path / "forged", description, arrays)
     try:
         with np.errstate(all="ignore"):
-            assert len(nearkin.load(tmp_path / "forged").predict(version_1_queries(name))) == 3
+            model = nearkin.load(tmp_path / "forged")
+            assert len(model.predict(stored_models.queries_for(model))) == 3
     except ValueError as error:
         assert str(error)
 
 
-def version_1_queries(name):
-    if name == "table":
-        return pd.DataFrame(
-            {
-                "income": [9e3, 3e4, None],
-                "region": ["North", "new", "Zürich"],
-                "shop": ["s1", "s2", "s3"],
-                "joined": ["2020-05-01"] * 3,
-                "note": ["wants a refund now", "", "many thanks again"],
-            }
-        )
-    return ["Anna", "Boris", "Carla"] if name == "names" else np.array([[0.1, 0.5, 1], [1, 1, 0], [0, 0, 0]])
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_stored_models_give_their_stored_answers(path):
+    """Never make these files again: they stand for the models that users have saved."""
+    assert_same(stored_models.answers(nearkin.load(path)), json.loads(path.with_suffix(".json").read_text()))
 
 
 @pytest.mark.parametrize("name", ["table", "classifier", "sparse", "names"])
-def test_files_of_version_1_still_open(name):
-    """Never make these files again: they stand for the models that users have saved."""
-    model = nearkin.load(VERSION_1 / f"{name}.nearkin")
-    answer = getattr(model, "predict_proba", model.predict)(version_1_queries(name))
-    assert_allclose(answer, json.loads((VERSION_1 / "answers.json").read_text())[name], rtol=1e-6)
+def test_the_first_stored_answers(name):
+    model, queries = nearkin.load(VERSION_1 / f"{name}.nearkin"), np.array([[0.1, 0.5, 1], [1, 1, 0], [0, 0, 0]])
+    if name == "table":
+        queries = pd.DataFrame(stored_models.TABLE_QUERIES | {"joined": ["2020-05-01"] * 3})
+    answer = getattr(model, "predict_proba", model.predict)(["Anna", "Boris", "Carla"] if name == "names" else queries)
+    assert_same(answer.tolist(), json.loads((VERSION_1 / "answers.json").read_text())[name])
+
+
+def assert_same(actual, expected):
+    """To float32's precision, in which table models keep their coordinates."""
+    if isinstance(expected, dict):
+        for name in expected:
+            assert_same(actual[name], expected[name])
+    elif isinstance(expected, list):
+        for pair in zip(actual, expected, strict=True):
+            assert_same(*pair)
+    else:
+        assert actual == (pytest.approx(expected, rel=1e-6) if isinstance(expected, float) else expected)
+
+
+def test_every_kind_of_model_has_a_stored_file():
+    assert {type(nearkin.load(path)).__name__ for path in STORED} == set(KINDS)
 
 
 def test_names(tmp_path):
