@@ -18,8 +18,7 @@ from sklearn.model_selection import RepeatedKFold
 import nearkin
 from nearkin.names import NameClassifier
 from nearkin.runtime.errors import InputError
-from nearkin.storage import container
-from nearkin.storage.models import KINDS
+from nearkin.storage import container, migrations, schema
 
 X = np.random.default_rng(0).integers(5, size=(400, 3)) / 3
 LABELS = np.where(X[:, 0] > 0.5, "high", "low")
@@ -102,10 +101,47 @@ def test_any_damage_is_refused(saved, rng):
 
 def test_a_newer_format_is_refused(classifier, saved, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(container, "VERSION", 2)
+        patch.setattr(schema, "VERSION", schema.VERSION + 1)
         nearkin.save(classifier, saved)
     with pytest.raises(InputError, match="Upgrade"):
         nearkin.load(saved)
+
+
+def test_older_files_pass_through_each_migration_in_order(tmp_path, monkeypatch):
+    def appending(digit):
+        def step(contents):
+            parameters = dict(contents.description["dict"])["parameters"]["dict"]
+            leaf_size = next(pair for pair in parameters if pair[0] == "leaf_size")
+            leaf_size[1] = 10 * leaf_size[1] + digit
+            return contents
+
+        return step
+
+    nearkin.save(nearkin.NearestNeighbors(leaf_size=7).fit(X), tmp_path / "model")
+    now = schema.VERSION
+    monkeypatch.setattr(migrations, "STEPS", {now - 1: appending(9), now: appending(1), now + 1: appending(2)})
+    monkeypatch.setattr(schema, "VERSION", now + 2)
+    assert nearkin.load(tmp_path / "model").leaf_size == 712
+
+
+def stored_fields(description):
+    """Each (tag, field) of the records in a description."""
+    if isinstance(description, list):
+        return set().union(*map(stored_fields, description))
+    if not isinstance(description, dict):
+        return set()
+    ((tag, contents),) = description.items()
+    if isinstance(contents, dict) and tag[0].isupper():
+        return {(tag, field) for field in contents} | stored_fields(list(contents.values()))
+    return stored_fields(contents)
+
+
+def test_the_schema_is_what_the_newest_stored_files_hold():
+    """If this fails, the format has changed: raise its version, add a migration, and store new files."""
+    paths = (VERSION_1.parent / f"version-{schema.VERSION}").glob("*.nearkin")
+    held = stored_fields([container.read(path, schema.VERSION)[0].description for path in paths])
+    assert held == {(tag, field) for tag, record in schema.RECORDS.items() for field in record.fields}
+    assert set(migrations.STEPS) == set(range(1, schema.VERSION))
 
 
 @settings(max_examples=250)
@@ -115,7 +151,8 @@ def test_a_newer_format_is_refused(classifier, saved, monkeypatch):
     change=st.integers(0, 6),
 )
 def test_a_forged_file_with_a_good_checksum_cannot_crash_a_kernel(tmp_path, name, choice, change):
-    description, arrays = container.read(VERSION_1 / f"{name}.nearkin")
+    contents, version = container.read(VERSION_1 / f"{name}.nearkin", schema.VERSION)
+    arrays = contents.arrays
     array = arrays[choice % len(arrays)]
     with np.errstate(all="ignore"):
         forgeries = [
@@ -128,7 +165,7 @@ def test_a_forged_file_with_a_good_checksum_cannot_crash_a_kernel(tmp_path, name
             array[::-1],
         ]
     arrays[choice % len(arrays)] = forgeries[change]
-    container.write(tmp_path / "forged", description, arrays)
+    container.write(tmp_path / "forged", contents, version)
     try:
         with np.errstate(all="ignore"):
             model = nearkin.load(tmp_path / "forged")
@@ -165,7 +202,7 @@ def assert_same(actual, expected):
 
 
 def test_every_kind_of_model_has_a_stored_file():
-    assert {type(nearkin.load(path)).__name__ for path in STORED} == set(KINDS)
+    assert {type(nearkin.load(path)).__name__ for path in STORED} == set(schema.ESTIMATORS)
 
 
 def test_names(tmp_path):

@@ -1,9 +1,8 @@
-"""Python values to JSON and arrays, and back. Only the kinds listed here can be built, so loading runs no code.
+"""Python values to JSON and arrays, and back.
 
-Their names and fields are the file format: changing one needs a new version and a migration.
+Only the kinds handled here and the records of `schema.py` can be built, so loading runs no code.
 """
 
-import dataclasses
 import inspect
 from typing import Any
 
@@ -14,29 +13,12 @@ from scipy import sparse
 from sklearn import model_selection
 from sklearn.metrics import DistanceMetric
 
-from nearkin.estimators.condensing import Condensed
 from nearkin.estimators.inputs import searchable_metric
-from nearkin.estimators.table_model import TableModel
-from nearkin.estimators.table_vote import Choice, Trial, Voters
-from nearkin.learning.boosting import Forest
-from nearkin.learning.codes import CategoryCode, NumberCode, Ranks
-from nearkin.learning.distance import Distance
-from nearkin.learning.range import Ranges
-from nearkin.learning.score import Scorer
-from nearkin.learning.text import TextCode
 from nearkin.runtime.errors import InputError
 from nearkin.search.arrays import sparse_rows
 from nearkin.storage.container import DTYPE_NAMES
-from nearkin.tables.table import Column, ColumnType, Table
-from nearkin.tables.target import Target
+from nearkin.storage.schema import RECORDS
 
-RECORDS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        *(TableModel, Voters, Choice, Trial, Condensed, Table, Column, ColumnType, Target, Ranges),
-        *(Distance, NumberCode, CategoryCode, TextCode, Ranks, Scorer, Forest),
-    )
-}
 SPLITTERS = {
     name: kind for name, kind in vars(model_selection).items() if inspect.isclass(kind) and hasattr(kind, "split")
 }
@@ -66,9 +48,9 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
         return {"strings": each([content, text.str.len_bytes().to_numpy()])}
     if sparse.issparse(value):
         return {"csr": each([value.data, value.indices, value.indptr, list(value.shape)])}
-    if RECORDS.get(kind) is type(value):
-        names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
-        return {kind: {name: encode(getattr(value, name), arrays) for name in names}}
+    for tag, record in RECORDS.items():
+        if isinstance(value, record.kind):
+            return {tag: {field: encode(getattr(value, name), arrays) for field, name in record.fields.items()}}
     if isinstance(value, dict):
         return {"dict": [each(item) for item in value.items()]}
     if isinstance(value, list | tuple | range):
@@ -98,7 +80,9 @@ def decode(description: Any, arrays: list[np.ndarray]) -> Any:
         return description
     ((kind, contents),) = description.items()
     if kind in RECORDS:
-        return RECORDS[kind](**{name: decode(own, arrays) for name, own in contents.items()})
+        record = RECORDS[kind]
+        build = record.build or record.kind
+        return build(**{name: decode(contents[field], arrays) for field, name in record.fields.items()})
     contents = decode(contents, arrays)
     match kind:
         case "array":

@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.metrics import check_scoring
 from sklearn.utils.validation import check_is_fitted
 
-import nearkin
 from nearkin.estimators.base import NeighborsBase
 from nearkin.estimators.choosing import KNeighborsCV
 from nearkin.estimators.supervised import Classifier, Supervised
@@ -17,17 +16,11 @@ from nearkin.estimators.trees import BinaryTree
 from nearkin.names.classifier import NameClassifier
 from nearkin.runtime.errors import InputError
 from nearkin.search.index import Index
-from nearkin.storage import container
+from nearkin.storage import container, schema
 from nearkin.storage.codec import decode, encode
+from nearkin.storage.migrations import migrate
+from nearkin.storage.schema import ESTIMATORS
 
-KINDS = {
-    name: getattr(nearkin, name)
-    for name in (
-        *("NearestNeighbors", "KNeighborsTransformer", "RadiusNeighborsTransformer", "KDTree", "BallTree"),
-        *("KNeighborsClassifier", "KNeighborsRegressor", "RadiusNeighborsClassifier", "RadiusNeighborsRegressor"),
-        *("KNeighborsClassifierCV", "KNeighborsRegressorCV", "TableClassifier", "TableRegressor"),
-    )
-} | {"NameClassifier": NameClassifier}
 NOT_STORED = ("scorer_", "best_estimator_")
 
 
@@ -42,8 +35,8 @@ def _index_state(index: Index) -> dict[str, Any]:
 
 
 def _state(model: Any) -> dict[str, Any]:
-    if type(model) not in KINDS.values():
-        raise InputError(f"Cannot save a {type(model).__name__}. These can be saved: {', '.join(KINDS)}.")
+    if type(model) not in ESTIMATORS.values():
+        raise InputError(f"Cannot save a {type(model).__name__}. These can be saved: {', '.join(ESTIMATORS)}.")
     state: dict[str, Any] = {"kind": type(model).__name__}
     if isinstance(model, BinaryTree):
         return state | {"index": _index_state(model._index)}
@@ -71,7 +64,7 @@ def _state(model: Any) -> dict[str, Any]:
 
 
 def _restore(state: dict[str, Any]) -> Any:
-    kind = KINDS[state["kind"]]
+    kind = ESTIMATORS[state["kind"]]
     if issubclass(kind, BinaryTree):
         model = kind.__new__(kind)
         model._index, model.sample_weight = Index(**state["index"], copy=False), None
@@ -110,7 +103,7 @@ def _restore(state: dict[str, Any]) -> Any:
 def save(model: Any, path: str | os.PathLike) -> None:
     """Write a fitted estimator, whole or not at all. It holds its training rows, so only the owner may read it."""
     arrays: list[np.ndarray] = []
-    container.write(path, encode(_state(model), arrays), arrays)
+    container.write(path, container.Contents(encode(_state(model), arrays), arrays), schema.VERSION)
 
 
 def load(path: str | os.PathLike) -> Any:
@@ -118,8 +111,8 @@ def load(path: str | os.PathLike) -> Any:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return _restore(decode(*container.read(path)))
-    except (OSError, MemoryError, container.Unreadable):
+            return _restore(decode(*migrate(*container.read(path, schema.VERSION))))
+    except (OSError, MemoryError, container.UnreadableFile):
         raise
     except Exception as error:  # the checksum holds, so something other than nearkin wrote it
         raise InputError(f"{path} is not a valid nearkin model ({error!r}). Train it again.") from None
