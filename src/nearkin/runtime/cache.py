@@ -21,16 +21,29 @@ from platformdirs import user_cache_path
 
 from nearkin.runtime.files import whole_file
 
-SHARED_KERNEL_FOLDERS = ("runtime", "metrics", "search", "voting")
+# A kernel takes code and constants only from its own package and from those before it here.
+SHARED_PACKAGES = ("jit", "metrics", "search", "voting")
 DIGEST_BYTES = 32
 
 
+def source_packages(module: str) -> tuple[str, ...]:
+    """The packages of nearkin whose source can end up in a kernel of this module."""
+    root, _, rest = module.partition(".")
+    package = rest.partition(".")[0]
+    if root != "nearkin":
+        return SHARED_PACKAGES
+    if package in SHARED_PACKAGES:
+        return SHARED_PACKAGES[: SHARED_PACKAGES.index(package) + 1]
+    return (*SHARED_PACKAGES, package)
+
+
 @functools.cache
-def _folder() -> Path:
-    package = Path(__file__).parent.parent
+def _folder(packages: tuple[str, ...]) -> Path:
+    """Where kernels built from these packages are kept. Any edit to them gives a new folder."""
+    root = Path(__file__).parent.parent
     digest = hashlib.sha256(f"{sys.version} {numba.__version__} {llvmlite.__version__}".encode())
-    for name in SHARED_KERNEL_FOLDERS:
-        for source in sorted((package / name).glob("*.py")):
+    for package in packages:
+        for source in sorted((root / package).rglob("*.py")):
             digest.update(source.read_bytes())
     chosen = os.environ.get("NEARKIN_CACHE_DIR") or config.CACHE_DIR
     return Path(chosen or user_cache_path("nearkin")) / f"kernels-{digest.hexdigest()[:16]}"
@@ -49,7 +62,9 @@ class KernelCache(caching.NullCache):
     def _path(self, signature: Any, codegen: Any) -> Path:
         target = (signature, codegen.magic_tuple(), config.BOUNDSCHECK, config.OPT)
         digest = hashlib.sha256(repr(target).encode() + Path(self.function.__code__.co_filename).read_bytes())
-        return _folder() / f"{self.function.__name__}-{digest.hexdigest()[:24]}"
+        return (
+            _folder(source_packages(self.function.__module__)) / f"{self.function.__name__}-{digest.hexdigest()[:24]}"
+        )
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):
