@@ -26,9 +26,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import normalize
 
 import nearkin
-from nearkin.runtime.lanes import load, reinterpret, smallest, spread
-from nearkin.runtime.processor import HAS_BYTE_PRODUCTS, add_products
-from nearkin.search.sweep import TILE
+from nearkin.jit.cpu import HAS_INT8_DOT, add_products
+from nearkin.jit.simd import broadcast, load, reduce_min, reinterpret
+from nearkin.search.quantized.microkernel import TILE_ROWS
 
 FAISS_METRICS = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1, "chebyshev": faiss.METRIC_Linf}
 POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
@@ -360,24 +360,31 @@ def avx2():
 
 @numba.njit
 def multiply_in_registers(words, steps):
-    rows, query = reinterpret(load(words, 0, TILE), np.uint8), reinterpret(spread(words[1], TILE), np.int8)
-    a, b, c, d = load(words, 1, TILE), load(words, 2, TILE), load(words, 3, TILE), load(words, 4, TILE)
+    rows, query = reinterpret(load(words, 0, TILE_ROWS), np.uint8), reinterpret(broadcast(words[1], TILE_ROWS), np.int8)
+    a, b, c, d = (
+        load(words, 1, TILE_ROWS),
+        load(words, 2, TILE_ROWS),
+        load(words, 3, TILE_ROWS),
+        load(words, 4, TILE_ROWS),
+    )
     for _ in range(steps):
         a, b = add_products(a, rows, query), add_products(b, rows, query)
         c, d = add_products(c, rows, query), add_products(d, rows, query)
-    return smallest(a + b + c + d)
+    return reduce_min(a + b + c + d)
 
 
 def peak():
-    if not HAS_BYTE_PRODUCTS:
+    if not HAS_INT8_DOT:
         return
-    words, steps, shares = np.arange(2 * TILE, dtype=np.int32), 30_000_000, []
+    words, steps, shares = np.arange(2 * TILE_ROWS, dtype=np.int32), 30_000_000, []
     for columns in 16, 128, 784:
         X, Q = make("normal", 60_000, 3000, columns)
         model = nearkin.NearestNeighbors(n_neighbors=10, n_jobs=1).fit(X)
         ours, bare, _ = race(lambda: model.kneighbors(Q), {"peak": lambda: multiply_in_registers(words, steps)})
-        shares.append(f"{X.size * len(Q) / ours / (steps * 16 * TILE / bare):.0%} at {columns} columns")
-    print(f"\nOne core does {steps * 16 * TILE / bare / 1e9:.0f} billion 8-bit products a second from its registers.")
+        shares.append(f"{X.size * len(Q) / ours / (steps * 16 * TILE_ROWS / bare):.0%} at {columns} columns")
+    print(
+        f"\nOne core does {steps * 16 * TILE_ROWS / bare / 1e9:.0f} billion 8-bit products a second from its registers."
+    )
     print(f"A whole query, selection and re-check included, runs at this share of that: {', '.join(shares)}.")
 
 

@@ -23,10 +23,10 @@ def rng():
 @pytest.fixture(params=["scan", "filter", "kd_tree", "ball_tree"])
 def algorithm(request, monkeypatch):
     """A value for `algorithm` that, however small the data, takes the path named."""
-    from nearkin.search import dense
+    from nearkin.search import planner
 
     if request.param in ("scan", "filter"):
-        monkeypatch.setattr(dense, "FILTER_CALL_SECONDS", np.inf if request.param == "scan" else -1e9)
+        monkeypatch.setattr(planner, "FILTER_CALL_SECONDS", np.inf if request.param == "scan" else -1e9)
         return "brute"
     return request.param
 

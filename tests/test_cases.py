@@ -193,4 +193,4 @@ def test_many_identical_rows(algorithm, ties, rng):
     assert_allclose(shares[:, 1], 1 / 3 if ties == "share" else 2 / 5)
     assert (rows == np.arange(5)).all()
     assert peak < 100e6
-    assert model._index.engine.size == 1  # so the work does not grow with the copies
+    assert model._index.n_unique == 1  # so the work does not grow with the copies

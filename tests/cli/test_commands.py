@@ -14,7 +14,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import nearkin
-from nearkin.tables import delimited
+from nearkin.tables.io import delimited
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from sklearn.metrics import make_scorer, matthews_corrcoef, roc_auc_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut
 
 import nearkin
-from nearkin.estimators.scores import BY_NAME
 from nearkin.voting.rule import WEIGHTINGS
+from nearkin.voting.scores import BY_NAME
 
 GRID = {"n_neighbors": [9, 1, 4], "weights": ["uniform", "distance"]}
 

@@ -6,7 +6,7 @@ from sklearn import metrics
 from nearkin.evaluation import statistics
 from nearkin.evaluation.scoring import Predicted, all_scores
 from nearkin.evaluation.splits import SCHEMES, Plan
-from nearkin.tables.target import Target
+from nearkin.tabular.target import Target
 
 
 def test_corrected_t_on_a_worked_example():

@@ -8,7 +8,7 @@ from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import VALID_METRICS
 
 from nearkin import KDTree, NearestNeighbors, pairwise_distances
-from nearkin.metrics.names import METRICS, make_metric
+from nearkin.metrics.registry import METRICS, make_metric
 
 PLAIN = ["euclidean", "manhattan", "chebyshev", "sqeuclidean", "cosine", "correlation", "canberra", "braycurtis"]
 PLAIN += ["hamming", "haversine", "nan_euclidean", "chi2", "hellinger", "jensenshannon", *naive.BOOLEAN]
@@ -56,7 +56,7 @@ def test_distance_on_every_path(case, rng, monkeypatch):
         for algorithm, filter_cost in ("brute", np.inf), ("brute", -1e9), ("kd_tree", 0), ("ball_tree", 0):
             if case == "p=0.5" and algorithm != "brute":
                 continue
-            monkeypatch.setattr("nearkin.search.dense.FILTER_CALL_SECONDS", filter_cost)
+            monkeypatch.setattr("nearkin.search.planner.FILTER_CALL_SECONDS", filter_cost)
             model = NearestNeighbors(algorithm=algorithm, leaf_size=4, metric=metric, p=None, metric_params=parameters)
             assert_array_equal(model.fit(X).kneighbors(Q, 6), expected)
     check_declared_bounds(case, rng)
@@ -69,12 +69,12 @@ def check_declared_bounds(case, rng):
         assert (table[:, None, :] <= (table[:, :, None] + table[None]) * (1 + 1e-12)).all()
     if metric.box_bound:
         nearest_in_box = X.clip(X[:5].min(axis=0), X[:5].max(axis=0))
-        keys = np.vectorize(lambda distance: metric.reach(distance), otypes=[float])
+        keys = np.vectorize(lambda distance: metric.dist_to_rdist(distance), otypes=[float])
         to_box = naive.distances(X, nearest_in_box, name, **parameters).diagonal()
         assert (keys(to_box) <= keys(table[:, :5].min(axis=1))).all()
-    if metric.space() is not metric:
-        embedded = metric.embed(metric.prepare(X))[0].framed()
-        keys = np.vectorize(metric.reach)(table)
+    if metric.bounding_metric() is not metric:
+        embedded = metric.embed(metric.prepare(X))[0].normalized()
+        keys = np.vectorize(metric.dist_to_rdist)(table)
         assert (naive.distances(embedded, embedded, "sqeuclidean") <= keys * (1 + 1e-9) + 1e-14).all()
 
 

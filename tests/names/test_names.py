@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 
 from nearkin.names import NameClassifier, NameFeatures, guess_gender
 from nearkin.names.features import gram_keys, gram_matrix
-from nearkin.names.gender import register_for
+from nearkin.names.gender import counts_for
 
 
 def test_classic_features():
@@ -42,7 +42,7 @@ def test_grams_against_sets():
 
 @pytest.mark.parametrize(("features", "least"), [("auto", 0.82), ("classic", 0.76)])
 def test_unseen_names(features, least):
-    listed = list(register_for(None).counts.items())[::20]
+    listed = list(counts_for(None).counts.items())[::20]
     names, female = np.array([name for name, _ in listed]), np.array([women > men for _, (women, men) in listed])
     order = np.random.default_rng(0).permutation(len(names))
     assert cross_val_score(NameClassifier(features), names[order], female[order], cv=3).mean() > least

@@ -17,7 +17,7 @@ from numpy.testing import assert_array_equal
 
 import nearkin
 from nearkin.runtime import memory
-from nearkin.runtime.threads import run, thread_count
+from nearkin.runtime.threads import parallel_map, thread_count
 
 SMALL_KERNEL = """
 import numpy as np
@@ -77,7 +77,7 @@ def test_threads_are_not_oversubscribed(monkeypatch):
         assert joblib.Parallel(joblib.cpu_count() + 1, backend=backend)(
             joblib.delayed(thread_count)(None) for _ in "ab"
         ) == [1, 1]
-    assert run(thread_count, [None] * 4, n_jobs=2) == [1] * 4
+    assert parallel_map(thread_count, [None] * 4, n_jobs=2) == [1] * 4
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert (thread_count(None), thread_count(3), thread_count(-1)) == (1, 3, joblib.cpu_count())
 
@@ -141,7 +141,7 @@ def test_exit_waits_until_arrow_has_let_go(tmp_path):
 import atexit
 atexit.register(lambda: print(len(delimited._lent_to_arrow)))
 from nearkin import read_table
-from nearkin.tables import delimited
+from nearkin.tables.io import delimited
 try:
     read_table("bad.csv")
 except ValueError:

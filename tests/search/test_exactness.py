@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nearkin import NearestNeighbors, pairwise_distances
-from nearkin.metrics.names import make_metric
 from nearkin.metrics.points import Points
+from nearkin.metrics.registry import make_metric
 from nearkin.search import index
-from nearkin.search.collect import Neighbours
-from nearkin.search.filtered import Filter
-from nearkin.search.grid import grids_for
+from nearkin.search.quantized.engine import Filter
+from nearkin.search.quantized.quantizers import grids_for
+from nearkin.search.topk import Neighbors
 
 
 def with_outliers(rng, shape):
@@ -76,7 +76,7 @@ def test_same_bits_on_every_path(algorithm, metric, problem, leaf_size, n_jobs):
 def test_each_grid_alone_loses_no_neighbour(grid, problem):
     X, Q, k = problem
     search = Filter(make_metric("euclidean", {}, X), Points(X), Points(X), 0.0)
-    search.grids, result = [type(grid)(X.shape[1])], Neighbours.empty(len(Q), k)
+    search.grids, result = [type(grid)(X.shape[1])], Neighbors.empty(len(Q), k)
     assert not len(search.search(Points(Q), np.full(len(Q), np.inf), result, None))
     assert_array_equal(result[:2], naive.nearest(pairwise_distances(Q, X), k))
 
@@ -135,7 +135,7 @@ def test_trees_with_any_number_of_ties_for_the_last_place(tied, rng):
 @pytest.mark.parametrize("rows", [63, 64, 65, 128, 1000])
 def test_the_filter_holds_every_row_once(rows, rng):
     X = rng.normal(size=(rows, 5))
-    search, result = Filter(make_metric("euclidean", {}, X), Points(X), Points(X), 0.0), Neighbours.empty(1, rows)
+    search, result = Filter(make_metric("euclidean", {}, X), Points(X), Points(X), 0.0), Neighbors.empty(1, rows)
     search.search(Points(X[:1]), np.full(1, np.inf), result, None)
     assert_array_equal(result[:2], naive.nearest(pairwise_distances(X[:1], X), rows))
 

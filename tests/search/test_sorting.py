@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from nearkin.runtime.jit import kernel
+from nearkin.jit.decorators import kernel
 from nearkin.search.sorting import sort_pairs, sorting_room
 
 SPREADS = [

@@ -13,9 +13,9 @@ from polars.testing import assert_frame_equal
 
 from nearkin import read_table
 from nearkin.runtime.errors import InputError
-from nearkin.tables import delimited
-from nearkin.tables.cells import Reading, from_memory
-from nearkin.tables.columns import read_as
+from nearkin.tables.io import delimited
+from nearkin.tables.parse import read_as
+from nearkin.tables.raw import ReadOptions, from_memory
 from nearkin.tables.table import ColumnType
 
 HEADER = "id,amount,city,joined"
@@ -129,7 +129,7 @@ def test_batches_are_held_to_one_order_of_dates():
     def days(*batches):
         shown, trained = {}, [ColumnType("day", "date", convention="dmy")]
         return [
-            read_as(from_memory({"day": [cell]}), trained, Reading(), shown).columns["day"].series()[0]
+            read_as(from_memory({"day": [cell]}), trained, ReadOptions(), shown).columns["day"].series()[0]
             for cell in batches
         ]
 

@@ -7,27 +7,27 @@ from dataclasses import dataclass
 import polars as pl
 
 from nearkin.campaign.ranking import Economics
-from nearkin.estimators.explaining import Explainer
-from nearkin.estimators.table_model import TableModel
 from nearkin.runtime.errors import InputError, require_count
-from nearkin.runtime.text import number
-from nearkin.runtime.threads import spans
-from nearkin.tables.cells import Cells, Reading
-from nearkin.tables.columns import read_as
-from nearkin.tables.files import Piece
-from nearkin.tables.output import with_results
+from nearkin.runtime.text import format_number
+from nearkin.runtime.threads import slices
+from nearkin.tables.io.files import RowGroup
+from nearkin.tables.io.output import with_results
+from nearkin.tables.parse import read_as
+from nearkin.tables.raw import RawBatch, ReadOptions
+from nearkin.tabular.explain import Explainer
+from nearkin.tabular.model import TableModel
 
 REASON_ROWS = 4096  # at a time: each brings all its neighbours
 
 
 def scored(
-    model: TableModel, batches: Iterable[Cells], reading: Reading, reasons: bool = False
+    model: TableModel, batches: Iterable[RawBatch], reading: ReadOptions, reasons: bool = False
 ) -> Iterator[pl.DataFrame]:
     """Each batch with its cells as they were, and the results after them."""
     target, explainer, conventions = model.voters.target, Explainer(model), {}  # type: ignore[var-annotated]
     for cells in batches:
         table = read_as(cells, model.needed, reading, conventions)
-        opinion = model.consult(table)
+        opinion = model.predict(table)
         predictions = model.predictions(opinion)
         results = [pl.Series("prediction", predictions.tolist() if predictions.dtype.kind == "O" else predictions)]
         if target.classes is not None:
@@ -39,13 +39,14 @@ def scored(
         if reasons:
             results.append(
                 pl.concat(
-                    explainer.reasons(table.span(rows), opinion.values[rows]) for rows in spans(table.rows, REASON_ROWS)
+                    explainer.reasons(table.span(rows), opinion.values[rows])
+                    for rows in slices(table.rows, REASON_ROWS)
                 )
             )
         yield with_results(cells, results)
 
 
-def scored_part(model: TableModel, reading: Reading, reasons: bool, piece: Piece) -> list[pl.DataFrame]:
+def scored_part(model: TableModel, reading: ReadOptions, reasons: bool, piece: RowGroup) -> list[pl.DataFrame]:
     return list(scored(model, piece.cells(), reading, reasons))
 
 
@@ -93,7 +94,11 @@ class Cut:
         if target.classes is not None and target.positive is None:
             return f"The list has the {len(contacts):,} surest predictions."
         total = float(contacts["prediction" if target.classes is None else "probability"].sum())
-        expected = f"a total {target.name} of {number(total)}" if target.classes is None else f"{total:,.0f} responses"
+        expected = (
+            f"a total {target.name} of {format_number(total)}" if target.classes is None else f"{total:,.0f} responses"
+        )
         words = f"The list has {len(contacts):,} contacts. Expect {expected}"
-        words += f", a cost of {number(self.cost * len(contacts))}" if self.cost is not None else ""
-        return words + (f" and a profit of {number(economics.profit(len(contacts), total))}." if economics else ".")
+        words += f", a cost of {format_number(self.cost * len(contacts))}" if self.cost is not None else ""
+        return words + (
+            f" and a profit of {format_number(economics.profit(len(contacts), total))}." if economics else "."
+        )

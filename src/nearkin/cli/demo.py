@@ -8,10 +8,11 @@ import numpy as np
 from nearkin.campaign.scoring import Cut
 from nearkin.cli.console import say, showing_progress
 from nearkin.cli.models import predict_file, train_model
-from nearkin.evaluation.evaluating import evaluate
-from nearkin.tables.cells import Reading
-from nearkin.tables.output import writer_for
-from nearkin.tables.read import read_dataset, read_table
+from nearkin.evaluation.evaluate import evaluate
+from nearkin.tables.io.output import writer_for
+from nearkin.tables.raw import ReadOptions
+from nearkin.tables.read import read_table
+from nearkin.tabular.dataset import read_dataset
 
 BANK = Path(__file__).parent.parent / "data" / "bank.csv.gz"
 COST, GAIN = 1, 10
@@ -49,8 +50,12 @@ def run_demo() -> None:
     new = np.arange(len(bank)) % 10 == 0
     writer_for(folder / "campaign.csv")([bank.filter(~new)])
     writer_for(folder / "prospects.csv")([bank.filter(new).drop("y", "duration")])
-    train_model(read_dataset(bank.filter(~new), "y", Reading(), drop=["duration"]), folder / "bank.nearkin")
+    train_model(read_dataset(bank.filter(~new), "y", ReadOptions(), drop=["duration"]), folder / "bank.nearkin")
     predict_file(
-        folder / "bank.nearkin", folder / "prospects.csv", folder / "contacts.csv", Cut(cost=COST, gain=GAIN), Reading()
+        folder / "bank.nearkin",
+        folder / "prospects.csv",
+        folder / "contacts.csv",
+        Cut(cost=COST, gain=GAIN),
+        ReadOptions(),
     )
     say(CLOSING.format(folder))

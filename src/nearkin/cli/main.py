@@ -117,13 +117,13 @@ def train(
     """Train the tuned model on all rows, and save it."""
     check_output(output, file)
     from nearkin.cli.models import train_model
-    from nearkin.tables.cells import Reading
-    from nearkin.tables.read import read_dataset
+    from nearkin.tables.raw import ReadOptions
+    from nearkin.tabular.dataset import read_dataset
 
     data = read_dataset(
         file,
         target,
-        Reading(encoding, decimal, date_order, sheet, o.parse_types(types)),
+        ReadOptions(encoding, decimal, date_order, sheet, o.parse_types(types)),
         drop or (),
         task,
         positive,
@@ -158,14 +158,14 @@ def predict(
     check_output(output, file, model)
     from nearkin.campaign.scoring import Cut
     from nearkin.cli.models import predict_file
-    from nearkin.tables.cells import Reading
+    from nearkin.tables.raw import ReadOptions
 
     predict_file(
         model,
         file,
         output,
         Cut(top, cost, gain, budget),
-        Reading(encoding, decimal, date_order, sheet),
+        ReadOptions(encoding, decimal, date_order, sheet),
         reasons,
         scheduler,
     )
@@ -184,9 +184,9 @@ def explain(
 ) -> None:
     """Trace one row's score to the customers behind it."""
     from nearkin.cli.models import explain_row
-    from nearkin.tables.cells import Reading
+    from nearkin.tables.raw import ReadOptions
 
-    explanation = explain_row(model, file, row, Reading(encoding, decimal, date_order, sheet))
+    explanation = explain_row(model, file, row, ReadOptions(encoding, decimal, date_order, sheet))
     say_json(explanation.to_dict()) if json else say(explanation)
 
 

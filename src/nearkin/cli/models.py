@@ -10,26 +10,26 @@ import polars as pl
 
 from nearkin.campaign.scoring import Cut, scored, scored_part
 from nearkin.cli.console import say, showing_progress, tell
-from nearkin.estimators.explaining import Explainer, Explanation
 from nearkin.estimators.table import TableEstimator, estimator_for, remarks
-from nearkin.estimators.table_model import TableModel
 from nearkin.report.model import describe
 from nearkin.runtime.dask import results_in_order
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.progress import task
+from nearkin.runtime.progress import start_task
 from nearkin.storage.models import load, save
-from nearkin.tables.cells import Reading
-from nearkin.tables.columns import read_as
-from nearkin.tables.files import parquet_pieces, stream_cells
-from nearkin.tables.output import writer_for
-from nearkin.tables.read import Dataset
+from nearkin.tables.io.files import parquet_row_groups, stream_raw
+from nearkin.tables.io.output import writer_for
+from nearkin.tables.parse import read_as
+from nearkin.tables.raw import ReadOptions
+from nearkin.tabular.dataset import Dataset
+from nearkin.tabular.explain import Explainer, Explanation
+from nearkin.tabular.model import TableModel
 
 
 def train_model(data: Dataset, path: Path, **options: Any) -> str:
     for remark in remarks(data.table, data.rows_without_target):
         tell(remark["message"])
     with showing_progress():
-        task("Training")
+        start_task("Training")
         estimator = estimator_for(data.target, **options)._fit_table(
             data.table, data.target, data.group_numbers, data.row_numbers
         )
@@ -56,7 +56,7 @@ def predict_file(
     file: Path,
     output: Path | None,
     cut: Cut,
-    reading: Reading,
+    reading: ReadOptions,
     reasons: bool = False,
     scheduler: str | None = None,
 ) -> None:
@@ -65,17 +65,17 @@ def predict_file(
 
     def counted(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         nonlocal rows, flagged
-        advance = task("Scoring rows")
+        advance = start_task("Scoring rows")
         for frame in frames:
             rows, flagged = rows + len(frame), flagged + int((frame["out_of_range"] != "").sum())
             advance(len(frame))
             yield frame
 
     if scheduler is None:
-        frames = scored(model, stream_cells(file, reading), reading, reasons)
+        frames = scored(model, stream_raw(file, reading), reading, reasons)
     else:
         parts = results_in_order(
-            functools.partial(scored_part, model, reading, reasons), parquet_pieces(file.resolve()), scheduler
+            functools.partial(scored_part, model, reading, reasons), parquet_row_groups(file.resolve()), scheduler
         )
         frames = (frame for part in parts for frame in part)
     with showing_progress():
@@ -90,9 +90,9 @@ def predict_file(
         (say if output else tell)(cut.outlook(contacts, model))
 
 
-def explain_row(model_path: Path, file: Path, row: int, reading: Reading) -> Explanation:
+def explain_row(model_path: Path, file: Path, row: int, reading: ReadOptions) -> Explanation:
     model, rows, conventions = _table_model(model_path), 0, {}  # type: ignore[var-annotated]
-    for cells in stream_cells(file, reading):
+    for cells in stream_raw(file, reading):
         table, rows = read_as(cells, model.needed, reading, conventions), rows + len(cells.frame)
         if cells.first_row < row <= rows:
             return Explainer(model).explain(table.take(np.array([row - 1 - cells.first_row])))[0]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from nearkin.cli.console import say, say_json
-from nearkin.names.gender import Answer, register_for
+from nearkin.names.gender import Answer, counts_for
 
 
 def _line(answer: Answer) -> str:
@@ -30,11 +30,11 @@ def _columns(answers: list[Answer]) -> list[Any]:
 def answer_names(
     names: list[str], output: Path | None, json: bool, min_probability: float, table: Path | None, encoding: str
 ) -> None:
-    answers = register_for(table, encoding).answers(names, min_probability)
+    answers = counts_for(table, encoding).answers(names, min_probability)
     if output:
         import polars as pl
 
-        from nearkin.tables.output import writer_for
+        from nearkin.tables.io.output import writer_for
 
         writer_for(output)([pl.DataFrame([pl.Series("name", names), *_columns(answers)])])
     else:
@@ -53,12 +53,12 @@ def answer_file(
 ) -> None:
     import polars as pl
 
-    from nearkin.tables.cells import Reading
-    from nearkin.tables.files import read_cells
-    from nearkin.tables.output import with_results, writer_for
+    from nearkin.tables.io.files import read_raw
+    from nearkin.tables.io.output import with_results, writer_for
+    from nearkin.tables.raw import ReadOptions
     from nearkin.tables.spelling import find_column
 
-    write, cells = writer_for(output), read_cells(file, Reading(encoding, sheet=sheet))
+    write, cells = writer_for(output), read_raw(file, ReadOptions(encoding, sheet=sheet))
     headings = cells.frame.columns
     names = (
         cells.frame[find_column(column or (headings[0] if len(headings) == 1 else "name"), headings)]
@@ -66,7 +66,7 @@ def answer_file(
         .fill_null("")
     )
     distinct = names.unique()
-    answers = register_for(table, encoding).answers(distinct.to_list(), min_probability)
+    answers = counts_for(table, encoding).answers(distinct.to_list(), min_probability)
     numbers = names.cast(pl.Enum(distinct)).to_physical()
     if json:
         say_json([answers[number] for number in numbers])

@@ -17,14 +17,14 @@ from nearkin.cluster.shard import Answer, Shard, merge
 from nearkin.estimators import knn, unsupervised
 from nearkin.estimators.base import KNeighborsMixin
 from nearkin.estimators.inputs import validated_rows, validated_target, validated_weights
-from nearkin.estimators.polling import check_enough_weight, finished_part, first_width
 from nearkin.estimators.targets import Classes
-from nearkin.metrics.names import LEARNED_FROM_ROWS
+from nearkin.metrics.registry import LEARNED_FROM_ROWS
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.threads import spans
+from nearkin.runtime.threads import slices
 from nearkin.search.queries import check_enough_rows
 from nearkin.search.widening import Widening
-from nearkin.voting.count import Settings, count_votes
+from nearkin.voting.count import ParamGrid, count_votes
+from nearkin.voting.driver import check_enough_weight, finished_part, first_width
 
 FAN_IN = 8  # answers merged by one task
 BATCH_ENTRIES = 1 << 20  # of the queries and neighbours in one message
@@ -95,7 +95,7 @@ class Sharded(KNeighborsMixin):
         sent, wanted = _sealed(queries), k + (own_rows is not None)
         answers = [_task(Shard.nearest, shard, sent, wanted, merged, with_ballots) for shard in self._shards]
         while len(answers) > FAN_IN:
-            answers = [_task(merge, wanted, None, *answers[span]) for span in spans(len(answers), FAN_IN)]
+            answers = [_task(merge, wanted, None, *answers[span]) for span in slices(len(answers), FAN_IN)]
         return merge(k, own_rows, *dask.compute(*answers))
 
     def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
@@ -103,7 +103,7 @@ class Sharded(KNeighborsMixin):
         k, parts = self._k(n_neighbors), []
         for queries, own in self._query_blocks(X):
             check_enough_rows(k, self.n_samples_fit_, queries if own is None else None)
-            for span in spans(queries.shape[0], 1 + BATCH_ENTRIES // (k + self.n_features_in_)):
+            for span in slices(queries.shape[0], 1 + BATCH_ENTRIES // (k + self.n_features_in_)):
                 answer = self._nearest(
                     queries[span], k, None if own is None else own[span], merged=False, with_ballots=False
                 )
@@ -113,7 +113,7 @@ class Sharded(KNeighborsMixin):
 
 
 def _distinct_rows(shard: Shard) -> int:
-    return shard.index.engine.size
+    return shard.index.n_unique
 
 
 class NearestNeighbors(Sharded, unsupervised.NearestNeighbors):
@@ -196,7 +196,7 @@ class ShardedVoter(Sharded, knn.KNeighborsVoter):
         return like(X, np.concatenate([self._vote_on(*block, outcome) for block in self._query_blocks(X)]))
 
     def _vote_on(self, queries: Any, own: np.ndarray | None, outcome: Callable) -> np.ndarray:
-        settings = Settings((self._k(),), (self.weights,), self.ties)
+        settings = ParamGrid((self._k(),), (self.weights,), self.ties)
         settings.check()
         if self._total == self.n_samples_fit_:
             check_enough_rows(self._k(), self.n_samples_fit_, queries if own is None else None)

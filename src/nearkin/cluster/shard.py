@@ -6,18 +6,18 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.estimators.inputs import as_rows
-from nearkin.runtime.threads import alone
-from nearkin.search.collect import Neighbours
-from nearkin.search.given import select_from
+from nearkin.runtime.threads import single_threaded
 from nearkin.search.index import Index
+from nearkin.search.precomputed import select_nearest
 from nearkin.search.queries import within_radius
-from nearkin.voting.ballots import Ballots, Electorate
+from nearkin.search.topk import Neighbors
+from nearkin.voting.weighted_targets import IndexTargets, WeightedTargets
 
 
 class Answer(NamedTuple):
     """The nearest voters, as positions in a list of just those. The list is in row order, so ties sort as usual."""
 
-    nearest: Neighbours
+    nearest: Neighbors
     rows: np.ndarray  # the first training row of each voter
     places: np.ndarray | None
     tallies: Any  # sparse: what each voter adds
@@ -37,15 +37,15 @@ class Answer(NamedTuple):
             *((None, None) if self.places is None else (self.places[kept], self.tallies[kept])),
         )
 
-    def electorate(self) -> Electorate:
-        return Electorate.of(Ballots.of_matrix(self.places, self.tallies), self.tallies.shape[1])  # type: ignore[arg-type]
+    def electorate(self) -> IndexTargets:
+        return IndexTargets.of(WeightedTargets.of_matrix(self.places, self.tallies), self.tallies.shape[1])  # type: ignore[arg-type]
 
 
 class Shard:
     def __init__(self, block: Any, first_row: int, search: dict[str, Any], target: Any = None) -> None:
-        with alone():  # Dask runs a task on each of a worker's threads
+        with single_threaded():  # Dask runs a task on each of a worker's threads
             self.index, self.first_row = Index(as_rows(block), **search), first_row
-        self.electorate = None if target is None else Electorate.of(target.ballots, target.width, self.index.groups)
+        self.electorate = None if target is None else IndexTargets.of(target.ballots, target.width, self.index.groups)
 
     def __sizeof__(self) -> int:
         """So that Dask brings queries to the shard, not the shard to the queries."""
@@ -58,14 +58,14 @@ class Shard:
     def nearest(self, queries: Any, k: int, merged: bool, with_ballots: bool) -> Answer:
         """The k nearest rows or, with `merged`, groups of identical rows."""
         index, groups = self.index, self.index.groups if merged else None
-        nearest = Neighbours.empty(queries.shape[0], min(k, index.engine.size if merged else index.size))
+        nearest = Neighbors.empty(queries.shape[0], min(k, index.n_unique if merged else index.size))
 
-        def keep(chosen: np.ndarray, some: Neighbours, _: bool) -> None:
-            some = some if merged else index.expanded(some, nearest.rows.shape[1])
+        def keep(chosen: np.ndarray, some: Neighbors, _: bool) -> None:
+            some = some if merged else index.expanded(some, nearest.rows.shape[1], 1)
             nearest.distances[chosen], nearest.rows[chosen], nearest.counts[chosen] = some[:3]
 
-        with alone():
-            index.search(index.checked(queries), k, keep, np.full(len(nearest.counts), np.inf), may_widen=False)
+        with single_threaded():
+            index.search(index.checked(queries, 1), k, keep, np.full(len(nearest.counts), np.inf), 1, may_widen=False)
         rows = self.first_row + (np.arange(index.size) if groups is None else groups.firsts)
         if not with_ballots or self.electorate is None:
             return Answer(nearest, rows, None, None).trimmed()
@@ -73,8 +73,10 @@ class Shard:
         return Answer(nearest, rows, ballots.places, ballots.matrix(self.electorate.width)).trimmed()
 
     def within(self, queries: Any, radius: Any) -> tuple[np.ndarray, np.ndarray]:
-        with alone():
-            distances, rows = within_radius(self.index, self.index.checked(queries), radius, by_distance=False)
+        with single_threaded():
+            distances, rows = within_radius(
+                self.index, self.index.checked(queries, 1), radius, by_distance=False, n_jobs=1
+            )
         return distances, rows + self.first_row
 
 
@@ -90,8 +92,8 @@ def merge(k: int, own_rows: np.ndarray | None, *answers: Answer) -> Answer:
     graph = sparse.csr_array(
         (distances, voters[listed], np.append(0, listed.sum(axis=1).cumsum())), shape=(len(voters), len(rows))
     )
-    nearest = Neighbours.empty(len(voters), k)
-    select_from(graph, np.full(len(voters), np.inf), nearest)
+    nearest = Neighbors.empty(len(voters), k)
+    select_nearest(graph, np.full(len(voters), np.inf), nearest)
     if answers[0].places is None:
         return Answer(nearest, rows, None, None).trimmed()
     places, tallies = (

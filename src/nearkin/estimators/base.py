@@ -13,10 +13,17 @@ from sklearn.neighbors import BallTree, KDTree
 
 from nearkin.estimators.inputs import effective_metric, searchable_metric, validated_rows
 from nearkin.estimators.trees import BinaryTree
-from nearkin.metrics.names import NAN_METRICS
-from nearkin.runtime.errors import InputError, ParameterError, require, require_amount, require_count, require_one_of
+from nearkin.metrics.registry import NAN_METRICS
+from nearkin.runtime.errors import (
+    InputError,
+    ParameterError,
+    require,
+    require_count,
+    require_non_negative,
+    require_one_of,
+)
 from nearkin.search.index import ALGORITHMS, Index
-from nearkin.search.queries import joined, k_nearest, within_radius
+from nearkin.search.queries import csr_parts, k_nearest, within_radius
 
 MODES = ("connectivity", "distance")
 
@@ -46,7 +53,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         if getattr(self, "n_neighbors", None) is not None:
             require_count("n_neighbors", self.n_neighbors)
         if getattr(self, "radius", None) is not None:
-            require_amount("radius", self.radius)
+            require_non_negative("radius", self.radius)
 
     def _checked_metric(self) -> tuple[Any, dict[str, Any]]:
         self._check_parameters()
@@ -93,12 +100,11 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
     def _fitted_index(self) -> Index:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
-        self._index.n_jobs = self.n_jobs
         return self._index
 
     def _queries(self, X: Any) -> tuple[Index, Any]:
         index = self._fitted_index()
-        return index, None if X is None else index.checked(validated_rows(self, X, reset=False))
+        return index, None if X is None else index.checked(validated_rows(self, X, reset=False), self.n_jobs)
 
     def _graph(self, distances: np.ndarray | None, rows: np.ndarray, offsets: np.ndarray) -> Any:
         kind = sparse.csr_array if sklearn.get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
@@ -131,7 +137,7 @@ class KNeighborsMixin(NeighborsBase):
 
         With `X=None` the queries are the training rows, and none is its own neighbour.
         """
-        distances, rows = k_nearest(*self._queries(X), self._k(n_neighbors))
+        distances, rows = k_nearest(*self._queries(X), self._k(n_neighbors), self.n_jobs)
         return (distances, rows) if return_distance else rows
 
     def kneighbors_graph(self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity") -> Any:
@@ -146,7 +152,7 @@ class RadiusNeighborsMixin(NeighborsBase):
     radius: Any
 
     def _within(self, X: Any, radius: Any, by_distance: bool) -> Any:
-        return within_radius(*self._queries(X), self.radius if radius is None else radius, by_distance)
+        return within_radius(*self._queries(X), self.radius if radius is None else radius, by_distance, self.n_jobs)
 
     def radius_neighbors(
         self, X: Any = None, radius: Any = None, return_distance: bool = True, sort_results: bool = False
@@ -166,4 +172,4 @@ class RadiusNeighborsMixin(NeighborsBase):
         """`radius_neighbors` as a CSR matrix of ones, or with `mode="distance"` of distances."""
         check_mode(mode)
         distances, rows = self._within(X, radius, sort_results)
-        return self._graph(*joined(distances if mode == "distance" else None, rows, self.n_samples_fit_))
+        return self._graph(*csr_parts(distances if mode == "distance" else None, rows, self.n_samples_fit_))

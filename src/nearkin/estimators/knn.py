@@ -9,12 +9,12 @@ from scipy import sparse
 
 from nearkin.estimators.base import KNeighborsMixin
 from nearkin.estimators.inputs import validated_rows, validated_target, validated_weights
-from nearkin.estimators.polling import poll
 from nearkin.estimators.supervised import Classifier, Regressor, Supervised
 from nearkin.estimators.targets import distinct_labels
 from nearkin.runtime.errors import InputError
 from nearkin.search.index import Index
-from nearkin.voting.count import Settings
+from nearkin.voting.count import ParamGrid
+from nearkin.voting.driver import search_and_vote
 
 _absorbing = threading.Lock()
 
@@ -27,7 +27,7 @@ class KNeighborsVoter(KNeighborsMixin, Supervised):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        Settings((), (self.weights,), self.ties).check()
+        ParamGrid((), (self.weights,), self.ties).check()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Keep a copy of the rows. A `sample_weight` of 3 equals three copies of a row, and 0 equals no row."""
@@ -41,7 +41,7 @@ class KNeighborsVoter(KNeighborsMixin, Supervised):
             raise InputError("partial_fit cannot extend a precomputed matrix. Call fit with the whole of it.")
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y, sample_weight)._target.values()
-        rows = self._index.checked(validated_rows(self, X, reset=False)).copy()
+        rows = self._index.checked(validated_rows(self, X, reset=False), self.n_jobs).copy()
         y = self._checked_target(validated_target(self, y, rows.shape[0])).copy()
         if y.shape[1:] != self._target.shape:
             raise InputError(f"y has shape {y.shape}, which does not match the outputs of the earlier batches.")
@@ -70,7 +70,7 @@ class KNeighborsVoter(KNeighborsMixin, Supervised):
             joined = sparse.vstack(rows, format="csr")
         else:
             joined = np.vstack([part.toarray() if sparse.issparse(part) else part for part in rows])
-        index = Index(joined, old.name, old.parameters, old.algorithm, old.leaf_size, old.n_jobs)
+        index = Index(joined, old.name, old.parameters, old.algorithm, old.leaf_size, self.n_jobs)
         self._enrol(index, self._encode(np.concatenate(ys), np.concatenate(weights), self._known_classes()))
         del self._additions
 
@@ -82,10 +82,15 @@ class KNeighborsVoter(KNeighborsMixin, Supervised):
         if self._known_tallies and X is self._known_tallies[0]:
             return outcome(self._target, self._known_tallies[1])
         index, queries = self._queries(X)
-        settings = Settings((self._k(),), (self.weights,), self.ties)
+        settings = ParamGrid((self._k(),), (self.weights,), self.ties)
         settings.check()
-        return poll(
-            index, self._electorate, queries, settings, lambda votes: outcome(self._target, votes.tallies[:, 0, 0])
+        return search_and_vote(
+            index,
+            self._electorate,
+            queries,
+            settings,
+            lambda votes: outcome(self._target, votes.tallies[:, 0, 0]),
+            self.n_jobs,
         )
 
     def predict(self, X: Any) -> np.ndarray:

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.estimators.base import RadiusNeighborsMixin
-from nearkin.estimators.polling import poll
 from nearkin.estimators.supervised import Classifier, Regressor, Supervised
 from nearkin.runtime.errors import InputError, require
-from nearkin.search.queries import checked_radius, joined
-from nearkin.voting.count import Settings, checked_weights
+from nearkin.search.queries import checked_radius, csr_parts
+from nearkin.voting.count import ParamGrid, checked_weights
+from nearkin.voting.driver import search_and_vote
 
 
 class _RadiusVoter(RadiusNeighborsMixin, Supervised):
@@ -33,12 +33,14 @@ class _RadiusVoter(RadiusNeighborsMixin, Supervised):
         if callable(self.weights):  # as in scikit-learn, it gets an object array with the distances of each query
             distances, rows = self._within(X, None, by_distance=False)
             weights: Any = list(map(checked_weights, self.weights(distances), map(np.shape, rows)))
-            votes = sparse.csr_array(joined(weights, rows, index.size), shape=(len(rows), index.size))
+            votes = sparse.csr_array(csr_parts(weights, rows, index.size), shape=(len(rows), index.size))
             tallies, lonely = (votes @ electorate.rows.matrix(electorate.width)).toarray(), np.diff(votes.indptr) == 0
         else:
-            queries, settings = self._queries(X)[1], Settings((np.inf,), (self.weights,))
+            queries, settings = self._queries(X)[1], ParamGrid((np.inf,), (self.weights,))
             radius = checked_radius(self.radius, index, queries)
-            tallies = poll(index, electorate, queries, settings, lambda votes: votes.tallies[:, 0, 0], radius)
+            tallies = search_and_vote(
+                index, electorate, queries, settings, lambda votes: votes.tallies[:, 0, 0], self.n_jobs, radius
+            )
             lonely = ~tallies.any(axis=1)
         tallies[lonely] = 1
         return tallies, lonely

@@ -9,7 +9,7 @@ from nearkin.estimators.base import NeighborsBase
 from nearkin.estimators.inputs import validated_target, validated_weights
 from nearkin.estimators.targets import Classes, Numbers, class_labels, number_targets
 from nearkin.search.index import Index
-from nearkin.voting.ballots import Electorate
+from nearkin.voting.weighted_targets import IndexTargets
 
 
 class Supervised(NeighborsBase):
@@ -27,7 +27,7 @@ class Supervised(NeighborsBase):
         self._enrol(index, self._encode(y, validated_weights(sample_weight, index.size)))
 
     def _enrol(self, index: Index, target: Any) -> None:
-        self._target, self._electorate = target, Electorate.of(target.ballots, target.width, index.groups)
+        self._target, self._electorate = target, IndexTargets.of(target.ballots, target.width, index.groups)
         self._adopt(index)
 
     def __sklearn_tags__(self) -> Any:

@@ -8,25 +8,25 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from nearkin.estimators.condensing import condense
-from nearkin.estimators.explaining import Explainer, Explanation
-from nearkin.estimators.table_model import TableModel
-from nearkin.estimators.table_vote import Choice, Opinion, Voters, choose
-from nearkin.learning.codes import SCALINGS
-from nearkin.learning.distance import Recipe, learn_distance
-from nearkin.learning.lesson import make_lesson
-from nearkin.learning.range import Ranges
-from nearkin.runtime.errors import InputError, require, require_amount, require_count, require_one_of
+from nearkin.runtime.errors import InputError, require, require_count, require_non_negative, require_one_of
 from nearkin.runtime.progress import note
 from nearkin.runtime.threads import serial_blas
 from nearkin.search.queries import k_nearest
-from nearkin.tables.cells import Cells, Reading, as_series, from_memory
-from nearkin.tables.columns import Typist, read_as
-from nearkin.tables.files import joined
-from nearkin.tables.guessing import infer_table
-from nearkin.tables.repeats import given_groups, group_numbers
+from nearkin.tables.groups import given_groups, group_numbers
+from nearkin.tables.infer import infer_table
+from nearkin.tables.io.files import concat_batches
+from nearkin.tables.parse import ColumnParser, read_as
+from nearkin.tables.raw import RawBatch, ReadOptions, as_series, from_memory
 from nearkin.tables.table import DROPPED, ColumnType, Table
-from nearkin.tables.target import Target, class_target
+from nearkin.tabular.condense import condense
+from nearkin.tabular.distance import DistanceOptions, learn_distance
+from nearkin.tabular.encoders import SCALINGS
+from nearkin.tabular.explain import Explainer, Explanation
+from nearkin.tabular.model import TableModel
+from nearkin.tabular.ranges import Ranges
+from nearkin.tabular.sample import draw_sample
+from nearkin.tabular.target import Target, class_target
+from nearkin.tabular.tuning import Prediction, TrainingSet, VoteParams, choose
 from nearkin.voting.rule import WEIGHTINGS
 
 
@@ -62,7 +62,7 @@ class TableEstimator(BaseEstimator):
         if self.weights is not None:
             require_one_of("weights", self.weights, WEIGHTINGS)
         if self.smoothing is not None:
-            require_amount("smoothing", self.smoothing)
+            require_non_negative("smoothing", self.smoothing)
 
     def _read_target(self, y: pl.Series) -> tuple[Target, np.ndarray]:
         """The target of the rows that have one, and the numbers of those rows."""
@@ -73,13 +73,13 @@ class TableEstimator(BaseEstimator):
 
         By default, rows that share an ID or are equal in every feature form a group.
         """
-        cells = joined([from_memory(X)])
+        cells = concat_batches([from_memory(X)])
         require(y is not None and np.shape(y)[1:] in ((), (1,)), "y", "one column of outcomes", y)
         y = as_series(y if np.ndim(y) == 1 else np.asarray(y)[:, 0])
         if len(y) != len(cells.frame):
             raise InputError(f"Found inconsistent numbers of samples: X has {len(cells.frame)} rows, y has {len(y)}.")
         target, rows = self._read_target(y.alias(y.name or "target"))
-        table = infer_table(cells, Reading(types=self.types or {}))
+        table = infer_table(cells, ReadOptions(types=self.types or {}))
         for remark in remarks(table, table.rows - len(rows)):
             note(remark["message"])
         groups = None if groups is None else group_numbers(given_groups(groups, table.rows)[rows])
@@ -99,14 +99,14 @@ class TableEstimator(BaseEstimator):
                 "or add rows."
             )
         with serial_blas:
-            lesson = make_lesson(table, target, groups, self.random_state)
+            lesson = draw_sample(table, target, groups, self.random_state)
             distance, learned = learn_distance(
-                lesson, Recipe(self.scaling, self.learn, self.score_coordinate, self.pca), self.n_jobs
+                lesson, DistanceOptions(self.scaling, self.learn, self.score_coordinate, self.pca), self.n_jobs
             )
         whole = len(lesson.rows) == table.rows
         coordinates = np.empty_like(learned) if whole else distance.coordinates(table, self.n_jobs)
         coordinates[lesson.rows] = learned
-        voters, fixed = Voters(coordinates, target), Choice(self.n_neighbors, self.weights, self.smoothing)
+        voters, fixed = TrainingSet(coordinates, target), VoteParams(self.n_neighbors, self.weights, self.smoothing)
         choice, trial = choose(voters, lesson, fixed, self.n_jobs)
 
         kept = [code.name for code in distance.codes] + [column.type.name for column in table.identifiers[:1]]
@@ -135,11 +135,11 @@ class TableEstimator(BaseEstimator):
     def _typed(self, X: Any) -> Table:
         if not hasattr(self, "_model"):
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
-        return read_as(joined([from_memory(X)]), self._model.needed, Reading())
+        return read_as(concat_batches([from_memory(X)]), self._model.needed, ReadOptions())
 
-    def _opinion(self, X: Any) -> Opinion:
+    def _opinion(self, X: Any) -> Prediction:
         table = self._typed(X)
-        return self._model.consult(table, self.n_jobs)
+        return self._model.predict(table, self.n_jobs)
 
     def predict(self, X: Any) -> np.ndarray:
         """Columns are matched by name, in any order or case. Others are ignored."""
@@ -150,14 +150,14 @@ class TableEstimator(BaseEstimator):
         """For each row, the names of the columns that lie outside the training range or leave it far from every
         training row, joined by "; ". Empty text where there are none."""
         table = self._typed(X)
-        return self._model.out_of_range(table, self._model.consult(table, self.n_jobs)).to_numpy()
+        return self._model.out_of_range(table, self._model.predict(table, self.n_jobs)).to_numpy()
 
     def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The learned distances to the nearest training rows, and their numbers in the table given to `fit`."""
         table, model = self._typed(X), self._model
         k = min(self.n_neighbors_, self.n_samples_fit_) if n_neighbors is None else n_neighbors
         require_count("n_neighbors", k)
-        distances, rows = k_nearest(model.voters.index, model.distance.coordinates(table, self.n_jobs), k)
+        distances, rows = k_nearest(model.voters.index, model.distance.coordinates(table, self.n_jobs), k, self.n_jobs)
         return distances, rows if model.row_numbers is None else model.row_numbers[rows]
 
     def explain(self, X: Any) -> list[Explanation]:
@@ -261,7 +261,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
     """A k-NN regressor for a raw table. Parameters and attributes are those of `TableClassifier`, less the classes."""
 
     def _read_target(self, y: pl.Series) -> tuple[Target, np.ndarray]:
-        column = Typist(Cells(y.to_frame()), Reading()).read(ColumnType(y.name, "number"))
+        column = ColumnParser(RawBatch(y.to_frame()), ReadOptions()).read(ColumnType(y.name, "number"))
         rows = np.flatnonzero(~column.missing)
         return Target(y.name, column.values[rows]), rows
 

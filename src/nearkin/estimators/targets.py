@@ -8,8 +8,8 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import check_classification_targets
 
 from nearkin.runtime.errors import InputError, require
-from nearkin.voting.ballots import Ballots, for_classes, for_numbers
 from nearkin.voting.rule import shares, winners
+from nearkin.voting.weighted_targets import WeightedTargets, for_classes, for_numbers
 
 
 def class_labels(y: np.ndarray) -> np.ndarray:
@@ -53,7 +53,7 @@ class Classes:
         self.blocks = [slice(end - len(classes), end) for end, classes in zip(ends, self.classes, strict=True)]
         self.width = ends[-1]
         columns = np.column_stack([own[: len(y)] + block.start for own, block in zip(codes, self.blocks, strict=True)])
-        self.ballots: Ballots = for_classes(columns, weights)
+        self.ballots: WeightedTargets = for_classes(columns, weights)
         self.totals = np.bincount(self.ballots.columns, self.ballots.amounts, self.width)
         self.weigh(class_weight)
 

@@ -5,17 +5,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nearkin.estimators.inputs import as_rows, searchable_metric
-from nearkin.metrics.names import METRICS
+from nearkin.metrics.registry import METRICS
 from nearkin.runtime.errors import InputError, require_count
 from nearkin.search.index import Index
 from nearkin.search.queries import count_within, k_nearest, within_radius
 
 
-def _queries(index: Index, X: Any) -> Any:
+def _queries(index: Index, X: Any, n_jobs: int | None = None) -> Any:
     X = as_rows(X)
     if X.shape[1] != index.columns:
         raise InputError(f"The queries have {X.shape[1]} columns, but the rows to search have {index.columns}.")
-    return index.checked(X)
+    return index.checked(X, n_jobs)
 
 
 def pairwise_distances(
@@ -28,7 +28,7 @@ def pairwise_distances(
     if metric == "precomputed":
         return as_rows(X)
     index = Index(as_rows(X if Y is None else Y), *searchable_metric(metric, parameters), n_jobs=n_jobs, merge=False)
-    return index.distances(_queries(index, X))
+    return index.distances(_queries(index, X, n_jobs), n_jobs)
 
 
 class BinaryTree:
@@ -61,7 +61,7 @@ class BinaryTree:
         """Distances and row numbers of the k nearest, always sorted. The traversal options change nothing."""
         require_count("k", k)
         queries, shape = self._flat(X)
-        distances, rows = (part.reshape(*shape, k) for part in k_nearest(self._index, queries, int(k)))
+        distances, rows = (part.reshape(*shape, k) for part in k_nearest(self._index, queries, int(k), None))
         return (distances, rows) if return_distance else rows
 
     def query_radius(
@@ -75,8 +75,10 @@ class BinaryTree:
         queries, shape = self._flat(X)
         radius = np.ravel(r) if np.ndim(r) else r
         if count_only:
-            return count_within(self._index, queries, radius).reshape(shape)
-        distances, rows = (part.reshape(shape) for part in within_radius(self._index, queries, radius, sort_results))
+            return count_within(self._index, queries, radius, None).reshape(shape)
+        distances, rows = (
+            part.reshape(shape) for part in within_radius(self._index, queries, radius, sort_results, None)
+        )
         return (rows, distances) if return_distance else rows
 
 

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from nearkin.estimators import scores
+from nearkin.evaluation.cross_validation import Scheme
 from nearkin.evaluation.scoring import all_scores
 from nearkin.evaluation.splits import Plan, Split, forward
-from nearkin.evaluation.trials import Scheme
-from nearkin.learning.codes import level_effects
-from nearkin.learning.distance import Recipe, fit_code
-from nearkin.learning.lesson import make_lesson
 from nearkin.report.wording import SCORE_NAMES
 from nearkin.runtime.errors import InputError
-from nearkin.tables.read import Dataset
-from nearkin.tables.repeats import find_repeats
+from nearkin.tables.groups import find_repeats
+from nearkin.tabular.dataset import Dataset
+from nearkin.tabular.distance import DistanceOptions, fit_encoder
+from nearkin.tabular.encoders import target_encoding
+from nearkin.tabular.sample import draw_sample
+from nearkin.voting import scores
 
 # By AUC for two classes, else R²: a column alone that is worth a trial without it, and one that is all but the target.
 STRONG, NEAR_PERFECT = {True: 0.72, False: 0.2}, {True: 0.995, False: 0.98}
@@ -48,26 +48,26 @@ def repeated_customers(data: Dataset, folds: int) -> tuple[np.ndarray | None, li
 
 def _alone(data: Dataset, groups: np.ndarray | None, seed: int) -> tuple[dict[str, float], list[str]]:
     """Each column's held-out score by itself, and the columns with a common value that always means a response."""
-    lesson, alone, decisive = make_lesson(data.table, data.target, groups, seed), {}, []
-    for column in lesson.table.features:
+    sample, alone, decisive = draw_sample(data.table, data.target, groups, seed), {}, []
+    for column in sample.table.features:
         if column.type.kind == "text":
             continue
         coded, predicted = (
-            fit_code(column, lesson, Recipe("rank", True, True, None))[1],
-            np.empty(lesson.outcomes.shape),
+            fit_encoder(column, sample, DistanceOptions("rank", True, True, None))[1],
+            np.empty(sample.outcomes.shape),
         )
         bins = coded.bins[-1].astype(np.int64)
         if coded.ordered[-1] and bins.max() > (levels := max(8, min(64, len(bins) // 20))):
             bins = -(-bins * levels // bins.max())
-        for train, test in lesson.splits():
-            predicted[test] = level_effects(bins[train], lesson.outcomes[train], bins.max() + 1)[bins[test]]
-        if lesson.binary:
-            alone[column.type.name] = float(scores.roc_auc(lesson.outcomes[:, 0] > 0, predicted)[0])
+        for train, test in sample.splits():
+            predicted[test] = target_encoding(bins[train], sample.outcomes[train], bins.max() + 1)[bins[test]]
+        if sample.binary:
+            alone[column.type.name] = float(scores.roc_auc(sample.outcomes[:, 0] > 0, predicted)[0])
             counts = np.bincount(bins)
-            if counts[(np.bincount(bins, lesson.outcomes[:, 0]) == counts) & (counts >= 5)].sum() >= 100:
+            if counts[(np.bincount(bins, sample.outcomes[:, 0]) == counts) & (counts >= 5)].sum() >= 100:
                 decisive.append(column.type.name)
         else:
-            alone[column.type.name] = 1 - ((lesson.outcomes - predicted) ** 2).sum(axis=1).mean()
+            alone[column.type.name] = 1 - ((sample.outcomes - predicted) ** 2).sum(axis=1).mean()
     return alone, decisive
 
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from nearkin.campaign.ranking import Economics, campaign_facts
+from nearkin.evaluation.cross_validation import Scheme
 from nearkin.evaluation.splits import MOST_SCORED
-from nearkin.evaluation.trials import Scheme
 from nearkin.evaluation.verdict import headline_score, imbalance, verdict
 from nearkin.report.text import as_text
-from nearkin.runtime.files import whole_file
+from nearkin.runtime.files import atomic_write
 
 
 class Evaluation:
@@ -61,7 +61,7 @@ class Evaluation:
 
         page = as_html(self._facts)
         if path is not None:
-            with whole_file(path) as file:
+            with atomic_write(path) as file:
                 file.write(page.encode())
         return page
 

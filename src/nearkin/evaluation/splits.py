@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import model_selection
 
 from nearkin.runtime.errors import InputError, require_count, require_one_of
-from nearkin.tables.target import Target
+from nearkin.tabular.target import Target
 
 SCHEMES = ("kfold", "subsample", "loo", "5x2", "time")
 MOST_SCORED = 20_000  # rows of each test fold

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from nearkin.report.wording import SCHEME_NAMES, SCORE_NAMES, interval, p_words, result_of, score_text
-from nearkin.runtime.text import number
-from nearkin.tables.target import Target
+from nearkin.runtime.text import format_number
+from nearkin.tabular.target import Target
 
 IMBALANCED = 0.7  # the largest class's share
 SIGNIFICANT = 0.05
@@ -67,13 +67,13 @@ def verdict(facts: dict[str, Any]) -> list[str]:
 
 def _profit(profit: dict[str, Any]) -> str:
     even, half = profit["break_even"], profit["half"]["profit"]
-    words = f"At a cost of {number(profit['cost'])} and a gain of {number(profit['gain'])}, "
+    words = f"At a cost of {format_number(profit['cost'])} and a gain of {format_number(profit['gain'])}, "
     words += f"contacting those above the break-even chance of {profit['threshold']:.1%} "
-    words += f"(the top {even['depth']:.0%}) earns {number(even['profit'])}. "
+    words += f"(the top {even['depth']:.0%}) earns {format_number(even['profit'])}. "
     if half > 0 and even["profit"] > 1.05 * half:
-        words += f"That is {even['profit'] / half:.1f} times what the usual 0.5 cut earns ({number(half)}); "
+        words += f"That is {even['profit'] / half:.1f} times what the usual 0.5 cut earns ({format_number(half)}); "
     else:
-        words += f"The usual 0.5 cut earns {number(half)}; "
+        words += f"The usual 0.5 cut earns {format_number(half)}; "
     best = profit["best"]
-    words += f"contacting everyone earns {number(profit['everyone']['profit'])}. "
-    return words + f"In hindsight the best depth was {best['depth']:.0%}, for {number(best['profit'])}."
+    words += f"contacting everyone earns {format_number(profit['everyone']['profit'])}. "
+    return words + f"In hindsight the best depth was {best['depth']:.0%}, for {format_number(best['profit'])}."

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.metrics.points import WIDTH, Points, per_column, prefetch_ends, read, read_some
-from nearkin.runtime.jit import hook, hooked, inline, routine
-from nearkin.runtime.lanes import Lanes, add_each, prefetch, summed
+from nearkin.jit.decorators import hook, hooked, inline, subroutine
+from nearkin.jit.simd import Vector, add_vectors, prefetch, reduce_add_ordered
+from nearkin.metrics.points import WIDTH, Points, load_row, load_row_partial, per_column, prefetch_ends
 
 TINY, HUGE = 1e-280, 1e280  # a sum outside these may have underflowed or overflowed
 MARGIN = 1 + 1e-9  # covers the rounding of a float64 sum of a million terms, in any order
@@ -40,56 +40,58 @@ class Metric(Parameters):
     may_be_infinite = False
     largest_value = 1e300
     refuses_extremes = False  # a distance may come out as UNDERFLOW or overflow, even from values within that
-    seconds_per_column = 6e-11  # rough, for choosing between algorithms
+    relative_cost = 1.5  # the time for one column, where the Euclidean distance takes 1
 
     @hook
-    def terms(self, a: Lanes, b: Lanes, columns: Any) -> Any:
+    def terms(self, a: Vector, b: Vector, columns: Any) -> Any:
         """What these columns add: lanes, or a tuple of lanes for several sums. Where a and b are 0, it must be 0."""
         raise NotImplementedError
 
     @hook
     def fold(self, sums: Any, terms: Any) -> Any:
-        return add_each(sums, terms)
+        return add_vectors(sums, terms)
 
     @hook
     def fold_lanes(self, sums: Any) -> Any:
         """`fold`, from the first lane to the last."""
-        return summed(sums)
+        return reduce_add_ordered(sums)
 
     @hook
-    def key(self, totals: Any) -> Any:
+    def sums_to_rdist(self, totals: Any) -> Any:
         """From the totals of one pair, or of a pair in each lane."""
         return totals
 
     @hook
-    def finish(self, key: float) -> float:
+    def rdist_to_dist(self, key: float) -> float:
         return key
 
     @hook
-    def reach(self, distance: float) -> float:
+    def dist_to_rdist(self, distance: float) -> float:
         """The inverse of `finish`."""
         return distance
 
     @hook
-    def measure(self, points: Points, row: int, queries: Points, query: int, coming: int) -> float:
+    def rdist(self, points: Points, row: int, queries: Points, query: int, coming: int) -> float:
         """The key of a pair. Meanwhile, the `coming` row is fetched from memory."""
         columns = points.values.shape[1]
         prefetch_ends(points, coming)
-        sums = self.terms(read_some(points, row, 0), read_some(queries, query, 0), (0, columns))
+        sums = self.terms(load_row_partial(points, row, 0), load_row_partial(queries, query, 0), (0, columns))
         at = WIDTH
         while at + WIDTH <= columns:
             prefetch(points.values, coming * columns + at)  # one by one is twice as fast as all at once
-            sums = self.fold(sums, self.terms(read(points, row, at), read(queries, query, at), (at, WIDTH)))
+            sums = self.fold(sums, self.terms(load_row(points, row, at), load_row(queries, query, at), (at, WIDTH)))
             at += WIDTH
         if at < columns:
-            rest = self.terms(read_some(points, row, at), read_some(queries, query, at), (at, columns - at))
+            rest = self.terms(
+                load_row_partial(points, row, at), load_row_partial(queries, query, at), (at, columns - at)
+            )
             sums = self.fold(sums, rest)
-        return self.key(self.fold_lanes(sums))
+        return self.sums_to_rdist(self.fold_lanes(sums))
 
     @hook
     def distance(self, key: float, points: Points, row: int, queries: Points, query: int) -> float:
         """The distance of a pair whose key is known."""
-        return self.finish(key)
+        return self.rdist_to_dist(key)
 
     def check_usable(self) -> None:
         """Runs before each search, which is when scikit-learn raises such errors."""
@@ -97,7 +99,7 @@ class Metric(Parameters):
     def prepare(self, values: np.ndarray, n_jobs: int | None = None) -> Points:
         return Points(values)
 
-    def space(self) -> "Metric":
+    def bounding_metric(self) -> "Metric":
         """The distance that trees and filters use. Its key, between `embed`ded rows, never exceeds this one's."""
         return self
 
@@ -113,26 +115,26 @@ class Squared(Metric):
     largest_value = 1e140
     refuses_extremes = True
 
-    def finish(self, key: float) -> float:
+    def rdist_to_dist(self, key: float) -> float:
         return np.sqrt(key)
 
-    def reach(self, distance: float) -> float:
+    def dist_to_rdist(self, distance: float) -> float:
         return distance * distance
 
     def distance(self, key: float, points: Points, row: int, queries: Points, query: int) -> float:
-        if key < TINY and 0 < widest_gap(self, points, row, queries, query) < 1e-135:
+        if key < TINY and 0 < max_difference(self, points, row, queries, query) < 1e-135:
             return UNDERFLOW
-        return self.finish(key)
+        return self.rdist_to_dist(key)
 
 
 @inline
-def key_limit(metric: Metric, bound: float) -> float:
+def rdist_limit(metric: Metric, bound: float) -> float:
     """A key that no pair within distance `bound` exceeds, however its sum was ordered."""
-    return metric.reach(bound * MARGIN) * MARGIN + TINY
+    return metric.dist_to_rdist(bound * MARGIN) * MARGIN + TINY
 
 
-@routine
-def widest_gap(metric: Metric, points: Points, row: int, queries: Points, query: int) -> float:
+@subroutine
+def max_difference(metric: Metric, points: Points, row: int, queries: Points, query: int) -> float:
     widest = 0.0
     for column in range(points.values.shape[1]):
         gap = abs(points.values[row, column] - queries.values[query, column])

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from nearkin.jit.decorators import hook, inline
+from nearkin.jit.simd import bit_count
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
-from nearkin.runtime.jit import hook, inline
-from nearkin.runtime.lanes import bit_count
 
 
 class Boolean(Metric):
@@ -13,7 +13,7 @@ class Boolean(Metric):
 
     __slots__ = ()
     by_column = False
-    seconds_per_column = 5e-12
+    relative_cost = 0.125
 
     def prepare(self, values: np.ndarray, n_jobs: int | None = None) -> Points:
         words = np.zeros((len(values), -(-self.columns // 64) * 8), np.uint8)
@@ -24,7 +24,7 @@ class Boolean(Metric):
     def from_counts(self, both: int, left: int, right: int) -> float:
         raise NotImplementedError
 
-    def measure(self, points: Points, row: int, queries: Points, query: int, coming: int) -> float:
+    def rdist(self, points: Points, row: int, queries: Points, query: int, coming: int) -> float:
         both = in_row = in_query = 0
         for word in range(points.values.shape[1]):
             a, b = points.values[row, word], queries.values[query, word]

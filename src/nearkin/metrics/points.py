@@ -6,23 +6,24 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from nearkin.runtime.errors import InputError
-from nearkin.runtime.jit import INLINE_OPTIONS, inline, kernel
-from nearkin.runtime.lanes import (
-    Lanes,
+from nearkin.jit.decorators import INLINE_OPTIONS, inline, kernel
+from nearkin.jit.simd import (
+    Vector,
     absolute,
-    first_lanes,
-    largest,
+    broadcast,
     load,
-    load_some,
+    load_partial,
     maximum,
     prefetch,
-    spread,
-    summed,
+    prefix_mask,
+    reduce_add_ordered,
+    reduce_max,
+    to_float64,
     where,
-    widened,
 )
-from nearkin.runtime.threads import run_spans
+from nearkin.runtime import costs
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.threads import parallel_slices
 
 WIDTH = 8  # column c is summed in lane c % 8 on every processor, which fixes the bits of each distance
 
@@ -33,17 +34,17 @@ class Points(NamedTuple):
     values: np.ndarray
     frame: Any = None
 
-    def every(self, step: int) -> "Points":
+    def subsample(self, step: int) -> "Points":
         return Points(self.values[::step].copy(), None if self.frame is None else self.frame[::step].copy())
 
-    def framed(self) -> np.ndarray:
+    def normalized(self) -> np.ndarray:
         if self.frame is None:
             return self.values
         shifted = self.values - self.frame[:, :1]
         return np.multiply(shifted, self.frame[:, 1:], out=shifted)
 
 
-def _in_frame(values: Lanes, frame: Any, row: int, count: int) -> Lanes: ...
+def _in_frame(values: Vector, frame: Any, row: int, count: int) -> Vector: ...
 
 
 @overload(_in_frame, strict=False, jit_options=INLINE_OPTIONS)
@@ -51,36 +52,36 @@ def _compile_in_frame(values: Any, frame: Any, row: Any, count: Any) -> Any:
     if frame == types.none:
         return lambda values, frame, row, count: values
     return lambda values, frame, row, count: where(
-        first_lanes(count, WIDTH), (values - frame[row, 0]) * frame[row, 1], 0.0
+        prefix_mask(count, WIDTH), (values - frame[row, 0]) * frame[row, 1], 0.0
     )
 
 
 @inline
-def read(points: Points, row: int, column: int) -> Lanes:
+def load_row(points: Points, row: int, column: int) -> Vector:
     """WIDTH columns of a row."""
     values = load(points.values, row * points.values.shape[1] + column, WIDTH)
-    return _in_frame(widened(values), points.frame, row, WIDTH)
+    return _in_frame(to_float64(values), points.frame, row, WIDTH)
 
 
 @inline
-def read_some(points: Points, row: int, column: int) -> Lanes:
-    """As `read`, with 0 past the end of the row."""
+def load_row_partial(points: Points, row: int, column: int) -> Vector:
+    """As `load_row`, with 0 past the end of the row."""
     columns = points.values.shape[1]
     if column + WIDTH <= columns:  # processors fetch ahead of whole loads, but not of masked ones
-        return read(points, row, column)
-    values = load_some(points.values, row * columns + column, columns - column, WIDTH)
-    return _in_frame(widened(values), points.frame, row, columns - column)
+        return load_row(points, row, column)
+    values = load_partial(points.values, row * columns + column, columns - column, WIDTH)
+    return _in_frame(to_float64(values), points.frame, row, columns - column)
 
 
 @inline
 def _sizes(points: Points, row: int, squares: bool) -> tuple[float, float]:
     """The sum of a row's absolute values or squares, and the largest of the values."""
-    total = top = spread(0.0, WIDTH)
+    total = top = broadcast(0.0, WIDTH)
     for column in range(0, points.values.shape[1], WIDTH):
-        values = absolute(read_some(points, row, column))
+        values = absolute(load_row_partial(points, row, column))
         total += values * values if squares else values
         top = maximum(top, values)
-    return summed(total), largest(top)
+    return reduce_add_ordered(total), reduce_max(top)
 
 
 @kernel
@@ -91,10 +92,10 @@ def _measure_rows(points: Points, centre: bool, squares: bool, start: int, stop:
         frame[row, 0], frame[row, 1] = 0.0, 1.0
         if centre:
             frame[row, 0] = points.values[row, 0]  # so that a constant row centres to exactly 0
-            total = spread(0.0, WIDTH)
+            total = broadcast(0.0, WIDTH)
             for column in range(0, columns, WIDTH):
-                total += read_some(points, row, column)
-            frame[row, 0] += summed(total) / columns
+                total += load_row_partial(points, row, column)
+            frame[row, 0] += reduce_add_ordered(total) / columns
         size, peak = _sizes(points, row, squares)
         if peak and not 1e-140 < peak < 1e140:
             frame[row, 1] = 2.0**600 if peak < 1 else 2.0**-600  # the squares left float64's range: once more
@@ -105,8 +106,8 @@ def _measure_rows(points: Points, centre: bool, squares: bool, start: int, stop:
 def normalised(values: np.ndarray, centre: bool, squares: bool, n_jobs: int | None) -> Points:
     """Rows framed to length 1 (or, without `squares`, to sum 1). A row of zeros stays so."""
     points = Points(values, np.empty((len(values), 2)))
-    seconds_each = 1e-8 + values.shape[1] * 3e-10
-    run_spans(
+    seconds_each = costs.NORMALIZE_ROW + values.shape[1] * costs.NORMALIZE_VALUE
+    parallel_slices(
         lambda rows: _measure_rows(points, centre, squares, rows.start, rows.stop), len(values), seconds_each, n_jobs
     )
     if np.isinf(points.frame[:, 1].max()):
@@ -138,7 +139,7 @@ def prefetch_row(points: Points, row: int) -> None:
         prefetch(points.values, row * columns + column)
 
 
-def per_column(numbers: Any, columns: Any) -> Lanes:
+def per_column(numbers: Any, columns: Any) -> Vector:
     """A distance's own numbers for the columns at hand: one column, or (first, count) for lanes. None stands for 1."""
 
 
@@ -148,4 +149,4 @@ def _compile_per_column(numbers: Any, columns: Any) -> Any:
         return lambda numbers, columns: 1.0
     if isinstance(columns, types.Integer):
         return lambda numbers, columns: numbers[columns]
-    return lambda numbers, columns: load_some(numbers, columns[0], columns[1], WIDTH)
+    return lambda numbers, columns: load_partial(numbers, columns[0], columns[1], WIDTH)

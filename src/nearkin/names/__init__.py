@@ -1,14 +1,5 @@
-"""Classifying first names. Imports are lazy, so that looking a name up needs nothing beyond the standard library."""
+"""Classifying first names. Imports are lazy, so that looking a name up does not wait for NumPy."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from nearkin.runtime.lazy import lazy_names
-
-if TYPE_CHECKING:
-    from nearkin.names.classifier import NameClassifier as NameClassifier
-    from nearkin.names.features import NameFeatures as NameFeatures
-    from nearkin.names.gender import guess_gender as guess_gender
-
-__all__, __getattr__, __dir__ = lazy_names(
-    __name__, {"classifier": "NameClassifier", "features": "NameFeatures", "gender": "guess_gender"}
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

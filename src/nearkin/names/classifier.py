@@ -15,14 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.estimators.inputs import validated_target, validated_weights
 from nearkin.estimators.targets import class_labels, distinct_labels
 from nearkin.names.features import NameFeatures, folded, gram_keys, gram_matrix
-from nearkin.runtime.errors import InputError, require_count, require_one_of, require_sizes
-from nearkin.runtime.threads import serial_blas, spans, thread_count
-from nearkin.search.arrays import sparse_rows
+from nearkin.runtime.errors import InputError, require_count, require_equal, require_one_of
+from nearkin.runtime.threads import serial_blas, slices, thread_count
 from nearkin.search.index import Index
 from nearkin.search.queries import k_nearest
-from nearkin.voting.ballots import NOBODY, Ballots, Electorate
-from nearkin.voting.count import Settings, count_votes
-from nearkin.voting.rule import Poll, winners
+from nearkin.search.validation import sparse_rows
+from nearkin.voting.count import ParamGrid, count_votes
+from nearkin.voting.rule import VoteBatch, winners
+from nearkin.voting.weighted_targets import NOBODY, IndexTargets, WeightedTargets
 
 KS = (1, 3, 5, 8, 12, 20, 30)
 CANDIDATES = 32  # found by n-grams, then ranked again with the two terms below
@@ -78,8 +78,10 @@ class NameClassifier(ClassifierMixin, BaseEstimator):
         self._model, self._names, self.classes_ = model, model["names"].to_numpy(), model["classes"]
         self.n_neighbors_ = min(model["k"], len(self._names))
         shares = sparse_rows(model["shares"], None)
-        require_sizes("the names", shares.shape, (len(self._names), len(self.classes_)))
-        self._electorate = Electorate.of(Ballots.of_matrix(np.ones(len(self._names)), shares), len(self.classes_))
+        require_equal("the names", shares.shape, (len(self._names), len(self.classes_)))
+        self._electorate = IndexTargets.of(
+            WeightedTargets.of_matrix(np.ones(len(self._names)), shares), len(self.classes_)
+        )
         self._prior = shares.mean(axis=0)
         rows, self._scores = self._coded(self._names.tolist())
         self._index = Index(rows, "euclidean" if self._scores is None else "cosine", n_jobs=self.n_jobs)
@@ -95,10 +97,13 @@ class NameClassifier(ClassifierMixin, BaseEstimator):
 
     def _poll(
         self, names: list[str], ks: tuple[int, ...], own_rows: np.ndarray = NOBODY, with_factors: bool = False
-    ) -> Poll:
+    ) -> VoteBatch:
         queries, scores = self._coded(names)
         distances, rows = k_nearest(
-            self._index, self._index.checked(queries), min(len(self._names), max(CANDIDATES, ks[-1] + 2))
+            self._index,
+            self._index.checked(queries, self.n_jobs),
+            min(len(self._names), max(CANDIDATES, ks[-1] + 2)),
+            self.n_jobs,
         )
         asked, found = np.array(names, dtype=object).repeat(rows.shape[1]), self._names[rows.ravel()]
         edits = process.cpdist(asked, found, scorer=Levenshtein.distance, workers=thread_count(self.n_jobs)).reshape(
@@ -116,7 +121,7 @@ class NameClassifier(ClassifierMixin, BaseEstimator):
             np.full(len(rows), rows.shape[1]),
         )
         return count_votes(
-            self._electorate, nearest, True, Settings(ks, ("distance",)), own_rows, self.n_jobs, with_factors
+            self._electorate, nearest, True, ParamGrid(ks, ("distance",)), own_rows, self.n_jobs, with_factors
         )
 
     def _best_k(self) -> int:
@@ -135,7 +140,7 @@ class NameClassifier(ClassifierMixin, BaseEstimator):
         distinct, numbers = np.unique(np.array(folded(X), dtype=str), return_inverse=True)
         probabilities = np.empty((len(distinct), len(self.classes_)))
         voters: list[tuple] = []
-        for span in spans(len(distinct), BATCH_NAMES):
+        for span in slices(len(distinct), BATCH_NAMES):
             votes = self._poll(distinct[span].tolist(), (self.n_neighbors_,), with_factors=with_voters)
             totals = votes.tallies[:, 0, 0].sum(axis=1, keepdims=True)
             probabilities[span] = votes.tallies[:, 0, 0] / totals

@@ -21,7 +21,7 @@ NEIGHBOURS, SHOWN = 30, 5
 Answer = dict[str, Any]
 
 
-class Register:
+class NameCounts:
     """Counts of women and men by folded name."""
 
     def __init__(self, counts: dict[str, tuple[int, int]]) -> None:
@@ -103,17 +103,19 @@ class Register:
 
 
 @functools.cache
-def _bundled() -> Register:
+def _bundled() -> NameCounts:
     cells = lzma.decompress(BUNDLED.read_bytes()).decode().replace("\n", ",").split(",")[3:-1]
-    return Register(dict(zip(cells[::3], zip(map(int, cells[1::3]), map(int, cells[2::3]), strict=True), strict=True)))
+    return NameCounts(
+        dict(zip(cells[::3], zip(map(int, cells[1::3]), map(int, cells[2::3]), strict=True), strict=True))
+    )
 
 
-def register_for(table: Any, encoding: str = "utf-8") -> Register:
+def counts_for(table: Any, encoding: str = "utf-8") -> NameCounts:
     if table is None:
         return _bundled()
     from nearkin.names.lists import read_counts
 
-    return Register(read_counts(table, encoding))
+    return NameCounts(read_counts(table, encoding))
 
 
 def guess_gender(names: Any, *, min_probability: float = 0.0, table: str | os.PathLike | Any = None) -> Any:
@@ -126,5 +128,5 @@ def guess_gender(names: Any, *, min_probability: float = 0.0, table: str | os.Pa
     `male`. The default is US Social Security counts.
     """
     single = isinstance(names, str | float | None)
-    answers = register_for(table).answers([names] if single else list(names), min_probability)
+    answers = counts_for(table).answers([names] if single else list(names), min_probability)
     return answers[0] if single else answers

@@ -7,9 +7,9 @@ import polars as pl
 
 from nearkin.names.parsing import fold
 from nearkin.runtime.errors import InputError
-from nearkin.tables.cells import Reading
-from nearkin.tables.columns import Typist
-from nearkin.tables.files import read_cells
+from nearkin.tables.io.files import read_raw
+from nearkin.tables.parse import ColumnParser
+from nearkin.tables.raw import ReadOptions
 from nearkin.tables.spelling import name_key
 from nearkin.tables.table import ColumnType
 
@@ -24,7 +24,7 @@ SPELLINGS = {"f": 0, "female": 0, "w": 0, "woman": 0, "girl": 0, "m": 1, "male":
 
 
 def read_counts(table: Any, encoding: str) -> dict[str, tuple[int, int]]:
-    cells = read_cells(table, Reading(encoding))
+    cells = read_raw(table, ReadOptions(encoding))
     here = {name_key(name): name for name in cells.frame.columns}
     columns = {
         role: here[heading] for role, headings in HEADINGS.items() for heading in reversed(headings) if heading in here
@@ -38,7 +38,7 @@ def read_counts(table: Any, encoding: str) -> dict[str, tuple[int, int]]:
         # Counts are whole, so either mark in 1,234 or 1.234 groups thousands.
         dotted = cells.frame[name].dtype == pl.String and cells.frame[name].str.contains(r"\.\d{3}\b").any()
         values = np.nan_to_num(
-            Typist(cells, Reading(decimal="," if dotted else ".")).read(ColumnType(name, "number")).values
+            ColumnParser(cells, ReadOptions(decimal="," if dotted else ".")).read(ColumnType(name, "number")).values
         )
         if (wrong := (values < 0) | (values % 1 > 0)).any():
             raise cells.refuse(name, int(wrong.argmax()), "is not a count of people. Use whole numbers of 0 or more.")

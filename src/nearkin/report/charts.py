@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from nearkin.report.wording import SCHEME_NAMES, SCORE_NAMES, result_of
-from nearkin.runtime.text import number, printable, shortened
+from nearkin.runtime.text import format_number, printable, shortened
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#767676"
 PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9"]  # Okabe and Ito's, safe for colour-blind readers
@@ -38,7 +38,7 @@ ABOVE: Any = {
 }
 MOST_BARS, MOST_CLASSES, LONGEST_LABEL = 14, 12, 22
 AMOUNT = FuncFormatter(
-    lambda value, _: f"{value / 1e3:,.0f}k" if abs(value) >= 1e3 and not value % 1e3 else number(value)
+    lambda value, _: f"{value / 1e3:,.0f}k" if abs(value) >= 1e3 and not value % 1e3 else format_number(value)
 )
 
 
@@ -140,7 +140,7 @@ def profit(axes: Axes, facts: dict) -> None:
     axes.plot(campaign["curve"]["depth"], campaign["curve"]["profit"], color=BLUE)
     for name, label, style in ("break_even", "break-even", "o"), ("half", "0.5 cut", "s"):
         cut = campaign["profit"][name]
-        axes.plot(cut["depth"], cut["profit"], style, color=ORANGE, label=f"{label}: {number(cut['profit'])}")
+        axes.plot(cut["depth"], cut["profit"], style, color=ORANGE, label=f"{label}: {format_number(cut['profit'])}")
     axes.yaxis.set_major_formatter(AMOUNT)
     _axes(axes, "customers contacted", "profit", "x")
     _reference(axes, [0, 1], [0, campaign["profit"]["everyone"]["profit"]])

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from nearkin.report import wording
 from nearkin.report.charts import CHARTS, STYLE, figures
-from nearkin.runtime.text import number
+from nearkin.runtime.text import format_number
 
 
 def _svg(figure: Figure) -> Markup:
@@ -33,6 +33,6 @@ def as_html(facts: dict[str, Any]) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    templates.filters |= {"number": number, "percent": lambda share: "–" if share is None else f"{share:.1%}"}
+    templates.filters |= {"number": format_number, "percent": lambda share: "–" if share is None else f"{share:.1%}"}
     charts = {name: (CHARTS[name], _svg(figure)) for name, figure in figures(facts).items()}
     return templates.get_template("page.html").render(facts=facts, charts=charts, wording=wording)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nearkin.runtime.text import number
+from nearkin.runtime.text import format_number
 
 SCORE_NAMES = {
     "roc_auc": "AUC",
@@ -29,7 +29,7 @@ SCHEME_NAMES = {
 
 def score_text(name: str, value: float | None) -> str:
     if value is None or name in ("rmse", "mae"):
-        return number(value)
+        return format_number(value)
     return f"{value:.2f}" if name == "lift" else f"{value:z.3f}"
 
 

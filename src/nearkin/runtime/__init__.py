@@ -1,1 +1,1 @@
-"""Compiling, caching, threads, progress and errors."""
+"""Threads, errors, files, progress and memory."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import Advance
-from nearkin.runtime.threads import alone
+from nearkin.runtime.threads import single_threaded
 
 MISSING = (
     'This needs Dask, an optional extra. In nearkin\'s folder, run: pip install ".[dask]" (the extra is nearkin[dask]).'
@@ -38,7 +38,7 @@ def connected(address: str) -> Iterator[Any]:
 
 
 def _call(work: Callable, job: Any) -> Any:
-    with alone():  # Dask runs a task on each of a worker's threads
+    with single_threaded():  # Dask runs a task on each of a worker's threads
         return work(job)
 
 

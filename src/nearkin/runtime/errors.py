@@ -18,7 +18,7 @@ def require(valid: Any, name: str, expected: str, value: Any) -> None:
         raise ParameterError(f"The {name!r} parameter must be {expected}. Got {value!r} instead.")
 
 
-def require_sizes(what: str, *sizes: Any) -> None:
+def require_equal(what: str, *sizes: Any) -> None:
     """For the parts of a model, which may come from a file."""
     if len(set(sizes)) > 1:
         raise InputError(f"The parts of {what} do not fit together.")
@@ -34,5 +34,5 @@ def require_count(name: str, value: Any, least: int = 1) -> None:
         require(False, name, f"an integer of {least} or more", value)
 
 
-def require_amount(name: str, value: Any) -> None:
+def require_non_negative(name: str, value: Any) -> None:
     require(isinstance(value, float | Real) and float(value) >= 0, name, "a number of 0 or more", value)

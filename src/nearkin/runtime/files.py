@@ -11,7 +11,7 @@ from nearkin.runtime.errors import InputError
 
 
 @contextmanager
-def whole_file(path: str | os.PathLike, private: bool = False) -> Iterator[BinaryIO]:
+def atomic_write(path: str | os.PathLike, private: bool = False) -> Iterator[BinaryIO]:
     """Open a draft beside `path` that replaces it only once the block has finished."""
     target = Path(path)
     if target.exists() and not target.is_file():  # a device or pipe must be written to, not replaced

@@ -20,7 +20,7 @@ def watching(start_task: Callable[[str, float | None], Advance]) -> Iterator[Non
         _start_task.reset(token)
 
 
-def task(description: str, total: float | None = None) -> Advance:
+def start_task(description: str, total: float | None = None) -> Advance:
     """Announce a task, and return a function that any thread may call with each amount done."""
     start = _start_task.get()
     return start(description, total) if start else lambda _: None

@@ -36,7 +36,7 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def alone() -> Iterator[None]:
+def single_threaded() -> Iterator[None]:
     """Keep work on this thread, because the other cores have their own."""
     before, _local.busy = getattr(_local, "busy", False), True
     try:
@@ -61,7 +61,7 @@ def thread_count(n_jobs: int | None) -> int:
     return 1 if get_active_backend()[0].nesting_level else _cores()
 
 
-def run(work: Callable[[Job], Result], jobs: Sequence[Job], n_jobs: int | None = None) -> list[Result]:
+def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], n_jobs: int | None = None) -> list[Result]:
     """Return `work(job)` for each job, in order."""
     threads = min(len(jobs), thread_count(n_jobs)) if len(jobs) > 1 else 1
     if threads == 1:
@@ -71,7 +71,7 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], n_jobs: int | None =
 
     def drain() -> None:
         try:
-            with alone():
+            with single_threaded():
                 for number in iter(waiting.pop, None):
                     results[number] = work(jobs[number])
         finally:
@@ -115,11 +115,11 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 
-def spans(count: int, size: int) -> list[slice]:
+def slices(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def run_spans(
+def parallel_slices(
     work: Callable[[slice], Result],
     count: int,
     seconds_each: float,
@@ -136,4 +136,4 @@ def run_spans(
     pieces = max(min(threads * rounds, int(seconds / SHORTEST_JOB)), int(seconds / LONGEST_JOB), -(-count // most), 1)
     if pieces > threads:
         pieces += -pieces % threads
-    return run(work, spans(count, -(-count // (pieces * step)) * step), n_jobs)
+    return parallel_map(work, slices(count, -(-count // (pieces * step)) * step), n_jobs)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from nearkin.runtime.jit import inline, kernel, signed, unsigned
-from nearkin.runtime.lanes import prefetch
-from nearkin.search.collect import Found, Neighbours, deliver, insert, start
+from nearkin.jit.decorators import inline, kernel, signed, unsigned
+from nearkin.jit.simd import prefetch
+from nearkin.search.topk import Neighbors, TopK, insert, start, write_result
 
 FEWEST_ROWS = 256  # with fewer, even all of them tied cost little
 SAMPLED_FROM = 20_000  # values; fewer are grouped sooner than sampled
@@ -15,7 +15,7 @@ GLANCE_COLUMNS = 8  # most wide rows already differ in these
 MIX = unsigned(0x9E3779B97F4A7C15)
 
 
-class Groups(NamedTuple):
+class DuplicateGroups(NamedTuple):
     """Identical rows, numbered by first appearance. Group g is `members[offsets[g]:offsets[g + 1]]`, ascending."""
 
     of_row: np.ndarray
@@ -23,7 +23,7 @@ class Groups(NamedTuple):
     members: np.ndarray
 
     @classmethod
-    def from_numbers(cls, of_row: np.ndarray) -> "Groups":
+    def from_numbers(cls, of_row: np.ndarray) -> "DuplicateGroups":
         offsets = np.concatenate([[0], np.cumsum(np.bincount(of_row))])
         members = np.empty(len(of_row), np.int64)
         _list_members(of_row, offsets[:-1].copy(), members)
@@ -100,7 +100,7 @@ def _has_many_twins(numbers: np.ndarray, count: int) -> bool:
     return int(sizes @ sizes - len(numbers)) / len(numbers) ** 2 * count > 0.25  # for each row
 
 
-def find_groups(rows: Any) -> Groups | None:
+def find_groups(rows: Any) -> DuplicateGroups | None:
     """The groups of identical rows, or None if there are too few to be worth merging."""
     count = rows.shape[0]
     if count < FEWEST_ROWS:
@@ -113,11 +113,11 @@ def find_groups(rows: Any) -> Groups | None:
         if not _has_many_twins(group_numbers(rows[sample]), count):
             return None
     numbers = group_numbers(rows)
-    return Groups.from_numbers(numbers) if _has_many_twins(numbers, count) else None
+    return DuplicateGroups.from_numbers(numbers) if _has_many_twins(numbers, count) else None
 
 
 @kernel
-def expand(nearest: Neighbours, groups: Groups, first: int, last: int, found: Found, result: Neighbours) -> None:
+def expand(nearest: Neighbors, groups: DuplicateGroups, first: int, last: int, found: TopK, result: Neighbors) -> None:
     """From the k nearest groups to the k nearest rows, which they must contain."""
     for query in range(first, last):
         start(found, 0, np.inf)
@@ -132,4 +132,4 @@ def expand(nearest: Neighbours, groups: Groups, first: int, last: int, found: Fo
             tied += size
             for member in groups.members[groups.offsets[group] : groups.offsets[group] + size]:
                 insert(found, 0, distance, member)
-        deliver(found, 0, result, query)
+        write_result(found, 0, result, query)

@@ -9,16 +9,16 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.metrics.base import Metric
-from nearkin.metrics.names import make_metric
+from nearkin.metrics.registry import make_metric
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.memory import require_memory
-from nearkin.runtime.threads import run_spans
-from nearkin.search.arrays import dense_rows, given_distances, is_plain_floats, sparse_rows
-from nearkin.search.collect import Found, Neighbours, has_radius
-from nearkin.search.dense import DenseSearch
-from nearkin.search.duplicates import Groups, expand, find_groups
-from nearkin.search.given import FunctionSearch, PrecomputedSearch
+from nearkin.runtime.threads import parallel_slices
+from nearkin.search.duplicates import DuplicateGroups, expand, find_groups
+from nearkin.search.planner import DenseSearch
+from nearkin.search.precomputed import FunctionSearch, PrecomputedSearch
 from nearkin.search.sparse import SparseSearch
+from nearkin.search.topk import Neighbors, TopK, has_radius
+from nearkin.search.validation import dense_rows, given_distances, is_plain_floats, sparse_rows
 from nearkin.search.widening import RadiusWidening, Widening
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
@@ -43,10 +43,10 @@ class Index:
     ) -> None:
         self.name: Any = metric
         self.parameters = parameters or {}
-        self.algorithm, self.leaf_size, self.n_jobs = algorithm, leaf_size, n_jobs
+        self.algorithm, self.leaf_size = algorithm, leaf_size
         self.size, self.columns = X.shape
         self.metric: Metric | None = None
-        self.groups: Groups | None = None
+        self.groups: DuplicateGroups | None = None
         self.widths_needed: dict[int, int] = {}  # for each k, by calls with few queries
         if metric == "precomputed":
             self.rows = given_distances(X).copy()
@@ -58,26 +58,34 @@ class Index:
         self.rows = sparse_rows(X, self.metric) if sparse.issparse(X) else dense_rows(X, self.metric, copy, n_jobs)
         if merge and (groups := find_groups(self.rows)):
             self.groups, self.rows = groups, self.rows[groups.firsts]
-        self.engine  # noqa: B018  (what it refuses should be refused now)
+        self.engine = self._make_engine(n_jobs)  # what it refuses should be refused now
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "engine"}
 
     @functools.cached_property
     def engine(self) -> Any:
+        return self._make_engine(None)
+
+    def _make_engine(self, n_jobs: int | None) -> Any:
         if self.name == "precomputed":
-            return PrecomputedSearch(self.size, self.n_jobs)
+            return PrecomputedSearch(self.size)
         if self.metric is None:
             return FunctionSearch(functools.partial(self.name, **self.parameters), self.rows)
         if sparse.issparse(self.rows):
-            return SparseSearch(self.metric, self.rows, self.n_jobs)
-        return DenseSearch(self.metric, self.rows, self.algorithm, self.leaf_size, self.n_jobs)
+            return SparseSearch(self.metric, self.rows)
+        return DenseSearch(self.metric, self.rows, self.algorithm, self.leaf_size, n_jobs)
+
+    @property
+    def n_unique(self) -> int:
+        """How many rows are searched, once identical ones are merged."""
+        return self.rows.shape[0]
 
     def training_rows(self, chosen: Any = slice(None)) -> Any:
         """Rows as they were given, before merging."""
         return self.rows[chosen if self.groups is None else self.groups.of_row[chosen]]
 
-    def checked(self, queries: Any) -> Any:
+    def checked(self, queries: Any, n_jobs: int | None) -> Any:
         """Queries in the form that the other methods take. None stands for the training rows."""
         if queries is None:
             return None
@@ -87,16 +95,16 @@ class Index:
             if self.algorithm.endswith("tree") and isinstance(self.rows, np.ndarray):
                 raise InputError(f"{self.algorithm} does not work with sparse queries. Use algorithm='auto'.")
             return sparse_rows(queries, self.metric)
-        return dense_rows(queries, self.metric, False, self.n_jobs)
+        return dense_rows(queries, self.metric, False, n_jobs)
 
     def _select(self, queries: Any, chosen: Any) -> Any:
         some = self.training_rows(chosen) if queries is None else queries[chosen]
         dense_index = self.metric is not None and isinstance(self.rows, np.ndarray)
         return some.toarray() if dense_index and not isinstance(some, np.ndarray) else some
 
-    def distances(self, queries: Any) -> np.ndarray:
+    def distances(self, queries: Any, n_jobs: int | None) -> np.ndarray:
         require_memory(8 * queries.shape[0] * self.size, "The table of distances", "Ask for fewer rows at a time.")
-        table = self.engine.distances(self._select(queries, slice(None)))
+        table = self.engine.distances(self._select(queries, slice(None)), n_jobs)
         self._refuse_out_of_range(table)
         return table if self.groups is None else table[:, self.groups.of_row]
 
@@ -112,8 +120,9 @@ class Index:
         self,
         queries: Any,
         k: int,
-        use: Callable[[np.ndarray, Neighbours, bool], np.ndarray | None],
+        use: Callable[[np.ndarray, Neighbors, bool], np.ndarray | None],
         radii: np.ndarray,
+        n_jobs: int | None,
         entries_each: int = 0,
         may_widen: bool = True,
         by_row: bool = False,
@@ -125,26 +134,25 @@ class Index:
         It may lower `radii` meanwhile. A later batch overwrites the arrays of an earlier one.
         Within finite radii, several threads may call it at once.
         """
-        count, distinct = len(radii), self.engine.size
+        count, distinct = len(radii), self.n_unique
         entries_each += self.columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // distinct
-        self.engine.n_jobs = self.n_jobs
-        largest: dict[int, Neighbours] = {}  # of each thread's batches
+        largest: dict[int, Neighbors] = {}  # of each thread's batches
 
         def attempt(chosen: np.ndarray, selector: Any, k: int) -> np.ndarray:
             earlier = largest.get(thread := threading.get_ident())
             if earlier is None or earlier.rows.size < len(chosen) * k:
-                nearest = largest[thread] = Neighbours.empty(len(chosen), k, by_row)
+                nearest = largest[thread] = Neighbors.empty(len(chosen), k, by_row)
             else:
-                nearest = Neighbours.empty(len(chosen), k, by_row, reuse=earlier)
-            self.engine.nearest(self._select(queries, selector), radii[selector], nearest, count)
+                nearest = Neighbors.empty(len(chosen), k, by_row, reuse=earlier)
+            self.engine.nearest(self._select(queries, selector), radii[selector], nearest, count, n_jobs)
             if self.metric is not None and (self.metric.refuses_extremes or self.metric.weights is not None):
                 self._refuse_out_of_range(nearest.distances[nearest.filled()])
             unfinished = use(chosen, nearest, k == distinct)
             return chosen[:0] if unfinished is None else chosen[unfinished]
 
         if may_widen and has_radius(radii):
-            n_jobs = 1 if callable(self.name) else self.n_jobs  # a user's function may not be thread-safe
-            RadiusWidening(attempt, k, distinct, entries_each, BATCH_ENTRIES, n_jobs).search(count)
+            threads = 1 if callable(self.name) else n_jobs  # a user's function may not be thread-safe
+            RadiusWidening(attempt, k, distinct, entries_each, BATCH_ENTRIES, threads).search(count)
             return
         # With few queries, a second search costs more than a wider first one. So such calls learn from earlier ones.
         learning = may_widen and count <= FEW_QUERIES
@@ -154,15 +162,15 @@ class Index:
         if learning and start < widening.widest <= k + MOST_SPARE_ROWS:
             self.widths_needed[k] = widening.widest
 
-    def expanded(self, nearest: Neighbours, k: int) -> Neighbours:
+    def expanded(self, nearest: Neighbors, k: int, n_jobs: int | None) -> Neighbors:
         """The k nearest rows, from the k nearest distinct rows."""
         if (groups := self.groups) is None:
             return nearest
-        result = Neighbours.empty(len(nearest.counts), k)
-        run_spans(
-            lambda span: expand(nearest, groups, span.start, span.stop, Found.empty(1, k), result),
+        result = Neighbors.empty(len(nearest.counts), k)
+        parallel_slices(
+            lambda span: expand(nearest, groups, span.start, span.stop, TopK.empty(1, k), result),
             len(nearest.counts),
             k * 2e-8,
-            self.n_jobs,
+            n_jobs,
         )
         return result

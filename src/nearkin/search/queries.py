@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from nearkin.jit.decorators import inline, kernel
 from nearkin.runtime.errors import InputError, require
-from nearkin.runtime.jit import inline, kernel
 from nearkin.runtime.memory import require_memory
-from nearkin.runtime.threads import run_spans
-from nearkin.search.collect import Neighbours
-from nearkin.search.duplicates import Groups
+from nearkin.runtime.threads import parallel_slices
+from nearkin.search.duplicates import DuplicateGroups
 from nearkin.search.index import Index
 from nearkin.search.sorting import sort_pairs, sorting_room
+from nearkin.search.topk import Neighbors
 
 FIRST_RADIUS_GUESS = 128  # rows
 
@@ -33,16 +33,16 @@ def too_few_in_graph(k: float, fewest: int) -> InputError:
     )
 
 
-def k_nearest(index: Index, queries: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
+def k_nearest(index: Index, queries: Any, k: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Distances and rows, by (distance, row). With `queries` None, those of each training row, itself left out."""
     check_enough_rows(k, index.size, queries)
     count, wanted = index.size if queries is None else queries.shape[0], k + (queries is None)
     require_memory(16 * count * k, "The list of neighbours", "Ask for fewer queries at a time, or lower n_neighbors.")
-    whole = Neighbours.empty(count, k)
+    whole = Neighbors.empty(count, k)
 
-    def keep(chosen: np.ndarray, nearest: Neighbours, _: bool) -> None:
+    def keep(chosen: np.ndarray, nearest: Neighbors, _: bool) -> None:
         nonlocal whole
-        distances, rows, counts, _ = index.expanded(nearest, wanted)
+        distances, rows, counts, _ = index.expanded(nearest, wanted, n_jobs)
         if counts.min() < wanted:
             raise too_few_in_graph(wanted, counts.min())
         if queries is None:
@@ -50,11 +50,11 @@ def k_nearest(index: Index, queries: Any, k: int) -> tuple[np.ndarray, np.ndarra
             others[others.all(axis=1), -1] = False
             distances, rows = distances[others].reshape(-1, k), rows[others].reshape(-1, k)
         if len(chosen) == count:
-            whole = Neighbours(distances, rows, counts)
+            whole = Neighbors(distances, rows, counts)
         else:
             whole.distances[chosen[0] : chosen[-1] + 1], whole.rows[chosen[0] : chosen[-1] + 1] = distances, rows
 
-    index.search(queries, wanted, keep, np.full(count, np.inf), may_widen=False)
+    index.search(queries, wanted, keep, np.full(count, np.inf), n_jobs, may_widen=False)
     return whole.distances, whole.rows
 
 
@@ -66,7 +66,7 @@ def checked_radius(radius: Any, index: Index, queries: Any) -> np.ndarray:
     return np.full(count, radii, np.float64)
 
 
-def _count(index: Index, nearest: Neighbours, final: bool) -> tuple[np.ndarray, np.ndarray]:
+def _count(index: Index, nearest: Neighbors, final: bool) -> tuple[np.ndarray, np.ndarray]:
     """How many training rows each query found, and which may have more within their radius. Those count 0."""
     unfinished = (nearest.counts == nearest.rows.shape[1]) & (not final)
     nearest.counts[unfinished] = 0
@@ -77,14 +77,14 @@ def _count(index: Index, nearest: Neighbours, final: bool) -> tuple[np.ndarray, 
     return np.bincount(np.nonzero(filled)[0], copies, len(filled)).astype(np.int64), unfinished
 
 
-def count_within(index: Index, queries: Any, radius: Any) -> np.ndarray:
+def count_within(index: Index, queries: Any, radius: Any, n_jobs: int | None) -> np.ndarray:
     counts = np.empty(queries.shape[0], np.int64)
 
-    def keep(chosen: np.ndarray, nearest: Neighbours, final: bool) -> np.ndarray:
+    def keep(chosen: np.ndarray, nearest: Neighbors, final: bool) -> np.ndarray:
         counts[chosen], unfinished = _count(index, nearest, final)
         return unfinished
 
-    index.search(queries, FIRST_RADIUS_GUESS, keep, checked_radius(radius, index, queries))
+    index.search(queries, FIRST_RADIUS_GUESS, keep, checked_radius(radius, index, queries), n_jobs)
     return counts
 
 
@@ -96,7 +96,13 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 @kernel
 def _list_rows(
-    nearest: Neighbours, groups: Groups | None, own_rows: np.ndarray, begin: int, end: int, room: np.ndarray, out: tuple
+    nearest: Neighbors,
+    groups: DuplicateGroups | None,
+    own_rows: np.ndarray,
+    begin: int,
+    end: int,
+    room: np.ndarray,
+    out: tuple,
 ) -> None:
     """Write each query's training rows, other than its own, from its start in `out`, and note where they stop."""
     distances, rows, starts, stops = out
@@ -119,34 +125,38 @@ def _list_rows(
             sort_pairs(distances[starts[query] :], rows[starts[query] :], at - starts[query], room, nearest.by_row)
 
 
-def within_radius(index: Index, queries: Any, radius: Any, by_distance: bool) -> tuple[np.ndarray, np.ndarray]:
+def within_radius(
+    index: Index, queries: Any, radius: Any, by_distance: bool, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Object arrays of the distances and rows at most `radius` away, by (distance, row) or by row.
 
     With `queries` None, those of each training row, itself left out.
     """
     all_distances, all_rows = np.empty((2, index.size if queries is None else queries.shape[0]), object)
 
-    def keep(chosen: np.ndarray, nearest: Neighbours, final: bool) -> np.ndarray:
+    def keep(chosen: np.ndarray, nearest: Neighbors, final: bool) -> np.ndarray:
         counts, unfinished = _count(index, nearest, final)
         stops, total = counts.cumsum(), counts.sum()
         distances, rows, starts, _ = out = np.empty(total), np.empty(total, np.int64), stops - counts, stops
         own_rows, most = chosen if queries is None else np.full(len(chosen), -1), int(counts.max()) + 1
-        run_spans(
+        parallel_slices(
             lambda span: _list_rows(nearest, index.groups, own_rows, span.start, span.stop, sorting_room(most), out),
             len(chosen),
             5e-9 * total / len(chosen),
-            index.n_jobs,
+            n_jobs,
         )
         parts = list(map(slice, starts.tolist(), stops.tolist()))
         all_distances[chosen] = np.fromiter(map(distances.__getitem__, parts), object, len(parts))
         all_rows[chosen] = np.fromiter(map(rows.__getitem__, parts), object, len(parts))
         return unfinished
 
-    index.search(queries, FIRST_RADIUS_GUESS, keep, checked_radius(radius, index, queries), by_row=not by_distance)
+    index.search(
+        queries, FIRST_RADIUS_GUESS, keep, checked_radius(radius, index, queries), n_jobs, by_row=not by_distance
+    )
     return all_distances, all_rows
 
 
-def joined(values: Any, rows: Any, size: int) -> tuple[Any, np.ndarray, np.ndarray]:
+def csr_parts(values: Any, rows: Any, size: int) -> tuple[Any, np.ndarray, np.ndarray]:
     """An array of values (or None) and of rows for each query, as the parts of a CSR matrix with `size` columns."""
     offsets = np.cumsum([0, *map(len, rows)])
     kind = sparse.get_index_dtype(maxval=max(size, offsets[-1]))  # which SciPy would otherwise copy them to

@@ -2,8 +2,18 @@
 
 import numpy as np
 
-from nearkin.runtime.jit import inline, routine, signed, unsigned
-from nearkin.runtime.lanes import bit_length, first_lanes, largest, load_some, maximum, minimum, smallest, spread, where
+from nearkin.jit.decorators import inline, signed, subroutine, unsigned
+from nearkin.jit.simd import (
+    bit_length,
+    broadcast,
+    load_partial,
+    maximum,
+    minimum,
+    prefix_mask,
+    reduce_max,
+    reduce_min,
+    where,
+)
 
 CROWDED = 12  # up to this many pairs, insertion is quicker
 LARGEST = float(np.finfo(np.float64).max)
@@ -19,12 +29,12 @@ def sorting_room(pairs: int) -> np.ndarray:
 
 @inline
 def _extent(distances: np.ndarray) -> tuple[float, float]:
-    low, high = spread(LARGEST, LANES), spread(-LARGEST, LANES)
+    low, high = broadcast(LARGEST, LANES), broadcast(-LARGEST, LANES)
     for at in range(0, len(distances), LANES):
         rest = len(distances) - at
-        some = where(first_lanes(rest, LANES), load_some(distances, at, rest, LANES), np.nan)
+        some = where(prefix_mask(rest, LANES), load_partial(distances, at, rest, LANES), np.nan)
         low, high = minimum(some, low), maximum(some, high)
-    return smallest(low), largest(high)
+    return reduce_min(low), reduce_max(high)
 
 
 @inline
@@ -98,7 +108,7 @@ def _crowd_end(codes: np.ndarray, at: int) -> int:
     return at + 1
 
 
-@routine
+@subroutine
 def sort_pairs(distances: np.ndarray, rows: np.ndarray, count: int, room: np.ndarray, by_row: bool) -> None:
     """By (distance, row), or by row. Crowds that share a code are sorted again, and insertion finishes the rest."""
     crowds, waiting = room[CROWDS].view(np.int64), 0  # a stack of (begin, end)

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.metrics.base import HUGE, TINY, Metric, key_limit
+from nearkin.jit.decorators import inline, kernel, signed, subroutine, unsigned
+from nearkin.jit.simd import Vector, broadcast, first_lane, load, movemask, prefix_mask, store, trailing_zeros, where
+from nearkin.metrics.base import HUGE, TINY, Metric, rdist_limit
 from nearkin.metrics.embedded import Cosine
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.jit import inline, kernel, routine, signed, unsigned
-from nearkin.runtime.lanes import Lanes, bits, first, first_lanes, load, lowest_bit, spread, store, where
-from nearkin.runtime.threads import run_spans
-from nearkin.search.collect import Found, Neighbours, deliver, narrow, offer, start, tighten
+from nearkin.runtime.threads import parallel_slices
+from nearkin.search.topk import Neighbors, TopK, narrow, push, start, tighten, write_result
 
 SHRINK = 1 - 1e-8
 SCORES = 16  # at a time
@@ -35,10 +35,10 @@ class Lists(NamedTuple):
 
 @inline
 def _term(metric: Metric, a: float, b: float, column: int) -> Any:
-    return metric.terms(spread(a, 1), spread(b, 1), column)
+    return metric.terms(broadcast(a, 1), broadcast(b, 1), column)
 
 
-@routine
+@subroutine
 def _distance(metric: Metric, rows: Lists, row: int, queries: Lists, query: int) -> float:
     i, i_stop, j, j_stop = rows.offsets[row], rows.offsets[row + 1], queries.offsets[query], queries.offsets[query + 1]
     sums = _term(metric, 0.0, 0.0, 0)
@@ -51,14 +51,14 @@ def _distance(metric: Metric, rows: Lists, row: int, queries: Lists, query: int)
         sums = metric.fold(sums, _term(metric, rows.values[rest], 0.0, rows.indices[rest]))
     for rest in range(j, j_stop):
         sums = metric.fold(sums, _term(metric, 0.0, queries.values[rest], queries.indices[rest]))
-    return metric.finish(metric.key(metric.fold_lanes(sums)))
+    return metric.rdist_to_dist(metric.sums_to_rdist(metric.fold_lanes(sums)))
 
 
 @kernel
 def _own_sums(space: Metric, rows: Lists, sums: np.ndarray) -> None:
     for row in range(len(rows.offsets) - 1):
         for i in range(rows.offsets[row], rows.offsets[row + 1]):
-            sums[row] += first(_term(space, rows.values[i], 0.0, rows.indices[i])) * SHRINK
+            sums[row] += first_lane(_term(space, rows.values[i], 0.0, rows.indices[i])) * SHRINK
 
 
 class Inverted(NamedTuple):
@@ -77,7 +77,7 @@ class Asked(NamedTuple):
 
 
 @inline
-def _shared(space: Metric, a: Lanes, b: Lanes, column: int) -> Lanes:
+def _shared(space: Metric, a: Vector, b: Vector, column: int) -> Vector:
     zeros = where(a == a, 0.0, 0.0)
     return space.terms(a, b, column) - space.terms(a, zeros, column) - space.terms(zeros, b, column)
 
@@ -92,18 +92,18 @@ def _score(space: Metric, index: Inverted, asked: Asked, query: int, scores: np.
         if own >= 0 and index.full_list_of[own] >= 0:
             values = index.full_lists[index.full_list_of[own]]
             for at in range(0, count, SCORES):
-                shared = _shared(space, load(values, at, SCORES), spread(b, SCORES), column)
+                shared = _shared(space, load(values, at, SCORES), broadcast(b, SCORES), column)
                 store(scores, at, load(scores, at, SCORES) + shared)
         elif own >= 0:
             for i in range(unsigned(by_column.offsets[own]), unsigned(by_column.offsets[own + 1])):
-                scores[by_column.indices[i]] += first(
-                    _shared(space, spread(by_column.values[i], 1), spread(b, 1), column)
+                scores[by_column.indices[i]] += first_lane(
+                    _shared(space, broadcast(by_column.values[i], 1), broadcast(b, 1), column)
                 )
 
 
 @inline
 def _passing(scores: np.ndarray, at: int, count: int, limit: float) -> int:
-    return bits((load(scores, at, SCORES) <= limit) & first_lanes(count - at, SCORES))
+    return movemask((load(scores, at, SCORES) <= limit) & prefix_mask(count - at, SCORES))
 
 
 @kernel
@@ -115,33 +115,33 @@ def _search(
     begin: int,
     end: int,
     scores: np.ndarray,
-    found: Found,
-    result: Neighbours,
+    found: TopK,
+    result: Neighbors,
 ) -> None:
     count = len(index.rows.offsets) - 1
     for query in range(begin, end):
         _score(space, index, asked, query, scores)
         # Slot 1 gathers the k best scores. Measuring those nearly settles the bound, which rules out most other rows.
-        start(found, 1, key_limit(metric, asked.radii[query]))
+        start(found, 1, rdist_limit(metric, asked.radii[query]))
         for at in range(0, count, SCORES):
             passed = _passing(scores, at, count, found.bounds[1] * SHRINK)  # ties need not enter
             while passed:
-                offer(found, 1, scores[at + lowest_bit(passed)], at + lowest_bit(passed))
+                push(found, 1, scores[at + trailing_zeros(passed)], at + trailing_zeros(passed))
                 passed &= passed - 1
         tighten(found, 1)
         start(found, 0, asked.radii[query])
         for row in found.rows[1, : found.counts[1]]:
-            offer(found, 0, _distance(metric, index.rows, row, asked.queries, query), row)
+            push(found, 0, _distance(metric, index.rows, row, asked.queries, query), row)
             scores[row] = np.nan
         narrow(found, 0)
-        limit = key_limit(metric, found.bounds[0])
+        limit = rdist_limit(metric, found.bounds[0])
         for at in range(0, count, SCORES):
             passed = _passing(scores, at, count, limit)
             while passed:
-                row = at + lowest_bit(passed)
+                row = at + trailing_zeros(passed)
                 passed &= passed - 1
-                offer(found, 0, _distance(metric, index.rows, row, asked.queries, query), row)
-        deliver(found, 0, result, query)
+                push(found, 0, _distance(metric, index.rows, row, asked.queries, query), row)
+        write_result(found, 0, result, query)
 
 
 @kernel
@@ -159,8 +159,8 @@ def _unit_rows(rows: Lists) -> Lists:
 
 
 class SparseSearch:
-    def __init__(self, metric: Metric, rows: Any, n_jobs: int | None) -> None:
-        self.metric, self.space, self.size, self.n_jobs = metric, metric.space(), rows.shape[0], n_jobs
+    def __init__(self, metric: Metric, rows: Any) -> None:
+        self.metric, self.space, self.size = metric, metric.bounding_metric(), rows.shape[0]
         if not metric.sparse:
             raise InputError("Metric 'chebyshev' not valid for sparse input. Use a finite p.")
         lists, own_sums = self._prepare(rows)
@@ -191,25 +191,25 @@ class SparseSearch:
             raise InputError("Distances between these sparse rows would overflow or underflow float64. Rescale them.")
         return lists, sums
 
-    def distances(self, queries: Any) -> np.ndarray:
+    def distances(self, queries: Any, n_jobs: int | None) -> np.ndarray:
         lists, out = self._prepare(queries)[0], np.empty((queries.shape[0], self.size))
         seconds_each = len(self.index.rows.values) * 5e-9
-        run_spans(
+        parallel_slices(
             lambda span: _fill(self.metric, self.index.rows, lists, span.start, span.stop, out),
             len(out),
             seconds_each,
-            self.n_jobs,
+            n_jobs,
         )
         return out
 
-    def nearest(self, queries: Any, radii: np.ndarray, result: Neighbours, workload: int) -> None:
+    def nearest(self, queries: Any, radii: np.ndarray, result: Neighbors, workload: int, n_jobs: int | None) -> None:
         (prepared, sums), k = self._prepare(queries), result.rows.shape[1]
         lists = np.searchsorted(self.columns[:-1], queries.indices)
         lists[self.columns[lists] != queries.indices] = -1
         asked = Asked(prepared, lists, sums, radii)
 
         def work(span: slice) -> None:
-            scores, found = np.empty(self.size + SCORES), Found.empty(2, k)
+            scores, found = np.empty(self.size + SCORES), TopK.empty(2, k)
             _search(self.metric, self.space, self.index, asked, span.start, span.stop, scores, found, result)
 
-        run_spans(work, len(radii), self.seconds_each + k * 3e-7, self.n_jobs)
+        parallel_slices(work, len(radii), self.seconds_each + k * 3e-7, n_jobs)

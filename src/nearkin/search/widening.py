@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.runtime.threads import run, spans, thread_count
+from nearkin.runtime.threads import parallel_map, slices, thread_count
 
 PILOT_QUERIES = 128
 WIDE = 512  # from this k on, the lists of a radius search are mostly empty room
@@ -54,7 +54,7 @@ class Widening:
     def _attempt_all(self, chosen: np.ndarray, selector: Any, k: int) -> np.ndarray:
         if len(chosen) <= (size := self._batch_size(k)):
             return self.attempt(chosen, selector, k)
-        return np.concatenate([self.attempt(chosen[part], chosen[part], k) for part in spans(len(chosen), size)])
+        return np.concatenate([self.attempt(chosen[part], chosen[part], k) for part in slices(len(chosen), size)])
 
     def _next_growth(self, growth: int, stuck: bool) -> int:
         return 64 if stuck and growth > self.first_growth else 8  # ties that do not end soon may run very wide
@@ -92,5 +92,5 @@ class RadiusWidening(Widening):
         size = 1 + self._batch_size(k) // max(SMALL_SHARE, threads // 2)
         if k < WIDE or len(chosen) < 2 * threads * size:
             return super()._attempt_all(chosen, selector, k)
-        parts = [chosen[part] for part in spans(len(chosen), size)]
-        return np.concatenate(run(lambda part: self.attempt(part, part, k), parts, threads))
+        parts = [chosen[part] for part in slices(len(chosen), size)]
+        return np.concatenate(parallel_map(lambda part: self.attempt(part, part, k), parts, threads))

@@ -15,7 +15,7 @@ from sklearn.metrics import DistanceMetric
 
 from nearkin.estimators.inputs import searchable_metric
 from nearkin.runtime.errors import InputError
-from nearkin.search.arrays import sparse_rows
+from nearkin.search.validation import sparse_rows
 from nearkin.storage.container import DTYPE_NAMES
 from nearkin.storage.schema import RECORDS
 

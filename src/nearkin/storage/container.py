@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.files import whole_file
+from nearkin.runtime.files import atomic_write
 
 LENGTH_BYTES = 8  # the file opens with the length of its JSON header
 ALIGNMENT = 64  # of the first array
@@ -60,7 +60,7 @@ def write(path: str | os.PathLike, contents: Contents, version: int) -> None:
     digest = hashlib.sha256()
     for part in after_digest:
         digest.update(part)
-    with whole_file(path, private=True) as file:
+    with atomic_write(path, private=True) as file:
         file.write(head[:DIGEST_AT] + digest.hexdigest().encode())
         for part in after_digest:
             file.write(part)

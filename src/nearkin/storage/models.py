@@ -9,7 +9,7 @@ from sklearn.metrics import check_scoring
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.estimators.base import NeighborsBase
-from nearkin.estimators.choosing import KNeighborsCV
+from nearkin.estimators.cv import KNeighborsCV
 from nearkin.estimators.supervised import Classifier, Supervised
 from nearkin.estimators.table import TableEstimator
 from nearkin.estimators.trees import BinaryTree
@@ -64,7 +64,7 @@ def _state(model: Any) -> dict[str, Any]:
 
 
 def _restore(state: dict[str, Any]) -> Any:
-    kind = ESTIMATORS[state["kind"]]
+    kind: Any = ESTIMATORS[state["kind"]]
     if issubclass(kind, BinaryTree):
         model = kind.__new__(kind)
         model._index, model.sample_weight = Index(**state["index"], copy=False), None

@@ -8,18 +8,18 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import nearkin
-from nearkin.estimators.condensing import Condensed
-from nearkin.estimators.table_model import TableModel
-from nearkin.estimators.table_vote import Choice, Trial, Voters
-from nearkin.learning.boosting import Forest
-from nearkin.learning.codes import CategoryCode, NumberCode, Ranks
-from nearkin.learning.distance import Distance
-from nearkin.learning.range import Ranges
-from nearkin.learning.score import Scorer
-from nearkin.learning.text import TextCode
 from nearkin.names.classifier import NameClassifier
 from nearkin.tables.table import Column, ColumnType, Table
-from nearkin.tables.target import Target
+from nearkin.tabular.boosting import BoostedTrees
+from nearkin.tabular.condense import Condensed
+from nearkin.tabular.distance import LearnedDistance
+from nearkin.tabular.encoders import CategoryEncoder, NumberEncoder, Ranks
+from nearkin.tabular.model import TableModel
+from nearkin.tabular.ranges import Ranges
+from nearkin.tabular.score_model import ScoreModel
+from nearkin.tabular.target import Target
+from nearkin.tabular.text_encoder import TextEncoder
+from nearkin.tabular.tuning import TrainingSet, ValidationResult, VoteParams
 
 VERSION = 1
 
@@ -59,9 +59,9 @@ RECORDS: dict[str, Record] = {
         TableModel,
         _fields("types", "rows", "row_numbers", "distance", "ranges", "voters", "choice", "trial", "condensed"),
     ),
-    "Voters": Record(Voters, _fields("coordinates", "target", "weights", "prior")),
-    "Choice": Record(Choice, _fields("k", "kernel", "smoothing")),
-    "Trial": Record(Trial, _fields("ks", "scores", "far", "least_spread", "errors")),
+    "Voters": Record(TrainingSet, _fields("coordinates", "target", "weights", "prior")),
+    "Choice": Record(VoteParams, _fields("k", "kernel", "smoothing")),
+    "Trial": Record(ValidationResult, _fields("ks", "scores", "far", "least_spread", "errors")),
     "Condensed": Record(
         Condensed, _fields("method", "rows_before", "rows", "score_before", "score", "score_of_random")
     ),
@@ -72,13 +72,13 @@ RECORDS: dict[str, Record] = {
     "ColumnType": Record(ColumnType, _fields("name", "kind", "convention", "reason")),
     "Ranges": Record(Ranges, _fields("limits")),
     # Its learned distance
-    "Distance": Record(Distance, _fields("codes", "weights", "widths", "shares", "scorer", "projection")),
-    "NumberCode": Record(NumberCode, _fields("name", "ranks", "centre", "spread", "fill", "marks_missing")),
-    "CategoryCode": Record(CategoryCode, _fields("name", "keys", "slots", "bins", "effects", "effect_ranks")),
+    "Distance": Record(LearnedDistance, _fields("codes", "weights", "widths", "shares", "scorer", "projection")),
+    "NumberCode": Record(NumberEncoder, _fields("name", "ranks", "centre", "spread", "fill", "marks_missing")),
+    "CategoryCode": Record(CategoryEncoder, _fields("name", "keys", "slots", "bins", "effects", "effect_ranks")),
     "TextCode": Record(
-        TextCode, _fields("name", "terms", "idf", "weights", "projection", "coefficients", "effect_ranks")
+        TextEncoder, _fields("name", "terms", "idf", "weights", "projection", "coefficients", "effect_ranks")
     ),
     "Ranks": Record(Ranks, _fields("knots", "ranks")),
-    "Scorer": Record(Scorer, _fields("tables", "forest")),
-    "Forest": Record(Forest, _fields("features", "thresholds", "leaves")),
+    "Scorer": Record(ScoreModel, _fields("tables", "forest")),
+    "Forest": Record(BoostedTrees, _fields("features", "thresholds", "leaves")),
 }

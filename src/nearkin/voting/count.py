@@ -8,14 +8,14 @@ import numpy as np
 
 from nearkin.runtime.errors import InputError, require, require_one_of
 from nearkin.runtime.scratch import scratch
-from nearkin.runtime.threads import run_spans
-from nearkin.voting.ballots import NOBODY, Electorate
-from nearkin.voting.rule import DISTANCE, SUPPLIED, TIE, UNIFORM, WEIGHTINGS, Poll, Rule, Walk, vote
+from nearkin.runtime.threads import parallel_slices
+from nearkin.voting.rule import DISTANCE, SUPPLIED, TIE, UNIFORM, WEIGHTINGS, Rule, VoteBatch, Walk, vote
+from nearkin.voting.weighted_targets import NOBODY, IndexTargets
 
 NO_FACTORS = np.empty((0, 0))
 
 
-class Settings(NamedTuple):
+class ParamGrid(NamedTuple):
     """Every k in `ks`, which ascend, with every one of `weights`."""
 
     ks: tuple[float, ...]
@@ -39,27 +39,27 @@ def _weighting(weights: Any) -> int:
 
 
 def count_votes(
-    electorate: Electorate,
+    electorate: IndexTargets,
     nearest: Sequence[Any],
     complete: bool,
-    settings: Settings,
+    settings: ParamGrid,
     own_rows: np.ndarray = NOBODY,
     n_jobs: int | None = None,
     with_factors: bool = False,
-) -> Poll:
+) -> VoteBatch:
     """The outcome for `nearest`, which holds distances, voters and counts. `with_factors` is for a single setting."""
     distances, voters, counts = nearest[:3]
     width = voters.shape[1]
 
-    def hold(ks: tuple[float, ...], weightings: tuple[int, ...], factors: np.ndarray) -> Poll:
+    def hold(ks: tuple[float, ...], weightings: tuple[int, ...], factors: np.ndarray) -> VoteBatch:
         rule = _rule(ks, weightings, settings.ties)
         tallies = np.zeros((len(counts), len(ks), len(weightings), electorate.width))
         nearest, reach = np.empty(len(counts)), np.empty(len(counts))
-        poll = Poll(
+        poll = VoteBatch(
             distances, voters, counts, complete, own_rows, factors, tallies, nearest, reach, np.empty(len(counts), bool)
         )
         passes = len(weightings) * (len(ks) / 2 + 1 if max(weightings) > DISTANCE else 1)
-        run_spans(
+        parallel_slices(
             lambda span: vote(
                 electorate,
                 rule,
@@ -85,7 +85,7 @@ def count_votes(
     return poll
 
 
-def _supplied_kernels(function: Callable, plain: Poll, electorate: Electorate, k: float) -> np.ndarray:
+def _supplied_kernels(function: Callable, plain: VoteBatch, electorate: IndexTargets, k: float) -> np.ndarray:
     """Call the user's function on one column for each place, so that neither row order nor merging shows in it.
 
     Voters at one distance take their columns together and share the mean of them. Fractions of a place round up.

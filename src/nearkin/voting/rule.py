@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.jit.decorators import inline, kernel, subroutine, unsigned
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.jit import inline, kernel, routine, unsigned
-from nearkin.voting.ballots import Ballots, Electorate
+from nearkin.voting.weighted_targets import IndexTargets, WeightedTargets
 
 TIE = 1e-12  # relative: distances, places and votes this close are equal
 WEIGHTINGS = ("uniform", "distance", "triangular", "epanechnikov", "gaussian", "inverse_square")
@@ -27,7 +27,7 @@ class Rule(NamedTuple):
     first_takes_ties: bool
 
 
-class Poll(NamedTuple):
+class VoteBatch(NamedTuple):
     """A batch of queries: their nearest voters, and room for the outcome."""
 
     distances: np.ndarray
@@ -74,13 +74,13 @@ def _kernel(weighting: int, distance: float, nearest: float, beyond: float) -> f
 
 
 @inline
-def _cast(ballots: Ballots, voter: int, factor: float, tally: np.ndarray) -> None:
+def _cast(ballots: WeightedTargets, voter: int, factor: float, tally: np.ndarray) -> None:
     for entry in range(unsigned(ballots.offsets[voter]), unsigned(ballots.offsets[voter + 1])):
         tally[unsigned(ballots.columns[entry])] += factor * ballots.amounts[entry]
 
 
-@routine
-def _next_lowest_row(electorate: Electorate, walk: Walk, low: int, high: int) -> tuple[int, int]:
+@subroutine
+def _next_lowest_row(electorate: IndexTargets, walk: Walk, low: int, high: int) -> tuple[int, int]:
     """Among the tied voters, the lowest row not yet taken and where its voter stands; -1 when none is left."""
     lowest = place = -1
     for i in range(low, high):
@@ -97,7 +97,7 @@ def _next_lowest_row(electorate: Electorate, walk: Walk, low: int, high: int) ->
 
 
 @kernel
-def vote(electorate: Electorate, rule: Rule, poll: Poll, begin: int, end: int, walk: Walk) -> None:
+def vote(electorate: IndexTargets, rule: Rule, poll: VoteBatch, begin: int, end: int, walk: Walk) -> None:
     distances, filled, inside = walk.distances, walk.filled, walk.inside
     for query in range(begin, end):
         own_row = own_voter = poll.own_rows[query] if len(poll.own_rows) else -1

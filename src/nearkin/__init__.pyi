@@ -1,0 +1,25 @@
+from . import cluster as cluster
+from . import names as names
+from .estimators.cv import KNeighborsClassifierCV as KNeighborsClassifierCV
+from .estimators.cv import KNeighborsRegressorCV as KNeighborsRegressorCV
+from .estimators.knn import KNeighborsClassifier as KNeighborsClassifier
+from .estimators.knn import KNeighborsRegressor as KNeighborsRegressor
+from .estimators.radius import RadiusNeighborsClassifier as RadiusNeighborsClassifier
+from .estimators.radius import RadiusNeighborsRegressor as RadiusNeighborsRegressor
+from .estimators.table import TableClassifier as TableClassifier
+from .estimators.table import TableRegressor as TableRegressor
+from .estimators.trees import BallTree as BallTree
+from .estimators.trees import KDTree as KDTree
+from .estimators.trees import pairwise_distances as pairwise_distances
+from .estimators.unsupervised import KNeighborsTransformer as KNeighborsTransformer
+from .estimators.unsupervised import NearestNeighbors as NearestNeighbors
+from .estimators.unsupervised import RadiusNeighborsTransformer as RadiusNeighborsTransformer
+from .estimators.unsupervised import kneighbors_graph as kneighbors_graph
+from .estimators.unsupervised import radius_neighbors_graph as radius_neighbors_graph
+from .evaluation.compare import compare as compare
+from .evaluation.evaluate import evaluate as evaluate
+from .storage.models import load as load
+from .storage.models import save as save
+from .tables.read import read_table as read_table
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Compiling kernels: decorators, the SIMD vector type, the target processor and the disk cache."""

@@ -1,1 +1,0 @@
-"""Typed columns to the coordinates of a learned distance."""

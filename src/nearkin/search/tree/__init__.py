@@ -1,0 +1,1 @@
+"""KD-tree and ball-tree search."""

@@ -1,0 +1,1 @@
+"""The table model: k-NN on a raw table, with a learned distance."""
