@@ -1,18 +1,39 @@
 """A table's cells before they are typed, and the options that say how to read them."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union, get_args
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from nearkin.runtime.errors import InputError, require, require_one_of
 from nearkin.tables.spelling import check_distinct, tidy_name
 
-KINDS = ("number", "category", "date", "text", "ignored")
-DATE_ORDERS = ("dmy", "mdy")
+if TYPE_CHECKING:
+    import pandas
+    import pyarrow
+
+ColumnKind: TypeAlias = Literal["number", "category", "date", "text", "ignored"]
+DecimalMark: TypeAlias = Literal[".", ","]
+DateOrder: TypeAlias = Literal["dmy", "mdy"]
+
+ColumnLike: TypeAlias = pl.Series | ArrayLike | Sequence[object]  # a list may mix cells of any type
+TableLike: TypeAlias = Union[
+    pl.DataFrame,
+    pl.LazyFrame,
+    "pandas.DataFrame",
+    "pyarrow.Table",
+    "pyarrow.RecordBatch",
+    Mapping[str, ColumnLike],
+    np.ndarray,
+    Sequence[Sequence[object]],
+]
+
+KINDS: tuple[ColumnKind, ...] = get_args(ColumnKind)
+DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
 
 @dataclass(frozen=True)

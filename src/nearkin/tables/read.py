@@ -5,10 +5,27 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from nearkin.runtime.docstrings import entries
 from nearkin.tables.infer import infer_table
 from nearkin.tables.io.files import read_raw
 from nearkin.tables.raw import ReadOptions
 from nearkin.tables.spelling import tidy
+
+READ_OPTION_DOCS = entries("""
+    encoding : str, default="utf-8"
+        Encoding of a CSV or TSV file, such as "cp1252" or "utf-16". It is never guessed.
+    decimal : {".", ","}, default=None
+        The decimal mark, for numbers such as 1,234 that can be read either way. None takes it from the other cells,
+        and refuses the table if they do not show it.
+    date_order : {"dmy", "mdy"}, default=None
+        Whether the day or the month comes first in dates such as 01/02/2024. None takes it from the other cells, and
+        refuses the table if they do not show it.
+    sheet : str, default=None
+        Name of the sheet to read from a workbook. None reads the longest.
+    types : dict, default=None
+        Maps a column's name to "number", "category", "date", "text" or "ignored". The types of the other columns are
+        inferred from their cells.
+""")
 
 
 def read_table(
