@@ -2,28 +2,30 @@
 
 Numba's own misses edits in other files, raises on a damaged or unwritable cache, and lets two processes give one
 file name to different signatures. Here each signature has its own checksummed file, and any trouble means compiling.
+
+    <cache folder>/kernels-<hash of the source packages>/<kernel's name>-<hash of the variant and the kernel's file>
 """
 
 import functools
 import hashlib
 import os
-import pickle
+import stat
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import llvmlite
 import numba
-from numba.core import caching, compiler, config, serialize
 from platformdirs import user_cache_path
 
 from nearkin.runtime.files import atomic_write
 
-# A kernel takes code and constants only from its own package and from those before it here.
+SOURCE_ROOT = Path(__file__).parent.parent
+# A kernel may take code and constants only from its own package and from those before it here, or an edit to them
+# would leave stale machine code in use. tests/jit/test_cache.py checks that.
 SHARED_PACKAGES = ("jit", "metrics", "search", "voting")
-DIGEST_BYTES = 32
+CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def source_packages(module: str) -> tuple[str, ...]:
@@ -38,47 +40,50 @@ def source_packages(module: str) -> tuple[str, ...]:
 
 
 @functools.cache
-def _folder(packages: tuple[str, ...]) -> Path:
-    """Where kernels built from these packages are kept. Any edit to them gives a new folder."""
-    root = Path(__file__).parent.parent
+def cache_folder(packages: tuple[str, ...]) -> Path:
+    """Where kernels built from these packages are kept. Any edit to them, or another compiler, gives a new folder."""
     digest = hashlib.sha256(f"{sys.version} {numba.__version__} {llvmlite.__version__}".encode())
     for package in packages:
-        for source in sorted((root / package).rglob("*.py")):
+        for source in sorted((SOURCE_ROOT / package).rglob("*.py")):
             digest.update(source.read_bytes())
-    chosen = os.environ.get("NEARKIN_CACHE_DIR") or config.CACHE_DIR
-    return Path(chosen or user_cache_path("nearkin")) / f"kernels-{digest.hexdigest()[:16]}"
+    parent = os.environ.get("NEARKIN_CACHE_DIR") or numba.config.CACHE_DIR or user_cache_path("nearkin")
+    return Path(parent) / f"kernels-{digest.hexdigest()[:16]}"
 
 
 def _is_private(folder: Path) -> bool:
-    """Cached kernels are machine code, so nobody else may be able to write them."""
+    """Whether only this user can write to a folder. Cached kernels are machine code, so nobody else may."""
+    if not hasattr(os, "geteuid"):  # Windows
+        return True
     status = folder.stat()
-    return not hasattr(os, "geteuid") or (status.st_uid == os.geteuid() and not status.st_mode & 0o022)
+    return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
 
-class KernelCache(caching.NullCache):
-    def __init__(self, function: Callable) -> None:
+class KernelFiles:
+    """The cache files of one kernel, one for each variant: a checksum, then the compiled code."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
         self.function = function
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        target = (signature, codegen.magic_tuple(), config.BOUNDSCHECK, config.OPT)
-        digest = hashlib.sha256(repr(target).encode() + Path(self.function.__code__.co_filename).read_bytes())
-        return (
-            _folder(source_packages(self.function.__module__)) / f"{self.function.__name__}-{digest.hexdigest()[:24]}"
-        )
+    def _path(self, variant: str) -> Path:
+        folder = cache_folder(source_packages(self.function.__module__))
+        source = Path(self.function.__code__.co_filename).read_bytes()
+        digest = hashlib.sha256(variant.encode() + source)
+        return folder / f"{self.function.__name__}-{digest.hexdigest()[:24]}"
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def read(self, variant: str) -> bytes | None:
+        """The compiled code, or None if it is missing, damaged or open to other users."""
         with suppress(OSError):
-            path = self._path(signature, context.codegen())
+            path = self._path(variant)
             stored = path.read_bytes()
-            checksum, payload = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
+            checksum, payload = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
             if _is_private(path.parent) and hashlib.sha256(payload).digest() == checksum:
-                return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
+                return payload
         return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        payload = serialize.dumps(compiled._reduce())
+    def write(self, variant: str, payload: bytes) -> None:
+        """Save the compiled code, if the cache can be written."""
         with suppress(OSError):
-            path = self._path(signature, compiled.codegen)
+            path = self._path(variant)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with atomic_write(path, private=True) as file:
                 file.write(hashlib.sha256(payload).digest() + payload)

@@ -1,70 +1,114 @@
-"""What the target processor offers, and its multiply-add instructions."""
+"""The processor that kernels are compiled for: its registers, its cache lines and its dot-product instructions."""
+
+# mypy: disable-error-code="empty-body"
 
 import ctypes
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from llvmlite import ir
-from numba.core import codegen, config
+from numpy.typing import DTypeLike
 
-from nearkin.jit.simd import call, operation, shuffle, suffix
+from nearkin.jit.lowering.emitter import I32, Emitter, Lowering, VectorType, implemented_by, type_suffix
+from nearkin.jit.numba_internals import target_cpu_features
+from nearkin.jit.simd import Vector
 
-_listed = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-FEATURES = frozenset(feature[1:] for feature in _listed.split(",") if feature.startswith("+"))
+FEATURES = target_cpu_features()
 
-REGISTER_BITS = 512 if "avx512bw" in FEATURES else 256 if "avx2" in FEATURES else 128
-REGISTERS = 32 if FEATURES & {"avx512bw", "neon"} else 16
+if "avx512bw" in FEATURES:
+    REGISTER_BITS = 512
+elif "avx2" in FEATURES:
+    REGISTER_BITS = 256
+else:
+    REGISTER_BITS = 128
+REGISTERS = 32 if FEATURES & {"avx512bw", "neon"} else 16  # the number of vector registers
 HAS_INT8_DOT = ("avx512vnni" if REGISTER_BITS == 512 else "avxvnni") in FEATURES
 HAS_INT16_DOT = "avx2" in FEATURES
+CACHE_LINE_BYTES = 64
+SPARE_ITEMS = 16  # a cache line of the smallest items that `aligned_empty` takes
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
-    """An empty array that starts on a cache line, so that vector loads and stores do not straddle two."""
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
+    """An empty array that starts on a cache line, so that vector loads and stores do not straddle two.
+
+    Its items must have four bytes or more.
+    """
     size = math.prod(shape)
-    room = np.empty(size + 16, dtype)
-    skip = -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % 64 // room.itemsize
-    return room[skip : skip + size].reshape(shape)
+    padded = np.empty(size + SPARE_ITEMS, dtype)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(padded.data))
+    start = -address % CACHE_LINE_BYTES // padded.itemsize
+    return padded[start : start + size].reshape(shape)
 
 
-def _by_register(builder: Any, emit: Any, *vectors: Any) -> Any:
-    """Apply `emit` to one register of each vector at a time, and join the results."""
-    count = vectors[0].type.count * 32 // REGISTER_BITS
+def _by_register(emit: Callable[..., ir.Value]) -> Callable[..., ir.Value]:
+    """Extend `emit`, which takes single registers, to wider vectors: split them, and concatenate the results."""
 
-    def part(vector: Any, number: int) -> Any:
-        size = vector.type.count // count
-        return shuffle(builder, vector, vector, range(number * size, (number + 1) * size))
+    def emit_all(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+        n_registers = totals.type.count * 32 // REGISTER_BITS
 
-    parts = [emit(*(part(vector, number) for vector in vectors)) for number in range(count)]
-    while len(parts) > 1:
-        pairs = zip(parts[::2], parts[1::2], strict=True)
-        parts = [shuffle(builder, left, right, range(2 * left.type.count)) for left, right in pairs]
-    return parts[0]
+        def register(vector: ir.Value, index: int) -> ir.Value:
+            n_lanes = vector.type.count // n_registers
+            return code.select_lanes(vector, range(index * n_lanes, (index + 1) * n_lanes))
+
+        parts = [emit(code, register(totals, i), register(left, i), register(right, i)) for i in range(n_registers)]
+        while len(parts) > 1:
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [code.shuffle(low, high, range(2 * low.type.count)) for low, high in pairs]
+        return parts[0]
+
+    return emit_all
 
 
-@operation
-def add_products(_: Any, totals: Any, left: Any, right: Any) -> Any:
-    """Add to each lane its products: one of floats, two of int16, or four of unsigned by signed bytes."""
+def _float_products(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    return code.call(f"llvm.fmuladd.{type_suffix(totals.type)}", totals.type, left, right, totals)
 
-    def emit(_: Any, builder: Any, *vectors: Any) -> Any:
-        def fused(name: str) -> Any:
-            instruction = f"llvm.x86.avx512.{name}.{REGISTER_BITS}"
-            return _by_register(builder, lambda *parts: call(builder, instruction, parts[0].type, *parts), *vectors)
 
-        def pairs(total: Any, a: Any, b: Any) -> Any:
-            if HAS_INT16_DOT:
-                name = "llvm.x86.avx512.pmaddw.d.512" if REGISTER_BITS == 512 else "llvm.x86.avx2.pmadd.wd"
-                return builder.add(total, call(builder, name, total.type, a, b))
-            wide = ir.VectorType(ir.IntType(32), a.type.count)
-            products = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
-            even, odd = (shuffle(builder, products, products, range(at, wide.count, 2)) for at in (0, 1))
-            return builder.add(total, builder.add(even, odd))
+def _int8_products_vnni(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    return code.call(f"llvm.x86.avx512.vpdpbusd.{REGISTER_BITS}", totals.type, totals, left, right)
 
-        total, a, b = vectors
-        if left.is_float:
-            return call(builder, f"llvm.fmuladd.{suffix(total.type)}", total.type, a, b, total)
-        if left.dtype.bitwidth == 8:
-            return fused("vpdpbusd")
-        return fused("vpdpwssd") if HAS_INT8_DOT else _by_register(builder, pairs, *vectors)
 
-    return totals, emit
+def _int16_products_vnni(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    return code.call(f"llvm.x86.avx512.vpdpwssd.{REGISTER_BITS}", totals.type, totals, left, right)
+
+
+def _int16_products_avx(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    name = "llvm.x86.avx512.pmaddw.d.512" if REGISTER_BITS == 512 else "llvm.x86.avx2.pmadd.wd"
+    return code.builder.add(totals, code.call(name, totals.type, left, right))
+
+
+def _int16_products_portable(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    builder = code.builder
+    wide = ir.VectorType(I32, left.type.count)
+    products = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
+    even = code.select_lanes(products, range(0, wide.count, 2))
+    odd = code.select_lanes(products, range(1, wide.count, 2))
+    return builder.add(totals, builder.add(even, odd))
+
+
+def _lower_add_products(totals: VectorType, left: VectorType, right: VectorType) -> Lowering:
+    """Choose the best instruction that the processor has for these operands."""
+    if left.is_float:
+        return Lowering(totals, _float_products)
+    if left.dtype.bitwidth == 8:
+        emit = _int8_products_vnni
+    elif HAS_INT8_DOT:
+        emit = _int16_products_vnni
+    elif HAS_INT16_DOT:
+        emit = _int16_products_avx
+    else:
+        emit = _int16_products_portable
+    return Lowering(totals, _by_register(emit))
+
+
+@implemented_by(_lower_add_products)
+def add_products(totals: Vector, left: Vector, right: Vector) -> Vector:
+    """Add to each lane of `totals` the dot product of the lanes of `left` and `right` that lie in the same bits.
+
+    totals  left   right
+    float   float  float  one product, which only some processors fuse with the sum, so its last bit can differ
+    int32   int16  int16  two products
+    int32   uint8  int8   four products; the caller ensures HAS_INT8_DOT
+
+    Integer vectors must fill 1, 2, 4 or more registers exactly.
+    """

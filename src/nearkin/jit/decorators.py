@@ -1,34 +1,45 @@
-"""The one way in which nearkin compiles code.
+"""The decorators through which all of nearkin's code is compiled.
 
-Kernels are serial, release the GIL and never allocate: callers pass every buffer, and `threads` spreads the calls.
+`@kernel`      called from Python, and cached on disk
+`@inline`      called from compiled code, and copied into its caller
+`@subroutine`  called from compiled code, as a real call
+`@hook`        a method of a `@hooked` named tuple, called from compiled code and overridden by subclasses
+
+Kernels are serial, release the GIL and never allocate: callers pass every buffer, and `runtime.threads` spreads the
+calls. They check no bounds unless NUMBA_BOUNDSCHECK=1 is set, and division by zero gives infinity or NaN, as in NumPy.
 Without fastmath, a sum has one order and so the same bits on every path.
 """
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import SupportsInt, TypeVar, cast
 
 import numpy as np
 from numba import njit, typeof, types
 from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 
-from nearkin.jit.cache import KernelCache
-from nearkin.jit.numba_internals import PartCompiler
+from nearkin.jit.cache import KernelFiles
+from nearkin.jit.numba_internals import NO_MACHINE_CODE, NO_RUNTIME, set_cache
 
-Function = TypeVar("Function", bound=Callable)
+Function = TypeVar("Function", bound=Callable[..., object])
 Class = TypeVar("Class", bound=type)
-OPTIONS = {"fastmath": False, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-PART_OPTIONS = {**OPTIONS, "pipeline_class": PartCompiler}
-INLINE_OPTIONS = {**PART_OPTIONS, "forceinline": True}
-# Casts for kernels. Numba makes a float of signed plus unsigned, and checks signed indices for being negative.
-signed: Any = np.int64
-unsigned: Any = np.uint64
+
+KERNEL_OPTIONS = {"fastmath": False, "error_model": "numpy", **NO_RUNTIME}
+SUBROUTINE_OPTIONS = {**KERNEL_OPTIONS, **NO_MACHINE_CODE}
+INLINE_OPTIONS = {**SUBROUTINE_OPTIONS, "forceinline": True}
+
+# Casts for kernels, which a type checker sees as giving Python's own types. Numba checks a signed index for being
+# negative, so hot loops use unsigned ones. It makes a float of signed plus unsigned, so cast one before mixing them.
+signed = cast(Callable[[SupportsInt], int], np.int64)
+unsigned = cast(Callable[[SupportsInt], int], np.uint64)
+float32 = cast(Callable[[float], float], np.float32)
+boolean = cast(Callable[[bool], bool], np.bool_)  # a bare True or False has its own type, and is compiled for anew
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
-    dispatcher = njit(nogil=True, **OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
+    dispatcher = njit(nogil=True, **KERNEL_OPTIONS)(function)
+    set_cache(dispatcher, KernelFiles(function))
     return dispatcher
 
 
@@ -39,31 +50,32 @@ def inline(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Let kernels call this function, which is too large or too rare to inline."""
-    return register_jitable(**PART_OPTIONS)(function)
+    return register_jitable(**SUBROUTINE_OPTIONS)(function)
 
 
 class HookedTuple(types.NamedTuple):
-    """A Numba type of our own, so that hooks do not shadow the fields of other named tuples, such as a user's."""
+    """Numba's type for `hooked` tuples, so that hooks do not shadow the fields of other tuples, such as a user's."""
 
 
 register_model(HookedTuple)(models.TupleModel)
 
 
-def hooked(kind: Class) -> Class:
-    """Let kernels call the hooks of this named tuple and its subclasses."""
-    typeof_impl.register(kind)(lambda value, _: HookedTuple([typeof(field) for field in value], type(value)))
-    return kind
+def hooked(tuple_class: Class) -> Class:
+    """Let kernels call the hooks of this named tuple and its subclasses. No field may share the name of any hook."""
+    typeof_impl.register(tuple_class)(lambda value, _: HookedTuple([typeof(field) for field in value], type(value)))
+    return tuple_class
 
 
 def hook(method: Function) -> Function:
-    """Let kernels call this method of a `hooked` tuple; the tuple's class picks the override when they compile.
+    """Let kernels call this method of a `hooked` tuple. Overrides need no decorator.
 
-    A function passed as an argument would do the same, but cannot be cached.
+    A kernel is compiled once for each class of tuple, with that class's override inlined. A function passed as an
+    argument would do the same, but cannot be cached.
     """
 
     @overload_method(HookedTuple, method.__name__, strict=False, jit_options=INLINE_OPTIONS)
     @functools.wraps(method)
-    def choose(self: Any, *_: Any) -> Callable | None:
+    def choose_override(self: HookedTuple, *_: types.Type) -> Function | None:
         return getattr(self.instance_class, method.__name__, None)
 
     return method

@@ -44,7 +44,8 @@ class Points(NamedTuple):
         return np.multiply(shifted, self.frame[:, 1:], out=shifted)
 
 
-def _in_frame(values: Vector, frame: Any, row: int, count: int) -> Vector: ...
+def _in_frame(values: Vector, frame: Any, row: int, count: int) -> Vector:
+    raise NotImplementedError
 
 
 @overload(_in_frame, strict=False, jit_options=INLINE_OPTIONS)
@@ -141,6 +142,7 @@ def prefetch_row(points: Points, row: int) -> None:
 
 def per_column(numbers: Any, columns: Any) -> Vector:
     """A distance's own numbers for the columns at hand: one column, or (first, count) for lanes. None stands for 1."""
+    raise NotImplementedError
 
 
 @overload(per_column, strict=False, jit_options=INLINE_OPTIONS)

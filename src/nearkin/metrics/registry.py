@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,39 @@ from nearkin.metrics.columnwise import BrayCurtis, Canberra, ChiSquared, Gower, 
 from nearkin.metrics.embedded import Correlation, Cosine, Haversine, Hellinger, Mahalanobis
 from nearkin.metrics.minkowski import Chebyshev, Euclidean, Manhattan, Minkowski, SquaredEuclidean
 from nearkin.runtime.errors import InputError, require
+
+MetricName = Literal[
+    "braycurtis",
+    "canberra",
+    "chebyshev",
+    "chi2",
+    "cityblock",
+    "correlation",
+    "cosine",
+    "dice",
+    "euclidean",
+    "gower",
+    "hamming",
+    "haversine",
+    "hellinger",
+    "infinity",
+    "jaccard",
+    "jensenshannon",
+    "l1",
+    "l2",
+    "mahalanobis",
+    "manhattan",
+    "minkowski",
+    "nan_euclidean",
+    "p",
+    "rogerstanimoto",
+    "russellrao",
+    "seuclidean",
+    "sokalmichener",
+    "sokalsneath",
+    "sqeuclidean",
+    "yule",
+]
 
 
 def _numbers(X: Any, name: str, given: Any) -> Any:
