@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 from nearkin import read_table
 from nearkin.runtime.errors import InputError
 from nearkin.tables.io import delimited
-from nearkin.tables.parse import read_as
+from nearkin.tables.parse import read_batches_as
 from nearkin.tables.raw import ReadOptions, from_memory
 from nearkin.tables.table import ColumnType
 
@@ -126,12 +126,10 @@ def test_many_batches(read, monkeypatch):
 
 
 def test_batches_are_held_to_one_order_of_dates():
-    def days(*batches):
-        shown, trained = {}, [ColumnType("day", "date", convention="dmy")]
-        return [
-            read_as(from_memory({"day": [cell]}), trained, ReadOptions(), shown).columns["day"].series()[0]
-            for cell in batches
-        ]
+    def days(*cells):
+        batches = [from_memory({"day": [cell]}) for cell in cells]
+        trained = [ColumnType("day", "date", convention="dmy")]
+        return [table.columns["day"].series()[0] for _, table in read_batches_as(batches, trained, ReadOptions())]
 
     assert days("01/13/2024", "02/01/2024") == [date(2024, 1, 13), date(2024, 2, 1)]
     with pytest.raises(InputError, match="01/13/2024"):
@@ -139,9 +137,8 @@ def test_batches_are_held_to_one_order_of_dates():
 
 
 def test_times_and_zones(read):
-    moments = read("at\n2024-01-31T23:30:00-01:30\n2024-02-01 1:00 AM\n2024-02-01 01:00:00Z\n2024-02-02 12:15 pm\n")[
-        "at"
-    ]
+    cells = ["2024-01-31T23:30:00-01:30", "2024-02-01 1:00 AM", "2024-02-01 01:00:00Z", "2024-02-02 12:15 pm"]
+    moments = read("\n".join(["at", *cells]) + "\n")["at"]
     assert moments.to_list() == [datetime(2024, 2, 1, 1)] * 3 + [datetime(2024, 2, 2, 12, 15)]
 
 

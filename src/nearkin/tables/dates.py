@@ -1,71 +1,131 @@
-"""Dates in their usual spellings."""
+"""Dates in their usual spellings, to and from the form that models use: days since 1970, as floats.
+
+The patterns match lower-case text with single spaces. Each date pattern captures `year`, `month` and `day`.
+"""
 
 import polars as pl
 
+from nearkin.tables.raw import DateOrder
+
+MICROSECONDS_PER_DAY = 86_400e6
+CENTURY_PIVOT = 40  # two-digit years run from 1940 to 2039
+
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 MONTH_NAME = (
-    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
-    "|nov(?:ember)?|dec(?:ember)?"
+    "(?<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
-CLOCK = r"(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))? ?(?<half>[ap]m)?"
-ZONE = r"(?:z|utc|gmt|(?<zone>[-+]\d\d):?(?<past>\d\d)?)"
-TIME = rf"(?:(?:t|,? ){CLOCK} ?{ZONE}?)?$"
+MONTH = r"(?<month>\d\d?)"
+DAY = r"(?<day>\d\d?)"
+NO_DAY = "(?<day>)"  # read as the first of the month
 YEAR = r"(?<year>\d{4}|\d\d)"
-SPELLINGS = [
-    r"^(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)",
-    r"^(?<year>(?:19|20)\d\d)(?<month>\d\d)(?<day>\d\d)",
-    r"^(?<year>(?:19|20)\d\d)-(?<month>\d\d)(?<day>)",
-    rf"^(?:[a-z]{{3,9}},? )?(?<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?(?<month>{MONTH_NAME})\.?,?[- /]?{YEAR}",
-    rf"^(?:[a-z]{{3,9}},? )?(?<month>{MONTH_NAME})\.?[- /](?<day>\d\d?)(?:st|nd|rd|th)?,?[- /]{YEAR}",
-    rf"^(?<month>{MONTH_NAME})\.?[- ](?<year>\d{{4}})(?<day>)",
+FULL_YEAR = r"(?<year>\d{4})"
+RECENT_YEAR = r"(?<year>(?:19|20)\d\d)"  # for spellings that any number or code might otherwise fit
+WEEKDAY = "(?:[a-z]{3,9},? )"
+
+UNAMBIGUOUS_DATES = [
+    rf"^{FULL_YEAR}[-/.]{MONTH}[-/.]{DAY}",  # 2024-01-31
+    rf"^{RECENT_YEAR}(?<month>\d\d)(?<day>\d\d)",  # 20240131
+    rf"^{RECENT_YEAR}-(?<month>\d\d){NO_DAY}",  # 2024-01
+    rf"^{WEEKDAY}?{DAY}(?:st|nd|rd|th|\.)?[- /]?{MONTH_NAME}\.?,?[- /]?{YEAR}",  # wed, 31st jan 2024
+    rf"^{WEEKDAY}?{MONTH_NAME}\.?[- /]{DAY}(?:st|nd|rd|th)?,?[- /]{YEAR}",  # january 31, 2024
+    rf"^{MONTH_NAME}\.?[- ]{FULL_YEAR}{NO_DAY}",  # jan 2024
 ]
-IN_FIGURES = {
-    "dmy": rf"^(?<day>\d\d?)[-/.] ?(?<month>\d\d?)[-/.] ?{YEAR}",
-    "mdy": rf"^(?<month>\d\d?)[-/.] ?(?<day>\d\d?)[-/.] ?{YEAR}",
+DATES_BY_ORDER: dict[DateOrder, str] = {
+    "dmy": rf"^{DAY}[-/.] ?{MONTH}[-/.] ?{YEAR}",  # 31/01/2024
+    "mdy": rf"^{MONTH}[-/.] ?{DAY}[-/.] ?{YEAR}",  # 1/31/24
 }
-MICROSECONDS_A_DAY = 86_400e6
+
+CLOCK = r"(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))? ?(?<am_pm>[ap]m)?"  # 23:30:15.5, 1:00 am
+ZONE = r"(?:z|utc|gmt|(?<zone_hours>[-+]\d\d):?(?<zone_minutes>\d\d)?)"  # utc, -01:30
+OPTIONAL_TIME = rf"(?:(?:t|,? ){CLOCK} ?{ZONE}?)?$"  # ends every date pattern
 
 
-def read_dates(text: pl.Series, order: str) -> pl.Series:
-    """Days since 1970, in UTC where a zone is given; null where a cell is no date. `order` is for 01/02/2024."""
+def read_dates(text: pl.Series, order: DateOrder) -> pl.Series:
+    """Days since 1970, in UTC where a zone is given; null where a cell is no date. `order` is for 01/02/2024.
+
+    >>> read_dates(pl.Series(["1970-01-31", "Jan 2, 1970 6:00 PM", "01/02/70", "soon"]), "dmy").to_list()
+    [30.0, 1.75, 31.0, None]
+    >>> read_dates(pl.Series(["01/02/70", "1970-01-01T18:00+06:00", "31/01/1970"]), "mdy").to_list()
+    [1.0, 0.5, None]
+    """
     text = text.str.to_lowercase().str.replace_all(r"\s+", " ")
     days = pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
-    for spelling in [*SPELLINGS, IN_FIGURES[order]]:
-        if text.str.contains(spelling + TIME).any():
-            days = days.fill_null(_days(text.str.extract_groups(spelling + TIME).struct.unnest()))
+    for date_pattern in [*UNAMBIGUOUS_DATES, DATES_BY_ORDER[order]]:
+        pattern = date_pattern + OPTIONAL_TIME
+        if text.str.contains(pattern).any():
+            days = days.fill_null(_days(text.str.extract_groups(pattern).struct.unnest()))
     return days
 
 
-def _days(parts: pl.DataFrame) -> pl.Series:
-    def number(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
+def _days(groups: pl.DataFrame) -> pl.Series:
+    """Days since 1970 from a pattern's captured groups; null where the calendar or the clock has no such moment."""
+    hour = _hour()
+    minute = _number("minute")
+    hours = _date().cast(pl.Int64) * 24 + hour
+    minutes = hours * 60 + minute - _zone_offset_minutes()
+    microseconds = (minutes * 60 + _number("second")) * 1e6
+    is_valid = (hour <= 24) & (minute < 60)
+    return groups.select(pl.when(is_valid).then(microseconds / MICROSECONDS_PER_DAY)).to_series()
 
+
+def _number(group: str) -> pl.Expr:
+    """A captured group as a number, which is 0 where it is absent."""
+    return pl.col(group).cast(pl.Float64, strict=False).fill_null(0)
+
+
+def _year() -> pl.Expr:
     year = pl.col("year").cast(pl.Int32, strict=False)
-    year = pl.when(year < 40).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
+    return pl.when(year < CENTURY_PIVOT).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
+
+
+def _date() -> pl.Expr:
     month = pl.col("month").str.head(3).replace(MONTHS, [str(number) for number in range(1, 13)])
-    date = pl.concat_str(year, month, pl.col("day").replace("", "1"), separator="-").str.to_date(
-        "%Y-%m-%d", strict=False
-    )
-    hour = (
-        pl.when(pl.col("half").is_null())
-        .then(number("hour"))
-        .otherwise(number("hour") % 12 + 12 * (pl.col("half") == "pm"))
-    )
-    zone = number("zone") * 60 + number("past") * pl.when(pl.col("zone").str.starts_with("-")).then(-1).otherwise(1)
-    microseconds = (((date.cast(pl.Int64) * 24 + hour) * 60 + number("minute") - zone) * 60 + number("second")) * 1e6
-    return parts.select(
-        pl.when((hour <= 24) & (number("minute") < 60)).then(microseconds / MICROSECONDS_A_DAY)
-    ).to_series()
+    day = pl.col("day").replace("", "1")
+    return pl.concat_str(_year(), month, day, separator="-").str.to_date("%Y-%m-%d", strict=False)
 
 
-def date_orders(text: pl.Series) -> set[str]:
-    """The orders that some cell can only be read in."""
-    text = text.filter(text.str.contains(IN_FIGURES["dmy"]))
-    day_first, month_first = read_dates(text, "dmy").is_not_null(), read_dates(text, "mdy").is_not_null()
-    shown = {"dmy": day_first & ~month_first, "mdy": month_first & ~day_first}
-    return {order for order, cells in shown.items() if cells.any()}
+def _hour() -> pl.Expr:
+    """The hour on the 24-hour clock."""
+    hour = _number("hour")
+    am_pm = pl.col("am_pm")
+    return pl.when(am_pm.is_null()).then(hour).otherwise(hour % 12 + 12 * (am_pm == "pm"))
 
 
-def as_datetimes(days: pl.Series) -> pl.Series:
-    moments = (days * MICROSECONDS_A_DAY).round().cast(pl.Int64).cast(pl.Datetime("us"))
+def _zone_offset_minutes() -> pl.Expr:
+    sign = pl.when(pl.col("zone_hours").str.starts_with("-")).then(-1).otherwise(1)
+    return _number("zone_hours") * 60 + _number("zone_minutes") * sign
+
+
+def date_orders_shown(text: pl.Series) -> set[DateOrder]:
+    """The orders that some cell can only be read in.
+
+    >>> date_orders_shown(pl.Series(["01/02/2024", "31/01/2024"]))
+    {'dmy'}
+    >>> date_orders_shown(pl.Series(["01/02/2024", "2024-01-31"]))
+    set()
+    """
+    text = text.filter(text.str.contains(DATES_BY_ORDER["dmy"]))  # both orders' patterns match the same cells
+    fits_day_first = read_dates(text, "dmy").is_not_null()
+    fits_month_first = read_dates(text, "mdy").is_not_null()
+    shown: set[DateOrder] = set()
+    if (fits_day_first & ~fits_month_first).any():
+        shown.add("dmy")
+    if (fits_month_first & ~fits_day_first).any():
+        shown.add("mdy")
+    return shown
+
+
+def datetimes_to_days(moments: pl.Series) -> pl.Series:
+    """Days since 1970, from polars dates or datetimes."""
+    return moments.cast(pl.Datetime("us")).dt.epoch("us") / MICROSECONDS_PER_DAY
+
+
+def days_to_datetimes(days: pl.Series) -> pl.Series:
+    """Days since 1970 as polars datetimes, or as dates if none has a time of day.
+
+    >>> days_to_datetimes(pl.Series([30.0, None])).to_list()
+    [datetime.date(1970, 1, 31), None]
+    """
+    moments = (days * MICROSECONDS_PER_DAY).round().cast(pl.Int64).cast(pl.Datetime("us"))
     return moments.cast(pl.Date) if (days == days.floor()).all() else moments

@@ -1,93 +1,187 @@
-"""Guessing the type of each column, and which columns are of no use to a model."""
+"""Inferring the type of each column, and which columns are of no use to a model."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from nearkin.runtime.progress import note
-from nearkin.tables.dates import read_dates
-from nearkin.tables.numbers import NUMBER_BLANKS, read_numbers
-from nearkin.tables.parse import GUESS_FROM, ColumnParser, share_read
-from nearkin.tables.raw import RawBatch, ReadOptions
-from nearkin.tables.spelling import blanked, find_column, tidy
+from nearkin.tables.conventions import DATES, NUMBERS
+from nearkin.tables.numbers import NUMBER_BLANKS
+from nearkin.tables.parse import ColumnParser, sample_step
+from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, is_unusable
+from nearkin.tables.spelling import blanks_to_null, find_column, tidy
 from nearkin.tables.table import CONSTANT, DROPPED, EMPTY, IDENTIFIER, Column, ColumnType, Table
 
+# Numbers and dates. The rest of such a column's cells are refused when it is read.
+MIN_READABLE_SHARE = 0.5
+DIGITS = r"^\d+$"
+DIGITS_OF_A_CODE = r"^(?:0\d+|\d{16,})$"  # leading zeros, or more digits than a float keeps
+
+# Categories that are partly numbers, such as 1, 2 and 3+.
+MAX_LEVELS = 12
+MIN_CELLS_PER_LEVEL = 3  # a rarer word among numbers is more likely a slip
+MAX_NUMERIC_SHARE_OF_LEVELS = 0.95
+
+# Free text, which also has over `MAX_LEVELS` distinct cells.
+MIN_MEAN_WORDS = 2.8
+MIN_DISTINCT_SHARE_OF_TEXT = 0.05
+
+# IDs, known by the column's name.
 ID_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|uuid|guid)(?:$|[\W_])|^(?:index|row|rownames|unnamed: \d+|e-?mail)$"
-    r"|^(?:customer|cust|client|account|user|member|contact|donor|row|record|order|phone)[\W_]?(?:id|key|no|nr|num|number|code|ref|#)\.?$)"
-    r"|[a-z]I[Dd]$"
+    r"""
+    (?i:
+        (?:^|[\W_]) (?:id|uuid|guid) (?:$|[\W_])            # id, Order ID, uuid_v4
+      | ^(?:index|row|rownames|unnamed:\ \d+|e-?mail)$      # row numbers from pandas or R; an address
+      | ^(?:customer|cust|client|account|user|member|contact|donor|row|record|order|phone)
+        [\W_]? (?:id|key|no|nr|num|number|code|ref|\#) \.?$  # custno, Account No.
+      | ^(?:customer|client|account|user|member|donor)$
+    )
+    | [a-z]I[Dd]$                                           # storeId, but not paid
+    """,
+    re.VERBOSE,
 )
-BARE_ID_NAME = re.compile(r"(?i)customer|client|account|user|member|donor")
-MOST_ROWS_PER_ID = 30  # a code that is shared more widely, such as a shop's, is a category
+MIN_DISTINCT_IDS = 10
+MAX_ROWS_PER_ID = 30  # a code that is shared more widely, such as a shop's, is a category
+
+# IDs, known by their cells.
+MIN_ROWS_FOR_UNIQUE_LABELS = 20
+MIN_DISTINCT_SHARE_OF_IDS = 0.9
+MIN_ROWS_FOR_ROW_NUMBERS = 50
 
 
-def guess_kind(series: pl.Series) -> str:
-    """The type that the cells' form suggests. Codes, such as IDs, are categories here."""
-    if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
-        return "ignored"
-    if series.dtype in (pl.Date, pl.Datetime):
-        return "date"
-    if series.dtype != pl.String:
-        return "number" if series.dtype.is_numeric() or series.dtype.is_temporal() else "category"
-    filled = series.filter(series.str.len_bytes() > 0)
-    text = tidy(filled.gather_every(1 + len(filled) // GUESS_FROM)).drop_nulls()
-    values = blanked(text, NUMBER_BLANKS).drop_nulls()
-    if not len(values):
-        return "category"
-    if values.str.contains(r"^(?:0\d+|\d{16,})$").any() and values.str.contains(r"^\d+$").all():
-        return "category"  # leading zeros, or more digits than a float keeps
-    numeric = share_read(values, read_numbers, ".,")
-    if numeric >= 0.5:
-        rarest = values.value_counts()[:, 1].min()
-        levels = numeric < 0.95 and values.n_unique() <= 12 and rarest >= 3  # type: ignore[operator]
-        if levels:
-            mix = "a few numbers with words, such as 1, 2 and 3+"
-            note(f"Column {series.name!r} mixes {mix}, so it is read as categories.")
-        return "category" if levels else "number"
-    if share_read(values, read_dates, ("dmy", "mdy")) >= 0.5:
-        return "date"
-    words: float = values.str.count_matches(r"\s+").mean() + 1  # type: ignore[operator, assignment]
-    return "text" if words >= 2.8 and values.n_unique() > max(12, 0.05 * len(values)) else "category"
+def infer_table(batch: RawBatch, options: ReadOptions, skip: Collection[str] = ()) -> Table:
+    """Every column but those to `skip`, as the type that `options` give it or that its name and cells suggest.
 
+    Each column is removed from `batch` once it is typed, so that a large table is not held twice.
 
-def _inferred(typist: ColumnParser, name: str) -> Column:
-    kind = guess_kind(series := typist.cells.frame[name])
-    if kind == "ignored":
-        return typist.read(ColumnType(name, kind))
-    if kind in ("number", "category") and (ID_NAME.search(name) or BARE_ID_NAME.fullmatch(name)):
-        numbers, distinct = typist.plain_numbers(name), series.n_unique()
-        if numbers is None or not (numbers % 1 > 0).any():
-            if distinct >= min(10, len(series)) and len(series) <= MOST_ROWS_PER_ID * distinct:
-                return typist.read(ColumnType(name, "ignored", reason=IDENTIFIER))
-            kind = "category"
-    column = typist.read(ColumnType(name, kind))
-    known = column.values[~column.missing]
-    if not len(known) or (len(known) == len(series) and known.min() == known.max()):
-        return replace(column, type=ColumnType(name, "ignored", reason=CONSTANT if len(known) else EMPTY))
-    if kind == "category":
-        one_each = len(known) >= 20 and known.max() + 1 > 0.9 * len(known)
-    else:  # a run of row numbers, beside something else to learn from
-        run = kind == "number" and len(known) >= 50 and np.ptp(known) == len(known) - 1 and not series.dtype.is_float()
-        one_each = run and typist.width > 2 and len(np.unique(known)) == len(known)
-    return typist.read(ColumnType(name, "ignored", reason=IDENTIFIER)) if one_each else column
-
-
-def infer_table(cells: RawBatch, reading: ReadOptions, skip: Iterable[str] = ()) -> Table:
-    """Each column is taken out of `cells` once it is typed, so that a large table is not held twice."""
-    names, rows, typist = cells.frame.columns, len(cells.frame), ColumnParser(cells, reading)
-    chosen = {find_column(name, names): kind for name, kind in reading.types.items()}
+    >>> frame = pl.DataFrame({"customer_id": ["1", "2", "3"], "spent": ["$5", "$7", ""], "shop": ["A", "A", "A"]})
+    >>> [(column.kind, column.reason) for column in infer_table(RawBatch(frame), ReadOptions()).types]
+    [('ignored', 'an ID'), ('number', None), ('ignored', 'constant')]
+    """
+    names = batch.frame.columns
+    n_rows = len(batch.frame)
+    parser = ColumnParser(batch, options)
+    given_kinds = {find_column(name, names): kind for name, kind in options.types.items()}
     columns = {}
     for name in names:
         if name in skip:
             continue
-        if name in chosen:
-            columns[name] = typist.read(
-                ColumnType(name, chosen[name], reason=DROPPED if chosen[name] == "ignored" else None)
-            )
+        if kind := given_kinds.get(name):
+            columns[name] = parser.read(ColumnType(name, kind, reason=DROPPED if kind == "ignored" else None))
         else:
-            columns[name] = _inferred(typist, name)
-        cells.frame.drop_in_place(name)
-    return Table(columns, rows)
+            columns[name] = _infer_column(parser, name)
+        batch.frame.drop_in_place(name)
+    return Table(columns, n_rows)
+
+
+def guess_kind(series: pl.Series) -> ColumnKind:
+    """The type that the form of the cells suggests. Codes, such as IDs, are categories here.
+
+    >>> guess_kind(pl.Series(["$1,200", "35", "n/a"])), guess_kind(pl.Series(["31 Jan 2024", "2024-02-01"]))
+    ('number', 'date')
+    >>> guess_kind(pl.Series(["Bern", "Basel"])), guess_kind(pl.Series(["01234", "56789"]))
+    ('category', 'category')
+    >>> guess_kind(pl.Series([f"asked about order {number}" for number in range(20)]))
+    'text'
+    """
+    if is_unusable(series.dtype):
+        return "ignored"
+    if series.dtype in (pl.Date, pl.Datetime):
+        return "date"
+    if series.dtype.is_numeric() or series.dtype.is_temporal():
+        return "number"
+    if series.dtype == pl.String:
+        return _guess_kind_of_text(series)
+    return "category"
+
+
+def _guess_kind_of_text(series: pl.Series) -> ColumnKind:
+    sample = _sample_of_filled_cells(series)
+    if sample.is_empty() or _are_digit_codes(sample):
+        return "category"
+    numeric_share = NUMBERS.share_readable(sample)
+    if numeric_share >= MIN_READABLE_SHARE:
+        if numeric_share < MAX_NUMERIC_SHARE_OF_LEVELS and _has_few_common_levels(sample):
+            mix = "a few numbers with words, such as 1, 2 and 3+"
+            note(f"Column {series.name!r} mixes {mix}, so it is read as categories.")
+            return "category"
+        return "number"
+    if DATES.share_readable(sample) >= MIN_READABLE_SHARE:
+        return "date"
+    return "text" if _is_free_text(sample) else "category"
+
+
+def _sample_of_filled_cells(series: pl.Series) -> pl.Series:
+    """Tidy cells from all along the column, less any that may stand for a blank."""
+    filled = series.filter(series.str.len_bytes() > 0)
+    sample = tidy(filled.gather_every(sample_step(len(filled))))
+    return blanks_to_null(sample, NUMBER_BLANKS).drop_nulls()
+
+
+def _are_digit_codes(sample: pl.Series) -> bool:
+    """Whether the cells are all digits, and some would be changed by reading them as numbers."""
+    return sample.str.contains(DIGITS_OF_A_CODE).any() and sample.str.contains(DIGITS).all()
+
+
+def _has_few_common_levels(sample: pl.Series) -> bool:
+    counts = sample.unique_counts()
+    return len(counts) <= MAX_LEVELS and (counts >= MIN_CELLS_PER_LEVEL).all()
+
+
+def _is_free_text(sample: pl.Series) -> bool:
+    """Whether the cells are varied, and of about three words or more."""
+    mean_words = sample.str.count_matches(r"\s+").to_numpy().mean() + 1
+    is_varied = sample.n_unique() > max(MAX_LEVELS, MIN_DISTINCT_SHARE_OF_TEXT * len(sample))
+    return mean_words >= MIN_MEAN_WORDS and is_varied
+
+
+def _infer_column(parser: ColumnParser, name: str) -> Column:
+    """Read a column as the type that it seems to be, or as ignored if it is an ID, constant or empty."""
+    series = parser.batch.frame[name]
+    kind = guess_kind(series)
+    if kind == "ignored":
+        return parser.read(ColumnType(name, kind))
+    as_identifier = ColumnType(name, "ignored", reason=IDENTIFIER)
+
+    if kind in ("number", "category") and ID_NAME.search(name) and not _has_fractions(parser, name):
+        if _has_few_rows_per_value(series):
+            return parser.read(as_identifier)
+        kind = "category"
+
+    column = parser.read(ColumnType(name, kind))
+    known = column.values[~column.missing]
+    if len(known) == 0:
+        return replace(column, type=ColumnType(name, "ignored", reason=EMPTY))
+    if len(known) == len(series) and known.min() == known.max():
+        return replace(column, type=ColumnType(name, "ignored", reason=CONSTANT))
+    if kind == "category" and _are_nearly_all_distinct(known):
+        return parser.read(as_identifier)
+    has_other_features = parser.n_columns > 2  # besides this column and a target
+    if kind == "number" and has_other_features and not series.dtype.is_float() and _are_row_numbers(known):
+        return parser.read(as_identifier)
+    return column
+
+
+def _has_fractions(parser: ColumnParser, name: str) -> bool:
+    numbers = parser.plain_numbers(name)
+    return numbers is not None and bool((numbers % 1 > 0).any())
+
+
+def _has_few_rows_per_value(series: pl.Series) -> bool:
+    n_distinct = series.n_unique()
+    return n_distinct >= min(MIN_DISTINCT_IDS, len(series)) and len(series) <= MAX_ROWS_PER_ID * n_distinct
+
+
+def _are_nearly_all_distinct(codes: np.ndarray) -> bool:
+    """Whether nearly every row has a category of its own."""
+    n_distinct = codes.max() + 1
+    return len(codes) >= MIN_ROWS_FOR_UNIQUE_LABELS and n_distinct > MIN_DISTINCT_SHARE_OF_IDS * len(codes)
+
+
+def _are_row_numbers(numbers: np.ndarray) -> bool:
+    """Whether the numbers, in any order, are a run such as 1 to n."""
+    n_rows = len(numbers)
+    return n_rows >= MIN_ROWS_FOR_ROW_NUMBERS and np.ptp(numbers) == n_rows - 1 and len(np.unique(numbers)) == n_rows

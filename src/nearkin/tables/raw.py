@@ -1,16 +1,16 @@
 """A table's cells before they are typed, and the options that say how to read them."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union, get_args
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal, TypeAlias, Union, get_args
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
 from nearkin.runtime.errors import InputError, require, require_one_of
-from nearkin.tables.spelling import check_distinct, tidy_name
+from nearkin.tables.spelling import check_distinct, default_name, tidy_name
 
 if TYPE_CHECKING:
     import pandas
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 ColumnKind: TypeAlias = Literal["number", "category", "date", "text", "ignored"]
 DecimalMark: TypeAlias = Literal[".", ","]
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
+Convention: TypeAlias = DecimalMark | DateOrder  # what must be known to read 1,234 or 01/02/2024
 
 ColumnLike: TypeAlias = pl.Series | ArrayLike | Sequence[object]  # a list may mix cells of any type
 TableLike: TypeAlias = Union[
@@ -33,19 +34,24 @@ TableLike: TypeAlias = Union[
 ]
 
 KINDS: tuple[ColumnKind, ...] = get_args(ColumnKind)
+DECIMAL_MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
+
+MAX_QUOTED_CHARS = 60  # of a cell or a line, in a message
 
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """What the user says about how to read a table. `read.READ_OPTION_DOCS` describes each field."""
+
     encoding: str = "utf-8"
-    decimal: str | None = None
-    date_order: str | None = None
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
     sheet: str | None = None
-    types: Mapping[str, str] = field(default_factory=dict)
+    types: Mapping[str, ColumnKind] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        require(self.decimal in (None, ".", ","), "decimal", "'.' or ','", self.decimal)
+        require(self.decimal in (None, *DECIMAL_MARKS), "decimal", "'.' or ','", self.decimal)
         require(self.date_order in (None, *DATE_ORDERS), "date_order", "'dmy' or 'mdy'", self.date_order)
         require(isinstance(self.types, Mapping), "types", "a dict from column to type", self.types)
         for name, kind in self.types.items():
@@ -54,50 +60,83 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class RawBatch:
-    """Some consecutive rows of a table. Text files give text throughout; other sources keep their own types."""
+    """Some consecutive rows of a table. Text files and workbooks give text throughout; others keep their own types."""
 
     frame: pl.DataFrame
-    first_row: int = 0
-    locate: Callable[[int], str] = lambda row: f"row {row + 1}"  # from a row of the whole table to words for the user
-    separator: str | None = None
+    first_row: int = 0  # the index of `frame`'s first row in the whole table
+    locate: Callable[[int], str] = lambda row: f"row {row + 1}"  # from such an index to words, such as "line 7"
+    separator: str | None = None  # between the fields, if the source is a text file
 
     def refuse(self, column: str, row: int, problem: str) -> InputError:
-        value = str(self.frame[column][row])
-        return InputError(f"Column {column!r}, {self.locate(self.first_row + row)}: {value[:60]!r} {problem}")
+        """The error to raise about one cell, which says where it is and quotes it. `row` indexes `frame`."""
+        cell = str(self.frame[column][row])[:MAX_QUOTED_CHARS]
+        return InputError(f"Column {column!r}, {self.locate(self.first_row + row)}: {cell!r} {problem}")
 
 
-def from_memory(table: Any) -> RawBatch:
-    """From a pandas, polars or Arrow frame, a dict of columns, or a 2-D array."""
-    pandas = sys.modules.get("pandas")
+def concat_batches(batches: list[RawBatch]) -> RawBatch:
+    """Consecutive batches as one, which is refused if it has no rows."""
+    if not any(len(batch.frame) for batch in batches):
+        raise InputError("The table has no rows.")
+    return replace(batches[0], frame=pl.concat([batch.frame for batch in batches], how="vertical_relaxed"))
+
+
+def is_unusable(dtype: pl.DataType) -> bool:
+    """Whether cells of this type are lists, records, bytes or objects, which have no form as a number or as text."""
+    return dtype.is_nested() or dtype in (pl.Binary, pl.Object)
+
+
+def from_memory(table: TableLike) -> RawBatch:
+    """The cells of a pandas, polars or Arrow frame, a dict of columns, or a 2-D array.
+
+    >>> from_memory({" age ": [31, 45], "": ["Bern", None]}).frame.to_dict(as_series=False)
+    {'age': [31, 45], 'column_2': ['Bern', None]}
+    >>> from_memory([[31, "Bern"], [45, "Basel"]]).frame.columns
+    ['x0', 'x1']
+    """
+    columns = [
+        series.alias(tidy_name(name) or default_name(index)) for index, (name, series) in enumerate(_columns_of(table))
+    ]
+    check_distinct(series.name for series in columns)
+    return RawBatch(pl.DataFrame(columns))
+
+
+def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series]]:
+    """Each column with its name as given, which may be empty, repeated or no string."""
+    pandas = sys.modules.get("pandas")  # optional, and already imported by whoever has one of its frames
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
     if pandas and isinstance(table, pandas.DataFrame):
-        columns = [(name, as_series(table.iloc[:, number])) for number, name in enumerate(table.columns)]
-    elif isinstance(table, Mapping):
-        columns = [(name, as_series(values)) for name, values in table.items()]
-    elif hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
-        columns = [(series.name, series) for series in pl.DataFrame(table)]
-    else:
-        array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
-        require(array.ndim == 2, "X", "a data frame or a 2-D array", type(table))
-        columns = [(f"x{number}", as_series(values)) for number, values in enumerate(array.T)]
-    names = [tidy_name(name) or f"column_{number + 1}" for number, (name, _) in enumerate(columns)]
-    check_distinct(names)
-    return RawBatch(pl.DataFrame([series.alias(name) for name, (_, series) in zip(names, columns, strict=True)]))
+        return [(name, as_series(values)) for name, values in table.items()]
+    if isinstance(table, Mapping):
+        return [(name, as_series(values)) for name, values in table.items()]
+    if hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
+        return [(series.name, series) for series in pl.DataFrame(table)]
+    array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
+    require(array.ndim == 2, "X", "a data frame or a 2-D array", type(table))
+    return [(f"x{index}", as_series(values)) for index, values in enumerate(array.T)]
 
 
-def as_series(values: Any) -> pl.Series:
+def as_series(values: ColumnLike) -> pl.Series:
+    """One column of any library, or a list, as a polars series. Cells of mixed types become text.
+
+    >>> as_series([1, None, 3]).to_list(), as_series([1, "many"]).to_list()
+    ([1, None, 3], ['1', 'many'])
+    """
     if isinstance(values, pl.Series):
         return values
-    if not hasattr(values, "dtype"):
-        values = np.array(values, dtype=object)
-    if isinstance(values, np.ndarray) and values.dtype.kind not in "O":
-        return pl.Series(values)
-    kind = str(getattr(getattr(values.dtype, "categories", values), "dtype", ""))
-    if kind.startswith(("period", "interval")):  # pandas' own types, which polars cannot look into
-        values = values.astype(str).where(values.notna(), None)
+    array = values if hasattr(values, "dtype") else np.array(values, dtype=object)
+    if isinstance(array, np.ndarray) and array.dtype.kind != "O":
+        return pl.Series(array)
+    return _through_arrow(array)
+
+
+def _through_arrow(values: "pandas.Series") -> pl.Series:
+    """Convert a pandas column, or an array of objects, with the type and the blanks that Arrow finds in it."""
     import pyarrow
 
+    cells = getattr(values.dtype, "categories", values)
+    if str(getattr(cells, "dtype", "")).startswith(("period", "interval")):  # types that polars cannot look into
+        values = values.astype(str).where(values.notna(), None)
     try:
         return pl.Series(pyarrow.array(values, from_pandas=True))
     except (pyarrow.ArrowException, OverflowError):  # mixed Python objects, which are then typed like text

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from nearkin.runtime.docstrings import entries
-from nearkin.tables.infer import infer_table
+from nearkin.runtime.docstrings import entries, shared_docs
+from nearkin.tables.infer import DIGITS, infer_table
 from nearkin.tables.io.files import read_raw
-from nearkin.tables.raw import ReadOptions
+from nearkin.tables.raw import ColumnKind, DateOrder, DecimalMark, ReadOptions
 from nearkin.tables.spelling import tidy
+from nearkin.tables.table import Column
 
 READ_OPTION_DOCS = entries("""
     encoding : str, default="utf-8"
@@ -28,30 +29,79 @@ READ_OPTION_DOCS = entries("""
 """)
 
 
+@shared_docs(READ_OPTION_DOCS)
 def read_table(
-    path: str | os.PathLike,
+    path: str | os.PathLike[str],
     *,
     encoding: str = "utf-8",
-    decimal: str | None = None,
-    date_order: str | None = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
     sheet: str | None = None,
-    types: Mapping[str, str] | None = None,
+    types: Mapping[str, ColumnKind] | None = None,
 ) -> pl.DataFrame:
-    """Read CSV or TSV (also gzipped), Parquet or xlsx into a typed polars frame, or refuse it with the cause.
+    """Read a CSV, TSV, Parquet or xlsx file into a typed polars frame, or refuse it with the cause.
 
-    `decimal` ("." or ",") and `date_order` ("dmy" or "mdy") settle what the file leaves ambiguous.
-    `types` maps a column to "number", "category", "date", "text" or "ignored".
+    The file may be as people save it: with any usual separator, titles above the header, totals at the foot, decimal
+    commas, currency, and dates in many spellings. docs/files.md lists them. What is left out is noted on the
+    "nearkin" logger.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file, whose suffix gives its format, or a folder of Parquet files. CSV and TSV may be gzipped.
+    {encoding}
+    {decimal}
+    {date_order}
+    {sheet}
+    {types}
+
+    Returns
+    -------
+    polars.DataFrame
+        Every column of the file, with null for a blank. Text that holds numbers or dates is converted, and each
+        category gets its commonest spelling. A Parquet column that is not text keeps its type, unless `types` names it.
+
+    Raises
+    ------
+    ValueError
+        If the file is malformed or ambiguous. The message names the column, the line and the remedy.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from nearkin import read_table
+    >>> lines = ["id;spent;joined", "007;1.200,50 €;31.01.2024", "008;n/a;01.02.2024"]
+    >>> _ = Path("customers.csv").write_text("\\n".join(lines), encoding="utf-8")
+    >>> read_table("customers.csv").rows()
+    [('007', 1200.5, datetime.date(2024, 1, 31)), ('008', None, datetime.date(2024, 2, 1))]
+
+    Where no cell shows whether the day or the month comes first, say which:
+
+    >>> _ = Path("visits.csv").write_text("day\\n01/02/2024\\n03/04/2024\\n")
+    >>> read_table("visits.csv", date_order="mdy")["day"].to_list()
+    [datetime.date(2024, 1, 2), datetime.date(2024, 3, 4)]
     """
-    reading = ReadOptions(encoding, decimal, date_order, sheet, types or {})
-    cells = read_raw(path, reading)
-    columns, frame = [], cells.frame.clone()
-    for name, column in infer_table(cells, reading).columns.items():
-        given = frame[name]
-        series = column.series() if given.dtype == pl.String or name in reading.types else given
-        if series.dtype == given.dtype == pl.String and series.str.contains(r"^\d+$").any():
-            series = tidy(given)  # a model takes 007 and 7 for one category, but they are not one cell
-        if series.dtype == pl.String and column.type.kind == "ignored":
-            whole = series.cast(pl.Int64, strict=False)
-            series = whole if whole.cast(pl.String).equals(series) and series.count() else series
-        columns.append(series)
-    return pl.DataFrame(columns)
+    options = ReadOptions(encoding, decimal, date_order, sheet, types or {})
+    batch = read_raw(path, options)
+    raw_frame = batch.frame.clone()  # `infer_table` empties the batch
+    table = infer_table(batch, options)
+    return pl.DataFrame(
+        [_output_series(column, raw_frame[name], name in options.types) for name, column in table.columns.items()]
+    )
+
+
+def _output_series(column: Column, raw: pl.Series, has_given_type: bool) -> pl.Series:
+    """One column of the result, from its typed form and its `raw` cells."""
+    is_raw_text = raw.dtype == pl.String
+    series = column.series() if is_raw_text or has_given_type else raw
+    if series.dtype != pl.String:
+        return series
+    if is_raw_text and series.str.contains(DIGITS).any():
+        series = tidy(raw)  # a model takes 007 and 7 for one category, but they are not one cell
+    return _as_integers_if_lossless(series) if column.type.kind == "ignored" else series
+
+
+def _as_integers_if_lossless(text: pl.Series) -> pl.Series:
+    """IDs as integers, unless that changes how one is written."""
+    integers = text.cast(pl.Int64, strict=False)
+    return integers if text.count() and integers.cast(pl.String).equals(text) else text

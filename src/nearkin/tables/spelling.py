@@ -1,58 +1,112 @@
-"""When two pieces of text are the same name or value."""
+"""When two pieces of text are the same column name, or the same value.
+
+To *tidy* text is to remove what nobody sees, such as stray spaces. A *key* goes further, and is only for comparing.
+"""
 
 import difflib
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Iterable
 
 import polars as pl
 
 from nearkin.runtime.errors import InputError
 
+# What stands for a blank in any column, in lower case. The last is the \N of database dumps.
 BLANKS = ["", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "#null!", "\\n"]
-INVISIBLE = "[\u200b\ufeff\u00ad]"
-UNTIDY = "[^ -~]|^ | $"
-KEY = pl.first().str.to_uppercase().str.to_lowercase().str.replace(r"^0*([0-9]+)(?:[.,]00?)?$", "$1")
-KEY = KEY.str.replace_all(r"\s+", " ").str.replace("^true$", "yes").str.replace("^false$", "no")
+
+INVISIBLE = "[\u200b\ufeff\u00ad]"  # zero-width space, byte-order mark, soft hyphen
+MAY_BE_UNTIDY = "[^ -~]|^ | $"  # anything but printable ASCII, or a space at either end
+QUOTED_AFTER_SPACE = r'^\s+"(.*)"\s*$'  # a CSV reader leaves the quotation marks in `Smith, "Bern"`
+PADDED_INTEGER = r"^0*([0-9]+)(?:[.,]00?)?$"  # 007, 7.0 or 7,00, of which 7 is captured
+
+VALUE_KEY = (
+    pl.first()
+    .str.to_uppercase()  # first, so that ß and SS come out alike
+    .str.to_lowercase()
+    .str.replace(PADDED_INTEGER, "$1")
+    .str.replace_all(r"\s+", " ")
+    .str.replace("^true$", "yes")
+    .str.replace("^false$", "no")
+)
+
+MAX_LISTED_COLUMNS = 30  # in a message
 
 
-def tidy_name(name: object) -> str:
-    return " ".join(unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").replace("\u200b", "").split())
+def tidy_name(name: Hashable) -> str:
+    r"""A column's name in one Unicode form, with single spaces and nothing invisible.
+
+    >>> tidy_name("\ufeff Last\n order ")
+    'Last order'
+    """
+    text = unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").replace("\u200b", "")
+    return " ".join(text.split())
 
 
-def name_key(name: object) -> str:
+def name_key(name: Hashable) -> str:
+    """The form in which column names are compared.
+
+    >>> name_key("Last Order"), name_key("LAST_ORDER")
+    ('last_order', 'last_order')
+    """
     return tidy_name(name).casefold().replace(" ", "_")
 
 
-def tidy(cells: pl.Series) -> pl.Series:
-    """Text in one Unicode form, without stray spaces, and null where it stands for a blank."""
-    if cells.str.contains(UNTIDY).any():
-        cells = cells.str.normalize("NFC").str.replace_all(INVISIBLE, "").str.replace(r'^\s+"(.*)"\s*$', "$1")
-        cells = cells.str.strip_chars()
-    return blanked(cells, BLANKS)
+def default_name(index: int) -> str:
+    """The name of a column that has none."""
+    return f"column_{index + 1}"
 
 
-def blanked(text: pl.Series, blanks: list[str]) -> pl.Series:
-    return text.to_frame().select(pl.when(~pl.first().str.to_lowercase().is_in(blanks)).then(pl.first())).to_series()
+def find_column(wanted: Hashable, names: Collection[str], role: str = "column") -> str:
+    """The one of `names` that the user means by `wanted`. The error calls it by its `role`, such as "target column".
 
-
-def value_keys(text: pl.Series) -> pl.Series:
-    """One spelling for each category of tidy `text`, whatever its case and spacing, or if saved as a number."""
-    return text.to_frame().select(KEY).to_series()
-
-
-def find_column(wanted: object, names: Collection[str], role: str = "column") -> str:
+    >>> find_column("last_order", ["Age", "Last order"])
+    'Last order'
+    >>> find_column("aeg", ["Age", "Last order"])
+    Traceback (most recent call last):
+    nearkin.runtime.errors.InputError: There is no column 'aeg'. Did you mean 'Age'? The columns are: Age, Last order.
+    """
     by_key = {name_key(name): name for name in names}
     if name_key(wanted) in by_key:
         return by_key[name_key(wanted)]
-    close = difflib.get_close_matches(name_key(wanted), list(by_key), 1)
-    listed = ", ".join(list(names)[:30]) + (", …" if len(names) > 30 else "")
-    hint = f"Did you mean {by_key[close[0]]!r}? " if close else ""
+    closest = difflib.get_close_matches(name_key(wanted), list(by_key), n=1)
+    hint = f"Did you mean {by_key[closest[0]]!r}? " if closest else ""
+    listed = ", ".join(list(names)[:MAX_LISTED_COLUMNS])
+    if len(names) > MAX_LISTED_COLUMNS:
+        listed += ", …"
     raise InputError(f"There is no {role} {wanted!r}. {hint}The columns are: {listed}.")
 
 
-def check_distinct(names: list[str]) -> None:
+def check_distinct(names: Iterable[str]) -> None:
+    """Refuse column names that have the same key."""
     seen: set[str] = set()
     for name in names:
         if name_key(name) in seen:
             raise InputError(f"Two columns are named {name!r}. Rename one of them.")
         seen.add(name_key(name))
+
+
+def tidy(cells: pl.Series) -> pl.Series:
+    """Text in one Unicode form, without stray spaces, and null where it stands for a blank.
+
+    >>> tidy(pl.Series([" Bern ", ' "Basel"', "N/A", ""])).to_list()
+    ['Bern', 'Basel', None, None]
+    """
+    if cells.str.contains(MAY_BE_UNTIDY).any():  # most columns are spared the work
+        cells = cells.str.normalize("NFC").str.replace_all(INVISIBLE, "")
+        cells = cells.str.replace(QUOTED_AFTER_SPACE, "$1").str.strip_chars()
+    return blanks_to_null(cells, BLANKS)
+
+
+def blanks_to_null(text: pl.Series, blanks: list[str]) -> pl.Series:
+    """Null where a cell, in lower case, is one of the `blanks`."""
+    is_blank = pl.first().str.to_lowercase().is_in(blanks)
+    return text.to_frame().select(pl.when(~is_blank).then(pl.first())).to_series()
+
+
+def value_keys(text: pl.Series) -> pl.Series:
+    """One spelling for each category of tidy `text`, whatever its case and spacing, or if a spreadsheet rewrote it.
+
+    >>> value_keys(pl.Series(["New  York", "NEW YORK", "007", "7.0", "TRUE", "Yes"])).to_list()
+    ['new york', 'new york', '7', '7', 'yes', 'yes']
+    """
+    return text.to_frame().select(VALUE_KEY).to_series()

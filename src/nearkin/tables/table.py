@@ -1,72 +1,121 @@
-"""Typed columns in NumPy, as the models take them."""
+"""Typed columns in NumPy, as the models take them.
+
+Model files hold the fields of these three classes, and the strings of `ColumnType.kind` and `ColumnType.reason`.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Final, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from nearkin.tables.dates import as_datetimes
+from nearkin.tables.dates import days_to_datetimes
+from nearkin.tables.raw import ColumnKind, Convention
 
-IDENTIFIER, CONSTANT, EMPTY, UNUSABLE, DROPPED = "an ID", "constant", "empty", "of an unusable type", "dropped"
+# Why a column is ignored, in the words that the user is shown.
+IgnoreReason: TypeAlias = Literal["an ID", "constant", "empty", "of an unusable type", "dropped"]
+IDENTIFIER: Final = "an ID"
+CONSTANT: Final = "constant"
+EMPTY: Final = "empty"
+UNUSABLE: Final = "of an unusable type"
+DROPPED: Final = "dropped"
+
+EXACT_INTEGER_LIMIT = 2**53  # a float holds every integer below it
 
 
 @dataclass(frozen=True)
 class ColumnType:
+    """How a column was read, and so how it is to be read in another table."""
+
     name: str
-    kind: str  # one of cells.KINDS
-    convention: str | None = None  # the decimal mark or the date order, where the cells showed it
-    reason: str | None = None  # why it is ignored
+    kind: ColumnKind
+    convention: Convention | None = None  # the decimal mark or the date order, where the cells showed it
+    reason: IgnoreReason | None = None  # only for the kind "ignored"
 
 
 @dataclass(frozen=True)
 class Column:
-    """Numbers and dates (days since 1970) are floats, NaN where missing. Other cells are numbers of `labels`, or -1."""
+    """One typed column, in either of two forms.
+
+    Numbers, dates (days since 1970) and most integer IDs are floats, NaN where missing, with no `labels` or `keys`.
+    Categories, text and other IDs are *labelled*: `values` index `labels` and `keys`, and are -1 where missing.
+
+    >>> labels, keys = pl.Series(["Basel", "Bern"]), pl.Series(["basel", "bern"])
+    >>> city = Column(ColumnType("city", "category"), np.array([1, -1, 0]), labels, keys)
+    >>> city.series().to_list(), city.missing.tolist()
+    (['Bern', None, 'Basel'], [False, True, False])
+    """
 
     type: ColumnType
     values: np.ndarray
-    labels: Any = None  # a polars series, spelled as the user most often does
-    keys: Any = None  # the same, as they are compared
+    labels: pl.Series | None = None  # each distinct value, spelled as the user most often does
+    keys: pl.Series | None = None  # the same values in the form in which they are compared, which is sorted
 
-    def take(self, rows: Any) -> "Column":
-        return replace(self, values=self.values[rows])
+    @property
+    def distinct_labels(self) -> pl.Series:
+        """`labels`, for a caller that knows the column to be labelled."""
+        if self.labels is None:
+            raise TypeError(f"Column {self.type.name!r} has no labels.")
+        return self.labels
+
+    @property
+    def distinct_keys(self) -> pl.Series:
+        """`keys`, for a caller that knows the column to be labelled."""
+        if self.keys is None:
+            raise TypeError(f"Column {self.type.name!r} has no keys.")
+        return self.keys
 
     @property
     def missing(self) -> np.ndarray:
+        """For each row, whether its cell is blank."""
         return np.isnan(self.values) if self.labels is None else self.values < 0
 
+    def take(self, rows: slice | np.ndarray) -> "Column":
+        """Only these rows. Every label is kept, even if none of them has it."""
+        return replace(self, values=self.values[rows])
+
     def series(self) -> pl.Series:
+        """The cells as a user would see them: labels, dates, integers if all are whole, or floats."""
         if self.labels is not None:
-            return self.labels.extend_constant(None, 1).gather(self.values).alias(self.type.name)
+            labels_then_null = self.labels.extend_constant(None, 1)  # so that -1 gives the null
+            return labels_then_null.gather(self.values).alias(self.type.name)
         numbers = pl.Series(self.type.name, self.values, nan_to_null=True)
         if self.type.kind == "date":
-            return as_datetimes(numbers)
+            return days_to_datetimes(numbers)
         known = self.values[~self.missing]
-        return numbers.cast(pl.Int64) if ((known == np.rint(known)) & (np.abs(known) < 2**53)).all() else numbers
+        is_integer = (known == np.rint(known)) & (np.abs(known) < EXACT_INTEGER_LIMIT)
+        return numbers.cast(pl.Int64) if is_integer.all() else numbers
 
 
 @dataclass(frozen=True)
 class Table:
+    """Typed columns of equal length, by name."""
+
     columns: dict[str, Column]
-    rows: int
-
-    def take(self, rows: np.ndarray) -> "Table":
-        return Table({name: column.take(rows) for name, column in self.columns.items()}, len(rows))
-
-    def span(self, rows: slice) -> "Table":
-        return Table({name: column.take(rows) for name, column in self.columns.items()}, rows.stop - rows.start)
-
-    def without(self, *names: str) -> "Table":
-        return Table({name: column for name, column in self.columns.items() if name not in names}, self.rows)
+    rows: int  # how many
 
     @property
     def features(self) -> list[Column]:
+        """The columns that a model may learn from."""
         return [column for column in self.columns.values() if column.type.kind != "ignored"]
 
     @property
     def identifiers(self) -> list[Column]:
+        """The columns that are ignored because they are IDs."""
         return [column for column in self.columns.values() if column.type.reason == IDENTIFIER]
 
     @property
     def types(self) -> list[ColumnType]:
         return [column.type for column in self.columns.values()]
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """A copy of the rows with these indices."""
+        return Table({name: column.take(rows) for name, column in self.columns.items()}, len(rows))
+
+    def span(self, rows: slice) -> "Table":
+        """A view of consecutive rows. The slice must give both its ends, within the table."""
+        return Table({name: column.take(rows) for name, column in self.columns.items()}, rows.stop - rows.start)
+
+    def without(self, *names: str) -> "Table":
+        """The table less these columns."""
+        return Table({name: column for name, column in self.columns.items() if name not in names}, self.rows)
