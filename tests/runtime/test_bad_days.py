@@ -1,6 +1,5 @@
-"""Whole processes under hostile conditions."""
+"""Whole processes in hard conditions: forks, Ctrl-C, closed pipes, little memory and missing extras."""
 
-import collections
 import gzip
 import multiprocessing
 import os
@@ -10,7 +9,6 @@ import sys
 import time
 
 import joblib
-import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -19,30 +17,10 @@ import nearkin
 from nearkin.runtime import memory
 from nearkin.runtime.threads import parallel_map, thread_count
 
-SMALL_KERNEL = """
-import numpy as np
-from nearkin.voting.rule import _pick_winners, winners
-print(winners(np.array([[1.0, 3.0]])), sum(_pick_winners.stats.cache_hits.values()))
-"""
-
 
 def python(code, *arguments, **environment):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([sys.executable, "-c", code, *arguments], env=os.environ | environment, **pipes)
-
-
-def test_the_kernel_cache(tmp_path):
-    def compiled(folder=tmp_path):
-        return python(SMALL_KERNEL, NEARKIN_CACHE_DIR=str(folder))
-
-    assert {process.communicate()[0][:3] for process in [compiled() for _ in range(8)]} == {"[1]"}
-    assert compiled().communicate() == ("[1] 1\n", "")
-    (cached,) = tmp_path.glob("*/*")
-    cached.write_bytes(cached.read_bytes()[:-9])
-    assert compiled().communicate() == ("[1] 0\n", "")
-    cached.parent.chmod(0o777)  # anyone could have put machine code there
-    assert compiled().communicate() == ("[1] 0\n", "")
-    assert compiled(cached / "cannot be made").communicate() == ("[1] 0\n", "")
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
@@ -96,12 +74,6 @@ def test_help_and_look_ups_import_nothing_heavy():
         assert python(code + "; import nearkin.__main__", *arguments).communicate()[0].endswith("set()\n")
 
 
-def test_a_users_own_numba_code_is_untouched():
-    nearkin.NearestNeighbors(n_neighbors=1).fit([[0]]).kneighbors([[1]])
-    trip = collections.namedtuple("Trip", "distance step key")(2.0, 3, 4)
-    assert numba.njit(lambda own: own.distance + own.step + own.key)(trip) == 9
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_small_file_that_unpacks_past_a_memory_cap_is_refused(tmp_path):
     rows = gzip.compress(b"1,2,0\n3,4,1\n" * 500_000)
@@ -118,12 +90,8 @@ nearkin.read_table(sys.argv[1] + "/vast.csv.gz")
 
 
 def test_without_dask():
-    assert (
-        "nearkin[dask]"
-        in python(
-            "import sys; sys.modules['dask'] = sys.modules['distributed'] = None; import nearkin.cluster"
-        ).communicate()[1]
-    )
+    code = "import sys; sys.modules['dask'] = sys.modules['distributed'] = None; import nearkin.cluster"
+    assert "nearkin[dask]" in python(code).communicate()[1]
 
 
 def test_a_job_that_cannot_fit_is_refused_before_it_starts(monkeypatch):

@@ -1,4 +1,7 @@
-"""Measuring many rows at once, one in each lane, with the same bits as `Metric.measure`."""
+"""Measuring a query against BLOCK_ROWS rows at once, one in each lane, with the same bits as `Metric.rdist`.
+
+The rows are stored transposed, so that one load gives the same column of each. A row's *position* is its place there.
+"""
 
 from typing import Any, NamedTuple
 
@@ -9,78 +12,89 @@ from nearkin.jit.simd import Vector, broadcast, load, maximum, minimum, store, t
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import WIDTH, Points, load_row_partial
 
-BLOCK_ROWS = 16  # at a time
+BLOCK_ROWS = 16
 
 
 @hooked
 class Columns(NamedTuple):
-    """Rows as `values[column, position]`, padded so that ROWS can be loaded from any position."""
+    """Rows, transposed."""
 
-    values: np.ndarray
+    values: np.ndarray  # [column, position], padded so that BLOCK_ROWS can be loaded from any position
 
     @hook
-    def facing(self, column: int, position: int, query: Vector) -> Vector:
-        """The values that the query's is compared with."""
+    def load_block(self, column: int, position: int, query_value: Vector) -> Vector:
+        """What the query's value in this column is compared with, for BLOCK_ROWS rows from this position on."""
         return to_float64(load(self.values, column * self.values.shape[1] + position, BLOCK_ROWS))
-
-
-@inline
-def transpose_rows(points: Points, rows: range, block: np.ndarray) -> None:
-    """Copy some rows into `block[column, position]`, which has a multiple of WIDTH positions."""
-    step, last = rows.step, rows.start + (len(rows) - 1) * rows.step
-    for position in range(0, len(rows), WIDTH):
-        row = rows.start + position * step
-        for at in range(0, len(block), WIDTH):
-            a, b = load_row_partial(points, row, at), load_row_partial(points, min(row + step, last), at)
-            c, d = (
-                load_row_partial(points, min(row + 2 * step, last), at),
-                load_row_partial(points, min(row + 3 * step, last), at),
-            )
-            e, f = (
-                load_row_partial(points, min(row + 4 * step, last), at),
-                load_row_partial(points, min(row + 5 * step, last), at),
-            )
-            g, h = (
-                load_row_partial(points, min(row + 6 * step, last), at),
-                load_row_partial(points, min(row + 7 * step, last), at),
-            )
-            square = transpose((a, b, c, d, e, f, g, h))
-            for column in range(WIDTH):
-                if at + column < len(block):
-                    store(block, (at + column) * block.shape[1] + position, square[column])
 
 
 @hooked
 class Boxes(NamedTuple):
-    """Each stands for its point that is nearest to the query."""
+    """Bounding boxes, which can be measured in place of rows: each stands for its point nearest to the query."""
 
     lows: Columns
     highs: Columns
 
-    def facing(self, column: int, position: int, query: Vector) -> Vector:
-        low, high = self.lows.facing(column, position, query), self.highs.facing(column, position, query)
-        return minimum(maximum(query, low), high)
+    def load_block(self, column: int, position: int, query_value: Vector) -> Vector:
+        low = self.lows.load_block(column, position, query_value)
+        high = self.highs.load_block(column, position, query_value)
+        return minimum(maximum(query_value, low), high)
 
 
 @inline
-def _terms(metric: Metric, rows: Any, position: int, queries: np.ndarray, query: int, column: int) -> Any:
-    value = broadcast(queries[unsigned(query), unsigned(column)], BLOCK_ROWS)
-    return metric.terms(rows.facing(column, position, value), value, column)
+def transpose_rows(points: Points, rows: range, block: np.ndarray) -> None:
+    """Copy some rows, normalised, into `block[column, position]`, in squares of WIDTH by WIDTH.
+
+    The caller ensures that `block` has room for `len(rows)` positions, rounded up to a multiple of WIDTH. The spare
+    positions repeat the last row.
+    """
+    step = rows.step
+    last_row = rows.start + (len(rows) - 1) * step
+    for position in range(0, len(rows), WIDTH):
+        row = rows.start + position * step
+        for first_column in range(0, len(block), WIDTH):
+            by_row = (  # written out, because Numba cannot build a tuple in a loop
+                load_row_partial(points, row, first_column),
+                load_row_partial(points, min(row + step, last_row), first_column),
+                load_row_partial(points, min(row + 2 * step, last_row), first_column),
+                load_row_partial(points, min(row + 3 * step, last_row), first_column),
+                load_row_partial(points, min(row + 4 * step, last_row), first_column),
+                load_row_partial(points, min(row + 5 * step, last_row), first_column),
+                load_row_partial(points, min(row + 6 * step, last_row), first_column),
+                load_row_partial(points, min(row + 7 * step, last_row), first_column),
+            )
+            by_column = transpose(by_row)
+            for i in range(WIDTH):
+                if first_column + i < len(block):
+                    store(block, (first_column + i) * block.shape[1] + position, by_column[i])
 
 
 @inline
-def block_rdists(metric: Metric, rows: Any, position: int, queries: np.ndarray, query: int) -> Vector:
-    """The keys between a query and the ROWS `Columns` or `Boxes` from this position on."""
-    columns = queries.shape[1]
-    totals = nothing = zeros_like(_terms(metric, rows, position, queries, query, 0))
-    if columns <= WIDTH:
-        for column in range(columns):
-            totals = metric.fold(totals, _terms(metric, rows, position, queries, query, column))
+def _column_terms(
+    metric: Metric, rows: Columns | Boxes, position: int, queries: np.ndarray, query: int, column: int
+) -> Any:
+    """`metric.terms` of one column, for the rows that `block_rdists` measures."""
+    query_value = broadcast(queries[unsigned(query), unsigned(column)], BLOCK_ROWS)
+    return metric.terms(rows.load_block(column, position, query_value), query_value, column)
+
+
+@inline
+def block_rdists(metric: Metric, rows: Columns | Boxes, position: int, queries: np.ndarray, query: int) -> Vector:
+    """The rdists between `queries[query]` and the BLOCK_ROWS rows or boxes from this position on.
+
+    The caller ensures that `metric.by_column` holds and that `queries` are normalised, and ignores lanes of padding.
+    """
+    n_columns = queries.shape[1]
+    totals = zeros = zeros_like(_column_terms(metric, rows, position, queries, query, 0))
+    if n_columns <= WIDTH:
+        for column in range(n_columns):
+            totals = metric.fold(totals, _column_terms(metric, rows, position, queries, query, column))
         return metric.sums_to_rdist(totals)
+    # Add in the order of `Metric.rdist`: the columns that share one of its lanes, then those sums from first to last.
     for lane in range(WIDTH):
-        sums, column = nothing, lane
-        while column < columns:
-            sums = metric.fold(sums, _terms(metric, rows, position, queries, query, column))
+        sums = zeros
+        column = lane
+        while column < n_columns:
+            sums = metric.fold(sums, _column_terms(metric, rows, position, queries, query, column))
             column += WIDTH
         totals = metric.fold(totals, sums)
     return metric.sums_to_rdist(totals)

@@ -1,5 +1,7 @@
 """Distances between rows of yes and no, packed 64 to a word. Any value but 0 is yes."""
 
+import math
+
 import numpy as np
 
 from nearkin.jit.decorators import hook, inline
@@ -9,59 +11,66 @@ from nearkin.metrics.points import Points
 
 
 class Boolean(Metric):
-    """A function of how many columns are yes in both rows, and in only one or the other."""
+    """A distance that depends only on how many columns are yes in both rows, and in one but not the other."""
 
-    __slots__ = ()
     by_column = False
     relative_cost = 0.125
 
     def prepare(self, values: np.ndarray, n_jobs: int | None = None) -> Points:
-        words = np.zeros((len(values), -(-self.columns // 64) * 8), np.uint8)
-        words[:, : -(-self.columns // 8)] = np.packbits(values != 0, axis=1)
-        return Points(words.view(np.int64))
+        n_words = math.ceil(self.columns / 64)
+        n_bytes = math.ceil(self.columns / 8)
+        packed = np.zeros((len(values), 8 * n_words), np.uint8)
+        packed[:, :n_bytes] = np.packbits(values != 0, axis=1)
+        return Points(packed.view(np.int64))
 
     @hook
-    def from_counts(self, both: int, left: int, right: int) -> float:
+    def from_counts(self, n_both: int, n_row_only: int, n_query_only: int) -> float:
+        """The distance, from the numbers of columns that are yes in both, in the row alone and in the query alone."""
         raise NotImplementedError
 
-    def rdist(self, points: Points, row: int, queries: Points, query: int, coming: int) -> float:
-        both = in_row = in_query = 0
+    def rdist(self, points: Points, row: int, queries: Points, query: int, next_row: int) -> float:
+        n_both = n_row = n_query = 0
         for word in range(points.values.shape[1]):
-            a, b = points.values[row, word], queries.values[query, word]
-            both, in_row, in_query = both + bit_count(a & b), in_row + bit_count(a), in_query + bit_count(b)
-        return self.from_counts(both, in_row - both, in_query - both)
+            a = points.values[row, word]
+            b = queries.values[query, word]
+            n_both += bit_count(a & b)
+            n_row += bit_count(a)
+            n_query += bit_count(b)
+        return self.from_counts(n_both, n_row - n_both, n_query - n_both)
 
 
 @inline
 def _share(part: float, rest: float) -> float:
+    """part / (part + rest), or 0 if both are 0. The caller ensures that both are whole numbers."""
     return part / max(part + rest, 1.0)
 
 
 class Jaccard(Boolean):
-    """`p` is the weight of a disagreement: 1 for Jaccard, ½ for Dice and 2 for Sokal-Sneath."""
+    """The share of mismatches among the columns that are yes in either row."""
 
-    __slots__ = ()
+    mismatch_weight: float = 1.0  # ½ gives the Dice distance, and 2 the Sokal-Sneath
 
-    def from_counts(self, both: int, left: int, right: int) -> float:
-        return _share(2 * self.p * (left + right), 2 * both)
+    def from_counts(self, n_both: int, n_row_only: int, n_query_only: int) -> float:
+        return _share(2 * self.mismatch_weight * (n_row_only + n_query_only), 2 * n_both)  # doubled, to stay whole
 
 
 class RogersTanimoto(Boolean):
-    __slots__ = ()
+    """The share of mismatches among all columns, where a mismatch counts twice."""
 
-    def from_counts(self, both: int, left: int, right: int) -> float:
-        return _share(2 * (left + right), self.columns - left - right)
+    def from_counts(self, n_both: int, n_row_only: int, n_query_only: int) -> float:
+        return _share(2 * (n_row_only + n_query_only), self.columns - n_row_only - n_query_only)
 
 
 class RussellRao(Boolean):
-    __slots__ = ()
+    """The share of columns that are not yes in both rows."""
 
-    def from_counts(self, both: int, left: int, right: int) -> float:
-        return (self.columns - both) / self.columns
+    def from_counts(self, n_both: int, n_row_only: int, n_query_only: int) -> float:
+        return (self.columns - n_both) / self.columns
 
 
 class Yule(Boolean):
-    __slots__ = ()
+    """One minus Yule's coefficient of association, Q."""
 
-    def from_counts(self, both: int, left: int, right: int) -> float:
-        return 2 * _share(left * right, both * (self.columns - both - left - right))
+    def from_counts(self, n_both: int, n_row_only: int, n_query_only: int) -> float:
+        n_neither = self.columns - n_both - n_row_only - n_query_only
+        return 2 * _share(n_row_only * n_query_only, n_both * n_neither)

@@ -1,39 +1,46 @@
-"""The Minkowski family, with optional column weights."""
-
-from typing import Any
+"""The Minkowski family: Manhattan, Euclidean, Chebyshev and any other power, with optional column weights w."""
 
 import numpy as np
 
 from nearkin.jit.decorators import inline, subroutine
+from nearkin.jit.records import derived
 from nearkin.jit.simd import Vector, absolute, broadcast, first_lane, maximum, reduce_max
-from nearkin.metrics.base import HUGE, TINY, UNDERFLOW, Metric, Squared, max_difference
-from nearkin.metrics.points import Points, per_column
+from nearkin.metrics.base import HUGE, TINY, UNDERFLOW, Metric, SumOfSquares, max_difference
+from nearkin.metrics.points import ColumnSpan, Points, per_column
 from nearkin.metrics.vector_math import power
+from nearkin.runtime.types import FloatArray
 
-LEAST_PRECISE = 1e-305  # below this, a product has lost digits
+MIN_PRECISE = 1e-305  # below this, a product has lost digits
 
 
 @inline
-def _unless_lost(distance: float, widest: float) -> float:
-    """Without weights, a distance is at least the widest gap, which is exact however small."""
-    return UNDERFLOW if distance < min(widest, LEAST_PRECISE) else distance
+def _check_underflow(distance: float, largest_difference: float) -> float:
+    """The distance, or UNDERFLOW if weights have pushed it so low that it has lost digits.
+
+    Without weights, a distance is at least the largest difference in any column, which is exact however small.
+    """
+    return UNDERFLOW if distance < min(largest_difference, MIN_PRECISE) else distance
 
 
 class Manhattan(Metric):
-    __slots__ = ()
+    """Σ w·|a - b|."""
+
     box_bound = ball_bound = sparse = True
     norm = 1.0
     relative_cost = 1.0
 
-    def terms(self, a: Vector, b: Vector, columns: Any) -> Vector:
+    def terms(self, a: Vector, b: Vector, columns: ColumnSpan) -> Vector:
         return per_column(self.weights, columns) * absolute(a - b)
 
-    def distance(self, key: float, points: Points, row: int, queries: Points, query: int) -> float:
-        return key if key > LEAST_PRECISE else _unless_lost(key, max_difference(self, points, row, queries, query))
+    def distance(self, rdist: float, points: Points, row: int, queries: Points, query: int) -> float:
+        if rdist > MIN_PRECISE:
+            return rdist
+        return _check_underflow(rdist, max_difference(self, points, row, queries, query))
 
 
 class Chebyshev(Manhattan):
-    __slots__ = ()
+    """The largest |a - b|. Each weight is 0 or 1."""
+
     sparse = False
     norm = np.inf
 
@@ -44,63 +51,84 @@ class Chebyshev(Manhattan):
         return reduce_max(sums)
 
 
-class Minkowski(Metric):
-    """For p > 1, `table` holds the p-th roots of the weights, and `weights` only their signs.
+class SumOfPowers(Metric):
+    """A root of a sum of powers. Where that sum nears the ends of float64, the pair is measured again, rescaled."""
 
-    A power could leave float64's range before its weight brought it back.
+    box_bound = sparse = True
+
+    def distance(self, rdist: float, points: Points, row: int, queries: Points, query: int) -> float:
+        if TINY < rdist < HUGE:
+            return self.rdist_to_dist(rdist)
+        return _rescaled_distance(self, points, row, queries, query)
+
+
+@subroutine
+def _rescaled_distance(metric: SumOfPowers, points: Points, row: int, queries: Points, query: int) -> float:
+    """Measure a pair in units of its largest difference, in which powers cannot leave float64's range."""
+    unit = max_difference(metric, points, row, queries, query)
+    if unit == 0:
+        return 0.0
+    rdist = 0.0
+    for column in range(points.values.shape[1]):
+        # Only a column of weight 0 can exceed 1, and its power must not overflow.
+        difference = min(abs(points.values[row, column] - queries.values[query, column]) / unit, 1.0)
+        rdist += first_lane(metric.terms(broadcast(difference, 1), broadcast(0.0, 1), column))
+    return _check_underflow(unit * metric.rdist_to_dist(rdist), unit)
+
+
+class Minkowski(SumOfPowers):
+    """(Σ w·|a - b|ᵖ)^(1/p), for any finite p above 0.
+
+    For p > 1, a power could leave float64's range before its weight brought it back. So the weights go inside the
+    power, as `weight_roots`, and `weights` holds only their signs.
     """
 
-    __slots__ = ()
-    box_bound = sparse = True
+    p: float
+    weight_roots: FloatArray | None = None  # w^(1/p)
+
     relative_cost = 25.0
 
-    @property
-    def ball_bound(self) -> bool:  # type: ignore[override]
+    @derived
+    def ball_bound(self) -> bool:
         return self.p >= 1
 
-    @property
-    def refuses_extremes(self) -> bool:  # type: ignore[override]
+    @derived
+    def refuses_extremes(self) -> bool:
         return self.p < 1
 
-    def terms(self, a: Vector, b: Vector, columns: Any) -> Vector:
-        return per_column(self.weights, columns) * power(per_column(self.table, columns) * absolute(a - b), self.p)
+    def terms(self, a: Vector, b: Vector, columns: ColumnSpan) -> Vector:
+        difference = per_column(self.weight_roots, columns) * absolute(a - b)
+        return per_column(self.weights, columns) * power(difference, self.p)
 
-    def rdist_to_dist(self, key: float) -> float:
-        return key ** (1 / self.p)
+    def rdist_to_dist(self, rdist: float) -> float:
+        return rdist ** (1 / self.p)
 
     def dist_to_rdist(self, distance: float) -> float:
         return distance**self.p
 
-    def distance(self, key: float, points: Points, row: int, queries: Points, query: int) -> float:
-        return self.rdist_to_dist(key) if TINY < key < HUGE else _rescaled(self, points, row, queries, query)
 
+class Euclidean(SumOfPowers):
+    """√(Σ w·(a - b)²)."""
 
-@subroutine
-def _rescaled(metric: Metric, points: Points, row: int, queries: Points, query: int) -> float:
-    """The distance in units of the widest gap, where the powers cannot leave float64's range."""
-    unit, key = max_difference(metric, points, row, queries, query), 0.0
-    if unit == 0:
-        return 0.0
-    for column in range(points.values.shape[1]):
-        gap = min(abs(points.values[row, column] - queries.values[query, column]) / unit, 1.0)
-        key += first_lane(metric.terms(broadcast(gap, 1), broadcast(0.0, 1), column))
-    return _unless_lost(unit * metric.rdist_to_dist(key), unit)
-
-
-class Euclidean(Minkowski):
-    __slots__ = ()
+    ball_bound = True
     norm = 2.0
-    relative_cost = Manhattan.relative_cost
-    rdist_to_dist, dist_to_rdist = Squared.rdist_to_dist, Squared.dist_to_rdist
+    relative_cost = 1.0
 
-    def terms(self, a: Vector, b: Vector, columns: Any) -> Vector:
+    def terms(self, a: Vector, b: Vector, columns: ColumnSpan) -> Vector:
         return per_column(self.weights, columns) * (a - b) * (a - b)
 
+    rdist_to_dist = SumOfSquares.rdist_to_dist
+    dist_to_rdist = SumOfSquares.dist_to_rdist
 
-class SquaredEuclidean(Squared):
-    __slots__ = ()
+
+class SquaredEuclidean(SumOfSquares):
+    """Σ w·(a - b)², which is its own rdist."""
+
     sparse = True
-    terms, rdist_to_dist, dist_to_rdist = Euclidean.terms, Metric.rdist_to_dist, Metric.dist_to_rdist
+
+    terms = Euclidean.terms
+    rdist_to_dist = Metric.rdist_to_dist
+    dist_to_rdist = Metric.dist_to_rdist
 
     def bounding_metric(self) -> Metric:
         return Euclidean(self.columns, self.weights)

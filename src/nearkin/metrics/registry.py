@@ -1,18 +1,30 @@
-"""From a distance's name and parameters, as scikit-learn and SciPy spell them, to its definition."""
+"""From a distance's name and parameters, as scikit-learn and SciPy spell them, to a `Metric`.
+
+METRICS holds a *factory* for each name: a function of the training rows `X` and of the user's `metric_params`, as
+keywords. It checks them, learns from `X` what they leave out, and returns the `Metric`.
+"""
 
 import inspect
-from collections.abc import Callable
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.boolean import Jaccard, RogersTanimoto, RussellRao, Yule
-from nearkin.metrics.columnwise import BrayCurtis, Canberra, ChiSquared, Gower, Hamming, JensenShannon, NanEuclidean
-from nearkin.metrics.embedded import Correlation, Cosine, Haversine, Hellinger, Mahalanobis
+from nearkin.metrics.distributions import ChiSquared, Hellinger, JensenShannon
+from nearkin.metrics.embedded import Correlation, Cosine
+from nearkin.metrics.haversine import Haversine
+from nearkin.metrics.mahalanobis import Mahalanobis
 from nearkin.metrics.minkowski import Chebyshev, Euclidean, Manhattan, Minkowski, SquaredEuclidean
+from nearkin.metrics.missing_values import Gower, NanEuclidean
+from nearkin.metrics.ratios import BrayCurtis, Canberra, Hamming
 from nearkin.runtime.errors import InputError, require
+from nearkin.runtime.types import FloatArray, Matrix
 
+Factory: TypeAlias = Callable[..., Metric]
+# The keys of METRICS, for type checkers.
 MetricName = Literal[
     "braycurtis",
     "canberra",
@@ -46,99 +58,130 @@ MetricName = Literal[
     "yule",
 ]
 
+MIN_VARIANCE = 1e-300  # its reciprocal must be finite
+EIGENVALUE_TOLERANCE = 1e-9  # a negative eigenvalue within this share of the largest is put down to rounding
 
-def _numbers(X: Any, name: str, given: Any) -> Any:
-    if given is None:
-        return None
+
+def _column_numbers(X: Matrix, name: str, given: ArrayLike) -> FloatArray:
+    """A checked copy of the parameter `name`, which has a number for each column."""
     numbers = np.array(given, dtype=np.float64)
     valid = numbers.shape == X.shape[1:] and np.isfinite(numbers).all() and numbers.min() >= 0
     require(valid, name, f"{X.shape[1]} finite, non-negative numbers, one for each column", given)
     return numbers
 
 
-def _shares(X: Any, w: Any) -> Any:
-    """Weights for a ratio, scaled exactly to at most 1, so that its sums cannot overflow."""
-    weights = _numbers(X, "w", w)
-    return None if weights is None else np.ldexp(weights, -np.frexp(weights.max())[1])
+def _weights(X: Matrix, w: ArrayLike | None) -> FloatArray | None:
+    return None if w is None else _column_numbers(X, "w", w)
 
 
-def _plain(kind: type[Metric], p: float = 2.0) -> Callable:
-    return lambda X: kind(X.shape[1], p=p)
+def _ratio_weights(X: Matrix, w: ArrayLike | None) -> FloatArray | None:
+    """Weights for a ratio, scaled to at most 1 so that its sums cannot overflow. A power of two does that exactly."""
+    weights = _weights(X, w)
+    if weights is None:
+        return None
+    _, exponent = np.frexp(weights.max())
+    return np.ldexp(weights, -exponent)
 
 
-def _weighted(kind: type[Metric]) -> Callable:
-    return lambda X, w=None: kind(X.shape[1], _numbers(X, "w", w))
+def _plain(metric_class: type[Metric]) -> Factory:
+    """The factory for a distance that takes no parameter."""
+    return lambda X: metric_class(X.shape[1])
 
 
-def _minkowski(X: Any, p: Any = 2, w: Any = None) -> Metric:
+def _weighted(metric_class: type[Metric]) -> Factory:
+    """The factory for a distance whose only parameter is the column weights, `w`."""
+    return lambda X, w=None: metric_class(X.shape[1], _weights(X, w))
+
+
+def _minkowski(X: Matrix, p: float = 2, w: ArrayLike | None = None) -> Metric:
+    """The powers 1, 2 and infinity have quicker classes of their own."""
     require(isinstance(p, int | float | np.number) and p > 0, "p", "a number above 0", p)
-    weights = _numbers(X, "w", w)
-    if p == np.inf and weights is not None:
-        weights = np.sign(weights)
-    kind = {1: Manhattan, 2: Euclidean, np.inf: Chebyshev}.get(p, Minkowski)
-    if kind is Minkowski and p > 1 and weights is not None:
-        return Minkowski(X.shape[1], np.sign(weights), float(p), table=weights ** (1 / p))
-    return kind(X.shape[1], weights, float(p))
+    n_columns = X.shape[1]
+    weights = _weights(X, w)
+    if p == 1:
+        return Manhattan(n_columns, weights)
+    if p == 2:
+        return Euclidean(n_columns, weights)
+    if p == np.inf:
+        return Chebyshev(n_columns, None if weights is None else np.sign(weights))
+    if p > 1 and weights is not None:
+        return Minkowski(n_columns, np.sign(weights), p=float(p), weight_roots=weights ** (1 / p))
+    return Minkowski(n_columns, weights, p=float(p))
 
 
-def _standardised(X: Any, V: Any = None) -> Metric:
-    variances = _numbers(X, "V", np.var(X, axis=0, ddof=1, dtype=np.float64) if V is None else V)
-    if variances.min() < 1e-300:
+def _standardized_euclidean(X: np.ndarray, V: ArrayLike | None = None) -> Metric:
+    """`V` holds the variance of each column."""
+    variances = _column_numbers(X, "V", np.var(X, axis=0, ddof=1, dtype=np.float64) if V is None else V)
+    if variances.min() < MIN_VARIANCE:
         raise InputError(f"Column {variances.argmin()} has no variance, which 'seuclidean' divides by. Drop it.")
     return Euclidean(X.shape[1], 1 / variances)
 
 
-def _mahalanobis(X: Any, VI: Any = None, V: Any = None) -> Metric:
+def _mahalanobis(X: np.ndarray, VI: ArrayLike | None = None, V: ArrayLike | None = None) -> Metric:
+    """`V` is the covariance matrix, and `VI`, which takes precedence, is its inverse."""
     if VI is None:
         try:
             VI = np.linalg.inv(np.atleast_2d(np.cov(X, rowvar=False) if V is None else V))
         except np.linalg.LinAlgError:
             raise InputError("The covariance has no inverse. Drop redundant columns, or pass 'VI'.") from None
-    inverse, columns = np.asarray(VI, dtype=np.float64), X.shape[1]
-    valid = inverse.shape == (columns, columns) and np.isfinite(inverse).all()
-    require(valid, "VI", f"a finite {columns} by {columns} matrix", VI)
-    units = np.sqrt(np.abs(inverse.diagonal()))  # without them, columns of small scale would drown in rounding
-    units[units == 0] = 1
-    strengths, axes = np.linalg.eigh((inverse + inverse.T) / 2 / units / units[:, None])
-    require(strengths[0] >= -1e-9 * strengths[-1], "VI", "positive semi-definite", VI)
-    return Mahalanobis(columns, table=np.vstack([(axes * np.sqrt(strengths.clip(0))).T * units, X[:1]]).copy("C"))
+    n_columns = X.shape[1]
+    inverse = np.asarray(VI, dtype=np.float64)
+    valid = inverse.shape == (n_columns, n_columns) and np.isfinite(inverse).all()
+    require(valid, "VI", f"a finite {n_columns} by {n_columns} matrix", VI)
+
+    # Factor the matrix with a diagonal of ones, or columns of small scale would drown in rounding.
+    scales = np.sqrt(np.abs(inverse.diagonal()))
+    scales[scales == 0] = 1
+    eigenvalues, eigenvectors = np.linalg.eigh((inverse + inverse.T) / 2 / scales / scales[:, None])
+    require(eigenvalues[0] >= -EIGENVALUE_TOLERANCE * eigenvalues[-1], "VI", "positive semi-definite", VI)
+    factor = (eigenvectors * np.sqrt(eigenvalues.clip(0))).T * scales
+    return Mahalanobis(n_columns, factor=np.ascontiguousarray(factor), origin=X[:1].astype(np.float64))
 
 
-def _hamming(X: Any, w: Any = None) -> Metric:
-    weights = _shares(X, w)
+def _hamming(X: np.ndarray, w: ArrayLike | None = None) -> Metric:
+    weights = _ratio_weights(X, w)
     require(weights is None or weights.any(), "w", "above 0 for some column", w)
-    return Hamming(X.shape[1], weights, float(X.shape[1] if weights is None else weights.sum()))
+    total_weight = X.shape[1] if weights is None else weights.sum()
+    return Hamming(X.shape[1], weights, total_weight=float(total_weight))
 
 
-def _gower(X: Any, categorical: Any = (), ranges: Any = None, w: Any = None) -> Metric:
+def _gower(
+    X: np.ndarray,
+    categorical: Sequence[int] | np.ndarray = (),
+    ranges: ArrayLike | None = None,
+    w: ArrayLike | None = None,
+) -> Metric:
+    """`categorical` is a list of column numbers or a mask, and `ranges` holds each column's largest less its least."""
     if ranges is None:
         ranges = np.nan_to_num(np.fmax.reduce(X, axis=0).astype(np.float64) - np.fmin.reduce(X, axis=0))
-    ranges = _numbers(X, "ranges", ranges)
+    checked_ranges = _column_numbers(X, "ranges", ranges)
     try:
-        ranges[np.asarray(categorical) if len(categorical) else []] = 0
+        if len(categorical):
+            checked_ranges[np.asarray(categorical)] = 0
     except (IndexError, TypeError):
         require(False, "categorical", "a list of column numbers, or a mask", categorical)
-    return Gower(X.shape[1], _shares(X, np.ones(X.shape[1]) if w is None else w), table=ranges)
+    weights = _ratio_weights(X, np.ones(X.shape[1]) if w is None else w)
+    return Gower(X.shape[1], weights, ranges=checked_ranges)
 
 
-METRICS: dict[str, Callable[..., Metric]] = {
+METRICS: dict[str, Factory] = {
     **dict.fromkeys(["minkowski", "p"], _minkowski),
     **dict.fromkeys(["euclidean", "l2"], _weighted(Euclidean)),
-    **dict.fromkeys(["manhattan", "cityblock", "l1"], lambda X, w=None: _minkowski(X, 1, w)),
+    **dict.fromkeys(["manhattan", "cityblock", "l1"], _weighted(Manhattan)),
     **dict.fromkeys(["chebyshev", "infinity"], lambda X, w=None: _minkowski(X, np.inf, w)),
     **dict.fromkeys(["rogerstanimoto", "sokalmichener"], _plain(RogersTanimoto)),
     "sqeuclidean": _weighted(SquaredEuclidean),
-    "seuclidean": _standardised,
+    "seuclidean": _standardized_euclidean,
     "mahalanobis": _mahalanobis,
-    "cosine": _plain(Cosine, p=1e-29),
-    "correlation": _plain(Correlation, p=1e-26),
+    "cosine": _plain(Cosine),
+    "correlation": _plain(Correlation),
     "haversine": _plain(Haversine),
     "canberra": _weighted(Canberra),
-    "braycurtis": lambda X, w=None: BrayCurtis(X.shape[1], _shares(X, w)),
+    "braycurtis": lambda X, w=None: BrayCurtis(X.shape[1], _ratio_weights(X, w)),
     "hamming": _hamming,
-    "jaccard": _plain(Jaccard, p=1.0),
-    "dice": _plain(Jaccard, p=0.5),
-    "sokalsneath": _plain(Jaccard, p=2.0),
+    "jaccard": _plain(Jaccard),
+    "dice": lambda X: Jaccard(X.shape[1], mismatch_weight=0.5),
+    "sokalsneath": lambda X: Jaccard(X.shape[1], mismatch_weight=2.0),
     "russellrao": _plain(RussellRao),
     "yule": _plain(Yule),
     "nan_euclidean": _plain(NanEuclidean),
@@ -147,17 +190,22 @@ METRICS: dict[str, Callable[..., Metric]] = {
     "hellinger": _plain(Hellinger),
     "jensenshannon": _plain(JensenShannon),
 }
+# The names that accept sparse rows, and those that accept NaN.
 SPARSE_METRICS = ("cityblock", "cosine", "euclidean", "l1", "l2", "manhattan", "minkowski", "p", "sqeuclidean")
 NAN_METRICS = ("nan_euclidean", "gower")
+# The distances that learn from the training rows, unless they are given one of these parameters.
 LEARNED_FROM_ROWS = {"seuclidean": {"V"}, "mahalanobis": {"V", "VI"}, "gower": {"ranges"}}
 
 
-def make_metric(name: str, parameters: dict[str, Any], X: Any) -> Metric:
+def make_metric(name: str, parameters: Mapping[str, object], X: Matrix) -> Metric:
     """The distance called `name`, for rows like `X`, from which it learns what `parameters` leave out."""
     if name not in METRICS:
         raise InputError(f"Metric {name!r} not valid. Use a callable, or one of: {', '.join(sorted(METRICS))}.")
     if not isinstance(X, np.ndarray) and name not in SPARSE_METRICS:
         raise InputError(f"Metric {name!r} not valid for sparse input. Use one of: {', '.join(SPARSE_METRICS)}.")
-    if parameters and (unknown := set(parameters) - set(list(inspect.signature(METRICS[name]).parameters)[1:])):
-        raise InputError(f"Metric {name!r} has no parameter {sorted(unknown)[0]!r}. Remove it from metric_params.")
-    return METRICS[name](X, **parameters)
+    factory = METRICS[name]
+    if parameters:
+        _, *accepted = inspect.signature(factory).parameters  # the first is X
+        if unknown := set(parameters) - set(accepted):
+            raise InputError(f"Metric {name!r} has no parameter {min(unknown)!r}. Remove it from metric_params.")
+    return factory(X, **parameters)

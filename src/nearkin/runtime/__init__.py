@@ -1,1 +1,1 @@
-"""Threads, errors, files, progress and memory."""
+"""What every other package may use: errors, threads, files, progress, memory limits and small helpers."""

@@ -1,24 +1,33 @@
-"""Reaching Dask, which is an optional extra."""
+"""Running jobs on a Dask cluster. Dask is an optional extra, so it is imported only when it is needed."""
 
 import collections
 import pickle
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import Advance
 from nearkin.runtime.threads import single_threaded
 
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
 MISSING = (
     'This needs Dask, an optional extra. In nearkin\'s folder, run: pip install ".[dask]" (the extra is nearkin[dask]).'
 )
-CONNECT_SECONDS = WORKER_SECONDS = 20
+CONNECT_SECONDS = 20  # how long to wait for the scheduler
+WORKER_SECONDS = 20  # and then for its first worker
+JOBS_PER_THREAD = 2  # submitted ahead, so that no worker waits for the reader
 
 
 @contextmanager
-def connected(address: str) -> Iterator[Any]:
+def connected(address: str) -> Iterator["Client"]:
+    """A client of the scheduler at `address`, once that has a worker."""
     try:
         import distributed
     except ImportError:
@@ -37,28 +46,33 @@ def connected(address: str) -> Iterator[Any]:
         yield client
 
 
-def _call(work: Callable, job: Any) -> Any:
+def _run_on_worker(work: Callable[[Job], Result], job: Job) -> Result:
     with single_threaded():  # Dask runs a task on each of a worker's threads
         return work(job)
 
 
-def results_in_order(work: Callable, jobs: Sequence, address: str) -> Iterator[Any]:
-    """`work(job)` for each job, a few ahead of the reader. `work` is sent once, and again if its holder dies."""
+def results_in_order(work: Callable[[Job], Result], jobs: Iterable[Job], address: str) -> Iterator[Result]:
+    """Yield `work(job)` for each job, computed on the cluster a few jobs ahead of the reader.
+
+    `work` may be large. It is sent once, and again only if the worker that holds it dies.
+    """
     with connected(address) as client:
-        ahead = 2 * sum(client.nthreads().values())
+        max_running = JOBS_PER_THREAD * sum(client.nthreads().values())
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")  # scattered data could not be rebuilt
-            shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
-        running: collections.deque = collections.deque()
+            # Dask would have us scatter it, but scattered data cannot be rebuilt when a worker dies.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            remote_work = client.submit(pickle.loads, pickle.dumps(work), pure=False)
+        running: collections.deque[Future] = collections.deque()
         for job in jobs:
-            running.append(client.submit(_call, shared, job, pure=False))
-            if len(running) > ahead:
+            running.append(client.submit(_run_on_worker, remote_work, job, pure=False))
+            if len(running) > max_running:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
 
 
-def map_on_cluster(work: Callable, jobs: Sequence, address: str, advance: Advance) -> list:
+def map_on_cluster(work: Callable[[Job], Result], jobs: Iterable[Job], address: str, advance: Advance) -> list[Result]:
+    """`results_in_order` as a list, calling `advance(1)` as each result arrives."""
     results = []
     for result in results_in_order(work, jobs, address):
         results.append(result)

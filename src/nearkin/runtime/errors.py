@@ -1,8 +1,7 @@
-"""Errors that are the user's to fix. The command line prints them without a traceback."""
+"""Errors that are the user's to fix, and checks that raise them. The command line prints them without a traceback."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from numbers import Integral, Real
-from typing import Any
 
 
 class InputError(ValueError):
@@ -10,29 +9,33 @@ class InputError(ValueError):
 
 
 class ParameterError(InputError, TypeError):
-    """A parameter has the wrong type or value. Like scikit-learn's, it can be caught as either."""
+    """A parameter has the wrong type or value. Like scikit-learn's, it is both a `ValueError` and a `TypeError`."""
 
 
-def require(valid: Any, name: str, expected: str, value: Any) -> None:
+def require(valid: object, name: str, expected: str, value: object) -> None:
+    """Refuse the `value` of the parameter `name` unless `valid` is true. `expected` follows the words "must be"."""
     if not valid:
         raise ParameterError(f"The {name!r} parameter must be {expected}. Got {value!r} instead.")
 
 
-def require_equal(what: str, *sizes: Any) -> None:
-    """For the parts of a model, which may come from a file."""
+def require_equal(what: str, *sizes: Hashable) -> None:
+    """Check that the parts of a model agree in size or shape, as they may not if it came from a damaged file."""
     if len(set(sizes)) > 1:
         raise InputError(f"The parts of {what} do not fit together.")
 
 
-def require_one_of(name: str, value: Any, options: Collection[str]) -> None:
-    if not (isinstance(value, str) and value in options):
+def require_one_of(name: str, value: object, options: Collection[str]) -> None:
+    """Check that the parameter `name` is one of these strings."""
+    if not (isinstance(value, str) and value in options):  # so that the message is built only when it is needed
         require(False, name, "one of " + ", ".join(map(repr, options)), value)
 
 
-def require_count(name: str, value: Any, least: int = 1) -> None:
-    if not (isinstance(value, (int, Integral)) and int(value) >= least):
+def require_count(name: str, value: object, least: int = 1) -> None:
+    """Check that the parameter `name` is an integer of `least` or more."""
+    if not (isinstance(value, (int, Integral)) and int(value) >= least):  # `int` is far quicker to test for
         require(False, name, f"an integer of {least} or more", value)
 
 
-def require_non_negative(name: str, value: Any) -> None:
+def require_non_negative(name: str, value: object) -> None:
+    """Check that the parameter `name` is a number of 0 or more, which NaN is not."""
     require(isinstance(value, float | Real) and float(value) >= 0, name, "a number of 0 or more", value)

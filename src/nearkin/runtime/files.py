@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing output safely: a file whole or not at all, and never over an input."""
 
 import os
 import stat
@@ -9,40 +9,53 @@ from typing import BinaryIO
 
 from nearkin.runtime.errors import InputError
 
+MAX_NAME_PREFIX = 40  # characters of a file's name in that of its temporary file, which must not get too long
+
+
+def _permissions(target: Path, private: bool) -> int:
+    """The mode for a file that will replace `target`, before the umask is applied."""
+    if private:
+        return 0o600
+    if target.exists():
+        return stat.S_IMODE(target.stat().st_mode)
+    return 0o666
+
 
 @contextmanager
-def atomic_write(path: str | os.PathLike, private: bool = False) -> Iterator[BinaryIO]:
-    """Open a draft beside `path` that replaces it only once the block has finished."""
+def atomic_write(path: str | os.PathLike[str], private: bool = False) -> Iterator[BinaryIO]:
+    """Open a temporary file beside `path`, which replaces it only if the block ends without an error.
+
+    A `private` file can be read and written only by its owner.
+    """
     target = Path(path)
     if target.exists() and not target.is_file():  # a device or pipe must be written to, not replaced
         with target.open("wb") as stream:
             yield stream
         return
-    target = target.resolve()
-    mode = 0o600 if private else stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o666
-    draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.part")
+    target = target.resolve()  # replace what a link points to, not the link
+    mode = _permissions(target, private)
+    temporary = target.with_name(f".{target.name[:MAX_NAME_PREFIX]}.{os.urandom(6).hex()}.part")
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     except OSError as error:
-        if error.errno and error.filename in (None, str(draft)):
+        if error.errno and error.filename in (None, str(temporary)):  # name the file that the user asked for
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def check_output(path: Path | None, *inputs: Path) -> None:
-    """Refuse, before any work is done, an output that cannot be written or would replace an input."""
+    """Refuse, before any work is done, an output that cannot be written, or that is an input or lies inside one."""
     if path is None:
         return
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder, or its folder does not exist. Choose another name.")
-    for source in inputs:
-        if source.exists() and (
-            (path.exists() and path.samefile(source)) or source.resolve() in path.resolve().parents
-        ):
+    for source in filter(Path.exists, inputs):
+        is_source = path.exists() and path.samefile(source)
+        if is_source or source.resolve() in path.resolve().parents:
             raise InputError(f"The output would overwrite or change the input, {source}. Choose another name.")

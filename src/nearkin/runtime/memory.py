@@ -1,4 +1,4 @@
-"""Refusing a job that cannot fit, before the system ends it without a word."""
+"""Refusing a job that cannot fit in memory, before the system ends it without a word."""
 
 import functools
 import os
@@ -8,6 +8,9 @@ from pathlib import Path
 
 from nearkin.runtime.errors import InputError
 
+MIN_CHECKED_BYTES = 1e8
+MAX_SHARE = 0.8  # of the limit, for one job
+
 
 @functools.cache
 def memory_limit() -> float:
@@ -16,16 +19,19 @@ def memory_limit() -> float:
     if sys.platform != "win32":
         import resource
 
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-        cap = resource.getrlimit(resource.RLIMIT_AS)[0]
-        with suppress(OSError):  # libraries and thread stacks have already taken gigabytes of such a cap
-            mapped = int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
-            limits += [cap - mapped] * (cap > 0)
-        with suppress(OSError, ValueError):
+        page_bytes = os.sysconf("SC_PAGE_SIZE")
+        limits.append(page_bytes * os.sysconf("SC_PHYS_PAGES"))
+        address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
+        if address_space > 0:
+            with suppress(OSError):  # libraries and thread stacks have already taken gigabytes of such a limit
+                mapped_pages = int(Path("/proc/self/statm").read_text().split()[0])
+                limits.append(address_space - mapped_pages * page_bytes)
+        with suppress(OSError, ValueError):  # with no limit, the file says "max"
             limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return min(limits)
 
 
 def require_memory(size: float, job: str, remedy: str) -> None:
-    if size > 1e8 and size > 0.8 * memory_limit():
+    """Refuse a job if its `size` in bytes cannot fit. The message starts with `job` and ends with `remedy`."""
+    if size > MIN_CHECKED_BYTES and size > MAX_SHARE * memory_limit():
         raise InputError(f"{job} needs {size / 1e9:,.1f} GB or more, of {memory_limit() / 1e9:,.1f} GB here. {remedy}")

@@ -1,26 +1,31 @@
-"""Telling the user what happens. Notes go to the `nearkin` logger; progress goes to whoever is `watching`."""
+"""Telling the user what happens. Notes go to the `nearkin` logger, and progress to the display that is `watching`."""
 
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeAlias
+
+Advance: TypeAlias = Callable[[float], None]  # is told each amount of a task that has been done
+Display: TypeAlias = Callable[[str, float | None], Advance]  # shows a new task, given its description and total
 
 note = logging.getLogger("nearkin").warning
-
-Advance = Callable[[float], None]
-_start_task: ContextVar[Callable[[str, float | None], Advance] | None] = ContextVar("start_task", default=None)
+_display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 @contextmanager
-def watching(start_task: Callable[[str, float | None], Advance]) -> Iterator[None]:
-    token = _start_task.set(start_task)
+def watching(display: Display) -> Iterator[None]:
+    """Show on `display` the tasks that start within this block."""
+    token = _display.set(display)
     try:
         yield
     finally:
-        _start_task.reset(token)
+        _display.reset(token)
 
 
 def start_task(description: str, total: float | None = None) -> Advance:
     """Announce a task, and return a function that any thread may call with each amount done."""
-    start = _start_task.get()
-    return start(description, total) if start else lambda _: None
+    display = _display.get()
+    if display is None:
+        return lambda amount: None
+    return display(description, total)

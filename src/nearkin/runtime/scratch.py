@@ -1,19 +1,25 @@
-"""Keeping small working spaces between calls, since making one can take longer than the search that uses it."""
+"""Keeping small scratch buffers between calls, since making one can take longer than the search that uses it."""
 
 import functools
 import threading
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable
+from typing import TypeVar
 
-Space = TypeVar("Space")
-SMALL_BYTES = 1 << 18
+Buffers = TypeVar("Buffers")
+MAX_CACHED_BYTES = 1 << 18
 
 
 @functools.lru_cache(maxsize=128, typed=True)  # typed, because named tuples of different classes can be equal
-def _kept(thread: int, make: Callable, *arguments: Any) -> Any:
+def _cached(thread: int, make: Callable[..., Buffers], *arguments: Hashable) -> Buffers:
+    """`thread` is there only to give each thread buffers of its own."""
     return make(*arguments)
 
 
-def scratch(size: int, make: Callable[..., Space], *arguments: Any) -> Space:
-    """`make(*arguments)`, of roughly `size` bytes, for one call of a kernel that expects nothing of its contents."""
-    return _kept(threading.get_ident(), make, *arguments) if size <= SMALL_BYTES else make(*arguments)
+def scratch(size: int, make: Callable[..., Buffers], *arguments: Hashable) -> Buffers:
+    """`make(*arguments)`, which takes roughly `size` bytes. If that is small, this thread's last one is used again.
+
+    So it serves for one call of a kernel, which must expect nothing of its contents.
+    """
+    if size > MAX_CACHED_BYTES:
+        return make(*arguments)
+    return _cached(threading.get_ident(), make, *arguments)

@@ -9,18 +9,31 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 SHORTEST_JOB = 400e-6  # seconds; handing over less than this costs more than it saves
 LONGEST_JOB = 0.05  # seconds; estimates can be ten times too low and Ctrl-C still works
-_local = threading.local()
+# Several jobs for each thread even out their loads, as long as each job is still well worth handing over.
+MAX_JOBS_PER_THREAD = 4
+MIN_BALANCING_JOB = 4 * SHORTEST_JOB
+MIN_POOL_THREADS = 4
+
+
+class _ThreadState(threading.local):
+    single_threaded = False
+
+
+_this_thread = _ThreadState()
 
 
 @functools.cache
-def _cores() -> int:
+def _n_cores() -> int:
     import joblib
 
     return joblib.cpu_count()  # honours affinity and container limits
@@ -28,7 +41,7 @@ def _cores() -> int:
 
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(_cores(), 4), thread_name_prefix="nearkin")
+    return ThreadPoolExecutor(max(_n_cores(), MIN_POOL_THREADS), thread_name_prefix="nearkin")
 
 
 if hasattr(os, "register_at_fork"):
@@ -37,86 +50,80 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """Keep work on this thread, because the other cores have their own."""
-    before, _local.busy = getattr(_local, "busy", False), True
+    """Within this block, keep work on this thread whatever `n_jobs` says, because the other cores are busy."""
+    before = _this_thread.single_threaded
+    _this_thread.single_threaded = True
     try:
         yield
     finally:
-        _local.busy = before
+        _this_thread.single_threaded = before
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """The threads that `n_jobs` stands for, here and now."""
-    if getattr(_local, "busy", False):
+    """The number of threads that `n_jobs` stands for, here and now.
+
+    As in joblib, -1 is every core and -2 all but one. None is every core too, unless OMP_NUM_THREADS gives fewer or
+    this is already one of joblib's workers.
+    """
+    if _this_thread.single_threaded:
         return 1
-    if n_jobs is not None and n_jobs > 0:
-        return n_jobs
     if n_jobs is not None:
-        return max(1, _cores() + 1 + n_jobs)
+        return n_jobs if n_jobs > 0 else max(1, _n_cores() + 1 + n_jobs)
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if limit.isdecimal() and int(limit) > 0:  # joblib sets this in its worker processes
-        return min(int(limit), _cores())
+        return min(int(limit), _n_cores())
     from joblib.parallel import get_active_backend
 
-    return 1 if get_active_backend()[0].nesting_level else _cores()
+    backend, _ = get_active_backend()
+    return 1 if backend.nesting_level else _n_cores()
 
 
 def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], n_jobs: int | None = None) -> list[Result]:
-    """Return `work(job)` for each job, in order."""
-    threads = min(len(jobs), thread_count(n_jobs)) if len(jobs) > 1 else 1
-    if threads == 1:
+    """Return `work(job)` for each job, in order. Each thread takes the next job as it finishes the last."""
+    n_threads = min(len(jobs), thread_count(n_jobs)) if len(jobs) > 1 else 1
+    if n_threads == 1:
         return [work(job) for job in jobs]
-    results: list[Any] = [None] * len(jobs)
-    waiting: list[Any] = [None] * threads + list(reversed(range(len(jobs))))
+    results: dict[int, Result] = {}
+    # A stack of job numbers, above a None for each thread to stop at. `list.pop` is atomic, so it needs no lock.
+    waiting: list[int | None] = [None] * n_threads
+    waiting.extend(reversed(range(len(jobs))))
 
-    def drain() -> None:
+    def take_jobs() -> None:
         try:
             with single_threaded():
-                for number in iter(waiting.pop, None):
+                while (number := waiting.pop()) is not None:
                     results[number] = work(jobs[number])
         finally:
-            waiting[threads:] = []  # after an error or Ctrl-C, the other threads stop too
+            del waiting[n_threads:]  # after an error or Ctrl-C, the other threads stop too
 
-    helpers = [_pool().submit(drain) for _ in range(threads - 1)]
-    drain()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
-    return results
-
-
-@functools.cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401  (loads its own BLAS, which must be there to be found)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _SerialBlas:
-    """Holds BLAS to one thread while any caller is inside, so that results do not depend on the number of cores."""
-
-    def __init__(self) -> None:
-        self.lock, self.callers = threading.Lock(), 0
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if not self.callers:
-                self.limit = _blas().limit(limits=1)
-            self.callers += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.callers -= 1
-            if not self.callers:
-                self.limit.restore_original_limits()
-
-
-serial_blas = _SerialBlas()
+    futures = [_pool().submit(take_jobs) for _ in range(n_threads - 1)]
+    take_jobs()
+    for future in futures:
+        if not future.cancel():  # one that the pool has not started has nothing left to do
+            future.result()
+    return [results[number] for number in range(len(jobs))]
 
 
 def slices(count: int, size: int) -> list[slice]:
+    """Cut `range(count)` into slices of this size. The last may be shorter."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def _divide_up(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def _job_count(seconds: float, n_threads: int, min_jobs: int) -> int:
+    """Into how many equal jobs to cut work that would take one thread this long."""
+    jobs_per_thread = 1
+    if n_threads > 1:
+        jobs_per_thread = min(MAX_JOBS_PER_THREAD, max(1, int(seconds / (n_threads * MIN_BALANCING_JOB))))
+    for_speed = min(n_threads * jobs_per_thread, int(seconds / SHORTEST_JOB))
+    for_ctrl_c = int(seconds / LONGEST_JOB)
+    count = max(for_speed, for_ctrl_c, min_jobs, 1)
+    if count > n_threads:
+        count = _divide_up(count, n_threads) * n_threads  # as many for each thread
+    return count
 
 
 def parallel_slices(
@@ -127,13 +134,48 @@ def parallel_slices(
     most: int = 1 << 30,
     step: int = 1,
 ) -> list[Result]:
-    """Cut `count` items into spans (of at most `most`, in multiples of `step`) that keep every thread busy."""
+    """Cut `count` items into slices that keep every thread busy, and return `work(slice)` for each, in order.
+
+    `seconds_each` is an estimate of the time for one item. A slice has at most `most` items, rounded up to a multiple
+    of `step`, and starts at such a multiple.
+    """
     seconds = count * seconds_each
     if seconds < 2 * SHORTEST_JOB and count <= most:
         return [work(slice(0, count))]
-    threads = thread_count(n_jobs)
-    rounds = min(4, max(1, int(seconds / (threads * 4 * SHORTEST_JOB)))) if threads > 1 else 1
-    pieces = max(min(threads * rounds, int(seconds / SHORTEST_JOB)), int(seconds / LONGEST_JOB), -(-count // most), 1)
-    if pieces > threads:
-        pieces += -pieces % threads
-    return parallel_map(work, slices(count, -(-count // (pieces * step)) * step), n_jobs)
+    n_slices = _job_count(seconds, thread_count(n_jobs), min_jobs=_divide_up(count, most))
+    size = _divide_up(count, n_slices * step) * step
+    return parallel_map(work, slices(count, size), n_jobs)
+
+
+@functools.cache
+def _blas_libraries() -> "ThreadpoolController":
+    import scipy.linalg  # noqa: F401  (loads its own BLAS, which must be there to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any caller is inside, so that results do not depend on the number of cores.
+
+    The limit applies to the whole process, so the first caller in sets it and the last one out lifts it.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.n_callers = 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.n_callers:
+                self.limiter = _blas_libraries().limit(limits=1)
+            self.n_callers += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self.lock:
+            self.n_callers -= 1
+            if not self.n_callers:
+                self.limiter.restore_original_limits()
+
+
+serial_blas = _SerialBlas()  # use as `with serial_blas:`

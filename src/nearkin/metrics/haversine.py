@@ -1,0 +1,46 @@
+"""The great-circle distance, which rises with the Euclidean distance through the sphere."""
+
+import numpy as np
+
+from nearkin.metrics.base import EPSILON, Metric, SumOfSquares
+from nearkin.metrics.minkowski import Euclidean
+from nearkin.metrics.points import Points
+from nearkin.runtime.errors import InputError
+
+LATITUDE, LONGITUDE = range(2)
+ERROR_PAST_THE_POLES = 1e-6  # there the two terms of `rdist` have opposite signs, and cancel
+
+
+class Haversine(SumOfSquares):
+    """The angle between two points, given as latitude and longitude in radians. The rdist is the squared chord."""
+
+    by_column = False
+    relative_cost = 500.0
+    largest_value = 1e6  # beyond this, an angle has lost the digits that place it on the sphere
+
+    def check_usable(self) -> None:
+        if self.columns != 2:
+            raise InputError("Haversine distance only valid in 2 dimensions: latitude and longitude, in radians.")
+
+    def bounding_metric(self) -> Metric:
+        return Euclidean(3)
+
+    def embed(self, points: Points) -> tuple[Points, float]:
+        latitude, longitude = points.values.astype(np.float64).T
+        from_axis = np.cos(latitude)
+        on_sphere = np.column_stack([from_axis * np.cos(longitude), from_axis * np.sin(longitude), np.sin(latitude)])
+        error = 16 * EPSILON * (1 + np.abs(longitude).max()) if from_axis.min() >= 0 else ERROR_PAST_THE_POLES
+        return Points(on_sphere), error
+
+    def rdist(self, points: Points, row: int, queries: Points, query: int, next_row: int) -> float:
+        row_latitude = np.float64(points.values[row, LATITUDE])
+        query_latitude = queries.values[query, LATITUDE]
+        north = np.sin((row_latitude - query_latitude) / 2)
+        east = np.sin((points.values[row, LONGITUDE] - queries.values[query, LONGITUDE]) / 2)
+        return 4 * max(north * north + np.cos(row_latitude) * np.cos(query_latitude) * east * east, 0.0)
+
+    def rdist_to_dist(self, rdist: float) -> float:
+        return 2 * np.arcsin(min(np.sqrt(rdist) / 2, 1.0))
+
+    def dist_to_rdist(self, distance: float) -> float:
+        return (2 * np.sin(distance / 2)) ** 2 if distance < np.pi else np.inf
