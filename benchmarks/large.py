@@ -79,7 +79,7 @@ def sharded(folder):
         model = cluster.NearestNeighbors(n_neighbors=10).fit(X)
         model.kneighbors(Q[:2000])
         together = seconds(lambda: results.append(model.kneighbors(Q)))
-        answer = model._shards[0].nearest(Q[:1000], 10, False, False).compute()
+        answer = model._sharded_index.shards[0].nearest(Q[:1000], 10, False, False).compute()
     np.testing.assert_array_equal(*results)
     print(f"\n2,000,000 × 64 rows in 4 shards, {len(Q):,} queries, k=10: two threads take {alone:.1f} s.")
     print(f"Two one-thread workers take {together:.1f} s, which is {alone / together:.0%} of the speed.")

@@ -80,9 +80,9 @@ def speed(folder):
     _, names, female, _ = next(corpora(folder))
     model, table = NameClassifier().fit(names[::2], female[::2]), Table("Speed")
     theirs = sklearn.neighbors.KNeighborsClassifier(model.n_neighbors_, metric="cosine", n_jobs=-1)
-    theirs.fit(model._coded(names[::2].tolist())[0], female[::2])
+    theirs.fit(model._index.encode(names[::2].tolist())[0], female[::2])
     unseen = names[1::20].tolist()
-    peer = {"scikit-learn": lambda: theirs.predict(model._coded(unseen)[0])}
+    peer = {"scikit-learn": lambda: theirs.predict(model._index.encode(unseen)[0])}
     table.add(
         f"{len(unseen):,} unseen names, on the same features", *race(lambda: model.predict(unseen), peer, rounds=1)
     )

@@ -2,6 +2,8 @@ from . import cluster as cluster
 from . import names as names
 from .estimators.cv import KNeighborsClassifierCV as KNeighborsClassifierCV
 from .estimators.cv import KNeighborsRegressorCV as KNeighborsRegressorCV
+from .estimators.graphs import kneighbors_graph as kneighbors_graph
+from .estimators.graphs import radius_neighbors_graph as radius_neighbors_graph
 from .estimators.knn import KNeighborsClassifier as KNeighborsClassifier
 from .estimators.knn import KNeighborsRegressor as KNeighborsRegressor
 from .estimators.radius import RadiusNeighborsClassifier as RadiusNeighborsClassifier
@@ -14,8 +16,6 @@ from .estimators.trees import pairwise_distances as pairwise_distances
 from .estimators.unsupervised import KNeighborsTransformer as KNeighborsTransformer
 from .estimators.unsupervised import NearestNeighbors as NearestNeighbors
 from .estimators.unsupervised import RadiusNeighborsTransformer as RadiusNeighborsTransformer
-from .estimators.unsupervised import kneighbors_graph as kneighbors_graph
-from .estimators.unsupervised import radius_neighbors_graph as radius_neighbors_graph
 from .evaluation.compare import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
 from .storage.models import load as load

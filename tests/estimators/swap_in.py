@@ -3,7 +3,7 @@
 import sklearn.neighbors
 
 import nearkin
-from nearkin.estimators.base import KNeighborsMixin
+from nearkin.estimators.mixins import KNeighborsMixin
 
 for name in set(nearkin.__all__) & set(sklearn.neighbors.__all__):
     setattr(sklearn.neighbors, name, getattr(nearkin, name))

@@ -6,7 +6,7 @@ from sklearn import metrics
 from nearkin.evaluation import statistics
 from nearkin.evaluation.scoring import Predicted, all_scores
 from nearkin.evaluation.splits import SCHEMES, Plan
-from nearkin.tabular.target import Target
+from nearkin.voting.targets import make_class_target
 
 
 def test_corrected_t_on_a_worked_example():
@@ -46,9 +46,7 @@ def test_false_alarm_rate(rng):
 def test_scores_are_scikit_learns(classes, rng):
     truth, shares = rng.integers(classes, size=300), rng.multinomial(5, np.ones(classes) / classes, size=300) / 5
     decided, binary = shares.argmax(axis=1), classes == 2
-    ours = all_scores(
-        Target("y", truth, np.arange(classes), 1 if binary else None), truth, Predicted(decided, shares, shares)
-    )
+    ours = all_scores(make_class_target("y", truth, np.arange(classes)), truth, Predicted(decided, shares, shares))
     ranked = (truth, shares[:, 1]) if binary else (np.eye(classes)[truth], shares)
     expected = {name: getattr(metrics, f"{name}_score")(truth, decided) for name in ("accuracy", "balanced_accuracy")}
     expected |= {name: getattr(metrics, f"{name}_score")(*ranked) for name in ("roc_auc", "average_precision")}
@@ -62,7 +60,7 @@ def test_scores_are_scikit_learns(classes, rng):
 def test_groups_never_cross_a_split(scheme, rng):
     groups, target = (
         np.unique(rng.integers(300, size=500), return_inverse=True)[1],
-        Target("y", rng.integers(2, size=500), np.arange(2), 1),
+        make_class_target("y", rng.integers(2, size=500), np.arange(2)),
     )
     for split in Plan.of(scheme, 5, 2, 0).splits(scheme, target, groups):
         assert len(split.test) and not set(groups[split.train]) & set(groups[split.test])

@@ -107,7 +107,7 @@ def test_exit_waits_until_arrow_has_let_go(tmp_path):
     (tmp_path / "bad.csv").write_text("a,b\n1,2\n3,4,5\n6,7\n")
     script = """
 import atexit
-atexit.register(lambda: print(len(delimited._lent_to_arrow)))
+atexit.register(lambda: print(len(delimited._callbacks_held_by_arrow)))
 from nearkin import read_table
 from nearkin.tables.io import delimited
 try:

@@ -58,7 +58,7 @@ def test_textbook_options_give_the_textbook_model(customers, prospects, scaling,
 
 def test_pca_and_no_score(customers, prospects):
     model = TableClassifier(pca=2, score_coordinate=False).fit(customers.drop("bought"), customers["bought"])
-    assert model._model.voters.coordinates.shape[1] == 2 and model.column_shares_["(score)"] == 0
+    assert model._model.training.coordinates.shape[1] == 2 and model.column_shares_["(score)"] == 0
     assert model.explain(prospects[:1])[0].score == pytest.approx(model.predict_proba(prospects[:1])[0, 1])
 
 
@@ -92,7 +92,7 @@ def test_thousands_of_levels(rng):
     )
     model = TableRegressor().fit(X[:10_000], y[:10_000])
     assert model.score(X[10_000:], y[10_000:]) > 0.68
-    assert model._model.voters.coordinates.shape[1] < 25
+    assert model._model.training.coordinates.shape[1] < 25
 
 
 @pytest.mark.parametrize("classes", [4, 40])
@@ -147,7 +147,7 @@ def test_learning_from_a_sample_still_keeps_every_row(customers, prospects, monk
 def test_condensing(surface):
     whole, X, y = surface
     model = TableRegressor(max_rows=300).fit(X[:3000], y[:3000])
-    assert model.n_samples_fit_ <= 300 and model._model.voters.weights.sum() == pytest.approx(3000)
+    assert model.n_samples_fit_ <= 300 and model._model.training.weights.sum() == pytest.approx(3000)
     assert model.condensed_["score"] >= model.condensed_["score_of_random"]
     assert model.score(X[3000:], y[3000:]) > whole.score(X[3000:], y[3000:]) - 0.03
     assert all(y[own["row"] - 1] == own["outcome"] for own in model.explain(X[:1])[0].neighbours)

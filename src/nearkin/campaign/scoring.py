@@ -10,9 +10,9 @@ from nearkin.campaign.ranking import Economics
 from nearkin.runtime.errors import InputError, require_count
 from nearkin.runtime.text import format_number
 from nearkin.runtime.threads import slices
-from nearkin.tables.io.files import RowGroup
 from nearkin.tables.io.output import with_results
-from nearkin.tables.parse import read_as
+from nearkin.tables.io.parquet import RowGroup
+from nearkin.tables.parse import read_batches_as
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tabular.explain import Explainer
 from nearkin.tabular.model import TableModel
@@ -24,11 +24,10 @@ def scored(
     model: TableModel, batches: Iterable[RawBatch], reading: ReadOptions, reasons: bool = False
 ) -> Iterator[pl.DataFrame]:
     """Each batch with its cells as they were, and the results after them."""
-    target, explainer, conventions = model.voters.target, Explainer(model), {}  # type: ignore[var-annotated]
-    for cells in batches:
-        table = read_as(cells, model.needed, reading, conventions)
+    target, explainer = model.target, Explainer(model)
+    for cells, table in read_batches_as(batches, model.required_columns, reading):
         opinion = model.predict(table)
-        predictions = model.predictions(opinion)
+        predictions = model.labels(opinion)
         results = [pl.Series("prediction", predictions.tolist() if predictions.dtype.kind == "O" else predictions)]
         if target.classes is not None:
             values = opinion.values
@@ -47,7 +46,7 @@ def scored(
 
 
 def scored_part(model: TableModel, reading: ReadOptions, reasons: bool, piece: RowGroup) -> list[pl.DataFrame]:
-    return list(scored(model, piece.cells(), reading, reasons))
+    return list(scored(model, piece.batches(), reading, reasons))
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ class Cut:
 
     def best(self, frames: Iterable[pl.DataFrame], model: TableModel) -> pl.DataFrame:
         """The rows to contact, best first; equal scores stay in file order. Only the best so far are held."""
-        target, economics = model.voters.target, self.economics
+        target, economics = model.target, self.economics
         if economics and target.classes is not None and target.positive is None:
             raise InputError("--cost and --gain need a model of two classes or of an amount, not of many classes.")
         score, kept = "prediction" if target.classes is None else "probability", []
@@ -90,7 +89,7 @@ class Cut:
         return pl.concat(kept).sort(score, descending=True, maintain_order=True)
 
     def outlook(self, contacts: pl.DataFrame, model: TableModel) -> str:
-        target, economics = model.voters.target, self.economics
+        target, economics = model.target, self.economics
         if target.classes is not None and target.positive is None:
             return f"The list has the {len(contacts):,} surest predictions."
         total = float(contacts["prediction" if target.classes is None else "probability"].sum())

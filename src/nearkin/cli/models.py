@@ -10,29 +10,30 @@ import polars as pl
 
 from nearkin.campaign.scoring import Cut, scored, scored_part
 from nearkin.cli.console import say, showing_progress, tell
-from nearkin.estimators.table import TableEstimator, estimator_for, remarks
+from nearkin.estimators.state import get_table_model
+from nearkin.estimators.table import TableEstimator, fit_estimator
 from nearkin.report.model import describe
 from nearkin.runtime.dask import results_in_order
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import start_task
 from nearkin.storage.models import load, save
-from nearkin.tables.io.files import parquet_row_groups, stream_raw
+from nearkin.tables.io.files import stream_raw
 from nearkin.tables.io.output import writer_for
-from nearkin.tables.parse import read_as
+from nearkin.tables.io.parquet import parquet_row_groups
+from nearkin.tables.parse import read_batches_as
 from nearkin.tables.raw import ReadOptions
-from nearkin.tabular.dataset import Dataset
+from nearkin.tabular.dataset import Dataset, left_out_findings
 from nearkin.tabular.explain import Explainer, Explanation
+from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.model import TableModel
 
 
 def train_model(data: Dataset, path: Path, **options: Any) -> str:
-    for remark in remarks(data.table, data.rows_without_target):
+    for remark in left_out_findings(data.table, data.rows_without_target):
         tell(remark["message"])
     with showing_progress():
         start_task("Training")
-        estimator = estimator_for(data.target, **options)._fit_table(
-            data.table, data.target, data.group_numbers, data.row_numbers
-        )
+        estimator = fit_estimator(data, TableOptions(**options))
         save(estimator, path)
     tell(
         f"Wrote {path}. It holds the training rows (the columns it uses, and the ID), so only you can read it. "
@@ -48,7 +49,7 @@ def _table_model(path: Path) -> TableModel:
             f"{path} holds a {type(estimator).__name__}, which is for Python. "
             "This command needs a model from `nearkin train`."
         )
-    return estimator._model
+    return get_table_model(estimator)
 
 
 def predict_file(
@@ -91,9 +92,9 @@ def predict_file(
 
 
 def explain_row(model_path: Path, file: Path, row: int, reading: ReadOptions) -> Explanation:
-    model, rows, conventions = _table_model(model_path), 0, {}  # type: ignore[var-annotated]
-    for cells in stream_raw(file, reading):
-        table, rows = read_as(cells, model.needed, reading, conventions), rows + len(cells.frame)
+    model, rows = _table_model(model_path), 0
+    for cells, table in read_batches_as(stream_raw(file, reading), model.required_columns, reading):
+        rows += len(cells.frame)
         if cells.first_row < row <= rows:
             return Explainer(model).explain(table.take(np.array([row - 1 - cells.first_row])))[0]
     raise InputError(f"There is no row {row}. The rows of {file} are numbered from 1 to {rows:,}.")

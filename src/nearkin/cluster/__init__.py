@@ -1,11 +1,11 @@
 """The estimators on Dask arrays and frames, for training rows that no single machine could hold."""
 
-from nearkin.runtime.dask import MISSING
+from nearkin.runtime.dask import DASK_MISSING_MESSAGE
 
 try:
     import distributed  # noqa: F401
 except ImportError:
-    raise ImportError(MISSING) from None
+    raise ImportError(DASK_MISSING_MESSAGE) from None
 
 from nearkin.cluster.estimators import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 

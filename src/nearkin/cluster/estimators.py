@@ -1,225 +1,381 @@
-"""The ordinary estimators, with each block of rows as a shard.
+"""The ordinary estimators on Dask arrays and frames, with each block of training rows as a shard."""
 
-Shards are persisted with the graph that made them, so Dask builds one again from its source if its worker dies.
-"""
-
-import functools
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
-import dask
 import numpy as np
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
+from numpy.typing import ArrayLike
 
-from nearkin.cluster.blocks import blocks_like, like, row_blocks, spread
-from nearkin.cluster.shard import Answer, Shard, merge
+from nearkin.cluster.blocks import Rows, fetch_blocks, like_queries, row_blocks
+from nearkin.cluster.index import LabeledShards, QueryBlock, ShardedIndex
+from nearkin.cluster.shard import IndexOptions
+from nearkin.cluster.targets import shard_target
 from nearkin.estimators import knn, unsupervised
-from nearkin.estimators.base import KNeighborsMixin
-from nearkin.estimators.inputs import validated_rows, validated_target, validated_weights
-from nearkin.estimators.targets import Classes
+from nearkin.estimators.base import check_fitted, start_fit
+from nearkin.estimators.inputs import validated_rows
+from nearkin.estimators.mixins import QUERY_DOCS, KNeighborsMixin, check_sorting, checked_k
+from nearkin.estimators.parameter_docs import DOCS
+from nearkin.estimators.supervised import per_output, set_classes
 from nearkin.metrics.registry import LEARNED_FROM_ROWS
+from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.threads import slices
-from nearkin.search.queries import check_enough_rows
-from nearkin.search.widening import Widening
-from nearkin.voting.count import ParamGrid, count_votes
-from nearkin.voting.driver import check_enough_weight, finished_part, first_width
+from nearkin.runtime.types import FloatArray
+from nearkin.voting.driver import search_and_vote
+from nearkin.voting.targets import ClassifierTarget
 
-FAN_IN = 8  # answers merged by one task
-BATCH_ENTRIES = 1 << 20  # of the queries and neighbours in one message
-
-
-def _task(function: Callable, *arguments: Any) -> Any:
-    return dask.delayed(function, pure=False)(*arguments)
-
-
-def _sealed(value: Any) -> Any:
-    """An argument that Dask sends once, without looking inside."""
-    return dask.delayed(value, traverse=False, pure=False)
+CLUSTER_DOCS = entries("""
+    X : Dask array or frame of shape (n_samples, n_features)
+        The training rows. Each block becomes a shard, which stays on a worker.
+    metric : str, callable or DistanceMetric, default="minkowski"
+        The distance: docs/reference.md lists the names. It cannot be "precomputed". One that would learn from the rows
+        needs its `V`, `VI` or `ranges` in `metric_params`, so that every shard measures alike.
+    n_jobs : int, default=None
+        Threads on the calling machine. A worker searches one shard on each of its own threads.
+    """) | {
+    "queries": """\
+X : Dask array or frame, or array-like, of shape (n_queries, n_features), or None
+    The queries, which pass through this machine a block at a time. None stands for the training rows, each without
+    itself as a neighbour.""",
+}
 
 
 class Sharded(KNeighborsMixin):
-    def _shard(self, X: Any, targets: Callable[[tuple[int, ...]], list] | None = None) -> None:
-        metric, parameters = self._checked_metric()
+    """An estimator whose training rows stay on the cluster."""
+
+    _sharded_index: ShardedIndex
+
+    def _index_options(self) -> IndexOptions:
+        metric, parameters = start_fit(self)
         if metric == "precomputed":
             raise InputError("A precomputed matrix cannot be sharded. Use the estimators of `nearkin` itself.")
-        if (needed := LEARNED_FROM_ROWS.get(metric)) and not needed & set(parameters):
+        needed = LEARNED_FROM_ROWS.get(metric) if isinstance(metric, str) else None
+        if needed and not needed & set(parameters):
             raise InputError(f"Every shard must measure alike: give {metric!r} its {min(needed)!r} in metric_params.")
-        blocks, sizes, columns = row_blocks(X)
-        search = _sealed(
-            {"metric": metric, "parameters": parameters, "algorithm": self.algorithm, "leaf_size": self.leaf_size}
-        )
-        parts = zip(
-            blocks,
-            np.cumsum([0, *sizes[:-1]]).tolist(),
-            targets(sizes) if targets else [None] * len(sizes),
-            strict=True,
-        )
-        shards = spread([_task(Shard, block, first, search, target) for block, first, target in parts], sizes)
-        self._voters = sum(dask.compute(*(_task(_distinct_rows, shard) for shard in shards)))
-        self._shards, self.n_samples_fit_, self.n_features_in_ = shards, sum(sizes), columns
+        return IndexOptions(metric, parameters, self.algorithm, self.leaf_size)
+
+    def _set_sharded_index(self, index: ShardedIndex, X: Rows) -> None:
+        self._sharded_index = index
+        self.n_samples_fit_ = index.size
+        self.n_features_in_ = index.n_columns
         self.__dict__.pop("feature_names_in_", None)
-        if all(isinstance(name, str) for name in getattr(X, "columns", [None])):
+        if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.array(X.columns, dtype=object)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_shards" in vars(self)
-
-    def _fitted_index(self) -> Any:
-        raise InputError("The rows of a sharded estimator stay on the cluster. Fit on the Dask array itself.")
-
-    def _query_blocks(self, X: Any) -> Iterator[tuple[Any, np.ndarray | None]]:
-        """One block at a time on this machine; for `X=None`, the training rows with their numbers."""
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+    def _query_blocks(self, X: Rows | None) -> Iterator[QueryBlock]:
+        check_fitted(self)
         if X is None:
-            first = 0
-            for shard in self._shards:
-                rows = _task(Shard.training_rows, shard).compute()
-                yield rows, first + np.arange(rows.shape[0])
-                first += rows.shape[0]
+            yield from self._sharded_index.training_blocks()
             return
-        if not dask.is_dask_collection(X):
-            blocks = iter([X])
-        elif hasattr(X, "to_dask_array"):
-            blocks = (part.compute() for part in X.partitions)
-        else:
-            blocks = (block.compute() for block in row_blocks(X)[0])
-        for block in blocks:
-            if np.shape(block)[0] or block is X:
-                rows = validated_rows(self, block, reset=False)
-                yield rows.tocsr() if hasattr(rows, "tocsr") else rows, None
+        for block in fetch_blocks(X):
+            rows = validated_rows(self, block, reset=False)
+            yield QueryBlock(rows if isinstance(rows, np.ndarray) else rows.tocsr())
 
-    def _nearest(self, queries: Any, k: int, own_rows: np.ndarray | None, merged: bool, with_ballots: bool) -> Answer:
-        sent, wanted = _sealed(queries), k + (own_rows is not None)
-        answers = [_task(Shard.nearest, shard, sent, wanted, merged, with_ballots) for shard in self._shards]
-        while len(answers) > FAN_IN:
-            answers = [_task(merge, wanted, None, *answers[span]) for span in slices(len(answers), FAN_IN)]
-        return merge(k, own_rows, *dask.compute(*answers))
+    @shared_docs(CLUSTER_DOCS, QUERY_DOCS)
+    def kneighbors(self, X: Rows | None = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
+        """Find the nearest training rows of each query: those that one machine would find, bit for bit.
 
-    def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
-        """As on one machine, bit for bit. The results are Dask arrays if X is a Dask collection."""
-        k, parts = self._k(n_neighbors), []
-        for queries, own in self._query_blocks(X):
-            check_enough_rows(k, self.n_samples_fit_, queries if own is None else None)
-            for span in slices(queries.shape[0], 1 + BATCH_ENTRIES // (k + self.n_features_in_)):
-                answer = self._nearest(
-                    queries[span], k, None if own is None else own[span], merged=False, with_ballots=False
-                )
-                parts.append((answer.nearest.distances, answer.rows[answer.nearest.rows]))
-        distances, rows = (like(X, np.vstack(own)) for own in zip(*parts, strict=True))
+        Parameters
+        ----------
+        {queries}
+        {n_neighbors}
+        {return_distance}
+
+        Returns
+        -------
+        distances, rows : arrays of shape (n_queries, n_neighbors)
+            The distances, only with `return_distance`, and the row numbers, ordered by (distance, row number).
+            They are Dask arrays if X is a Dask collection, and otherwise NumPy arrays.
+
+        Examples
+        --------
+        >>> import dask.array as da
+        >>> from nearkin.cluster import NearestNeighbors
+        >>> NearestNeighbors(n_neighbors=2).fit(da.arange(100, chunks=25)[:, None]).kneighbors([[49.75]])
+        (array([[0.25, 0.75]]), array([[50, 49]]))
+        """
+        k = checked_k(self, n_neighbors)
+        batches = [batch for block in self._query_blocks(X) for batch in self._sharded_index.k_nearest(block, k)]
+        distances = like_queries(X, np.vstack([distances for distances, _ in batches]))
+        rows = like_queries(X, np.vstack([rows for _, rows in batches]))
         return (distances, rows) if return_distance else rows
 
 
-def _distinct_rows(shard: Shard) -> int:
-    return shard.index.n_unique
-
-
+@shared_docs(DOCS, CLUSTER_DOCS)
 class NearestNeighbors(Sharded, unsupervised.NearestNeighbors):
-    """`nearkin.NearestNeighbors` on a Dask array or frame."""
+    """`nearkin.NearestNeighbors` for training rows that are spread over a Dask cluster.
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self._shard(X)
+    It runs on the current `distributed.Client`, or without one on local threads.
+
+    Parameters
+    ----------
+    {n_neighbors}
+    {radius}
+    {algorithm}
+    {leaf_size}
+    {metric}
+    {p}
+    {metric_params}
+    {n_jobs}
+
+    Attributes
+    ----------
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+    {effective_metric_}
+    {effective_metric_params_}
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from nearkin.cluster import NearestNeighbors
+    >>> X = da.arange(100, chunks=25)[:, None]
+    >>> NearestNeighbors(n_neighbors=2).fit(X).kneighbors(X[:2], return_distance=False).compute().tolist()
+    [[0, 1], [1, 0]]
+    """
+
+    @shared_docs(DOCS, CLUSTER_DOCS)
+    def fit(self, X: Rows, y: ArrayLike | None = None) -> Self:
+        """Build an index for each block of rows, on the workers.
+
+        Parameters
+        ----------
+        {X}
+        y : ignored
+            Accepted so that the estimator fits in a pipeline.
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        >>> import dask.array as da
+        >>> from nearkin.cluster import NearestNeighbors
+        >>> NearestNeighbors().fit(da.ones((100, 3), chunks=(25, 3))).n_samples_fit_
+        100
+        """
+        options = self._index_options()
+        blocks, sizes, n_columns = row_blocks(X)
+        self._set_sharded_index(ShardedIndex(blocks, sizes, n_columns, options, targets=None), X)
         return self
 
-    def _within(self, X: Any, radius: Any, by_distance: bool) -> Any:
-        radius, found, first = self.radius if radius is None else radius, [], 0
-        for queries, own in self._query_blocks(X):
-            sent, radii = _sealed(queries), radius[first : first + queries.shape[0]] if np.ndim(radius) else radius
-            by_shard = zip(
-                *dask.compute(*(_task(Shard.within, shard, sent, radii) for shard in self._shards)), strict=True
-            )
-            for query, (distances, rows) in enumerate(
-                zip(*(map(np.concatenate, zip(*part, strict=True)) for part in by_shard), strict=True)
-            ):
-                order = np.argsort(distances, kind="stable") if by_distance else np.arange(len(rows))
-                order = order if own is None else order[rows[order] != own[query]]
-                found.append((distances[order], rows[order]))
-            first += queries.shape[0]
-        return tuple(np.fromiter(part, object, len(found)) for part in zip(*found, strict=True))
+    @shared_docs(CLUSTER_DOCS, QUERY_DOCS)
+    def radius_neighbors(
+        self,
+        X: Rows | None = None,
+        radius: ArrayLike | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """Find the training rows within a radius of each query.
+
+        Parameters
+        ----------
+        {queries}
+        {radius}
+        {return_distance}
+        {sort_results}
+
+        Returns
+        -------
+        distances, rows : object ndarrays of shape (n_queries,)
+            For each query, an array of distances, only with `return_distance`, and an array of row numbers.
+
+        Examples
+        --------
+        >>> import dask.array as da
+        >>> from nearkin.cluster import NearestNeighbors
+        >>> model = NearestNeighbors(radius=1).fit(da.arange(100, chunks=25)[:, None])
+        >>> model.radius_neighbors([[25]], return_distance=False)[0].tolist()
+        [24, 25, 26]
+        """
+        check_sorting(sort_results, return_distance)
+        radii = np.asarray(self.radius if radius is None else radius)
+        found: list[tuple[np.ndarray, np.ndarray]] = []
+        for block in self._query_blocks(X):
+            of_block = radii[len(found) : len(found) + block.rows.shape[0]] if radii.ndim else radii
+            found += self._sharded_index.within_radius(block, of_block, sort_results)
+        distances = np.fromiter((distances for distances, _ in found), object, len(found))
+        rows = np.fromiter((rows for _, rows in found), object, len(found))
+        return (distances, rows) if return_distance else rows
 
 
-def _encoded(estimator: Any, y: Any, weights: Any, known: Any = None) -> Any:
-    y = estimator._checked_target(validated_target(estimator, np.asarray(y), len(y)))
-    # One shard may well have no weight at all.
-    weights = np.zeros(len(y)) if weights is not None and not np.any(weights) else validated_weights(weights, len(y))
-    return estimator._encode(y, weights, known)
+class ShardedPredictor(Sharded, knn.KNeighborsPredictor):
+    """A sharded estimator that predicts by a vote of the k nearest rows."""
 
+    @shared_docs(DOCS, CLUSTER_DOCS)
+    def fit(self, X: Rows, y: Rows, sample_weight: Rows | None = None) -> Self:
+        """Build an index for each block of rows, with its targets, on the workers.
 
-def _summary(target: Any) -> tuple:
-    """One label of each class of each output, the weight of each class, and the total and the largest weight."""
-    places = target.ballots.places
-    return (
-        target.values()[:1],
-        getattr(target, "classes", None),
-        getattr(target, "totals", None),
-        places.sum(),
-        places.max(),
-    )
+        Parameters
+        ----------
+        {X}
+        {y}
+            It may be a Dask collection, or anything that fits on this machine. So may `sample_weight`.
+        {sample_weight}
 
+        Returns
+        -------
+        {self}
 
-class ShardedVoter(Sharded, knn.KNeighborsVoter):
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """y and `sample_weight` may be Dask collections, or anything that fits on this machine."""
-        self._shard(X, functools.partial(self._targets, y, sample_weight))
+        Examples
+        --------
+        >>> import dask.array as da
+        >>> from nearkin.cluster import KNeighborsClassifier
+        >>> x = da.arange(100, chunks=25)
+        >>> KNeighborsClassifier().fit(x[:, None], x // 40).classes_.tolist()
+        [0, 1, 2]
+        """
+        options = self._index_options()
+        blocks, sizes, n_columns = row_blocks(X)
+        target = shard_target(self, y, sample_weight, sizes)
+        index = ShardedIndex(blocks, sizes, n_columns, options, target.blocks)
+        self._labeled_shards = LabeledShards(index, target.decoder.tally_width, target.total_weight, target.max_weight)
+        self._decoder = target.decoder
+        if isinstance(self, KNeighborsClassifier):
+            set_classes(self, self._decoder)
+        self._set_sharded_index(index, X)
         return self
 
-    def _targets(self, y: Any, sample_weight: Any, sizes: tuple[int, ...]) -> list:
-        """Each shard's target, coded with the classes of all."""
-        blank = clone(self)
-        vars(blank).pop("class_weight", None)  # it is applied here, to the merged votes
-        weights = [None] * len(sizes) if sample_weight is None else blocks_like(sample_weight, sizes, "sample_weight")
-        encode, blocks = functools.partial(_encoded, blank), list(zip(blocks_like(y, sizes, "y"), weights, strict=True))
-        examples, classes, totals, sums, heaviest = zip(
-            *dask.compute(*(_task(_summary, _task(encode, *own)) for own in blocks)), strict=True
-        )
-        self._total, self._heaviest, known = sum(sums), max(heaviest), None
-        if classes[0] is not None:
-            known = [np.concatenate(own) for own in zip(*classes, strict=True)]
-        self._target = target = blank._encode(examples[0], np.ones(1), known)
-        if isinstance(target, Classes):
-            target.totals, known = np.zeros(target.width), target.classes
-            for own, amounts in zip(classes, totals, strict=True):
-                parts = zip(target.classes, own, target.blocks, strict=True)
-                target.totals[
-                    np.concatenate([np.searchsorted(every, some) + block.start for every, some, block in parts])
-                ] += amounts
-            target.weigh(self.class_weight)
-            self._name_classes(target)
-        return [_task(encode, *own, _sealed(known)) for own in blocks]
-
-    def _add(self, X: Any, y: Any, sample_weight: Any) -> Any:
+    def partial_fit(self, *arguments: object, **keywords: object) -> NoReturn:
+        """Not available on a cluster: call `fit` on the joined Dask arrays."""
         raise InputError("A sharded estimator has no partial_fit. Fit it on the joined Dask arrays.")
 
-    def _vote(self, X: Any, outcome: Callable[[Any, np.ndarray], np.ndarray]) -> np.ndarray:
-        return like(X, np.concatenate([self._vote_on(*block, outcome) for block in self._query_blocks(X)]))
+    @shared_docs(CLUSTER_DOCS)
+    def predict(self, X: Rows | None) -> Any:
+        """Predict the target of each query: the class with most votes, or the weighted mean.
 
-    def _vote_on(self, queries: Any, own: np.ndarray | None, outcome: Callable) -> np.ndarray:
-        settings = ParamGrid((self._k(),), (self.weights,), self.ties)
-        settings.check()
-        if self._total == self.n_samples_fit_:
-            check_enough_rows(self._k(), self.n_samples_fit_, queries if own is None else None)
-        check_enough_weight(self._k(), self._total - (0 if own is None else self._heaviest))
-        merged = self.ties == "share" and own is None  # otherwise the vote needs the rows' own numbers
-        voters, parts = self._voters if merged else self.n_samples_fit_ - (own is not None), []
+        Parameters
+        ----------
+        {queries}
 
-        def attempt(chosen: np.ndarray, _: Any, k: int) -> np.ndarray:
-            answer = self._nearest(queries[chosen], k, None if own is None else own[chosen], merged, with_ballots=True)
-            votes = count_votes(answer.electorate(), answer.nearest, k == voters, settings)
-            parts.append((chosen[~votes.unfinished], outcome(self._target, finished_part(votes).tallies[:, 0, 0])))
-            return chosen[votes.unfinished]
+        Returns
+        -------
+        y_pred : array of shape (n_queries,) or (n_queries, n_outputs)
+            A Dask array if X is a Dask collection, and otherwise a NumPy array.
 
-        width = first_width(self._k(), self._total / voters)
-        entries_each = self.n_features_in_ + self._target.width
-        Widening(attempt, width, voters, entries_each, BATCH_ENTRIES).search(queries.shape[0])
-        numbers, results = map(np.concatenate, zip(*parts, strict=True))
-        return results[np.argsort(numbers)]
+        Examples
+        --------
+        >>> import dask.array as da
+        >>> from nearkin.cluster import KNeighborsRegressor
+        >>> x = da.arange(100, chunks=25)
+        >>> KNeighborsRegressor(2).fit(x[:, None], 2 * x).predict([[49.5]])
+        array([99.])
+        """
+        return self._vote_on_shards(X, lambda tallies: self._decoder.predict(tallies))
+
+    def _vote_on_shards(self, X: Rows | None, read: Callable[[FloatArray], np.ndarray]) -> np.ndarray:
+        """`read(tallies)` for each query."""
+        check_fitted(self)
+        grid = knn.checked_grid(self)
+        blocks = [None] if X is None else (block.rows for block in self._query_blocks(X))
+        parts = [
+            search_and_vote(self._labeled_shards, rows, grid, lambda votes: read(votes.tallies[:, 0, 0]), self.n_jobs)
+            for rows in blocks
+        ]
+        return like_queries(X, np.concatenate(parts))
 
 
-class KNeighborsClassifier(ShardedVoter, knn.KNeighborsClassifier):
-    """`nearkin.KNeighborsClassifier` on a Dask array or frame."""
+@shared_docs(DOCS, knn.VOTE_DOCS, CLUSTER_DOCS)
+class KNeighborsClassifier(ShardedPredictor, knn.KNeighborsClassifier):
+    """`nearkin.KNeighborsClassifier` for training rows that are spread over a Dask cluster.
+
+    It runs on the current `distributed.Client`, or without one on local threads. Ties are shared across shards, so
+    predictions are those of one machine.
+
+    Parameters
+    ----------
+    {n_neighbors}
+    {weights}
+    {algorithm}
+    {leaf_size}
+    {p}
+    {metric}
+    {metric_params}
+    {n_jobs}
+    {ties}
+    {class_weight}
+
+    Attributes
+    ----------
+    {classes_}
+    {outputs_2d_}
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+    {effective_metric_}
+    {effective_metric_params_}
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from nearkin.cluster import KNeighborsClassifier
+    >>> X = da.arange(100, chunks=25)[:, None]
+    >>> KNeighborsClassifier().fit(X, X[:, 0] >= 50).predict(X[48:52]).compute().tolist()
+    [False, False, True, True]
+    """
+
+    _decoder: ClassifierTarget
+
+    @shared_docs(CLUSTER_DOCS)
+    def predict_proba(self, X: Rows | None) -> Any:
+        """Return each class's share of the votes.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        probabilities : array of shape (n_queries, n_classes)
+            In the order of `classes_`; a list of such arrays for several outputs. They are Dask arrays if X is a
+            Dask collection.
+
+        Examples
+        --------
+        >>> import dask.array as da
+        >>> from nearkin.cluster import KNeighborsClassifier
+        >>> X = da.arange(100, chunks=25)[:, None]
+        >>> KNeighborsClassifier().fit(X, X[:, 0] >= 50).predict_proba([[49]])
+        array([[0.6, 0.4]])
+        """
+        probabilities = self._vote_on_shards(X, lambda tallies: self._decoder.probabilities(tallies))
+        return per_output(self._decoder, probabilities)
 
 
-class KNeighborsRegressor(ShardedVoter, knn.KNeighborsRegressor):
-    """`nearkin.KNeighborsRegressor` on a Dask array or frame."""
+@shared_docs(DOCS, knn.VOTE_DOCS, CLUSTER_DOCS)
+class KNeighborsRegressor(ShardedPredictor, knn.KNeighborsRegressor):
+    """`nearkin.KNeighborsRegressor` for training rows that are spread over a Dask cluster.
+
+    It runs on the current `distributed.Client`, or without one on local threads. Ties are shared across shards, so
+    predictions are those of one machine.
+
+    Parameters
+    ----------
+    {n_neighbors}
+    {weights}
+    {algorithm}
+    {leaf_size}
+    {p}
+    {metric}
+    {metric_params}
+    {n_jobs}
+    {ties}
+
+    Attributes
+    ----------
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+    {effective_metric_}
+    {effective_metric_params_}
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from nearkin.cluster import KNeighborsRegressor
+    >>> X = da.arange(100, chunks=25)[:, None]
+    >>> KNeighborsRegressor(3).fit(X, 10 * X[:, 0]).predict(X[24:26]).compute()
+    array([240., 250.])
+    """

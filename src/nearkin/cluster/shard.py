@@ -1,103 +1,136 @@
-"""What runs on the workers: one block of rows under the ordinary index, and the exact merge of their answers."""
+"""What runs on the workers: one block of rows under the ordinary index, and the exact merge of the shards' answers."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from nearkin.estimators.inputs import as_rows
+from nearkin.estimators.metric_options import MetricFunction, MetricParams
 from nearkin.runtime.threads import single_threaded
+from nearkin.runtime.types import Algorithm, FloatArray, IntArray, Matrix, MatrixLike, ObjectArray
 from nearkin.search.index import Index
 from nearkin.search.precomputed import select_nearest
 from nearkin.search.queries import within_radius
 from nearkin.search.topk import Neighbors
+from nearkin.voting.targets import ClassifierTarget, RegressionTarget
 from nearkin.voting.weighted_targets import IndexTargets, WeightedTargets
+
+N_JOBS = 1  # Dask runs a task on each of a worker's threads
+
+
+class IndexOptions(NamedTuple):
+    """The arguments of every shard's `Index`."""
+
+    metric: str | MetricFunction
+    parameters: MetricParams
+    algorithm: Algorithm
+    leaf_size: int
+
+
+class ShardTarget(NamedTuple):
+    target: ClassifierTarget | RegressionTarget
+    sample_weight: FloatArray
+
+
+class ListedTargets(NamedTuple):
+    """The targets of the rows that an `Answer` lists."""
+
+    sample_weight: FloatArray
+    matrix: sparse.csr_array  # [listed row, tally column]
+
+    def for_vote(self) -> IndexTargets:
+        return IndexTargets.build(WeightedTargets.from_csr(self.sample_weight, self.matrix), self.matrix.shape[1])
 
 
 class Answer(NamedTuple):
-    """The nearest voters, as positions in a list of just those. The list is in row order, so ties sort as usual."""
+    """Each query's neighbours, as positions in a list of rows. The list is in row order, so ties sort as usual."""
 
-    nearest: Neighbors
-    rows: np.ndarray  # the first training row of each voter
-    places: np.ndarray | None
-    tallies: Any  # sparse: what each voter adds
+    neighbors: Neighbors
+    rows: IntArray  # the list: row numbers in the whole training set; for a group of identical rows, its first
+    targets: ListedTargets | None
 
     def trimmed(self) -> "Answer":
-        """Without the voters that no query lists."""
-        filled = self.nearest.filled()
-        used = np.zeros(len(self.rows), bool)
-        used[self.nearest.rows[filled]] = True
-        nearest, kept = (
-            self.nearest._replace(rows=(used.cumsum() - 1).take(self.nearest.rows, mode="clip")),
-            np.flatnonzero(used),
-        )
-        return Answer(
-            nearest,
-            self.rows[kept],
-            *((None, None) if self.places is None else (self.places[kept], self.tallies[kept])),
-        )
-
-    def electorate(self) -> IndexTargets:
-        return IndexTargets.of(WeightedTargets.of_matrix(self.places, self.tallies), self.tallies.shape[1])  # type: ignore[arg-type]
+        """With only the rows that are some query's neighbour, so that little is sent."""
+        is_used = np.zeros(len(self.rows), bool)
+        is_used[self.neighbors.rows[self.neighbors.filled()]] = True
+        new_positions = (is_used.cumsum() - 1).take(self.neighbors.rows, mode="clip")  # unfilled places hold anything
+        used, targets = np.flatnonzero(is_used), self.targets
+        if targets is not None:
+            targets = ListedTargets(targets.sample_weight[used], targets.matrix[used])
+        return Answer(self.neighbors._replace(rows=new_positions), self.rows[used], targets)
 
 
 class Shard:
-    def __init__(self, block: Any, first_row: int, search: dict[str, Any], target: Any = None) -> None:
-        with single_threaded():  # Dask runs a task on each of a worker's threads
-            self.index, self.first_row = Index(as_rows(block), **search), first_row
-        self.electorate = None if target is None else IndexTargets.of(target.ballots, target.width, self.index.groups)
+    """Consecutive training rows, from `first_row` on, with their index and any targets."""
+
+    def __init__(self, block: MatrixLike, first_row: int, options: IndexOptions, target: ShardTarget | None) -> None:
+        with single_threaded():
+            self.index = Index(as_rows(block), *options)
+        self.first_row = first_row
+        self.targets = None
+        if target is not None:
+            by_row = target.target.weighted(target.sample_weight)
+            self.targets = IndexTargets.build(by_row, target.target.tally_width, self.index.groups)
 
     def __sizeof__(self) -> int:
         """So that Dask brings queries to the shard, not the shard to the queries."""
         rows = self.index.rows
-        return 2 * (rows.data.nbytes if sparse.issparse(rows) else rows.nbytes) + 40 * self.index.size
+        return 2 * (rows.nbytes if isinstance(rows, np.ndarray) else rows.data.nbytes) + 40 * self.index.size
 
-    def training_rows(self) -> Any:
+    def n_unique(self) -> int:
+        return self.index.n_unique
+
+    def training_rows(self) -> Matrix:
         return self.index.training_rows()
 
-    def nearest(self, queries: Any, k: int, merged: bool, with_ballots: bool) -> Answer:
-        """The k nearest rows or, with `merged`, groups of identical rows."""
-        index, groups = self.index, self.index.groups if merged else None
-        nearest = Neighbors.empty(queries.shape[0], min(k, index.n_unique if merged else index.size))
+    def nearest(self, queries: Matrix, k: int, unique: bool, with_targets: bool) -> Answer:
+        """The k nearest rows or, with `unique`, the k nearest groups of identical rows."""
+        index, n_queries = self.index, queries.shape[0]
+        n_found = min(k, index.n_unique if unique else index.size)
+        neighbors = Neighbors.empty(n_queries, n_found)
 
-        def keep(chosen: np.ndarray, some: Neighbors, _: bool) -> None:
-            some = some if merged else index.expanded(some, nearest.rows.shape[1], 1)
-            nearest.distances[chosen], nearest.rows[chosen], nearest.counts[chosen] = some[:3]
+        def keep(chosen: IntArray, batch: Neighbors, _: bool) -> None:
+            batch = batch if unique else index.expanded(batch, n_found, N_JOBS)
+            neighbors.distances[chosen] = batch.distances
+            neighbors.rows[chosen] = batch.rows
+            neighbors.counts[chosen] = batch.counts
 
         with single_threaded():
-            index.search(index.checked(queries, 1), k, keep, np.full(len(nearest.counts), np.inf), 1, may_widen=False)
-        rows = self.first_row + (np.arange(index.size) if groups is None else groups.firsts)
-        if not with_ballots or self.electorate is None:
-            return Answer(nearest, rows, None, None).trimmed()
-        ballots = self.electorate.voters if merged else self.electorate.rows
-        return Answer(nearest, rows, ballots.places, ballots.matrix(self.electorate.width)).trimmed()
+            index.search(index.checked(queries, N_JOBS), k, keep, np.full(n_queries, np.inf), N_JOBS, may_widen=False)
+        rows = index.groups.firsts if unique and index.groups is not None else np.arange(index.size)
+        listed = None
+        if with_targets and self.targets is not None:
+            weighted = self.targets.by_unique_row if unique else self.targets.by_row
+            listed = ListedTargets(weighted.sample_weight, weighted.to_csr(self.targets.tally_width))
+        return Answer(neighbors, self.first_row + rows, listed).trimmed()
 
-    def within(self, queries: Any, radius: Any) -> tuple[np.ndarray, np.ndarray]:
+    def within_radius(self, queries: Matrix, radius: ArrayLike) -> tuple[ObjectArray, ObjectArray]:
+        """For each query, the distances and row numbers within the radius, by row."""
         with single_threaded():
-            distances, rows = within_radius(
-                self.index, self.index.checked(queries, 1), radius, by_distance=False, n_jobs=1
-            )
+            distances, rows = within_radius(self.index, self.index.checked(queries, N_JOBS), radius, False, N_JOBS)
         return distances, rows + self.first_row
 
 
-def merge(k: int, own_rows: np.ndarray | None, *answers: Answer) -> Answer:
-    """The k nearest of several shards' answers, given in row order, less each query's own row."""
-    starts = np.cumsum([0, *(len(answer.rows) for answer in answers)])
+def merge(k: int, leave_out: IntArray | None, *answers: Answer) -> Answer:
+    """The k nearest in several answers, which are in row order. Query i ignores row `leave_out[i]`."""
     rows = np.concatenate([answer.rows for answer in answers])
-    voters = np.hstack([answer.nearest.rows + start for answer, start in zip(answers, starts, strict=False)])
-    listed = np.hstack([answer.nearest.filled() for answer in answers])
-    if own_rows is not None:
-        listed &= rows.take(voters, mode="clip") != own_rows[:, None]
-    distances = np.hstack([answer.nearest.distances for answer in answers])[listed]
-    graph = sparse.csr_array(
-        (distances, voters[listed], np.append(0, listed.sum(axis=1).cumsum())), shape=(len(voters), len(rows))
-    )
-    nearest = Neighbors.empty(len(voters), k)
-    select_nearest(graph, np.full(len(voters), np.inf), nearest)
-    if answers[0].places is None:
-        return Answer(nearest, rows, None, None).trimmed()
-    places, tallies = (
-        np.concatenate([own.places for own in answers]),
-        sparse.vstack([own.tallies for own in answers], format="csr"),
-    )
-    return Answer(nearest, rows, places, tallies).trimmed()
+    starts = np.cumsum([0, *(len(answer.rows) for answer in answers[:-1])])
+    positions = np.hstack([answer.neighbors.rows + start for answer, start in zip(answers, starts, strict=True)])
+    distances = np.hstack([answer.neighbors.distances for answer in answers])
+    is_candidate = np.hstack([answer.neighbors.filled() for answer in answers])
+    if leave_out is not None:
+        is_candidate &= rows.take(positions, mode="clip") != leave_out[:, None]
+
+    # The candidates form a precomputed graph, from which the ordinary search selects.
+    n_queries, offsets = len(positions), np.append(0, is_candidate.sum(axis=1).cumsum())
+    graph = sparse.csr_array((distances[is_candidate], positions[is_candidate], offsets), shape=(n_queries, len(rows)))
+    neighbors = Neighbors.empty(n_queries, k)
+    select_nearest(graph, np.full(n_queries, np.inf), neighbors)
+
+    targets = None
+    if parts := [answer.targets for answer in answers if answer.targets is not None]:
+        weights = np.concatenate([part.sample_weight for part in parts])
+        targets = ListedTargets(weights, sparse.vstack([part.matrix for part in parts], format="csr"))
+    return Answer(neighbors, rows, targets).trimmed()

@@ -1,1 +1,1 @@
-"""scikit-learn classes that join search, voting and tables."""
+"""The scikit-learn classes. They check arguments and hold fitted state; the layers below do the work."""

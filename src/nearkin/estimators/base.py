@@ -1,117 +1,109 @@
-"""What all the neighbour estimators share: fitting an index, and asking it for neighbours and graphs."""
+"""What all the neighbour estimators share: checking the search parameters, and fitting an index."""
 
 import warnings
 from numbers import Integral
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
-import sklearn
-from scipy import sparse
+import sklearn.neighbors
 from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.neighbors import BallTree, KDTree
+from sklearn.utils import Tags
 
-from nearkin.estimators.inputs import effective_metric, searchable_metric, validated_rows
+from nearkin.estimators.inputs import validated_rows
+from nearkin.estimators.metric_options import (
+    MetricFunction,
+    MetricLike,
+    MetricParams,
+    effective_metric,
+    searchable_metric,
+)
 from nearkin.estimators.trees import BinaryTree
 from nearkin.metrics.registry import NAN_METRICS
-from nearkin.runtime.errors import (
-    InputError,
-    ParameterError,
-    require,
-    require_count,
-    require_non_negative,
-    require_one_of,
-)
+from nearkin.runtime.errors import InputError, require, require_count, require_one_of
+from nearkin.runtime.types import Algorithm, Matrix, MatrixLike
 from nearkin.search.index import ALGORITHMS, Index
-from nearkin.search.queries import csr_parts, k_nearest, within_radius
 
-MODES = ("connectivity", "distance")
+TrainingRows: TypeAlias = "MatrixLike | NeighborsBase | BinaryTree"  # scikit-learn's trees are accepted too
 
 
 class NeighborsBase(MultiOutputMixin, BaseEstimator):
-    algorithm: str
+    """An estimator that holds an `Index` of its training rows."""
+
+    algorithm: Algorithm
     leaf_size: int
-    metric: Any
+    metric: MetricLike
     p: float | None
-    metric_params: dict[str, Any] | None
+    metric_params: MetricParams | None
     n_jobs: int | None
 
-    def _set_search(self, algorithm: str, leaf_size: int, metric: Any, p: Any, metric_params: Any, n_jobs: Any) -> None:
-        self.algorithm, self.leaf_size, self.n_jobs = algorithm, leaf_size, n_jobs
-        self.metric, self.p, self.metric_params = metric, p, metric_params
+    n_samples_fit_: int
+    n_features_in_: int
+    feature_names_in_: np.ndarray
+    effective_metric_: MetricLike
+    effective_metric_params_: MetricParams
+    _index: Index
+
+    def _set_search_parameters(
+        self,
+        algorithm: Algorithm,
+        leaf_size: int,
+        metric: MetricLike,
+        p: float | None,
+        metric_params: MetricParams | None,
+        n_jobs: int | None,
+    ) -> None:
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
 
     def _check_parameters(self) -> None:
+        """Subclasses add the checks of their own parameters."""
         require_one_of("algorithm", self.algorithm, ALGORITHMS)
         require_count("leaf_size", self.leaf_size)
-        n_jobs = self.n_jobs
-        require(
-            n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0),
-            "n_jobs",
-            "None or an integer, not 0",
-            n_jobs,
-        )
-        if getattr(self, "n_neighbors", None) is not None:
-            require_count("n_neighbors", self.n_neighbors)
-        if getattr(self, "radius", None) is not None:
-            require_non_negative("radius", self.radius)
+        valid_jobs = self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0)
+        require(valid_jobs, "n_jobs", "None or an integer, not 0", self.n_jobs)
 
-    def _checked_metric(self) -> tuple[Any, dict[str, Any]]:
-        self._check_parameters()
-        self.effective_metric_, self.effective_metric_params_ = effective_metric(
-            self.metric, self.p, self.metric_params
-        )
-        return searchable_metric(self.effective_metric_, self.effective_metric_params_)
-
-    def _build_index(self, X: Any) -> Index:
-        metric, parameters = self._checked_metric()
+    def _build_index(self, X: TrainingRows) -> Index:
+        metric, parameters = start_fit(self)
+        # As in scikit-learn, an estimator lends its rows, and a tree its distance too.
         if isinstance(X, NeighborsBase):
             X = X._fitted_index().training_rows()
-        elif isinstance(X, BinaryTree):  # as in scikit-learn, a tree brings its own distance
-            X, metric, parameters = X.data, X._index.name, X._index.parameters
-        elif isinstance(X, KDTree | BallTree):
-            own = next(part for part in X.__getstate__() if hasattr(part, "pairwise"))
-            X, (metric, parameters) = np.asarray(X.data), searchable_metric(own, {})
-        X = validated_rows(self, X, reset=True)
-        if metric == "precomputed" and X.shape[0] != X.shape[1]:
-            raise InputError(f"Precomputed matrix must be square. Input is a {X.shape[0]}x{X.shape[1]} matrix.")
+        elif isinstance(X, BinaryTree):
+            metric, parameters = X._index.name, X._index.parameters
+            X = X.data
+        elif isinstance(X, sklearn.neighbors.KDTree | sklearn.neighbors.BallTree):
+            metric_object = next(part for part in X.__getstate__() if hasattr(part, "pairwise"))
+            metric, parameters = searchable_metric(metric_object, {})
+            X = np.asarray(X.data)
+        rows = validated_rows(self, X, reset=True)
+        if metric == "precomputed" and rows.shape[0] != rows.shape[1]:
+            raise InputError(f"Precomputed matrix must be square. Input is a {rows.shape[0]}x{rows.shape[1]} matrix.")
         if metric == "minkowski" and parameters.get("p", 2) < 1:
-            self._mind_small_p()
-        return Index(X, metric, parameters, self.algorithm, self.leaf_size, self.n_jobs)
+            _warn_of_small_p(self.algorithm)
+        return Index(rows, metric, parameters, self.algorithm, self.leaf_size, self.n_jobs)
 
-    def _mind_small_p(self) -> None:
-        """scikit-learn's error and warning, word for word, for programs that catch them."""
-        if self.algorithm.endswith("tree"):
-            raise InputError(
-                f'algorithm="{self.algorithm}" does not support 0 < p < 1 for the Minkowski metric. '
-                'To resolve this problem either set p >= 1 or algorithm="brute".'
-            )
-        warnings.warn(
-            "Mind that for 0 < p < 1, Minkowski metrics are not distance metrics. "
-            "Continuing the execution with `algorithm='brute'`.",
-            stacklevel=4,
-        )
-
-    def _adopt(self, index: Index) -> None:
-        self._index, self.n_samples_fit_ = index, index.size
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_index" in vars(self)
+    def _set_index(self, index: Index) -> None:
+        self._index = index
+        self.n_samples_fit_ = index.size
 
     def _fitted_index(self) -> Index:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+        if "_index" not in vars(self):
+            check_fitted(self)
+            raise InputError("The rows of a sharded estimator stay on the cluster. Fit on the Dask array itself.")
         return self._index
 
-    def _queries(self, X: Any) -> tuple[Index, Any]:
+    def _index_and_queries(self, X: MatrixLike | None) -> tuple[Index, Matrix | None]:
         index = self._fitted_index()
         return index, None if X is None else index.checked(validated_rows(self, X, reset=False), self.n_jobs)
 
-    def _graph(self, distances: np.ndarray | None, rows: np.ndarray, offsets: np.ndarray) -> Any:
-        kind = sparse.csr_array if sklearn.get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
-        values = np.ones(len(rows)) if distances is None else distances
-        return kind((values, rows, offsets), shape=(len(offsets) - 1, self.n_samples_fit_))
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_samples_fit_" in vars(self)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
@@ -119,57 +111,29 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         return tags
 
 
-def check_mode(mode: str) -> None:
-    if mode not in MODES:
-        raise ParameterError(f'Unsupported mode, must be one of "connectivity", or "distance" but got "{mode}" instead')
+def start_fit(estimator: NeighborsBase) -> tuple[str | MetricFunction, MetricParams]:
+    """Check the estimator's parameters, set its `effective_metric_`, and return that as an index takes it."""
+    estimator._check_parameters()
+    metric, parameters = effective_metric(estimator.metric, estimator.p, estimator.metric_params)
+    estimator.effective_metric_, estimator.effective_metric_params_ = metric, parameters
+    return searchable_metric(metric, parameters)
 
 
-class KNeighborsMixin(NeighborsBase):
-    n_neighbors: Any
-
-    def _k(self, n_neighbors: Any = None) -> int:
-        k = self.n_neighbors if n_neighbors is None else n_neighbors
-        require_count("n_neighbors", k)
-        return int(k)
-
-    def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
-        """The distances and row numbers of each query's nearest training rows, ordered by (distance, row number).
-
-        With `X=None` the queries are the training rows, and none is its own neighbour.
-        """
-        distances, rows = k_nearest(*self._queries(X), self._k(n_neighbors), self.n_jobs)
-        return (distances, rows) if return_distance else rows
-
-    def kneighbors_graph(self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity") -> Any:
-        """`kneighbors` as a CSR matrix of ones, or with `mode="distance"` of distances."""
-        check_mode(mode)
-        distances, rows = map(np.asarray, self.kneighbors(X, n_neighbors))
-        offsets = np.arange(0, rows.size + 1, rows.shape[1])
-        return self._graph(distances.ravel() if mode == "distance" else None, rows.ravel(), offsets)
+def check_fitted(estimator: BaseEstimator) -> None:
+    """As scikit-learn's `check_is_fitted`, which builds all the estimator's tags and so is slower."""
+    if not estimator.__sklearn_is_fitted__():
+        raise NotFittedError(f"This {type(estimator).__name__} instance is not fitted yet. Call 'fit' first.")
 
 
-class RadiusNeighborsMixin(NeighborsBase):
-    radius: Any
-
-    def _within(self, X: Any, radius: Any, by_distance: bool) -> Any:
-        return within_radius(*self._queries(X), self.radius if radius is None else radius, by_distance, self.n_jobs)
-
-    def radius_neighbors(
-        self, X: Any = None, radius: Any = None, return_distance: bool = True, sort_results: bool = False
-    ) -> Any:
-        """Object arrays of the distances and row numbers within `radius` (included) of each query.
-
-        They are in row order, or with `sort_results` by (distance, row number). `radius` may give one for each query.
-        """
-        if sort_results and not return_distance:
-            raise InputError("return_distance must be True if sort_results is True.")
-        found = self._within(X, radius, sort_results)
-        return found if return_distance else found[1]
-
-    def radius_neighbors_graph(
-        self, X: Any = None, radius: Any = None, mode: str = "connectivity", sort_results: bool = False
-    ) -> Any:
-        """`radius_neighbors` as a CSR matrix of ones, or with `mode="distance"` of distances."""
-        check_mode(mode)
-        distances, rows = self._within(X, radius, sort_results)
-        return self._graph(*csr_parts(distances if mode == "distance" else None, rows, self.n_samples_fit_))
+def _warn_of_small_p(algorithm: Algorithm) -> None:
+    """scikit-learn's error and warning, word for word, for programs that catch them."""
+    if algorithm.endswith("tree"):
+        raise InputError(
+            f'algorithm="{algorithm}" does not support 0 < p < 1 for the Minkowski metric. '
+            'To resolve this problem either set p >= 1 or algorithm="brute".'
+        )
+    warnings.warn(
+        "Mind that for 0 < p < 1, Minkowski metrics are not distance metrics. "
+        "Continuing the execution with `algorithm='brute'`.",
+        stacklevel=4,
+    )

@@ -1,249 +1,403 @@
 """Choosing k and the weighting by cross-validation, with one search for each split."""
 
-import copy
-import functools
-import itertools
 import time
-from typing import Any, Self
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias, overload
 
 import numpy as np
-from scipy import sparse
-from scipy.stats import rankdata
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import LeaveOneOut, check_cv
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin.estimators.cv_results import Setting, SplitResult, cv_results
+from nearkin.estimators.cv_scoring import Scorer, TestSet, score_grid
 from nearkin.estimators.inputs import validated_rows, validated_target, validated_weights
-from nearkin.estimators.knn import KNeighborsClassifier, KNeighborsRegressor, KNeighborsVoter
-from nearkin.runtime.errors import InputError, require, require_count
-from nearkin.runtime.threads import parallel_map, slices, thread_count
-from nearkin.voting.count import ParamGrid
-from nearkin.voting.driver import search_and_vote
-from nearkin.voting.rule import winners
-from nearkin.voting.scores import BY_NAME
+from nearkin.estimators.knn import KNeighborsClassifier, KNeighborsPredictor, KNeighborsRegressor
+from nearkin.estimators.metric_options import MetricLike, MetricParams
+from nearkin.estimators.mixins import QUERY_DOCS
+from nearkin.estimators.parameter_docs import CV_DOCS, DOCS
+from nearkin.estimators.supervised import ArrayPerOutput
+from nearkin.runtime.docstrings import shared_docs
+from nearkin.runtime.errors import require, require_count
+from nearkin.runtime.threads import parallel_map, thread_count
+from nearkin.runtime.types import Algorithm, FloatArray, IntArray, Matrix, MatrixLike
+from nearkin.voting.count import ParamGrid, Ties, Weights
 
-LARGEST_DEFAULT_K = 50
-TALLY_ENTRIES = 1 << 25  # held at once; beyond this, the values of k are taken in several searches
-SMALL_SPLIT = 1e9  # rows × queries × columns, under which whole splits, not their queries, are spread over the cores
+MAX_DEFAULT_K = 50
+SMALL_SPLIT = 4e9  # rows × queries × columns, under which whole splits, not their queries, are spread over the cores
+SEARCH_ONLY_PARAMETERS = {"n_neighbors", "weights", "cv", "scoring"}  # the others go to the estimator as they are
+
+Split: TypeAlias = tuple[np.ndarray, np.ndarray]  # the training rows and the test rows
+LEAVE_ONE_OUT = None  # in place of a split: every row is tested against all the others
 
 
-def _as_list(values: Any) -> list:
+class Splitter(Protocol):
+    """One of scikit-learn's, such as `KFold`."""
+
+    def split(self, X: Matrix, y: np.ndarray, groups: ArrayLike | None) -> Iterable[Split]: ...
+
+
+def _as_list(values: Any) -> list[Any]:
     return [values] if isinstance(values, str) or not np.iterable(values) else list(values)
 
 
 class KNeighborsCV:
-    _kind: type[KNeighborsVoter]
-    _default_scoring: str
-    get_params: Any
+    """What the classifier and the regressor with built-in cross-validation share."""
+
+    _estimator_class: ClassVar[type[KNeighborsPredictor]]
+    _default_scoring: ClassVar[str]
+    get_params: Callable[..., dict[str, Any]]  # from `BaseEstimator`, which scikit-learn wants last among the bases
 
     def __init__(
         self,
-        n_neighbors: Any = None,
+        n_neighbors: int | Iterable[int] | None = None,
         *,
-        weights: Any = ("uniform", "distance"),
-        cv: Any = None,
-        scoring: Any = None,
-        algorithm: str = "auto",
+        weights: Weights | Iterable[Weights] = ("uniform", "distance"),
+        cv: int | Literal["loo"] | Splitter | Iterable[Split] | None = None,
+        scoring: str | Scorer | None = None,
+        algorithm: Algorithm = "auto",
         leaf_size: int = 30,
         p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
+        metric: MetricLike = "minkowski",
+        metric_params: MetricParams | None = None,
         n_jobs: int | None = None,
-        ties: str = "share",
+        ties: Ties = "share",
     ) -> None:
-        self.n_neighbors, self.weights, self.cv, self.scoring = n_neighbors, weights, cv, scoring
-        self.algorithm, self.leaf_size, self.n_jobs, self.ties = algorithm, leaf_size, n_jobs, ties
-        self.p, self.metric, self.metric_params = p, metric, metric_params
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.cv = cv
+        self.scoring = scoring
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.metric = metric
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+        self.ties = ties
 
-    def _estimator(self) -> Any:
-        searched = ("n_neighbors", "weights", "cv", "scoring")
-        return self._kind(
-            **{name: value for name, value in self.get_params(deep=False).items() if name not in searched}
-        )
+    def _new_estimator(self) -> KNeighborsPredictor:
+        parameters = self.get_params(deep=False)
+        return self._estimator_class(**{name: parameters[name] for name in parameters.keys() - SEARCH_ONLY_PARAMETERS})
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Score every setting on each split, then fit the best on all rows. `groups` goes to the splitter."""
-        X = validated_rows(self, X, reset=True)
-        X = X.tocsr() if sparse.issparse(X) else X
-        best = self._estimator()
-        y = best._checked_target(validated_target(self, y, X.shape[0]))
-        sample_weight = None if sample_weight is None else validated_weights(sample_weight, len(y))
-        best.fit(X, y, sample_weight)
-        require(
-            self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring),
-            "scoring",
-            "one scorer",
-            self.scoring,
-        )
+    @shared_docs(DOCS)
+    def fit(
+        self, X: MatrixLike, y: MatrixLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Score every setting on each split, then fit the best on all the rows.
+
+        Parameters
+        ----------
+        {X}
+        {y}
+        {sample_weight}
+            The weights count in the scores too.
+        groups : array-like of shape (n_samples,), default=None
+            A label for each row, for splitters such as `GroupKFold` that keep a group on one side.
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        >>> from nearkin import KNeighborsRegressorCV
+        >>> X, y = [[x] for x in range(20)], [x * x for x in range(20)]
+        >>> KNeighborsRegressorCV([2, 10], weights="uniform", cv="loo").fit(X, y).best_params_
+        {'n_neighbors': 2, 'weights': 'uniform'}
+        """
+        rows = validated_rows(self, X, reset=True)
+        rows = rows if isinstance(rows, np.ndarray) else rows.tocsr()
+        best = self._new_estimator()
+        target = best._checked_y(validated_target(self, y, rows.shape[0]))
+        row_weights = None if sample_weight is None else validated_weights(sample_weight, len(target))
+        best.fit(rows, target, row_weights)
+
+        one_scorer = self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)
+        require(one_scorer, "scoring", "one scorer", self.scoring)
         self.scorer_ = check_scoring(best, self.scoring)
+        splits = self._splits(rows, target, groups)
+        ks, weightings = self._ks(best, splits), _as_list(self.weights)
+        require(splits and weightings, "cv", "a source of at least one split, with at least one of `weights`", self.cv)
+        grid = ParamGrid(tuple(sorted(set(ks))), tuple(weightings), self.ties)
+        grid.check()
 
-        if isinstance(self.cv, LeaveOneOut) or (isinstance(self.cv, str) and self.cv == "loo"):
-            splits: list = [None]
-        else:
-            splits = list(check_cv(self.cv, y, classifier=is_classifier(self)).split(X, y, groups))
-        ks, weights = self._ks(best, splits), _as_list(self.weights)
-        require(splits and weights, "cv", "a source of at least one split, with at least one of `weights`", self.cv)
-        settings = ParamGrid(tuple(sorted(set(ks))), tuple(weights), self.ties)
-        settings.check()
-
-        by_split = (
-            X.shape[0] ** 2 * X.shape[1] / len(splits) < SMALL_SPLIT * 4 or len(splits) % thread_count(self.n_jobs) == 0
+        small = rows.shape[0] ** 2 * rows.shape[1] / len(splits) < SMALL_SPLIT
+        splits_in_parallel = small or len(splits) % thread_count(self.n_jobs) == 0
+        results = parallel_map(
+            lambda split: self._score_split(best, rows, target, row_weights, grid, split),
+            splits,
+            self.n_jobs if splits_in_parallel else 1,
         )
-        score_split = functools.partial(self._score_split, best, X, y, sample_weight, settings)
-        outcomes = parallel_map(score_split, splits, self.n_jobs if by_split else 1)
-        scores, fit_seconds, score_seconds = zip(*outcomes, strict=True)
-        in_given_order = np.searchsorted(settings.ks, ks)
-        self._record(ks, weights, np.concatenate(scores)[:, in_given_order], fit_seconds, score_seconds)
-        self.best_estimator_ = best.set_params(**self.best_params_)
+
+        settings = [Setting(n_neighbors=k, weights=weights) for k in ks for weights in weightings]
+        scores = np.concatenate([result.scores for result in results])[:, np.searchsorted(grid.ks, ks)]
+        self.cv_results_ = cv_results(settings, scores.reshape(len(scores), len(settings)), results)
+        self.n_splits_ = len(scores)
+        self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
+        self.best_params_ = settings[self.best_index_]
+        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
+        self.best_estimator_: KNeighborsPredictor = best.set_params(**self.best_params_)
         return self
 
-    def _ks(self, fitted: Any, splits: list) -> list[int]:
+    def _splits(self, X: Matrix, y: np.ndarray, groups: ArrayLike | None) -> list[Split | None]:
+        if isinstance(self.cv, LeaveOneOut) or (isinstance(self.cv, str) and self.cv == "loo"):
+            return [LEAVE_ONE_OUT]
+        return list(check_cv(self.cv, y, classifier=is_classifier(self)).split(X, y, groups))
+
+    def _ks(self, fitted: KNeighborsPredictor, splits: list[Split | None]) -> list[int]:
+        """The values of k to try, in the order given. By default, as many as every training set can fill."""
         if self.n_neighbors is not None:
             ks = _as_list(self.n_neighbors)
             require(ks, "n_neighbors", "a list with at least one value", self.n_neighbors)
             for k in ks:
                 require_count("n_neighbors", k)
             return [int(k) for k in ks]
-        places = fitted._target.ballots.places
-        most = min(places.sum() - places.max() if split is None else places[split[0]].sum() for split in splits)
-        two_classes = is_classifier(self) and fitted._target.width == 2  # an even k could tie
-        return list(range(1, max(1, int(min(most, LARGEST_DEFAULT_K))) + 1, 2 if two_classes else 1))
+        weights = fitted._sample_weight
+        available = [weights.sum() - weights.max() if split is None else weights[split[0]].sum() for split in splits]
+        max_k = max(1, int(min(*available, MAX_DEFAULT_K)))
+        two_classes = is_classifier(self) and fitted._target.tally_width == 2  # an even k could tie
+        return list(range(1, max_k + 1, 2 if two_classes else 1))
 
-    def _score_split(self, whole: Any, X: Any, y: np.ndarray, weights: Any, settings: ParamGrid, split: Any) -> tuple:
-        """Scores as [split, k, weighting]. Leave-one-out is one split here, but returns one for each row if it can."""
-        began = time.perf_counter()
+    def _score_split(
+        self,
+        fitted_on_all: KNeighborsPredictor,
+        X: Matrix,
+        y: np.ndarray,
+        sample_weight: FloatArray | None,
+        grid: ParamGrid,
+        split: Split | None,
+    ) -> SplitResult:
+        started = time.perf_counter()
         if split is None:
-            model, queries, test = whole, None, slice(None)
+            model, test_set = fitted_on_all, TestSet(None, y, sample_weight)
         else:
             train, test = split
-            rows, queries = (X[part][:, train] if self.metric == "precomputed" else X[part] for part in split)
-            model = self._estimator().fit(rows, y[train], None if weights is None else weights[train])
-        fitted, truth, weights = time.perf_counter(), y[test], None if weights is None else weights[test]
-        index, checked = model._queries(queries)
+            rows, queries = X[train], X[test]
+            if self.metric == "precomputed":
+                rows, queries = rows[:, train], queries[:, train]
+            model = self._new_estimator().fit(rows, y[train], None if sample_weight is None else sample_weight[train])
+            test_set = TestSet(queries, y[test], None if sample_weight is None else sample_weight[test])
+        fitted = time.perf_counter()
+        name = None if callable(self.scoring) else self.scoring or self._default_scoring
+        scores = score_grid(model, test_set, grid, name, self.scorer_)
+        return SplitResult(scores, fitted - started, time.perf_counter() - fitted)
 
-        parts, entries_each = [], len(truth) * len(settings.weights) * model._target.width
-        for span in slices(len(settings.ks), max(1, TALLY_ENTRIES // entries_each)):
-            some = settings._replace(ks=settings.ks[span])
-            tallies = search_and_vote(index, model._electorate, checked, some, lambda votes: votes.tallies, self.n_jobs)
-            tallies = tallies.reshape(len(truth), -1, tallies.shape[-1])
-            scores = self._scores_at_once(model._target, truth, tallies, weights)
-            if scores is None:
-                scores = self._scores_one_by_one(model, queries, truth, tallies, some, weights)
-            if scores.ndim == 2 and (split is not None or weights is not None):
-                scores = np.average(scores, axis=0, weights=weights)
-            parts.append(scores.reshape(-1, len(some.ks), len(some.weights)))
-        return np.concatenate(parts, axis=1, dtype=np.float64), fitted - began, time.perf_counter() - fitted
-
-    def _scores_at_once(self, target: Any, truth: np.ndarray, tallies: np.ndarray, weights: Any) -> np.ndarray | None:
-        """None where only scikit-learn's scorer knows the answer."""
-        name = self._default_scoring if self.scoring is None else self.scoring
-        if not isinstance(name, str) or name not in BY_NAME or target.several:
-            return None
-        reads, score = BY_NAME[name]
-        if (reads == "numbers") == is_classifier(self):
-            return None
-        if reads == "numbers":
-            scores = score(truth, target.predictions(tallies))
-        else:
-            classes = target.classes[0]
-            codes = np.searchsorted(classes, truth).clip(max=len(classes) - 1)
-            unsuited = {"zero or one": classes.tolist() != [0, 1], "two probabilities": len(classes) != 2}
-            if unsuited.get(reads) or (classes[codes] != truth).any():
-                return None
-            by_share = reads.endswith("probabilities")
-            scores = score(codes, target.probabilities(tallies) if by_share else winners(tallies))
-        return None if weights is not None and scores.ndim == 1 else scores
-
-    def _scores_one_by_one(
-        self, model: Any, queries: Any, truth: np.ndarray, tallies: np.ndarray, settings: ParamGrid, weights: Any
-    ) -> np.ndarray:
-        scores, lent = [], copy.copy(model)
-        for number, (lent.n_neighbors, lent.weights) in enumerate(itertools.product(settings.ks, settings.weights)):
-            lent._known_tallies = queries, tallies[:, number]
-            scores.append(self.scorer_(lent, queries, truth, **({} if weights is None else {"sample_weight": weights})))
-        return np.array(scores)
-
-    def _record(self, ks: list, weights: list, scores: np.ndarray, fit_seconds: Any, score_seconds: Any) -> None:
-        params = [{"n_neighbors": k, "weights": weighting} for k in ks for weighting in weights]
-        scores = scores.reshape(len(scores), len(params))
-        means = scores.mean(axis=0)
-        if np.isnan(means).all():
-            raise InputError(
-                "The score is undefined on some split, as AUC is with one class. Use fewer, stratified folds."
-            )
-        results: dict[str, Any] = {}
-        for name, seconds in ("fit", fit_seconds), ("score", score_seconds):  # the settings share one search
-            results[f"mean_{name}_time"] = np.full(len(params), np.mean(seconds) / len(params))
-            results[f"std_{name}_time"] = np.full(len(params), np.std(seconds) / len(params))
-        for name, kind in ("n_neighbors", int), ("weights", object):
-            results[f"param_{name}"] = np.ma.array([setting[name] for setting in params], mask=False, dtype=kind)
-        results["params"] = params
-        results |= {f"split{number}_test_score": row for number, row in enumerate(scores)}
-        ranks = rankdata(-np.nan_to_num(means, nan=-np.inf), method="min").astype(np.int32)
-        self.cv_results_ = results | {
-            "mean_test_score": means,
-            "std_test_score": scores.std(axis=0),
-            "rank_test_score": ranks,
-        }
-        self.n_splits_, self.best_index_ = len(scores), int(ranks.argmin())
-        self.best_params_, self.best_score_ = params[self.best_index_], float(means[self.best_index_])
-
-    def _ask(self, method: str, X: Any, *options: Any) -> Any:
+    def _checked_queries(self, X: MatrixLike | None) -> Matrix | None:
         check_is_fitted(self, "best_estimator_")
-        return getattr(self.best_estimator_, method)(
-            None if X is None else validated_rows(self, X, reset=False), *options
-        )
+        return None if X is None else validated_rows(self, X, reset=False)
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self._ask("predict", X)
+    @shared_docs(DOCS)
+    def predict(self, X: MatrixLike | None) -> np.ndarray:
+        """Predict with the best setting.
 
-    def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
-        return self._ask("kneighbors", X, n_neighbors, return_distance)
+        Parameters
+        ----------
+        {queries}
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The score named by `scoring`, as in `GridSearchCV`."""
-        check_is_fitted(self, "best_estimator_")
-        options = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self.scorer_(self.best_estimator_, validated_rows(self, X, reset=False), y, **options)
+        Returns
+        -------
+        {y_pred}
 
-    def __sklearn_tags__(self) -> Any:
-        return get_tags(self._estimator())
+        Examples
+        --------
+        >>> from nearkin import KNeighborsClassifierCV
+        >>> KNeighborsClassifierCV(cv="loo").fit([[0], [1], [8], [9]], list("aabb")).predict([[7]]).tolist()
+        ['b']
+        """
+        queries = self._checked_queries(X)
+        return self.best_estimator_.predict(queries)
+
+    @overload
+    def kneighbors(
+        self, X: MatrixLike | None = None, n_neighbors: int | None = None, return_distance: Literal[True] = True
+    ) -> tuple[FloatArray, IntArray]: ...
+    @overload
+    def kneighbors(
+        self, X: MatrixLike | None = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> tuple[FloatArray, IntArray] | IntArray: ...
+
+    @shared_docs(DOCS, QUERY_DOCS)
+    def kneighbors(
+        self, X: MatrixLike | None = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> tuple[FloatArray, IntArray] | IntArray:
+        """Find the nearest training rows of each query, ordered by (distance, row number).
+
+        Parameters
+        ----------
+        {queries}
+        n_neighbors : int, default=None
+            How many neighbours each query gets. By default, the best k.
+        {return_distance}
+
+        Returns
+        -------
+        distances, rows : ndarrays of shape (n_queries, n_neighbors)
+            The distances, only with `return_distance`, and the neighbours' row numbers.
+
+        Examples
+        --------
+        >>> from nearkin import KNeighborsClassifierCV
+        >>> KNeighborsClassifierCV(cv="loo").fit([[0], [1], [8], [9]], list("aabb")).kneighbors([[7]])
+        (array([[1.]]), array([[2]]))
+        """
+        queries = self._checked_queries(X)
+        return self.best_estimator_.kneighbors(queries, n_neighbors, return_distance)
+
+    @shared_docs(DOCS)
+    def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Score the best setting on test rows by `scoring`, as `GridSearchCV` does.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The test rows.
+        {y}
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts in the score.
+
+        Returns
+        -------
+        score : float
+            Higher is better.
+
+        Examples
+        --------
+        >>> from nearkin import KNeighborsClassifierCV
+        >>> model = KNeighborsClassifierCV(cv="loo").fit([[0], [1], [8], [9]], list("aabb"))
+        >>> model.score([[2], [7]], ["a", "a"])
+        0.5
+        """
+        queries = self._checked_queries(X)
+        keywords = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self.scorer_(self.best_estimator_, queries, y, **keywords)
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self._new_estimator())
 
 
+@shared_docs(DOCS, CV_DOCS)
 class KNeighborsClassifierCV(KNeighborsCV, ClassifierMixin, BaseEstimator):
     """`KNeighborsClassifier` with k and the weighting chosen by cross-validation.
 
+    It gives the results of `GridSearchCV`, but scores all the settings from one search for each split.
+
     Parameters
     ----------
-    n_neighbors : list of int, optional
-        By default 1 to 50, as far as the rows allow; odd values only for two classes.
-    weights : list
-        Any that `KNeighborsClassifier` takes.
-    cv : int, splitter, list of splits or "loo"
-        As in `GridSearchCV`. Leave-one-out takes a single search, and scores the rows together, so AUC works too.
-    scoring : str or callable, optional
-        Any scikit-learn scorer; by default accuracy.
+    n_neighbors : int or list of int, default=None
+        The values of k to try. By default 1 to 50, as far as the rows allow; odd values only for two classes.
+    {weights}
+    {cv}
+    scoring : str or callable, default=None
+        Any scikit-learn scorer. By default, accuracy.
+    {algorithm}
+    {leaf_size}
+    {p}
+    {metric}
+    {metric_params}
+    {n_jobs}
+    {ties}
 
-    The other parameters go to the classifier. `best_params_`, `best_score_`, `best_index_`, `best_estimator_` and
-    `cv_results_` are as in `GridSearchCV`.
+    Attributes
+    ----------
+    {best_params_}
+    {best_score_}
+    {best_index_}
+    {best_estimator_}
+    {cv_results_}
+    {n_splits_}
+    {scorer_}
+    {classes_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from nearkin import KNeighborsClassifierCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = KNeighborsClassifierCV([1, 15, 99], weights="uniform", cv="loo").fit(X, y)
+    >>> model.best_params_
+    {'n_neighbors': 15, 'weights': 'uniform'}
     """
 
-    _kind, _default_scoring = KNeighborsClassifier, "accuracy"
+    _estimator_class = KNeighborsClassifier
+    _default_scoring = "accuracy"
+    best_estimator_: KNeighborsClassifier
 
     @property
-    def classes_(self) -> Any:
+    def classes_(self) -> ArrayPerOutput:
+        """Sorted labels, in the order of the columns of `predict_proba`."""
         return self.best_estimator_.classes_
 
-    def predict_proba(self, X: Any) -> Any:
-        return self._ask("predict_proba", X)
+    @shared_docs(DOCS)
+    def predict_proba(self, X: MatrixLike | None) -> ArrayPerOutput:
+        """Return each class's share of the votes, under the best setting.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        {probabilities}
+
+        Examples
+        --------
+        >>> from nearkin import KNeighborsClassifierCV
+        >>> KNeighborsClassifierCV(cv="loo").fit([[0], [1], [8], [9]], list("aabb")).predict_proba([[7]])
+        array([[0., 1.]])
+        """
+        queries = self._checked_queries(X)
+        return self.best_estimator_.predict_proba(queries)
 
 
+@shared_docs(DOCS, CV_DOCS)
 class KNeighborsRegressorCV(KNeighborsCV, RegressorMixin, BaseEstimator):
-    """`KNeighborsRegressor` with k and the weighting chosen by cross-validation, by default for R².
+    """`KNeighborsRegressor` with k and the weighting chosen by cross-validation.
 
-    Parameters and attributes are those of `KNeighborsClassifierCV`.
+    It gives the results of `GridSearchCV`, but scores all the settings from one search for each split.
+
+    Parameters
+    ----------
+    n_neighbors : int or list of int, default=None
+        The values of k to try. By default 1 to 50, as far as the rows allow.
+    {weights}
+    {cv}
+    scoring : str or callable, default=None
+        Any scikit-learn scorer. By default, R².
+    {algorithm}
+    {leaf_size}
+    {p}
+    {metric}
+    {metric_params}
+    {n_jobs}
+    {ties}
+
+    Attributes
+    ----------
+    {best_params_}
+    {best_score_}
+    {best_index_}
+    {best_estimator_}
+    {cv_results_}
+    {n_splits_}
+    {scorer_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from nearkin import KNeighborsRegressorCV
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = KNeighborsRegressorCV([1, 15, 200], weights="uniform", cv=5).fit(X, y)
+    >>> model.best_params_["n_neighbors"], model.cv_results_["rank_test_score"].tolist()
+    (15, [3, 1, 2])
     """
 
-    _kind, _default_scoring = KNeighborsRegressor, "r2"
+    _estimator_class = KNeighborsRegressor
+    _default_scoring = "r2"
+    best_estimator_: KNeighborsRegressor

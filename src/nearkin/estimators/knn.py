@@ -2,185 +2,395 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from nearkin.estimators.base import KNeighborsMixin
+from nearkin.estimators.base import TrainingRows
 from nearkin.estimators.inputs import validated_rows, validated_target, validated_weights
-from nearkin.estimators.supervised import Classifier, Regressor, Supervised
-from nearkin.estimators.targets import distinct_labels
+from nearkin.estimators.labels import distinct_labels, output_columns
+from nearkin.estimators.metric_options import MetricLike, MetricParams
+from nearkin.estimators.mixins import KNeighborsMixin, checked_k
+from nearkin.estimators.parameter_docs import DOCS
+from nearkin.estimators.supervised import AnyTarget, ArrayPerOutput, Classifier, Regressor, Supervised, per_output
+from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.types import Algorithm, FloatArray, Matrix, MatrixLike
 from nearkin.search.index import Index
-from nearkin.voting.count import ParamGrid
+from nearkin.voting.class_weight import ClassWeight
+from nearkin.voting.count import ParamGrid, Ties, Weights
 from nearkin.voting.driver import search_and_vote
+from nearkin.voting.targets import ClassifierTarget, RegressionTarget
 
-_absorbing = threading.Lock()
+VOTE_DOCS = entries("""
+    n_neighbors : int, default=5
+        Number of neighbours that vote. A row with `sample_weight=3` counts as three.
+    weights : str or callable, default="uniform"
+        How a vote falls with distance: "uniform", "distance" (1/d), or one of the kernels "triangular",
+        "epanechnikov", "gaussian" and "inverse_square". A callable maps a 2-D array of distances to weights of the
+        same shape.
+    class_weight : dict, list of dict or "balanced", default=None
+        Multiplies each class's votes. "balanced" gives every class the same total. A list has a dict for each output.
+    """)
+
+_merging = threading.Lock()
 
 
-class KNeighborsVoter(KNeighborsMixin, Supervised):
-    weights: Any
-    ties: str
-    _additions: tuple = ()  # batches from `partial_fit`, indexed together when first needed
-    _known_tallies: tuple | None = None  # queries and their tallies, lent by a search over settings
+class TrainingBatch(NamedTuple):
+    """Checked rows from one call of `partial_fit`."""
+
+    rows: Matrix
+    y: np.ndarray
+    sample_weight: FloatArray
+
+
+class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
+    """Predicts by a vote of the k nearest rows."""
+
+    weights: Weights
+    ties: Ties
+    _pending: tuple[TrainingBatch, ...] = ()  # from `partial_fit`; they are indexed together when first needed
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         ParamGrid((), (self.weights,), self.ties).check()
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Keep a copy of the rows. A `sample_weight` of 3 equals three copies of a row, and 0 equals no row."""
+    @shared_docs(DOCS)
+    def fit(self, X: TrainingRows, y: MatrixLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Keep a copy of the training rows and their targets.
+
+        Parameters
+        ----------
+        {X}
+        {y}
+        {sample_weight}
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        The first row stands for two, so it fills two of the three places:
+
+        >>> from nearkin import KNeighborsRegressor
+        >>> model = KNeighborsRegressor(3).fit([[0], [1], [2]], [30, 0, 99], sample_weight=[2, 1, 1])
+        >>> model.predict([[0]])
+        array([20.])
+        """
         self._fit(X, y, sample_weight)
-        self.__dict__.pop("_additions", None)
+        self.__dict__.pop("_pending", None)
         return self
 
-    def _add(self, X: Any, y: Any, sample_weight: Any) -> np.ndarray:
-        """Add a batch, and return its checked target."""
-        if self.metric == "precomputed":
-            raise InputError("partial_fit cannot extend a precomputed matrix. Call fit with the whole of it.")
-        if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, sample_weight)._target.values()
-        rows = self._index.checked(validated_rows(self, X, reset=False), self.n_jobs).copy()
-        y = self._checked_target(validated_target(self, y, rows.shape[0])).copy()
-        if y.shape[1:] != self._target.shape:
-            raise InputError(f"y has shape {y.shape}, which does not match the outputs of the earlier batches.")
-        self._check_batch(y)
-        self._additions += ((rows, y, validated_weights(sample_weight, len(y))),)
-        self.n_samples_fit_ += len(y)
-        return y
+    @shared_docs(DOCS)
+    def predict(self, X: MatrixLike | None) -> np.ndarray:
+        """Predict the target of each query: the class with most votes, or the weighted mean.
 
-    def _check_batch(self, y: np.ndarray) -> None:
-        pass
+        Parameters
+        ----------
+        {queries}
 
-    def _fitted_index(self) -> Index:
-        if self._additions:
-            with _absorbing:
-                self._absorb()
-        return super()._fitted_index()
+        Returns
+        -------
+        {y_pred}
 
-    def _absorb(self) -> None:
-        if not self._additions:
-            return
-        old, target = self._index, self._target
-        rows, ys, weights = zip(
-            (old.training_rows(), target.values(), target.ballots.places), *self._additions, strict=True
-        )
-        if sparse.issparse(old.rows):
-            joined = sparse.vstack(rows, format="csr")
-        else:
-            joined = np.vstack([part.toarray() if sparse.issparse(part) else part for part in rows])
-        index = Index(joined, old.name, old.parameters, old.algorithm, old.leaf_size, self.n_jobs)
-        self._enrol(index, self._encode(np.concatenate(ys), np.concatenate(weights), self._known_classes()))
-        del self._additions
+        Examples
+        --------
+        >>> from nearkin import KNeighborsClassifier
+        >>> model = KNeighborsClassifier(1).fit([[0], [1], [5]], ["a", "a", "b"])
+        >>> model.predict([[4]]).tolist()
+        ['b']
 
-    def _known_classes(self) -> list[np.ndarray] | None:
-        return None
+        With None, each training row is predicted from the others, which is leave-one-out in one search:
 
-    def _vote(self, X: Any, outcome: Callable[[Any, np.ndarray], np.ndarray]) -> np.ndarray:
-        """`outcome(target, tallies)` for each query."""
-        if self._known_tallies and X is self._known_tallies[0]:
-            return outcome(self._target, self._known_tallies[1])
-        index, queries = self._queries(X)
-        settings = ParamGrid((self._k(),), (self.weights,), self.ties)
-        settings.check()
+        >>> model.predict(None).tolist()
+        ['a', 'a', 'a']
+        """
+        return self._vote(X, lambda target, tallies: target.predict(tallies))
+
+    def _vote(self, X: MatrixLike | None, read: Callable[[AnyTarget, FloatArray], np.ndarray]) -> np.ndarray:
+        """`read(target, tallies)` for each query."""
+        _, queries = self._index_and_queries(X)
         return search_and_vote(
-            index,
-            self._electorate,
+            self._labeled_index,
             queries,
-            settings,
-            lambda votes: outcome(self._target, votes.tallies[:, 0, 0]),
+            checked_grid(self),
+            lambda votes: read(self._target, votes.tallies[:, 0, 0]),
             self.n_jobs,
         )
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The prediction for each row. With `X=None`, that for each training row from all the others."""
-        return self._vote(X, lambda target, tallies: target.predictions(tallies))
+    def _checked_batch(self, X: MatrixLike, y: MatrixLike, sample_weight: ArrayLike | None) -> TrainingBatch:
+        rows = self._index.checked(validated_rows(self, X, reset=False), self.n_jobs).copy()
+        checked_y = self._checked_y(validated_target(self, y, rows.shape[0])).copy()
+        if checked_y.shape[1:] != self._target.output_shape:
+            raise InputError(f"y has shape {checked_y.shape}, which does not match the outputs of the earlier batches.")
+        return TrainingBatch(rows, checked_y, validated_weights(sample_weight, len(checked_y)))
+
+    def _add_batch(self, batch: TrainingBatch) -> None:
+        self._pending += (batch,)
+        self.n_samples_fit_ += len(batch.y)
+
+    def _check_can_grow(self) -> None:
+        if self.metric == "precomputed":
+            raise InputError("partial_fit cannot extend a precomputed matrix. Call fit with the whole of it.")
+
+    def _known_classes(self) -> list[np.ndarray] | None:
+        """For each output, the classes seen or declared so far."""
+        return None
+
+    def _fitted_index(self) -> Index:
+        if self._pending:
+            with _merging:
+                if self._pending:  # another thread may have merged them meanwhile
+                    self._merge_pending()
+        return super()._fitted_index()
+
+    def _merge_pending(self) -> None:
+        old = self._index
+        batches = [TrainingBatch(old.training_rows(), self._target.labels(), self._sample_weight), *self._pending]
+        parts = [batch.rows for batch in batches]
+        if sparse.issparse(old.rows):
+            rows = sparse.vstack(parts, format="csr")
+        else:
+            rows = np.vstack([part if isinstance(part, np.ndarray) else part.toarray() for part in parts])
+        self._set_fitted(
+            Index(rows, old.name, old.parameters, old.algorithm, old.leaf_size, self.n_jobs),
+            np.concatenate([batch.y for batch in batches]),
+            np.concatenate([batch.sample_weight for batch in batches]),
+            self._known_classes(),
+        )
+        del self._pending
 
 
-class KNeighborsClassifier(KNeighborsVoter, Classifier):
-    """A vote of the k nearest rows, with the parameters of `sklearn.neighbors.KNeighborsClassifier` and these:
+def checked_grid(estimator: KNeighborsPredictor) -> ParamGrid:
+    """The estimator's one vote. Its parameters are checked again, since they may be set after `fit`."""
+    grid = ParamGrid((checked_k(estimator),), (estimator.weights,), estimator.ties)
+    grid.check()
+    return grid
+
+
+@shared_docs(DOCS, VOTE_DOCS)
+class KNeighborsClassifier(KNeighborsPredictor[ClassifierTarget], Classifier):
+    """Classify each query by a vote of its k nearest training rows.
+
+    A drop-in replacement for `sklearn.neighbors.KNeighborsClassifier`. Distances are exact in float64, and rows tied
+    for the k-th place share it, so predictions do not depend on the order of the training data.
 
     Parameters
     ----------
-    weights : "uniform", "distance", "triangular", "epanechnikov", "gaussian", "inverse_square" or callable
-        How a vote falls with distance. The last four names are kernels of the distance over the first one beyond the
-        k-th. A callable maps a 2-D array of distances to one of weights.
-    ties : "share" or "first"
-        Rows tied for the last place split it in proportion, or the lowest row numbers take it.
-    class_weight : None, "balanced", dict, or a list of dicts for several outputs
-        Multiplies the votes for each class.
-    n_jobs : int or None
-        None uses every core that the process may use.
+    {n_neighbors}
+    {weights}
+    {algorithm}
+    {leaf_size}
+    {p}
+    {metric}
+    {metric_params}
+    {n_jobs}
+    {ties}
+    {class_weight}
+
+    Attributes
+    ----------
+    {classes_}
+    {outputs_2d_}
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+    {effective_metric_}
+    {effective_metric_params_}
+
+    See Also
+    --------
+    KNeighborsClassifierCV : Chooses `n_neighbors` and `weights` by cross-validation.
+    TableClassifier : Learns the distance from a raw data frame.
+
+    Examples
+    --------
+    Three rows tie for the single place, so each casts a third of the vote:
+
+    >>> from nearkin import KNeighborsClassifier
+    >>> X, y = [[0.0], [0.0], [0.0]], ["no", "yes", "yes"]
+    >>> KNeighborsClassifier(n_neighbors=1).fit(X, y).predict_proba([[0.0]]).round(2)
+    array([[0.33, 0.67]])
+    >>> KNeighborsClassifier(n_neighbors=1, ties="first").fit(X, y).predict([[0.0]]).tolist()
+    ['no']
     """
 
     def __init__(
         self,
         n_neighbors: int = 5,
         *,
-        weights: Any = "uniform",
-        algorithm: str = "auto",
+        weights: Weights = "uniform",
+        algorithm: Algorithm = "auto",
         leaf_size: int = 30,
         p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
+        metric: MetricLike = "minkowski",
+        metric_params: MetricParams | None = None,
         n_jobs: int | None = None,
-        ties: str = "share",
-        class_weight: Any = None,
+        ties: Ties = "share",
+        class_weight: ClassWeight = None,
     ) -> None:
-        self.n_neighbors, self.weights, self.ties, self.class_weight = n_neighbors, weights, ties, class_weight
-        self._set_search(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.ties = ties
+        self.class_weight = class_weight
+        self._set_search_parameters(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
-    def predict_proba(self, X: Any) -> Any:
-        """Each class's share of the votes; for several outputs, a list of such arrays."""
+    @shared_docs(DOCS)
+    def predict_proba(self, X: MatrixLike | None) -> ArrayPerOutput:
+        """Return each class's share of the votes.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        {probabilities}
+
+        Examples
+        --------
+        >>> from nearkin import KNeighborsClassifier
+        >>> model = KNeighborsClassifier(2, weights="distance").fit([[0], [4]], ["no", "yes"])
+        >>> model.predict_proba([[1]])
+        array([[0.75, 0.25]])
+        """
         probabilities = self._vote(X, lambda target, tallies: target.probabilities(tallies))
-        return self._target.by_output(probabilities)
+        return per_output(self._target, probabilities)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add rows, as if they had been given to `fit`. New classes may come at any time, or early in `classes`."""
-        y = self._add(X, y, sample_weight)
-        seen = list(y.T) if self.outputs_2d_ else [y]
-        declared = [own[:0] for own in seen] if classes is None else classes if self.outputs_2d_ else [classes]
-        merged = [
-            distinct_labels(np.concatenate(parts))[0]
-            for parts in zip(self._known_classes(), seen, declared, strict=True)
-        ]
-        if not self._additions:
-            self._enrol(self._index, self._encode(y, self._target.ballots.places, merged))
-        self.classes_ = merged if self.outputs_2d_ else merged[0]
+    @shared_docs(DOCS)
+    def partial_fit(
+        self, X: MatrixLike, y: MatrixLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Add training rows, as if they had been given to `fit`. They are indexed at the next query.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows to add, which are copied.
+        {y}
+        classes : array-like of shape (n_classes,), default=None
+            Classes to list in `classes_` before any row has them; for several outputs, an array for each.
+            It is never needed: a new class may come in any batch.
+        {sample_weight}
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        >>> from nearkin import KNeighborsClassifier
+        >>> model = KNeighborsClassifier(1).partial_fit([[0]], ["a"]).partial_fit([[5]], ["b"])
+        >>> model.predict([[4]]).tolist()
+        ['b']
+        """
+        self._check_can_grow()
+        if not self.__sklearn_is_fitted__():
+            labels = self.fit(X, y, sample_weight)._target.labels()
+            self._set_fitted(self._index, labels, self._sample_weight, self._all_classes(labels, classes))
+            return self
+        batch = self._checked_batch(X, y, sample_weight)
+        if isinstance(batch.y.flat[0], str) != isinstance(self._known_classes()[0][0], str):
+            raise InputError("This batch mixes text and numeric labels with the earlier ones. Use one kind throughout.")
+        all_classes = self._all_classes(batch.y, classes)
+        self._add_batch(batch)
+        self.classes_ = all_classes if self.outputs_2d_ else all_classes[0]
         return self
 
-    def _check_batch(self, y: np.ndarray) -> None:
-        if isinstance(y.flat[0], str) != isinstance(self._known_classes()[0][0], str):
-            raise InputError("This batch mixes text and numeric labels with the earlier ones. Use one kind throughout.")
-
     def _known_classes(self) -> list[np.ndarray]:
-        return self.classes_ if self.outputs_2d_ else [self.classes_]
+        return list(self.classes_) if self.outputs_2d_ else [self.classes_]
+
+    def _all_classes(self, y: np.ndarray, declared: ArrayPerOutput | None) -> list[np.ndarray]:
+        """For each output: the classes known so far, those in y, and those declared."""
+        sources = [self._known_classes(), output_columns(y)]
+        if declared is not None:
+            sources.append(list(declared) if self.outputs_2d_ else [declared])
+        return [distinct_labels(np.concatenate(of_output))[0] for of_output in zip(*sources, strict=True)]
 
 
-class KNeighborsRegressor(KNeighborsVoter, Regressor):
-    """The mean of the k nearest rows, with the parameters of `sklearn.neighbors.KNeighborsRegressor`.
+@shared_docs(DOCS, VOTE_DOCS)
+class KNeighborsRegressor(KNeighborsPredictor[RegressionTarget], Regressor):
+    """Predict the mean target of each query's k nearest training rows.
 
-    `weights`, `ties` and `n_jobs` are as in `KNeighborsClassifier`.
+    A drop-in replacement for `sklearn.neighbors.KNeighborsRegressor`. Distances are exact in float64, and rows tied
+    for the k-th place share it, so predictions do not depend on the order of the training data.
+
+    Parameters
+    ----------
+    {n_neighbors}
+    {weights}
+    {algorithm}
+    {leaf_size}
+    {p}
+    {metric}
+    {metric_params}
+    {n_jobs}
+    {ties}
+
+    Attributes
+    ----------
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+    {effective_metric_}
+    {effective_metric_params_}
+
+    See Also
+    --------
+    KNeighborsRegressorCV : Chooses `n_neighbors` and `weights` by cross-validation.
+    TableRegressor : Learns the distance from a raw data frame.
+
+    Examples
+    --------
+    >>> from nearkin import KNeighborsRegressor
+    >>> KNeighborsRegressor(n_neighbors=2).fit([[0], [1], [2], [3]], [0, 0, 10, 10]).predict([[1.5], [3]])
+    array([ 5., 10.])
     """
 
     def __init__(
         self,
         n_neighbors: int = 5,
         *,
-        weights: Any = "uniform",
-        algorithm: str = "auto",
+        weights: Weights = "uniform",
+        algorithm: Algorithm = "auto",
         leaf_size: int = 30,
         p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
+        metric: MetricLike = "minkowski",
+        metric_params: MetricParams | None = None,
         n_jobs: int | None = None,
-        ties: str = "share",
+        ties: Ties = "share",
     ) -> None:
-        self.n_neighbors, self.weights, self.ties = n_neighbors, weights, ties
-        self._set_search(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.ties = ties
+        self._set_search_parameters(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Add rows, as if they had been given to `fit`."""
-        self._add(X, y, sample_weight)
+    @shared_docs(DOCS)
+    def partial_fit(self, X: MatrixLike, y: MatrixLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Add training rows, as if they had been given to `fit`. They are indexed at the next query.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows to add, which are copied.
+        {y}
+        {sample_weight}
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        >>> from nearkin import KNeighborsRegressor
+        >>> KNeighborsRegressor(2).partial_fit([[0]], [10]).partial_fit([[5]], [20]).predict([[4]])
+        array([15.])
+        """
+        self._check_can_grow()
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, y, sample_weight)
+        self._add_batch(self._checked_batch(X, y, sample_weight))
         return self

@@ -1,152 +1,316 @@
 """The classifier and regressor that take every neighbour within a radius."""
 
 import warnings
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from nearkin.estimators.base import RadiusNeighborsMixin
-from nearkin.estimators.supervised import Classifier, Regressor, Supervised
+from nearkin.estimators.base import TrainingRows
+from nearkin.estimators.metric_options import MetricLike, MetricParams
+from nearkin.estimators.mixins import RadiusNeighborsMixin
+from nearkin.estimators.parameter_docs import DOCS
+from nearkin.estimators.supervised import AnyTarget, ArrayPerOutput, Classifier, Regressor, Supervised, per_output
+from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError, require
+from nearkin.runtime.types import Algorithm, BoolArray, FloatArray, MatrixLike
 from nearkin.search.queries import checked_radius, csr_parts
-from nearkin.voting.count import ParamGrid, checked_weights
+from nearkin.voting.callable_weights import WeightFunction, checked_weights
+from nearkin.voting.count import ParamGrid
 from nearkin.voting.driver import search_and_vote
+from nearkin.voting.targets import ClassifierTarget, Label, RegressionTarget
+
+RadiusWeights: TypeAlias = Literal["uniform", "distance"] | WeightFunction | None
+OutlierLabel: TypeAlias = Label | Sequence[Label] | np.ndarray | None
+
+RADIUS_DOCS = entries("""
+    weights : {"uniform", "distance"} or callable, default="uniform"
+        Every neighbour counts alike, or by 1/distance. A callable gets an object array with an array of distances
+        for each query, and returns weights in the same form.
+    """)
 
 
-class _RadiusVoter(RadiusNeighborsMixin, Supervised):
-    weights: Any
+class RadiusNeighborsPredictor(RadiusNeighborsMixin, Supervised[AnyTarget]):
+    """Predicts by a vote of all the rows within a radius. A query that has none is an *outlier*."""
+
+    weights: RadiusWeights
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         valid = callable(self.weights) or self.weights in (None, "uniform", "distance")
         require(valid, "weights", "'uniform', 'distance' or a callable", self.weights)
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Keep a copy of the rows."""
+    @shared_docs(DOCS)
+    def fit(self, X: TrainingRows, y: MatrixLike) -> Self:
+        """Keep a copy of the training rows and their targets.
+
+        Parameters
+        ----------
+        {X}
+        {y}
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        >>> from nearkin import RadiusNeighborsClassifier
+        >>> RadiusNeighborsClassifier().fit([[0], [1], [5]], ["b", "b", "a"]).classes_.tolist()
+        ['a', 'b']
+        """
         self._fit(X, y)
         return self
 
-    def _tallies(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The tallies, with a stand-in vote for each query that has no neighbour, and a mask of those queries."""
-        index, electorate = self._fitted_index(), self._electorate
-        if callable(self.weights):  # as in scikit-learn, it gets an object array with the distances of each query
-            distances, rows = self._within(X, None, by_distance=False)
-            weights: Any = list(map(checked_weights, self.weights(distances), map(np.shape, rows)))
-            votes = sparse.csr_array(csr_parts(weights, rows, index.size), shape=(len(rows), index.size))
-            tallies, lonely = (votes @ electorate.rows.matrix(electorate.width)).toarray(), np.diff(votes.indptr) == 0
+    def _tallies(self, X: MatrixLike | None) -> tuple[FloatArray, BoolArray]:
+        """The tallies, and a mask of the outliers. Those get a stand-in tally, so that it can be read like the rest."""
+        if callable(self.weights):
+            tallies, is_outlier = self._tallies_by_function(X, self.weights)
         else:
-            queries, settings = self._queries(X)[1], ParamGrid((np.inf,), (self.weights,))
-            radius = checked_radius(self.radius, index, queries)
+            index, queries = self._index_and_queries(X)
             tallies = search_and_vote(
-                index, electorate, queries, settings, lambda votes: votes.tallies[:, 0, 0], self.n_jobs, radius
+                self._labeled_index,
+                queries,
+                ParamGrid((np.inf,), (self.weights,)),
+                lambda votes: votes.tallies[:, 0, 0],
+                self.n_jobs,
+                radius=checked_radius(self.radius, index, queries),
             )
-            lonely = ~tallies.any(axis=1)
-        tallies[lonely] = 1
-        return tallies, lonely
+            is_outlier = np.logical_not(tallies.any(axis=1))
+        tallies[is_outlier] = 1
+        return tallies, is_outlier
+
+    def _tallies_by_function(self, X: MatrixLike | None, function: WeightFunction) -> tuple[FloatArray, BoolArray]:
+        """As in scikit-learn, the function is called once, with the distances of all the queries."""
+        distances, rows = self.radius_neighbors(X)
+        returned = np.asarray(function(distances), dtype=object)
+        weights = [checked_weights(of_query, found.shape) for of_query, found in zip(returned, rows, strict=True)]
+        votes = sparse.csr_array(csr_parts(weights, rows, self.n_samples_fit_), shape=(len(rows), self.n_samples_fit_))
+        targets = self._labeled_index.targets
+        return (votes @ targets.by_row.to_csr(targets.tally_width)).toarray(), np.diff(votes.indptr) == 0
 
 
-class RadiusNeighborsClassifier(_RadiusVoter, Classifier):
-    """A vote of the rows within a radius, as `sklearn.neighbors.RadiusNeighborsClassifier`."""
+@shared_docs(DOCS, RADIUS_DOCS)
+class RadiusNeighborsClassifier(RadiusNeighborsPredictor[ClassifierTarget], Classifier):
+    """Classify each query by a vote of the training rows within a radius.
+
+    A drop-in replacement for `sklearn.neighbors.RadiusNeighborsClassifier`, with distances that are exact in float64.
+
+    Parameters
+    ----------
+    {radius}
+    {weights}
+    {algorithm}
+    {leaf_size}
+    {p}
+    {metric}
+    outlier_label : label, list of labels or "most_frequent", default=None
+        The prediction for a query with no row within the radius: a label of y's type, one for each output, or the
+        commonest class. With None, such a query is an error.
+    {metric_params}
+    {n_jobs}
+
+    Attributes
+    ----------
+    {classes_}
+    {outputs_2d_}
+    outlier_label_ : list or None
+        The label that outliers get, for each output.
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+    {effective_metric_}
+    {effective_metric_params_}
+
+    Examples
+    --------
+    >>> from nearkin import RadiusNeighborsClassifier
+    >>> model = RadiusNeighborsClassifier(radius=2, outlier_label="most_frequent")
+    >>> model.fit([[0], [1], [9]], ["low", "low", "high"]).predict([[8], [50]]).tolist()
+    ['high', 'low']
+    """
+
+    outlier_label_: list[Label] | None
 
     def __init__(
         self,
         radius: float = 1.0,
         *,
-        weights: Any = "uniform",
-        algorithm: str = "auto",
+        weights: RadiusWeights = "uniform",
+        algorithm: Algorithm = "auto",
         leaf_size: int = 30,
         p: float | None = 2,
-        metric: Any = "minkowski",
-        outlier_label: Any = None,
-        metric_params: dict[str, Any] | None = None,
+        metric: MetricLike = "minkowski",
+        outlier_label: OutlierLabel = None,
+        metric_params: MetricParams | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.radius, self.weights, self.outlier_label = radius, weights, outlier_label
-        self._set_search(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self.radius = radius
+        self.weights = weights
+        self.outlier_label = outlier_label
+        self._set_search_parameters(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
-    def _enrol(self, index: Any, target: Any) -> None:
-        self.outlier_label_ = None if self.outlier_label is None else self._outlier_labels(target)
-        super()._enrol(index, target)
+    def _set_target(self, target: ClassifierTarget) -> None:
+        self.outlier_label_ = _outlier_labels(self.outlier_label, target)
+        super()._set_target(target)
 
-    def _outlier_labels(self, target: Any) -> list:
-        given = self.outlier_label
-        if isinstance(given, str) and given == "most_frequent":
-            return [
-                own[target.totals[block].argmax()] for own, block in zip(target.classes, target.blocks, strict=True)
-            ]
-        labels = list(given) if np.ndim(np.asarray(given, dtype=object)) else [given] * len(target.classes)
-        if len(labels) != len(target.classes):
+    def _labels_for_outliers(self, is_outlier: BoolArray) -> list[Label]:
+        """`outlier_label_`, or the error or warnings that scikit-learn gives."""
+        if self.outlier_label_ is None:
             raise InputError(
-                f"The length of outlier_label: {given} is inconsistent with the outputs: {len(target.classes)}"
-            )
-        for label, classes in zip(labels, target.classes, strict=True):
-            require(np.ndim(label) == 0, "outlier_label", "one label for each output", given)
-            same_kind = np.append(classes, label).dtype.kind == classes.dtype.kind
-            same_kind &= isinstance(label, str) == isinstance(classes[0], str)
-            require(same_kind, "outlier_label", f"of the same dtype as the classes {classes}", label)
-        return labels
-
-    def _tallies(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        tallies, lonely = super()._tallies(X)
-        if lonely.any() and self.outlier_label_ is None:
-            raise InputError(
-                f"No neighbors found for test samples {np.flatnonzero(lonely)!r}. "
+                f"No neighbors found for test samples {np.flatnonzero(is_outlier)!r}. "
                 "Use a larger radius, give an outlier_label, or remove them."
             )
-        for label, classes in zip(self.outlier_label_ or (), self._target.classes, strict=False):
-            if lonely.any() and label not in classes:
+        for label, output in zip(self.outlier_label_, self._target.outputs, strict=True):
+            if label not in output.classes:
                 message = f"Outlier label {label} is not in training classes. Outliers get probability 0 for each."
                 warnings.warn(message, stacklevel=3)
-        return tallies, lonely
+        return self.outlier_label_
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The class with most votes, or `outlier_label` where no row is within the radius."""
-        tallies, lonely = self._tallies(X)
-        labels = self._target.predictions(tallies)
-        if lonely.any():
-            outlier = np.array(self.outlier_label_, dtype=object if labels.dtype.kind == "O" else None)
-            labels = labels.astype(np.result_type(labels, outlier))
-            labels[lonely] = outlier
+    @shared_docs(DOCS)
+    def predict(self, X: MatrixLike | None) -> np.ndarray:
+        """Return the class with most votes, or `outlier_label` where no row is within the radius.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        {y_pred}
+
+        Examples
+        --------
+        >>> from nearkin import RadiusNeighborsClassifier
+        >>> RadiusNeighborsClassifier(2).fit([[0], [1], [3]], ["a", "b", "b"]).predict([[1]]).tolist()
+        ['b']
+        """
+        tallies, is_outlier = self._tallies(X)
+        labels = self._target.predict(tallies)
+        if is_outlier.any():
+            dtype = object if labels.dtype.kind == "O" else None
+            outlier_labels = np.array(self._labels_for_outliers(is_outlier), dtype)
+            labels = labels.astype(np.result_type(labels, outlier_labels))  # the text may be longer than any class
+            labels[is_outlier] = outlier_labels
         return labels
 
-    def predict_proba(self, X: Any) -> Any:
-        """Each class's share of the votes; for several outputs, a list of such arrays."""
-        tallies, lonely = self._tallies(X)
+    @shared_docs(DOCS)
+    def predict_proba(self, X: MatrixLike | None) -> ArrayPerOutput:
+        """Return each class's share of the votes. An outlier gets 1 for its `outlier_label`, if that is a class.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        {probabilities}
+
+        Examples
+        --------
+        >>> from nearkin import RadiusNeighborsClassifier
+        >>> RadiusNeighborsClassifier(1).fit([[0], [1], [3]], ["a", "b", "b"]).predict_proba([[1]])
+        array([[0.5, 0.5]])
+        """
+        tallies, is_outlier = self._tallies(X)
         probabilities = self._target.probabilities(tallies)
-        if lonely.any():
-            for label, classes, block in zip(
-                self.outlier_label_ or (), self._target.classes, self._target.blocks, strict=True
-            ):
-                probabilities[lonely, block] = classes == label
-        return self._target.by_output(probabilities)
+        if is_outlier.any():
+            pairs = zip(self._labels_for_outliers(is_outlier), self._target.outputs, strict=True)
+            probabilities[is_outlier] = np.concatenate([output.classes == label for label, output in pairs])
+        return per_output(self._target, probabilities)
 
 
-class RadiusNeighborsRegressor(_RadiusVoter, Regressor):
-    """The mean of the rows within a radius, as `sklearn.neighbors.RadiusNeighborsRegressor`."""
+def _outlier_labels(given: OutlierLabel, target: ClassifierTarget) -> list[Label] | None:
+    """One checked label for each output."""
+    if given is None:
+        return None
+    if isinstance(given, str) and given == "most_frequent":
+        return [output.classes[output.class_totals().argmax()] for output in target.outputs]
+    n_outputs, as_objects = len(target.outputs), np.asarray(given, dtype=object)
+    labels = list(as_objects if as_objects.ndim else as_objects.repeat(n_outputs))
+    if len(labels) != n_outputs:
+        raise InputError(f"The length of outlier_label: {given} is inconsistent with the outputs: {n_outputs}")
+    for label, output in zip(labels, target.outputs, strict=True):
+        require(np.ndim(label) == 0, "outlier_label", "one label for each output", given)
+        classes = output.classes
+        same_dtype = np.append(classes, label).dtype.kind == classes.dtype.kind
+        both_or_neither_text = isinstance(label, str) == isinstance(classes[0], str)
+        expected = f"of the same dtype as the classes {classes}"
+        require(same_dtype and both_or_neither_text, "outlier_label", expected, label)
+    return labels
+
+
+@shared_docs(DOCS, RADIUS_DOCS)
+class RadiusNeighborsRegressor(RadiusNeighborsPredictor[RegressionTarget], Regressor):
+    """Predict the mean target of the training rows within a radius of each query.
+
+    A drop-in replacement for `sklearn.neighbors.RadiusNeighborsRegressor`, with distances that are exact in float64.
+
+    Parameters
+    ----------
+    {radius}
+    {weights}
+    {algorithm}
+    {leaf_size}
+    {p}
+    {metric}
+    {metric_params}
+    {n_jobs}
+
+    Attributes
+    ----------
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+    {effective_metric_}
+    {effective_metric_params_}
+
+    Examples
+    --------
+    >>> from nearkin import RadiusNeighborsRegressor
+    >>> RadiusNeighborsRegressor(radius=1).fit([[0], [1], [2], [3]], [0, 0, 10, 10]).predict([[1.5]])
+    array([5.])
+    """
 
     def __init__(
         self,
         radius: float = 1.0,
         *,
-        weights: Any = "uniform",
-        algorithm: str = "auto",
+        weights: RadiusWeights = "uniform",
+        algorithm: Algorithm = "auto",
         leaf_size: int = 30,
         p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
+        metric: MetricLike = "minkowski",
+        metric_params: MetricParams | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.radius, self.weights = radius, weights
-        self._set_search(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self.radius = radius
+        self.weights = weights
+        self._set_search_parameters(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The mean of the neighbours, or NaN with a warning where no row is within the radius."""
-        tallies, lonely = self._tallies(X)
-        means = self._target.predictions(tallies)
-        if lonely.any():
-            means[lonely] = np.nan
-            warnings.warn(
-                "One or more samples have no neighbors within specified radius; predicting NaN.", stacklevel=2
-            )
+    @shared_docs(DOCS)
+    def predict(self, X: MatrixLike | None) -> FloatArray:
+        """Return the mean of the neighbours, or NaN with a warning where no row is within the radius.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        {y_pred}
+
+        Examples
+        --------
+        >>> from nearkin import RadiusNeighborsRegressor
+        >>> RadiusNeighborsRegressor(4, weights="distance").fit([[0], [4]], [0, 8]).predict([[1]])
+        array([2.])
+        """
+        tallies, is_outlier = self._tallies(X)
+        means = self._target.predict(tallies)
+        if is_outlier.any():
+            means[is_outlier] = np.nan
+            message = "One or more samples have no neighbors within specified radius; predicting NaN."
+            warnings.warn(message, stacklevel=2)
         return means

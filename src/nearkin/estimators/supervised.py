@@ -1,71 +1,122 @@
 """What classifiers and regressors share, whether they take k neighbours or a radius."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
 
-from nearkin.estimators.base import NeighborsBase
+from nearkin.estimators.base import NeighborsBase, TrainingRows
 from nearkin.estimators.inputs import validated_target, validated_weights
-from nearkin.estimators.targets import Classes, Numbers, class_labels, number_targets
+from nearkin.estimators.labels import checked_labels, checked_numbers, encode_labels
+from nearkin.runtime.types import FloatArray, MatrixLike
 from nearkin.search.index import Index
-from nearkin.voting.weighted_targets import IndexTargets
+from nearkin.voting.class_weight import ClassWeight, with_class_weight
+from nearkin.voting.driver import LabeledIndex
+from nearkin.voting.targets import ClassifierTarget, MultiOutputTarget, RegressionTarget
+
+AnyTarget = TypeVar("AnyTarget", bound=ClassifierTarget | RegressionTarget)
+# A list of arrays for several outputs. `Any` in its place spares the usual caller a check that it is no list.
+ArrayPerOutput: TypeAlias = np.ndarray | Any
 
 
-class Supervised(NeighborsBase):
-    _target: Any
+class Supervised(NeighborsBase, Generic[AnyTarget]):
+    """An estimator whose training rows have a target and sample weights."""
 
-    def _checked_target(self, y: np.ndarray) -> np.ndarray:
+    _target: AnyTarget
+    _sample_weight: FloatArray
+    _labeled_index: LabeledIndex
+
+    def _checked_y(self, y: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _encode(self, y: np.ndarray, weights: np.ndarray, known: Any = None) -> Any:
+    def _make_target(
+        self, y: np.ndarray, sample_weight: FloatArray, known_classes: Sequence[np.ndarray] | None
+    ) -> AnyTarget:
         raise NotImplementedError
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> None:
+    def _fit(self, X: TrainingRows, y: MatrixLike, sample_weight: ArrayLike | None = None) -> None:
         index = self._build_index(X)
-        y = self._checked_target(validated_target(self, y, index.size))
-        self._enrol(index, self._encode(y, validated_weights(sample_weight, index.size)))
+        checked_y = self._checked_y(validated_target(self, y, index.size))
+        self._set_fitted(index, checked_y, validated_weights(sample_weight, index.size))
 
-    def _enrol(self, index: Index, target: Any) -> None:
-        self._target, self._electorate = target, IndexTargets.of(target.ballots, target.width, index.groups)
-        self._adopt(index)
+    def _set_fitted(
+        self, index: Index, y: np.ndarray, sample_weight: FloatArray, known_classes: Sequence[np.ndarray] | None = None
+    ) -> None:
+        """Take these checked rows as the training set. `known_classes` are included even if y lacks them."""
+        target = self._make_target(y, sample_weight, known_classes)
+        self._labeled_index = LabeledIndex.build(index, target, sample_weight)
+        self._sample_weight = sample_weight
+        self._set_target(target)
+        self._set_index(index)
 
-    def __sklearn_tags__(self) -> Any:
+    def _set_target(self, target: AnyTarget) -> None:
+        self._target = target
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
 
 
-class Classifier(ClassifierMixin, Supervised):
-    def _checked_target(self, y: np.ndarray) -> np.ndarray:
-        return class_labels(y)
+class Classifier(ClassifierMixin, Supervised[ClassifierTarget]):
+    """A supervised estimator whose target is one or more columns of labels."""
 
-    def _encode(self, y: np.ndarray, weights: np.ndarray, known: Any = None) -> Classes:
-        return Classes(y, weights, getattr(self, "class_weight", None), known)
+    class_weight: ClassWeight = None
+    classes_: ArrayPerOutput
+    outputs_2d_: bool
 
-    def _enrol(self, index: Index, target: Classes) -> None:
-        super()._enrol(index, target)
-        self._name_classes(target)
+    def _checked_y(self, y: np.ndarray) -> np.ndarray:
+        return checked_labels(y)
 
-    def _name_classes(self, target: Classes) -> None:
-        self.outputs_2d_ = target.several
-        self.classes_: Any = list(target.classes) if target.several else target.classes[0]
+    def _make_target(
+        self, y: np.ndarray, sample_weight: FloatArray, known_classes: Sequence[np.ndarray] | None
+    ) -> ClassifierTarget:
+        target = encode_labels(y, known_classes)
+        if self.class_weight is None:
+            return target
+        totals = [output.class_totals(sample_weight) for output in target.outputs]
+        return with_class_weight(target, self.class_weight, totals)
 
-    def __sklearn_tags__(self) -> Any:
+    def _set_target(self, target: ClassifierTarget) -> None:
+        super()._set_target(target)
+        set_classes(self, target)
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         tags.classifier_tags.poor_score = tags.input_tags.pairwise
         return tags
 
 
-class Regressor(RegressorMixin, Supervised):
-    def _checked_target(self, y: np.ndarray) -> np.ndarray:
-        return number_targets(y)
+def set_classes(classifier: Classifier, target: ClassifierTarget) -> None:
+    """Set the public attributes that describe the target."""
+    classifier.outputs_2d_ = isinstance(target, MultiOutputTarget)
+    if isinstance(target, MultiOutputTarget):
+        classifier.classes_ = [output.classes for output in target.outputs]
+    else:
+        classifier.classes_ = target.classes
 
-    def _encode(self, y: np.ndarray, weights: np.ndarray, known: Any = None) -> Numbers:
-        return Numbers(y, weights)
 
-    def __sklearn_tags__(self) -> Any:
+def per_output(target: ClassifierTarget, probabilities: FloatArray) -> ArrayPerOutput:
+    """`target.probabilities` in the form that `predict_proba` returns."""
+    return target.split(probabilities) if isinstance(target, MultiOutputTarget) else probabilities
+
+
+class Regressor(RegressorMixin, Supervised[RegressionTarget]):
+    """A supervised estimator whose target is one or more columns of numbers."""
+
+    def _checked_y(self, y: np.ndarray) -> np.ndarray:
+        return checked_numbers(y)
+
+    def _make_target(
+        self, y: np.ndarray, sample_weight: FloatArray, known_classes: Sequence[np.ndarray] | None
+    ) -> RegressionTarget:
+        return RegressionTarget("y", y)
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = tags.input_tags.pairwise
         return tags

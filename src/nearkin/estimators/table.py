@@ -1,280 +1,457 @@
-"""k-NN on a raw table: the columns are typed and coded, the distance is learned, and k is chosen."""
+"""The estimators for raw tables. `nearkin.tabular` holds the model itself."""
 
+import dataclasses
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
 
-from nearkin.runtime.errors import InputError, require, require_count, require_non_negative, require_one_of
+from nearkin.estimators.base import check_fitted
+from nearkin.estimators.table_docs import TABLE_DOCS
+from nearkin.runtime.docstrings import shared_docs
+from nearkin.runtime.errors import InputError, require, require_count
 from nearkin.runtime.progress import note
-from nearkin.runtime.threads import serial_blas
-from nearkin.search.queries import k_nearest
-from nearkin.tables.groups import given_groups, group_numbers
+from nearkin.runtime.types import FloatArray, IntArray, ObjectArray
+from nearkin.tables.groups import group_numbers, validated_groups
 from nearkin.tables.infer import infer_table
-from nearkin.tables.io.files import concat_batches
-from nearkin.tables.parse import ColumnParser, read_as
-from nearkin.tables.raw import RawBatch, ReadOptions, as_series, from_memory
-from nearkin.tables.table import DROPPED, ColumnType, Table
-from nearkin.tabular.condense import condense
-from nearkin.tabular.distance import DistanceOptions, learn_distance
-from nearkin.tabular.encoders import SCALINGS
+from nearkin.tables.parse import read_as
+from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike, as_series, concat_batches, from_memory
+from nearkin.tables.table import Table
+from nearkin.tabular.dataset import Dataset, left_out_findings
+from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.explain import Explainer, Explanation
+from nearkin.tabular.fit import TableOptions, fit_table_model
 from nearkin.tabular.model import TableModel
-from nearkin.tabular.ranges import Ranges
-from nearkin.tabular.sample import draw_sample
-from nearkin.tabular.target import Target, class_target
-from nearkin.tabular.tuning import Prediction, TrainingSet, VoteParams, choose
-from nearkin.voting.rule import WEIGHTINGS
+from nearkin.tabular.target import class_target, number_target
+from nearkin.voting.rule import Weighting
+from nearkin.voting.targets import BinaryTarget, ClassTarget, Label, Target
+
+
+def _raw_batch(X: TableLike) -> RawBatch:
+    return concat_batches([from_memory(X)])  # which refuses a table with no rows
 
 
 class TableEstimator(BaseEstimator):
-    positive: Any = None
+    """What the classifier and the regressor for raw tables share."""
+
     _model: TableModel
 
     def __init__(
         self,
         n_neighbors: int | None = None,
         *,
-        weights: str | None = None,
+        weights: Weighting | None = None,
         smoothing: float | None = None,
-        scaling: str = "rank",
+        scaling: Scaling = "rank",
         learn: bool = True,
         score_coordinate: bool = True,
         pca: int | None = None,
-        types: Mapping[str, str] | None = None,
+        types: Mapping[str, ColumnKind] | None = None,
         max_rows: int | None = None,
         random_state: int = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_neighbors, self.weights, self.smoothing = n_neighbors, weights, smoothing
-        self.scaling, self.learn, self.score_coordinate, self.pca = scaling, learn, score_coordinate, pca
-        self.types, self.max_rows, self.random_state, self.n_jobs = types, max_rows, random_state, n_jobs
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.smoothing = smoothing
+        self.scaling = scaling
+        self.learn = learn
+        self.score_coordinate = score_coordinate
+        self.pca = pca
+        self.types = types
+        self.max_rows = max_rows
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
-    def _check_parameters(self) -> None:
-        require_one_of("scaling", self.scaling, SCALINGS)
-        require_count("random_state", self.random_state, least=0)
-        for name in "n_neighbors", "pca", "max_rows":
-            if getattr(self, name) is not None:
-                require_count(name, getattr(self, name))
-        if self.weights is not None:
-            require_one_of("weights", self.weights, WEIGHTINGS)
-        if self.smoothing is not None:
-            require_non_negative("smoothing", self.smoothing)
-
-    def _read_target(self, y: pl.Series) -> tuple[Target, np.ndarray]:
+    def _read_target(self, y: pl.Series) -> tuple[Target, IntArray]:
         """The target of the rows that have one, and the numbers of those rows."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Learn from a pandas or polars frame as it is. Rows of one of `groups` are never used to predict each other.
+    def fit(self, X: TableLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Guess the type of each column, learn the distance, and choose the vote.
 
-        By default, rows that share an ID or are equal in every feature form a group.
+        Parameters
+        ----------
+        X : pandas or polars frame, dict of columns or 2-D array
+            The table as it is: numbers, categories, dates and text, with blanks anywhere. ID columns are recognised
+            and are not learned from.
+        y : array-like of shape (n_samples,)
+            The outcome of each row. Rows where it is missing are left out.
+        groups : array-like of shape (n_samples,), default=None
+            A label for each row, such as its customer. While settings are chosen, rows of one group are never used
+            to predict each other. By default, rows that share an ID or are equal in every feature form a group.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from nearkin import TableRegressor
+        >>> table = {"visits": [1, 4, None, 9], "joined": ["2024-01-31", "2023-06-01", "2024-03-15", "2021-11-20"]}
+        >>> TableRegressor().fit(table, [10, 35, 12, 80]).column_types_
+        {'visits': 'number', 'joined': 'date'}
         """
-        cells = concat_batches([from_memory(X)])
+        batch = _raw_batch(X)
         require(y is not None and np.shape(y)[1:] in ((), (1,)), "y", "one column of outcomes", y)
-        y = as_series(y if np.ndim(y) == 1 else np.asarray(y)[:, 0])
-        if len(y) != len(cells.frame):
-            raise InputError(f"Found inconsistent numbers of samples: X has {len(cells.frame)} rows, y has {len(y)}.")
-        target, rows = self._read_target(y.alias(y.name or "target"))
-        table = infer_table(cells, ReadOptions(types=self.types or {}))
-        for remark in remarks(table, table.rows - len(rows)):
-            note(remark["message"])
-        groups = None if groups is None else group_numbers(given_groups(groups, table.rows)[rows])
-        return self._fit_table(table if len(rows) == table.rows else table.take(rows), target, groups, rows)
-
-    def _fit_table(
-        self, table: Table, target: Target, groups: np.ndarray | None = None, row_numbers: Any = None
-    ) -> Self:
-        self._check_parameters()
-        if not table.features:
+        outcomes = as_series(y if np.ndim(y) == 1 else np.asarray(y)[:, 0])
+        if len(outcomes) != len(batch.frame):
             raise InputError(
-                "No column is left to learn from: all are IDs, constant or dropped. Set a type with --type."
+                f"Found inconsistent numbers of samples: X has {len(batch.frame)} rows, y has {len(outcomes)}."
             )
-        if table.rows < max(2, self.n_neighbors or 0):
-            raise InputError(
-                f"There are only {table.rows} training rows, too few for k = {self.n_neighbors or 2}. Lower k, "
-                "or add rows."
-            )
-        with serial_blas:
-            lesson = draw_sample(table, target, groups, self.random_state)
-            distance, learned = learn_distance(
-                lesson, DistanceOptions(self.scaling, self.learn, self.score_coordinate, self.pca), self.n_jobs
-            )
-        whole = len(lesson.rows) == table.rows
-        coordinates = np.empty_like(learned) if whole else distance.coordinates(table, self.n_jobs)
-        coordinates[lesson.rows] = learned
-        voters, fixed = TrainingSet(coordinates, target), VoteParams(self.n_neighbors, self.weights, self.smoothing)
-        choice, trial = choose(voters, lesson, fixed, self.n_jobs)
+        target, rows = self._read_target(outcomes.alias(outcomes.name or "target"))
+        table = infer_table(batch, ReadOptions(types=self.types or {}))
+        for finding in left_out_findings(table, table.rows - len(rows)):
+            note(finding["message"])
+        group_of_row = None if groups is None else group_numbers(validated_groups(groups, table.rows)[rows])
+        if len(rows) < table.rows:
+            table = table.take(rows)
+        options = TableOptions(**{field.name: getattr(self, field.name) for field in dataclasses.fields(TableOptions)})
+        return self._set_model(fit_table_model(table, target, options, group_of_row, rows))
 
-        kept = [code.name for code in distance.codes] + [column.type.name for column in table.identifiers[:1]]
-        rows, condensed = Table({name: own for name, own in table.columns.items() if name in kept}, table.rows), None
-        ranges = Ranges.of(rows)
-        row_numbers = None if row_numbers is None or row_numbers[-1] == table.rows - 1 else row_numbers
-        if self.max_rows is not None and self.max_rows < table.rows:
-            chosen, voters, choice, trial, condensed = condense(voters, lesson, fixed, self.max_rows, self.n_jobs)
-            rows, row_numbers = rows.take(chosen), chosen if row_numbers is None else row_numbers[chosen]
-        return self._adopt(
-            TableModel(table.types, rows, row_numbers, distance, ranges, voters, choice, trial, condensed)
-        )
-
-    def _adopt(self, model: TableModel) -> Self:
+    def _set_model(self, model: TableModel) -> Self:
         self._model = model
-        self.n_neighbors_, self.weights_, self.smoothing_ = model.choice
+        self.n_neighbors_, self.weights_, self.smoothing_ = model.params
+        self.n_samples_fit_ = model.rows.rows
+        self.n_features_in_ = len(model.types)
         self.feature_names_in_ = np.array([column.name for column in model.types], dtype=object)
-        self.n_features_in_, self.n_samples_fit_ = len(model.types), model.rows.rows
-        self.column_types_ = {column.name: column.kind for column in model.types}
-        shares = dict(zip(model.distance.names, model.distance.shares.tolist(), strict=True))
-        shares = {column.name: 0.0 for column in model.types if column.kind != "ignored"} | shares
-        self.column_shares_ = dict(sorted(shares.items(), key=lambda item: -item[1]))
+        self.column_types_ = model.column_types
+        self.column_shares_ = model.column_shares
         self.condensed_ = None if model.condensed is None else model.condensed._asdict()
         return self
 
-    def _typed(self, X: Any) -> Table:
-        if not hasattr(self, "_model"):
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
-        return read_as(concat_batches([from_memory(X)]), self._model.needed, ReadOptions())
+    def _typed_table(self, X: TableLike) -> Table:
+        """The columns that the model needs, read as they were in training."""
+        check_fitted(self)
+        return read_as(_raw_batch(X), self._model.required_columns, ReadOptions())
 
-    def _opinion(self, X: Any) -> Prediction:
-        table = self._typed(X)
-        return self._model.predict(table, self.n_jobs)
+    @shared_docs(TABLE_DOCS)
+    def predict(self, X: TableLike) -> np.ndarray:
+        """Predict the likeliest class, or the amount, of each row.
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Columns are matched by name, in any order or case. Others are ignored."""
-        opinion = self._opinion(X)
-        return self._model.predictions(opinion)
+        Parameters
+        ----------
+        {X}
 
-    def out_of_range(self, X: Any) -> np.ndarray:
-        """For each row, the names of the columns that lie outside the training range or leave it far from every
-        training row, joined by "; ". Empty text where there are none."""
-        table = self._typed(X)
+        Returns
+        -------
+        y_pred : ndarray of shape (n_queries,)
+            The prediction for each row.
+
+        Examples
+        --------
+        >>> from nearkin import TableClassifier
+        >>> model = TableClassifier().fit({"age": [21, 25, 28, 61, 66, 70]}, ["no", "no", "no", "yes", "yes", "yes"])
+        >>> model.predict({"Age": [23, 68], "town": ["Bern", "Sion"]}).tolist()
+        ['no', 'yes']
+        """
+        table = self._typed_table(X)
+        return self._model.labels(self._model.predict(table, self.n_jobs))
+
+    @shared_docs(TABLE_DOCS)
+    def out_of_range(self, X: TableLike) -> ObjectArray:
+        """Tell in which columns each row is unlike the training rows, so that its prediction deserves less trust.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        columns : ndarray of str, of shape (n_queries,)
+            The columns in which the row lies outside the training range, has an unseen category or is far from every
+            training row, joined by "; ". Empty text where there are none.
+
+        Examples
+        --------
+        >>> from nearkin import TableRegressor
+        >>> model = TableRegressor().fit({"age": [21, 25, 28, 61, 66, 70]}, [5, 7, 6, 40, 45, 42])
+        >>> model.out_of_range({"age": [26, 140]}).tolist()
+        ['', 'age']
+        """
+        table = self._typed_table(X)
         return self._model.out_of_range(table, self._model.predict(table, self.n_jobs)).to_numpy()
 
-    def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The learned distances to the nearest training rows, and their numbers in the table given to `fit`."""
-        table, model = self._typed(X), self._model
+    @shared_docs(TABLE_DOCS)
+    def kneighbors(self, X: TableLike, n_neighbors: int | None = None) -> tuple[FloatArray, IntArray]:
+        """Find the training rows that are nearest to each row by the learned distance.
+
+        Parameters
+        ----------
+        {X}
+        n_neighbors : int, default=None
+            How many each row gets. By default, `n_neighbors_`.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, n_neighbors)
+            Nearest first.
+        rows : ndarray of shape (n_queries, n_neighbors)
+            The neighbours' row numbers, from 0, in the table that was given to `fit`.
+
+        Examples
+        --------
+        >>> from nearkin import TableRegressor
+        >>> model = TableRegressor().fit({"age": [21, 25, 28, 61, 66, 70]}, [5, 7, 6, 40, 45, 42])
+        >>> model.kneighbors({"age": [67]}, 2)[1].tolist()
+        [[4, 5]]
+        """
+        table = self._typed_table(X)
         k = min(self.n_neighbors_, self.n_samples_fit_) if n_neighbors is None else n_neighbors
         require_count("n_neighbors", k)
-        distances, rows = k_nearest(model.voters.index, model.distance.coordinates(table, self.n_jobs), k, self.n_jobs)
-        return distances, rows if model.row_numbers is None else model.row_numbers[rows]
+        return self._model.kneighbors(table, k, self.n_jobs)
 
-    def explain(self, X: Any) -> list[Explanation]:
-        """For each row: its score, what its neighbours have in common, and their votes. Each prints as a report."""
-        table = self._typed(X)
+    @shared_docs(TABLE_DOCS)
+    def explain(self, X: TableLike) -> list[Explanation]:
+        """Trace the score of each row to the training rows behind it.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        explanations : list of Explanation
+            For each row: its score, what its neighbours have in common, and their votes. Each prints as a report,
+            and has `to_dict`.
+
+        Examples
+        --------
+        >>> from nearkin import TableRegressor
+        >>> model = TableRegressor(2, weights="uniform", smoothing=0)
+        >>> (explanation,) = model.fit({"age": [21, 25, 61, 66]}, [5, 7, 40, 44]).explain({"age": [62]})
+        >>> explanation.score, [(voter["row"], voter["contribution"]) for voter in explanation.neighbours]
+        (42.0, [(3, 20.0), (4, 22.0)])
+        """
+        table = self._typed_table(X)
         return Explainer(self._model).explain(table)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
         return tags
 
 
-def remarks(table: Table, rows_without_target: int) -> list[dict[str, Any]]:
-    """What was left out, as findings."""
-    found: list[dict[str, Any]] = [
-        {
-            "kind": "ignored",
-            "column": column.name,
-            "message": f"Column {column.name!r} is ignored: it is {column.reason}.",
-        }
-        for column in table.types
-        if column.kind == "ignored" and column.reason != DROPPED
-    ]
-    if rows_without_target:
-        message = f"Rows with no target are left out: {rows_without_target:,} of them."
-        found.append({"kind": "missing_target", "rows": rows_without_target, "message": message})
-    return found
-
-
-def estimator_for(target: Target, **options: Any) -> TableEstimator:
-    return (
-        TableRegressor(**options)
-        if target.classes is None
-        else TableClassifier(positive=target.positive_label, **options)
-    )
-
-
+@shared_docs(TABLE_DOCS)
 class TableClassifier(ClassifierMixin, TableEstimator):
-    """A k-NN classifier for a raw table of numbers, categories, dates and text, with blanks anywhere.
+    """Classify the rows of a raw table by a vote of the training rows that resemble them.
+
+    The table may hold numbers, categories, dates and text, with blanks anywhere. The distance is learned from the
+    data and the vote is tuned on held-out rows, so the defaults are meant to be used.
 
     Parameters
     ----------
-    n_neighbors, weights, smoothing : optional
-        k, the kernel, and how many neighbours' worth of the class shares to add to each vote. Those left as None are
-        chosen by leave-one-out.
-    scaling : "rank", "standard", "minmax" or "robust"
-    learn : bool
-        Learn a weight for each column, and remove those that carry nothing.
-    score_coordinate : bool
-        Add a cross-fitted model's score as one more coordinate. It is never over four fifths of the distance.
-    pca : int, optional
-        Search in this many principal components.
-    types : dict, optional
-        From a column to "number", "category", "date", "text" or "ignored".
-    max_rows : int, optional
-        Condense the training rows to this many, with weights. `condensed_` tells what that cost.
-    positive : optional
+    {n_neighbors}
+    {weights}
+    {smoothing}
+    {scaling}
+    {learn}
+    {score_coordinate}
+    {pca}
+    {types}
+    {max_rows}
+    positive : label, default=None
         The class of interest among two. By default yes, true or 1, else the rarer.
+    {random_state}
+    {n_jobs}
 
     Attributes
     ----------
-    column_types_, column_shares_ : dict
-        Each column's type, and its share of the distance. "(score)" is the score coordinate.
-    n_neighbors_, weights_, smoothing_, classes_, positive_
+    classes_ : ndarray of shape (n_classes,)
+        Sorted labels, in the order of the columns of `predict_proba`.
+    positive_ : label or None
+        The class of interest, where there are two.
+    {n_neighbors_}
+    {weights_}
+    {smoothing_}
+    {column_types_}
+    {column_shares_}
+    {condensed_}
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    See Also
+    --------
+    evaluate : Cross-validates this model beside a baseline, and looks for leaks.
+    KNeighborsClassifier : For rows that are already numbers on a common scale.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from nearkin import TableClassifier
+    >>> customers = pl.DataFrame({"age": range(20, 80), "region": ["north", "south", "east"] * 20})
+    >>> bought = ["yes" if age > 55 else "no" for age in customers["age"]]
+    >>> model = TableClassifier().fit(customers, bought)
+    >>> model.predict(pl.DataFrame({"age": [30, 70], "region": ["east", None]})).tolist()
+    ['no', 'yes']
     """
 
     def __init__(
         self,
         n_neighbors: int | None = None,
         *,
-        weights: str | None = None,
+        weights: Weighting | None = None,
         smoothing: float | None = None,
-        scaling: str = "rank",
+        scaling: Scaling = "rank",
         learn: bool = True,
         score_coordinate: bool = True,
         pca: int | None = None,
-        types: Mapping[str, str] | None = None,
+        types: Mapping[str, ColumnKind] | None = None,
         max_rows: int | None = None,
-        positive: Any = None,
+        positive: Label | None = None,
         random_state: int = 0,
         n_jobs: int | None = None,
     ) -> None:
-        options = {name: value for name, value in locals().items() if name not in ("self", "positive", "__class__")}
-        super().__init__(**options)
+        super().__init__(
+            n_neighbors,
+            weights=weights,
+            smoothing=smoothing,
+            scaling=scaling,
+            learn=learn,
+            score_coordinate=score_coordinate,
+            pca=pca,
+            types=types,
+            max_rows=max_rows,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
         self.positive = positive
 
-    def _read_target(self, y: pl.Series) -> tuple[Target, np.ndarray]:
+    def _read_target(self, y: pl.Series) -> tuple[Target, IntArray]:
         return class_target(y, self.positive)
 
-    def _adopt(self, model: TableModel) -> Self:
-        self.classes_, self.positive_ = model.voters.target.classes, model.voters.target.positive_label
-        return super()._adopt(model)
+    def _set_model(self, model: TableModel) -> Self:
+        target = model.target
+        if not isinstance(target, ClassTarget):  # it may come from a file
+            raise InputError("A classifier needs a target with classes.")
+        self.classes_ = target.classes
+        self.positive_ = target.positive_label if isinstance(target, BinaryTarget) else None
+        return super()._set_model(model)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The smoothed share of the votes for each of `classes_`."""
-        return self._opinion(X).values
+    @shared_docs(TABLE_DOCS)
+    def predict_proba(self, X: TableLike) -> FloatArray:
+        """Estimate the probability of each class.
+
+        Parameters
+        ----------
+        {X}
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_queries, n_classes)
+            Each class's share of the votes, smoothed towards its share of all rows, in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from nearkin import TableClassifier
+        >>> model = TableClassifier(4, weights="uniform", smoothing=0)
+        >>> model.fit({"age": [21, 25, 28, 61, 66]}, [0, 0, 0, 1, 1]).predict_proba({"age": [22]})
+        array([[0.75, 0.25]])
+        """
+        table = self._typed_table(X)
+        return self._model.predict(table, self.n_jobs).values
 
 
+@shared_docs(TABLE_DOCS)
 class TableRegressor(RegressorMixin, TableEstimator):
-    """A k-NN regressor for a raw table. Parameters and attributes are those of `TableClassifier`, less the classes."""
+    """Predict an amount for each row of a raw table, from the training rows that resemble it.
 
-    def _read_target(self, y: pl.Series) -> tuple[Target, np.ndarray]:
-        column = ColumnParser(RawBatch(y.to_frame()), ReadOptions()).read(ColumnType(y.name, "number"))
-        rows = np.flatnonzero(~column.missing)
-        return Target(y.name, column.values[rows]), rows
+    The table may hold numbers, categories, dates and text, with blanks anywhere. The distance is learned from the
+    data and the vote is tuned on held-out rows, so the defaults are meant to be used.
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
-        """A low and a high bound for each row, which hold this share of outcomes for rows like the training rows.
+    Parameters
+    ----------
+    {n_neighbors}
+    {weights}
+    {smoothing}
+    {scaling}
+    {learn}
+    {score_coordinate}
+    {pca}
+    {types}
+    {max_rows}
+    {random_state}
+    {n_jobs}
 
-        The width is the neighbours' spread, times the quantiles of held-out errors in that unit.
+    Attributes
+    ----------
+    {n_neighbors_}
+    {weights_}
+    {smoothing_}
+    {column_types_}
+    {column_shares_}
+    {condensed_}
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    See Also
+    --------
+    evaluate : Cross-validates this model beside a baseline, and looks for leaks.
+    KNeighborsRegressor : For rows that are already numbers on a common scale.
+
+    Examples
+    --------
+    >>> from nearkin import TableRegressor
+    >>> flats = {"rooms": [1, 2, 3, 4] * 30, "town": ["Bern", "Sion", "Chur"] * 40}
+    >>> rents = [500 * rooms + 300 * (town == "Bern") for rooms, town in zip(*flats.values())]
+    >>> TableRegressor(5, smoothing=0).fit(flats, rents).predict({"rooms": [3], "town": ["Bern"]}).round(-2)
+    array([1800.])
+    """
+
+    def _read_target(self, y: pl.Series) -> tuple[Target, IntArray]:
+        return number_target(y)
+
+    @shared_docs(TABLE_DOCS)
+    def predict_interval(self, X: TableLike, coverage: float = 0.9) -> FloatArray:
+        """Give bounds that hold a share of the outcomes, for rows like the training rows.
+
+        The width is the neighbours' standard deviation, times the quantiles of held-out errors in that unit.
+
+        Parameters
+        ----------
+        {X}
+        coverage : float, default=0.9
+            The share of outcomes that should fall within their bounds, between 0 and 1.
+
+        Returns
+        -------
+        bounds : ndarray of shape (n_queries, 2)
+            The low and the high bound of each row.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from nearkin import TableRegressor
+        >>> rng = np.random.default_rng(0)
+        >>> area = rng.uniform(20, 120, 500)
+        >>> model = TableRegressor().fit({"area": area}, 10 * area + rng.normal(0, 50, 500))
+        >>> ((low, high),) = model.predict_interval({"area": [70]})
+        >>> print(500 < low < 700 < high < 900)
+        True
         """
         require(isinstance(coverage, float) and 0 < coverage < 1, "coverage", "between 0 and 1", coverage)
-        opinion, trial = self._opinion(X), self._model.trial
-        outside = int((len(trial.errors) + 1) * (1 - coverage) / 2 + 1e-9)
-        if not outside:
-            raise InputError(
-                f"{len(trial.errors)} held-out rows are too few to vouch for a coverage of {coverage}. Ask for less."
-            )
-        return opinion.values + (opinion.spreads + trial.least_spread)[:, None] * trial.errors[[outside - 1, -outside]]
+        table = self._typed_table(X)
+        return self._model.predict_interval(table, coverage, self.n_jobs)
+
+
+def fit_estimator(data: Dataset, options: TableOptions) -> TableEstimator:
+    """The kind of estimator that suits a dataset's target, fitted on it."""
+    target, parameters = data.target, dataclasses.asdict(options)
+    estimator: TableEstimator
+    if isinstance(target, BinaryTarget):
+        estimator = TableClassifier(positive=target.positive_label, **parameters)
+    elif target.task == "classification":
+        estimator = TableClassifier(**parameters)
+    else:
+        estimator = TableRegressor(**parameters)
+    return estimator._set_model(fit_table_model(data.table, target, options, data.group_numbers, data.row_numbers))

@@ -1,24 +1,89 @@
-"""Neighbours and neighbour graphs, with no target."""
+"""The estimators that find neighbours and have no target."""
 
-from typing import Any, Self
+from typing import Self
 
+from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from nearkin.estimators.base import KNeighborsMixin, NeighborsBase, RadiusNeighborsMixin, check_mode
-from nearkin.runtime.errors import InputError, require
+from nearkin.estimators.base import NeighborsBase, TrainingRows
+from nearkin.estimators.metric_options import MetricLike, MetricParams
+from nearkin.estimators.mixins import GraphMode, KNeighborsMixin, RadiusNeighborsMixin, check_mode, checked_k
+from nearkin.estimators.parameter_docs import DOCS
+from nearkin.runtime.docstrings import entries, shared_docs
+from nearkin.runtime.types import Algorithm, CsrMatrix, MatrixLike
+
+TRANSFORMER_DOCS = entries("""
+    mode : {"distance", "connectivity"}, default="distance"
+        Whether the graph holds distances or ones.
+    """)
 
 
-class _Unsupervised(NeighborsBase):
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Keep a copy of the rows of X, which may also be a tree or a fitted estimator. y is ignored."""
-        self._adopt(self._build_index(X))
+class Unsupervised(NeighborsBase):
+    """An estimator that is fitted on rows alone."""
+
+    @shared_docs(DOCS)
+    def fit(self, X: TrainingRows, y: ArrayLike | None = None) -> Self:
+        """Keep a copy of the training rows. Search structures are built when queries first need them.
+
+        Parameters
+        ----------
+        {X}
+            It may also be a `KDTree`, a `BallTree` or a fitted estimator, whose rows are then used.
+        y : ignored
+            Accepted so that the estimator fits in a pipeline.
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        >>> from nearkin import NearestNeighbors
+        >>> NearestNeighbors().fit([[0, 0], [1, 1], [2, 2]]).n_samples_fit_
+        3
+        """
+        self._set_index(self._build_index(X))
         return self
 
 
-class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin, _Unsupervised):
-    """Exact neighbour search, with the parameters of `sklearn.neighbors.NearestNeighbors`.
+@shared_docs(DOCS)
+class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin, Unsupervised):
+    """Find the training rows that are nearest to each query.
 
-    `n_jobs=None` uses every core that the process may use.
+    A drop-in replacement for `sklearn.neighbors.NearestNeighbors`. Distances are exact in float64, and every algorithm
+    and number of threads gives the same bits.
+
+    Parameters
+    ----------
+    {n_neighbors}
+    {radius}
+    {algorithm}
+    {leaf_size}
+    {metric}
+    {p}
+    {metric_params}
+    {n_jobs}
+
+    Attributes
+    ----------
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+    {effective_metric_}
+    {effective_metric_params_}
+
+    See Also
+    --------
+    KNeighborsClassifier, KNeighborsRegressor : Predict from the neighbours' targets.
+    KNeighborsTransformer : The neighbour graph, as a step of a pipeline.
+
+    Examples
+    --------
+    >>> from nearkin import NearestNeighbors
+    >>> model = NearestNeighbors(n_neighbors=2, metric="manhattan").fit([[0, 0], [1, 0], [5, 5]])
+    >>> distances, rows = model.kneighbors([[1, 1]])
+    >>> distances.tolist(), rows.tolist()
+    ([[1.0, 2.0]], [[1, 0]])
     """
 
     def __init__(
@@ -26,115 +91,175 @@ class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin, _Unsupervised):
         *,
         n_neighbors: int = 5,
         radius: float = 1.0,
-        algorithm: str = "auto",
+        algorithm: Algorithm = "auto",
         leaf_size: int = 30,
-        metric: Any = "minkowski",
+        metric: MetricLike = "minkowski",
         p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
+        metric_params: MetricParams | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_neighbors, self.radius = n_neighbors, radius
-        self._set_search(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self._set_search_parameters(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
 
-class _GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Unsupervised):
-    mode: str
+class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unsupervised):
+    """A transformer whose output has a column for each training row."""
+
+    mode: GraphMode
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_mode(self.mode)
 
     @property
-    def _n_features_out(self) -> int:
+    def _n_features_out(self) -> int:  # read by scikit-learn's `get_feature_names_out`
         return self.n_samples_fit_
 
 
-class KNeighborsTransformer(KNeighborsMixin, _GraphTransformer):
-    """Rows to a graph of their nearest training rows, as `sklearn.neighbors.KNeighborsTransformer`."""
+@shared_docs(DOCS, TRANSFORMER_DOCS)
+class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
+    """Transform rows into a sparse graph of their nearest training rows.
+
+    A drop-in replacement for `sklearn.neighbors.KNeighborsTransformer`. Put it in a pipeline before an estimator that
+    takes `metric="precomputed"`, such as `TSNE` or `Isomap`, to give that estimator this search.
+
+    Parameters
+    ----------
+    {mode}
+    n_neighbors : int, default=5
+        Number of neighbours of each row. A graph of distances holds one more, since a training row finds itself.
+    {algorithm}
+    {leaf_size}
+    {metric}
+    {p}
+    {metric_params}
+    {n_jobs}
+
+    Attributes
+    ----------
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+    {effective_metric_}
+    {effective_metric_params_}
+
+    Examples
+    --------
+    >>> from nearkin import KNeighborsTransformer
+    >>> KNeighborsTransformer(n_neighbors=1).fit_transform([[0], [1], [5]]).toarray()
+    array([[0., 1., 0.],
+           [1., 0., 0.],
+           [0., 4., 0.]])
+    """
 
     def __init__(
         self,
         *,
-        mode: str = "distance",
+        mode: GraphMode = "distance",
         n_neighbors: int = 5,
-        algorithm: str = "auto",
+        algorithm: Algorithm = "auto",
         leaf_size: int = 30,
-        metric: Any = "minkowski",
+        metric: MetricLike = "minkowski",
         p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
+        metric_params: MetricParams | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.mode, self.n_neighbors = mode, n_neighbors
-        self._set_search(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self.mode = mode
+        self.n_neighbors = n_neighbors
+        self._set_search_parameters(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
-    def transform(self, X: Any) -> Any:
-        """A graph of distances has one more neighbour, since a training row finds itself."""
-        return self.kneighbors_graph(X, self._k() + (self.mode == "distance"), self.mode)
+    @shared_docs(DOCS)
+    def transform(self, X: MatrixLike | None) -> CsrMatrix:
+        """Return the graph from each query to its nearest training rows.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        {graph}
+
+        Examples
+        --------
+        >>> from nearkin import KNeighborsTransformer
+        >>> model = KNeighborsTransformer(n_neighbors=1, mode="connectivity").fit([[0], [1], [5]])
+        >>> model.transform([[4]]).toarray()
+        array([[0., 0., 1.]])
+        """
+        itself = 1 if self.mode == "distance" else 0
+        return self.kneighbors_graph(X, checked_k(self) + itself, self.mode)
 
 
-class RadiusNeighborsTransformer(RadiusNeighborsMixin, _GraphTransformer):
-    """Rows to a graph of the training rows within a radius, as `sklearn.neighbors.RadiusNeighborsTransformer`."""
+@shared_docs(DOCS, TRANSFORMER_DOCS)
+class RadiusNeighborsTransformer(RadiusNeighborsMixin, GraphTransformer):
+    """Transform rows into a sparse graph of the training rows within a radius.
+
+    A drop-in replacement for `sklearn.neighbors.RadiusNeighborsTransformer`. Put it in a pipeline before an estimator
+    that takes `metric="precomputed"`, such as `DBSCAN`, to give that estimator this search.
+
+    Parameters
+    ----------
+    {mode}
+    {radius}
+    {algorithm}
+    {leaf_size}
+    {metric}
+    {p}
+    {metric_params}
+    {n_jobs}
+
+    Attributes
+    ----------
+    {n_samples_fit_}
+    {n_features_in_}
+    {feature_names_in_}
+    {effective_metric_}
+    {effective_metric_params_}
+
+    Examples
+    --------
+    >>> from sklearn.cluster import DBSCAN
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from nearkin import RadiusNeighborsTransformer
+    >>> dbscan = DBSCAN(eps=1.5, min_samples=2, metric="precomputed")
+    >>> make_pipeline(RadiusNeighborsTransformer(radius=1.5), dbscan).fit_predict([[0], [1], [8], [9]]).tolist()
+    [0, 0, 1, 1]
+    """
 
     def __init__(
         self,
         *,
-        mode: str = "distance",
+        mode: GraphMode = "distance",
         radius: float = 1.0,
-        algorithm: str = "auto",
+        algorithm: Algorithm = "auto",
         leaf_size: int = 30,
-        metric: Any = "minkowski",
+        metric: MetricLike = "minkowski",
         p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
+        metric_params: MetricParams | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.mode, self.radius = mode, radius
-        self._set_search(algorithm, leaf_size, metric, p, metric_params, n_jobs)
+        self.mode = mode
+        self.radius = radius
+        self._set_search_parameters(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
-    def transform(self, X: Any) -> Any:
+    @shared_docs(DOCS)
+    def transform(self, X: MatrixLike | None) -> CsrMatrix:
+        """Return the graph from each query to the training rows within the radius, nearest first.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        {graph}
+
+        Examples
+        --------
+        >>> from nearkin import RadiusNeighborsTransformer
+        >>> RadiusNeighborsTransformer(radius=2).fit([[0], [1], [5]]).transform([[2]]).toarray()
+        array([[2., 1., 0.]])
+        """
         return self.radius_neighbors_graph(X, mode=self.mode, sort_results=True)
-
-
-def _searcher(X: Any, mode: str, include_self: Any, n_jobs: int | None, **distance: Any) -> tuple[Any, Any]:
-    """A fitted estimator, and the queries that make a row its own neighbour or not."""
-    require(include_self in (True, False, "auto"), "include_self", "True, False or 'auto'", include_self)
-    if not isinstance(X, KNeighborsMixin | RadiusNeighborsMixin):
-        X = NearestNeighbors(n_jobs=n_jobs, **distance).fit(X)
-    for name, value in distance.items():
-        if value is not getattr(X, name) and value != getattr(X, name):
-            raise InputError(
-                f"Got {value} for {name}, while the estimator has {getattr(X, name)} for the same parameter."
-            )
-    with_self = mode == "connectivity" if include_self == "auto" else include_self
-    return X, X._fitted_index().training_rows() if with_self else None
-
-
-def kneighbors_graph(
-    X: Any,
-    n_neighbors: int,
-    *,
-    mode: str = "connectivity",
-    metric: Any = "minkowski",
-    p: float = 2,
-    metric_params: dict[str, Any] | None = None,
-    include_self: Any = False,
-    n_jobs: int | None = None,
-) -> Any:
-    """The CSR graph from each row of X to its nearest rows, as `sklearn.neighbors.kneighbors_graph`."""
-    searcher, queries = _searcher(X, mode, include_self, n_jobs, metric=metric, p=p, metric_params=metric_params)
-    return searcher.kneighbors_graph(queries, n_neighbors, mode)
-
-
-def radius_neighbors_graph(
-    X: Any,
-    radius: float,
-    *,
-    mode: str = "connectivity",
-    metric: Any = "minkowski",
-    p: float = 2,
-    metric_params: dict[str, Any] | None = None,
-    include_self: Any = False,
-    n_jobs: int | None = None,
-) -> Any:
-    """The CSR graph from each row of X to the rows within a radius, as `sklearn.neighbors.radius_neighbors_graph`."""
-    searcher, queries = _searcher(X, mode, include_self, n_jobs, metric=metric, p=p, metric_params=metric_params)
-    return searcher.radius_neighbors_graph(queries, radius, mode)

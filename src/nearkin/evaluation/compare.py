@@ -17,9 +17,10 @@ from nearkin.evaluation.scoring import Predicted
 from nearkin.evaluation.splits import Plan
 from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.progress import start_task
-from nearkin.tables.groups import given_groups
+from nearkin.tables.groups import validated_groups
 from nearkin.tables.raw import as_series
-from nearkin.tabular.target import Target, class_target
+from nearkin.tabular.target import class_target
+from nearkin.voting.targets import RegressionTarget, Target
 
 
 @dataclass(frozen=True)
@@ -93,10 +94,10 @@ def compare(
         raise InputError("X and y have different numbers of rows.")
     if y.null_count() or (y.dtype.is_float() and not y.is_finite().all()):
         raise InputError("y has missing values (NaN). Drop those rows.")
-    target = class_target(y, positive)[0] if kinds.pop() else Target(y.name, y.cast(pl.Float64).to_numpy())
+    target = class_target(y, positive)[0] if kinds.pop() else RegressionTarget(y.name, y.cast(pl.Float64).to_numpy())
     if y.n_unique() < 2:
         raise InputError(f"y has a single class, {y[0]!r}. Add rows with another outcome.")
-    groups, X = given_groups(groups, len(y)), X.tocsr() if sparse.issparse(X) else X
+    groups, X = validated_groups(groups, len(y)), X.tocsr() if sparse.issparse(X) else X
     contestants: dict[str, Any] = {"baseline": Baseline(target)}
     contestants |= {str(name): Contestant(estimator, X, target, groups) for name, estimator in estimators.items()}
     schemes = []

@@ -11,8 +11,8 @@ import numpy as np
 from nearkin.evaluation import statistics
 from nearkin.evaluation.scoring import RANGES, Predicted, all_scores, hit_score
 from nearkin.evaluation.splits import Split
-from nearkin.tabular.target import Target
 from nearkin.voting.rule import winners
+from nearkin.voting.targets import Target
 
 FITTED_ROWS = 1000  # a sample of the training rows is scored too, to show how much it flatters
 RESAMPLES = 200

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from nearkin.campaign.ranking import Economics
-from nearkin.estimators.table import TableEstimator, estimator_for, remarks
 from nearkin.evaluation import guards
 from nearkin.evaluation.cross_validation import Baseline, Fitted, Scheme, from_values, run_split
 from nearkin.evaluation.result import Evaluation
@@ -22,11 +21,12 @@ from nearkin.runtime.threads import parallel_map, serial_blas
 from nearkin.tables.groups import group_numbers
 from nearkin.tables.raw import ReadOptions
 from nearkin.tables.table import Table
-from nearkin.tabular.dataset import read_dataset
-from nearkin.tabular.target import Target
-from nearkin.tabular.tuning import TrainingSet
+from nearkin.tabular.dataset import left_out_findings, read_dataset
+from nearkin.tabular.fit import TableOptions, fit_table_model
+from nearkin.tabular.model import TableModel
+from nearkin.voting.targets import Target
 
-PLAIN = {"weights": "uniform", "smoothing": 0.0, "scaling": "standard", "learn": False, "score_coordinate": False}
+PLAIN = TableOptions(weights="uniform", smoothing=0.0, scaling="standard", learn=False, score_coordinate=False)
 SIDE_BY_SIDE_CELLS = 10_000_000  # above this, splits take turns and share the cores, to save memory
 
 
@@ -35,40 +35,27 @@ class TableContestant:
     table: Table
     target: Target
     groups: np.ndarray | None
-    options: dict[str, Any]
+    options: TableOptions
 
     def __call__(self, train: np.ndarray) -> Fitted:
         groups = None if self.groups is None else group_numbers(self.groups[train])
-        estimator = estimator_for(self.target, **self.options)._fit_table(
-            self.table.take(train), self.target.take(train), groups
-        )
-        model = estimator._model
+        model = fit_table_model(self.table.take(train), self.target.take(train), self.options, groups)
+        n_jobs = self.options.n_jobs
 
         def predict(rows: np.ndarray) -> Predicted:
-            return from_values(self.target, model.predict(self.table.take(rows), estimator.n_jobs).values)
+            return from_values(self.target, model.predict(self.table.take(rows), n_jobs).values)
 
         def leave_one_out(rows: np.ndarray) -> Predicted:
             """The distance and k never saw these rows. Each row's neighbours are all the others, these included."""
-            queries, old = model.distance.coordinates(self.table.take(rows), estimator.n_jobs), model.voters
-            target = replace(self.target, values=np.append(old.target.values, self.target.values[rows]))
-            voters = TrainingSet(
-                np.vstack([old.coordinates, queries]), target, np.append(old.places, np.ones(len(rows))), old.prior
-            )
-            own_rows = len(old.coordinates) + np.arange(len(rows))
-            return from_values(self.target, voters.predict(queries, model.choice, estimator.n_jobs, own_rows).values)
+            prediction = model.predict_leave_one_out(self.table.take(rows), self.target.values[rows], n_jobs)
+            return from_values(self.target, prediction.values)
 
-        return Fitted(predict, leave_one_out if self.groups is None else None, _model_facts(estimator))
+        return Fitted(predict, leave_one_out if self.groups is None else None, _model_facts(model))
 
 
-def _model_facts(estimator: TableEstimator) -> dict[str, Any]:
-    trial = estimator._model.trial
-    curve = dict(zip(trial.ks.tolist(), trial.scores.tolist(), strict=True))
-    return {
-        "k": estimator.n_neighbors_,
-        "kernel": estimator.weights_,
-        "shares": estimator.column_shares_,
-        "curve": curve,
-    }
+def _model_facts(model: TableModel) -> dict[str, Any]:
+    curve = dict(zip(model.validation.ks.tolist(), model.validation.scores.tolist(), strict=True))
+    return {"k": model.params.k, "kernel": model.params.kernel, "shares": model.column_shares, "curve": curve}
 
 
 def _tuned_facts(scheme: Scheme) -> dict[str, Any]:
@@ -130,9 +117,9 @@ def evaluate(
         raise InputError("--cost and --gain need a target with two classes, such as yes and no. Leave them out.")
     groups, findings = guards.repeated_customers(data, folds)
     splits = {name: plan.splits(name, data.target, groups, data.times) for name in plan.schemes}
-    n_jobs, options = tuned.get("n_jobs"), {"random_state": plan.seed} | tuned
+    n_jobs, options = tuned.get("n_jobs"), TableOptions(**{"random_state": plan.seed} | tuned)
     contestant = TableContestant(data.table, data.target, groups, options)
-    plain = replace(contestant, options=PLAIN | {"n_neighbors": k, "n_jobs": n_jobs})
+    plain = replace(contestant, options=replace(PLAIN, n_neighbors=k, n_jobs=n_jobs))
     contestants: dict[str, Any] = {"baseline": Baseline(data.target), "plain": plain, "tuned": contestant}
 
     def run_all(work: Callable, jobs: list, description: str) -> list:
@@ -161,7 +148,7 @@ def evaluate(
             Scheme(name, data.target, own, run_all(work, own, f"Cross-validating: {name}"), groups, plan.seed)
         )
     findings = guards.leaks(data, schemes[0], retrial) + guards.drift(data, plan, schemes[0], retrial) + findings
-    findings += remarks(data.table, data.rows_without_target)
+    findings += left_out_findings(data.table, data.rows_without_target)
     facts = {
         "columns": {column.name: column.kind for column in data.table.types} | dict.fromkeys(data.dropped, "ignored")
     }

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.campaign.ranking import Ranking
-from nearkin.tabular.target import Target
 from nearkin.voting import scores
+from nearkin.voting.targets import Target
 
 RANGES = {"log_loss": (0, np.inf), "lift": (0, 10), "rmse": (0, np.inf), "mae": (0, np.inf), "r2": (-np.inf, 1)}
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import model_selection
 
 from nearkin.runtime.errors import InputError, require_count, require_one_of
-from nearkin.tabular.target import Target
+from nearkin.voting.targets import Target
 
 SCHEMES = ("kfold", "subsample", "loo", "5x2", "time")
 MOST_SCORED = 20_000  # rows of each test fold
@@ -39,9 +39,9 @@ class Plan(NamedTuple):
         )
         for scheme in schemes:
             require_one_of("cv", scheme, SCHEMES)
-        require_count("folds", folds, least=2)
+        require_count("folds", folds, minimum=2)
         require_count("repeats", repeats)
-        require_count("seed", seed, least=0)
+        require_count("seed", seed, minimum=0)
         return cls(schemes, folds, repeats, seed % 2**32)
 
     def splits(

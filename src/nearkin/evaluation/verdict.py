@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.report.wording import SCHEME_NAMES, SCORE_NAMES, interval, p_words, result_of, score_text
 from nearkin.runtime.text import format_number
-from nearkin.tabular.target import Target
+from nearkin.voting.targets import Target
 
 IMBALANCED = 0.7  # the largest class's share
 SIGNIFICANT = 0.05

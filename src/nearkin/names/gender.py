@@ -1,30 +1,60 @@
-"""How a first name is usually recorded: from counts where the name is listed, else from similar names."""
+"""How a first name is usually recorded: from counts where the name is listed, else from similar names.
+
+Looking a name up must be instant, so NumPy and the classifier are imported only for a name that is not listed.
+"""
+
+from __future__ import annotations
 
 import functools
 import lzma
-import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Literal, NotRequired, TypeAlias, TypedDict, overload
 
-from nearkin.names.parsing import Parsed, fold, parse
+from nearkin.names.parsing import ParsedName, fold, parse
 from nearkin.runtime.errors import require
 
+if TYPE_CHECKING:
+    from nearkin.names.model import NameIndex
+    from nearkin.runtime.types import FilePath
+    from nearkin.tables.raw import TableLike
+
+Gender: TypeAlias = Literal["female", "male"]
+Counts: TypeAlias = tuple[int, int]  # of women and of men
+
 BUNDLED = Path(__file__).parent.parent / "data" / "first-names.csv.xz"
-GENDERS = ("female", "male")
-COMMON = 2e-5  # of all people: after a bare title, a rarer name is more likely a surname
+COMMON_SHARE = 2e-5  # of all people: after a bare title, a rarer name is more likely a surname
 # A name that is not listed is mostly from another language than the list's. There, a unanimous vote is right about
 # four times in five, so a vote's lead over one half is scaled down to match.
-TRUST = 0.55
-NEIGHBOURS, SHOWN = 30, 5
+NEIGHBOR_TRUST = 0.55
+N_NEIGHBORS = 30
+N_NEIGHBORS_SHOWN = 5
 
-Answer = dict[str, Any]
+
+class Verdict(TypedDict):
+    """What is known of a name. `guess_gender` describes the keys."""
+
+    gender: Gender | None
+    probability: float
+    count: int
+    source: Literal["records", "neighbours"] | None
+    neighbours: NotRequired[list[str]]
+
+
+class Answer(Verdict):
+    """A verdict, with the name as it was given."""
+
+    name: str | None
+
+
+UNKNOWN = Verdict(gender=None, probability=0.0, count=0, source=None)
 
 
 class NameCounts:
-    """Counts of women and men by folded name."""
+    """Counts of women and men by folded name, and the answers that follow from them."""
 
-    def __init__(self, counts: dict[str, tuple[int, int]]) -> None:
+    def __init__(self, counts: dict[str, Counts]) -> None:
         self.counts = counts
 
     @functools.cached_property
@@ -32,101 +62,148 @@ class NameCounts:
         return frozenset("".join(self.counts))
 
     @functools.cached_property
-    def people(self) -> int:
+    def n_people(self) -> int:
         return sum(map(sum, self.counts.values()))
 
     @functools.cached_property
-    def classifier(self) -> Any:
+    def index(self) -> NameIndex:
+        """For the names that are not listed. Class 0 is female, and class 1 male."""
         from nearkin.names.classifier import NameClassifier
 
+        names = list(self.counts)
         women, men = zip(*self.counts.values(), strict=True)
-        labels = [0] * len(women) + [1] * len(men)
-        return NameClassifier(n_neighbors=NEIGHBOURS).fit([*self.counts] * 2, labels, women + men)
+        labels = [0] * len(names) + [1] * len(names)
+        return NameClassifier(n_neighbors=N_NEIGHBORS).fit(names + names, labels, women + men)._index
 
-    def _listed(self, word: str) -> tuple[int, int] | None:
-        """The counts of a name or, if it is double and not listed whole, of its more telling half."""
-        parts = [self.counts.get(fold(part)) for part in re.split("[-‐–]", word)] if not word.isalpha() else []
-        telling = max(filter(None, parts), key=lambda counts: (max(counts) + 1) / (sum(counts) + 2), default=None)
-        return self.counts.get(fold(word)) or telling
+    def _look_up(self, word: str) -> Counts | None:
+        """The counts of a name or, if it is double and not listed whole, of its more one-sided half."""
+        counts = self.counts.get(fold(word))
+        if counts or word.isalpha():
+            return counts
+        halves = filter(None, (self.counts.get(fold(half)) for half in re.split("[-‐–]", word)))
+        return max(halves, key=lambda half: (max(half) + 1) / (sum(half) + 2), default=None)
 
-    def _from_records(self, parsed: Parsed) -> Answer | None:
-        counts = next(filter(None, map(self._listed, parsed.given)), None)
-        if counts is None or (parsed.may_be_surname and sum(counts) < COMMON * self.people):
+    def _from_records(self, parsed: ParsedName) -> Verdict | None:
+        """By the first of the given names that is listed."""
+        counts = next(filter(None, map(self._look_up, parsed.given)), None)
+        if counts is None:
             return None
-        gender = GENDERS[counts[1] > counts[0]]
-        if parsed.may_be_surname and parsed.titled not in (None, gender):
-            return None
-        return {"gender": gender, "probability": max(counts) / sum(counts), "count": sum(counts), "source": "records"}
+        women, men = counts
+        gender: Gender = "male" if men > women else "female"
+        if parsed.may_be_surname:
+            is_rare = women + men < COMMON_SHARE * self.n_people
+            if is_rare or parsed.title_gender not in (None, gender):
+                return None
+        return Verdict(gender=gender, probability=max(counts) / (women + men), count=women + men, source="records")
 
-    def _from_neighbours(self, words: list[str]) -> list[Answer]:
-        probabilities, voters = self.classifier._answers(words, with_voters=True)
+    def _can_guess(self, parsed: ParsedName) -> bool:
+        return bool(parsed.given) and not parsed.may_be_surname and set(fold(parsed.given[0])) <= self.alphabet
+
+    def _from_neighbors(self, words: list[str]) -> list[Verdict]:
+        index = self.index
+        k = min(N_NEIGHBORS, len(index.names))
+        probabilities, voters = index.predict(list(map(fold, words)), k, None, with_voters=True)
         # Lists hold more spellings of women's names than of men's, which says nothing about the person asked after.
-        votes = probabilities / self.classifier._prior.clip(1e-9)
-        answers = []
-        for male, (rows, shares) in zip((votes[:, 1] / votes.sum(axis=1)).tolist(), voters, strict=True):
-            similar = self.classifier._names[rows[:SHOWN][shares[:SHOWN] > 0]].tolist()
-            verdict = {"gender": GENDERS[male > 0.5], "probability": 0.5 + TRUST * abs(male - 0.5)}
-            answers.append(verdict | {"count": 0, "source": "neighbours", "neighbours": similar})
-        return answers
+        balanced = probabilities / index.prior.clip(1e-9)
+        male_shares = (balanced[:, 1] / balanced.sum(axis=1)).tolist()
+        return [
+            Verdict(
+                gender="male" if male > 0.5 else "female",
+                probability=0.5 + NEIGHBOR_TRUST * abs(male - 0.5),
+                count=0,
+                source="neighbours",
+                neighbours=index.names[rows[votes > 0][:N_NEIGHBORS_SHOWN]].tolist(),
+            )
+            for male, (rows, votes) in zip(male_shares, voters, strict=True)
+        ]
 
-    def answers(self, entries: list[Any], min_probability: float) -> list[Answer]:
-        require(
-            isinstance(min_probability, int | float) and 0 <= min_probability <= 1,
-            "min_probability",
-            "from 0 to 1",
-            min_probability,
-        )
-        found: dict[str, Answer | None] = {}
-        unlisted: dict[str, str] = {}
-        titled: dict[str, str] = {}  # as in "Mrs John Smith", the title may contradict the name
-        for entry in {entry for entry in entries if isinstance(entry, str)}:
-            parsed = parse(entry)
-            found[entry] = self._from_records(parsed)
-            if parsed.titled:
-                titled[entry] = parsed.titled
-            if (
-                not found[entry]
-                and parsed.given
-                and not parsed.may_be_surname
-                and set(fold(parsed.given[0])) <= self.alphabet
-            ):
-                unlisted[entry] = parsed.given[0]
+    def answers(self, entries: Iterable[object], min_probability: float) -> list[Answer]:
+        """An answer for each entry. Anything that is not text is a blank."""
+        valid = isinstance(min_probability, int | float) and 0 <= min_probability <= 1
+        require(valid, "min_probability", "from 0 to 1", min_probability)
+        names = [entry if isinstance(entry, str) else None for entry in entries]
+        verdicts: dict[str | None, Verdict] = {}
+        unlisted: dict[str, ParsedName] = {}
+        for name in filter(None, set(names)):
+            parsed = parse(name)
+            if verdict := self._from_records(parsed):
+                verdicts[name] = _unless_doubtful(verdict, parsed, min_probability)
+            elif self._can_guess(parsed):
+                unlisted[name] = parsed
         if unlisted:
-            found |= zip(unlisted, self._from_neighbours(list(unlisted.values())), strict=True)
-        for entry, answer in found.items():
-            unsure = answer and (answer["probability"] < min_probability or answer["probability"] == 0.5)
-            if answer and (unsure or titled.get(entry, answer["gender"]) != answer["gender"]):
-                answer["gender"] = None
-        nothing = {"gender": None, "probability": 0.0, "count": 0, "source": None}
-        entries = [entry if isinstance(entry, str) else None for entry in entries]
-        return [{"name": entry, **(found.get(entry) or nothing)} for entry in entries]
+            guesses = self._from_neighbors([parsed.given[0] for parsed in unlisted.values()])
+            for (name, parsed), verdict in zip(unlisted.items(), guesses, strict=True):
+                verdicts[name] = _unless_doubtful(verdict, parsed, min_probability)
+        return [{"name": name, **verdicts.get(name, UNKNOWN)} for name in names]
+
+
+def _unless_doubtful(verdict: Verdict, parsed: ParsedName, min_probability: float) -> Verdict:
+    """Withhold the gender if it is too unsure, or if a title contradicts it, as in "Mrs John Smith"."""
+    unsure = verdict["probability"] < min_probability or verdict["probability"] == 0.5
+    if unsure or parsed.title_gender not in (None, verdict["gender"]):
+        verdict["gender"] = None
+    return verdict
 
 
 @functools.cache
-def _bundled() -> NameCounts:
+def _bundled_counts() -> NameCounts:
+    # The file is plain `name,female,male`, and splitting it at once is several times quicker than `csv`.
     cells = lzma.decompress(BUNDLED.read_bytes()).decode().replace("\n", ",").split(",")[3:-1]
-    return NameCounts(
-        dict(zip(cells[::3], zip(map(int, cells[1::3]), map(int, cells[2::3]), strict=True), strict=True))
-    )
+    counts = zip(map(int, cells[1::3]), map(int, cells[2::3]), strict=True)
+    return NameCounts(dict(zip(cells[::3], counts, strict=True)))
 
 
-def counts_for(table: Any, encoding: str = "utf-8") -> NameCounts:
+def counts_for(table: FilePath | TableLike | None, encoding: str = "utf-8") -> NameCounts:
+    """Those of a user's own list, or else the bundled ones."""
     if table is None:
-        return _bundled()
+        return _bundled_counts()
     from nearkin.names.lists import read_counts
 
     return NameCounts(read_counts(table, encoding))
 
 
-def guess_gender(names: Any, *, min_probability: float = 0.0, table: str | os.PathLike | Any = None) -> Any:
-    """How a name is usually recorded: one answer for a string, and a list of them for a list or series.
+@overload
+def guess_gender(  # type: ignore[overload-overlap]  # a string is an iterable too
+    names: str | float | None, *, min_probability: float = 0.0, table: FilePath | TableLike | None = None
+) -> Answer: ...
+@overload
+def guess_gender(
+    names: Iterable[object], *, min_probability: float = 0.0, table: FilePath | TableLike | None = None
+) -> list[Answer]: ...
 
-    An answer is a dict of `name`, `gender` ("female", "male", or None for unknown), `probability`, `count` and
-    `source`: "records", or "neighbours" with the similar names under `neighbours`. It describes a name, not a person.
 
-    `table` is a file or frame of your own, with `name`, `gender` and an optional `count`, or `name`, `female` and
-    `male`. The default is US Social Security counts.
+def guess_gender(
+    names: Iterable[object] | float | None, *, min_probability: float = 0.0, table: FilePath | TableLike | None = None
+) -> Answer | list[Answer]:
+    """Estimate how a first name is usually recorded. This describes a name, not a person.
+
+    Parameters
+    ----------
+    names : str, or list or series of str
+        First names, or full names such as "Dr. Jean-Pierre Roux" or "Smith, Nan". None and NaN are blanks.
+    min_probability : float, default=0.0
+        Give None for the gender when less sure than this.
+    table : str, path-like or frame, default=None
+        Your own list, with the columns `name`, `gender` and optionally `count`, or `name`, `female` and `male`.
+        By default, counts of births from US Social Security.
+
+    Returns
+    -------
+    answer : dict, or a list of dicts for several names
+        `name` is what you gave. `gender` is "female", "male", or None if unknown. `probability` is the share of that
+        gender, and `count` the number of records. `source` is "records", None, or "neighbours" for a name that is not
+        listed, and then `neighbours` holds the similar names that voted.
+
+    Examples
+    --------
+    >>> from nearkin.names import guess_gender
+    >>> answer = guess_gender("María García")
+    >>> answer["gender"], answer["source"], answer["probability"] > 0.95
+    ('female', 'records', True)
+    >>> [answer["gender"] for answer in guess_gender(["Tom", "J. R.", None])]
+    ['male', None, None]
     """
-    single = isinstance(names, str | float | None)
-    answers = counts_for(table).answers([names] if single else list(names), min_probability)
-    return answers[0] if single else answers
+    counts = counts_for(table)
+    if isinstance(names, str | float | None):
+        return counts.answers([names], min_probability)[0]
+    return counts.answers(names, min_probability)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from nearkin.estimators.state import get_table_model
 from nearkin.estimators.table import TableEstimator
 from nearkin.report.text import type_lines, wrapped
 from nearkin.report.wording import SCORE_NAMES, subject
@@ -13,7 +14,7 @@ def describe(estimator: Any) -> str:
     if not isinstance(estimator, TableEstimator):
         rows = getattr(estimator, "n_samples_fit_", None)
         return f"{estimator!r}" + (f", fitted on {rows:,} rows." if rows else "")
-    model, target = estimator._model, estimator._model.voters.target
+    model, target = get_table_model(estimator), get_table_model(estimator).target
     classes = None if target.classes is None else target.classes.tolist()
     facts = {
         "task": target.task,
@@ -26,9 +27,9 @@ def describe(estimator: Any) -> str:
     lines = [
         subject(facts),
         *type_lines(estimator.column_types_),
-        f"k = {model.choice.k}, {model.choice.kernel} votes, smoothing of weight {model.choice.smoothing:g}.",
+        f"k = {model.params.k}, {model.params.kernel} votes, smoothing of weight {model.params.smoothing:g}.",
         wrapped(", ".join(shares), "Share of the distance: "),
-        wrapped(", ".join(column.name for column in model.needed), "Needs the columns: "),
+        wrapped(", ".join(column.name for column in model.required_columns), "Needs the columns: "),
     ]
     if own := model.condensed:
         lines.append(

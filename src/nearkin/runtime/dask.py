@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-MISSING = (
+DASK_MISSING_MESSAGE = (
     'This needs Dask, an optional extra. In nearkin\'s folder, run: pip install ".[dask]" (the extra is nearkin[dask]).'
 )
 CONNECT_SECONDS = 20  # how long to wait for the scheduler
@@ -31,7 +31,7 @@ def connected(address: str) -> Iterator["Client"]:
     try:
         import distributed
     except ImportError:
-        raise InputError(MISSING) from None
+        raise InputError(DASK_MISSING_MESSAGE) from None
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

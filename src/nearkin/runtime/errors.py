@@ -30,10 +30,10 @@ def require_one_of(name: str, value: object, options: Collection[str]) -> None:
         require(False, name, "one of " + ", ".join(map(repr, options)), value)
 
 
-def require_count(name: str, value: object, least: int = 1) -> None:
-    """Check that the parameter `name` is an integer of `least` or more."""
-    if not (isinstance(value, (int, Integral)) and int(value) >= least):  # `int` is far quicker to test for
-        require(False, name, f"an integer of {least} or more", value)
+def require_count(name: str, value: object, minimum: int = 1) -> None:
+    """Check that the parameter `name` is an integer of `minimum` or more."""
+    if not (isinstance(value, (int, Integral)) and int(value) >= minimum):  # `int` is far quicker to test for
+        require(False, name, f"an integer of {minimum} or more", value)
 
 
 def require_non_negative(name: str, value: object) -> None:

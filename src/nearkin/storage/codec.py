@@ -1,9 +1,11 @@
 """Python values to JSON and arrays, and back.
 
-Only the kinds handled here and the records of `schema.py` can be built, so loading runs no code.
+Scalars and lists stand for themselves. Anything else is `{tag: contents}`. Only the tags handled here and the records
+of `schema.py` can be built, so loading runs no code.
 """
 
 import inspect
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,9 @@ from scipy import sparse
 from sklearn import model_selection
 from sklearn.metrics import DistanceMetric
 
-from nearkin.estimators.inputs import searchable_metric
+from nearkin.estimators.metric_options import searchable_metric
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.types import CsrMatrix
 from nearkin.search.validation import sparse_rows
 from nearkin.storage.container import DTYPE_NAMES
 from nearkin.storage.schema import RECORDS
@@ -25,45 +28,53 @@ SPLITTERS = {
 
 
 def encode(value: Any, arrays: list[np.ndarray]) -> Any:
-    """JSON for `value`, adding its arrays to `arrays`. Anything but a scalar or a list is {kind: contents}."""
-
-    def each(values: Any) -> list:
-        return [encode(own, arrays) for own in values]
-
-    kind = type(value).__name__
+    """JSON for `value`. Its numeric arrays are appended to `arrays`, and the JSON holds their numbers."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | int | float | None):
         return value
+    if isinstance(value, list | range):
+        return [encode(item, arrays) for item in value]
     if isinstance(value, np.ma.MaskedArray):
         return {"masked": encode(value.data, arrays)}
-    if isinstance(value, np.ndarray):
-        if value.dtype not in DTYPE_NAMES:
-            return {"labels": [value.dtype.kind, list(value.shape), each(value.flat)]}
+    if isinstance(value, np.ndarray) and value.dtype in DTYPE_NAMES:
         arrays.append(value)
         return {"array": len(arrays) - 1}
+    for tag, record in RECORDS.items():
+        if isinstance(value, record.kinds):
+            return {tag: {field: encode(part, arrays) for field, part in record.stored_fields(value).items()}}
+    tag, parts = _tag_and_parts(value)
+    return {tag: encode(list(parts), arrays)}
+
+
+def _tag_and_parts(value: Any) -> tuple[str, Iterable[object]]:
+    """How a container or a library's object is stored. `BUILDERS` puts the parts together again."""
+    if isinstance(value, tuple):
+        return "tuple", value
+    if isinstance(value, dict):
+        return "dict", map(list, value.items())
+    if isinstance(value, np.ndarray):
+        return "labels", [value.dtype.kind, list(value.shape), list(value.flat)]
     if isinstance(value, pl.Series):
         text = value.cast(pl.String)
-        content = np.frombuffer(text.str.join("").item().encode(), np.uint8)
-        return {"strings": each([content, text.str.len_bytes().to_numpy()])}
+        return "strings", [np.frombuffer(text.str.join("").item().encode(), np.uint8), text.str.len_bytes().to_numpy()]
     if sparse.issparse(value):
-        return {"csr": each([value.data, value.indices, value.indptr, list(value.shape)])}
-    for tag, record in RECORDS.items():
-        if isinstance(value, record.kind):
-            return {tag: {field: encode(getattr(value, name), arrays) for field, name in record.fields.items()}}
-    if isinstance(value, dict):
-        return {"dict": [each(item) for item in value.items()]}
-    if isinstance(value, list | tuple | range):
-        return {"tuple": each(value)} if isinstance(value, tuple) else each(value)
-    if SPLITTERS.get(kind) is type(value):
-        known = vars(value) | getattr(value, "cvargs", {})
-        return {"splitter": each([kind, {name: known[name] for name in inspect.signature(type(value)).parameters}])}
+        return "csr", [value.data, value.indices, value.indptr, list(value.shape)]
+    kind = type(value)
+    if SPLITTERS.get(kind.__name__) is kind:
+        known = vars(value) | getattr(value, "cvargs", {})  # repeated splitters keep some arguments there
+        return "splitter", [kind.__name__, {name: known[name] for name in inspect.signature(kind).parameters}]
     if hasattr(value, "pairwise"):
-        return {"metric": each(searchable_metric(value, {}))}
-    what = "a Python callable" if callable(value) else f"a {kind}"
+        return "metric", searchable_metric(value, {})
+    what = "a Python callable" if callable(value) else f"a {kind.__name__}"
     raise InputError(
         f"Cannot save a model that holds {what} ({value!r}): loading it would run code. Use a name or plain data."
     )
+
+
+def _labels(dtype_kind: str, shape: list[int], items: list[object]) -> np.ndarray:
+    labels = np.fromiter(items, object).reshape(shape)
+    return labels.astype(str) if dtype_kind == "U" else labels
 
 
 def _strings(content: np.ndarray, lengths: np.ndarray) -> pl.Series:
@@ -73,31 +84,32 @@ def _strings(content: np.ndarray, lengths: np.ndarray) -> pl.Series:
     return pl.Series(text)
 
 
+def _csr(values: np.ndarray, indices: np.ndarray, offsets: np.ndarray, shape: list[int]) -> CsrMatrix:
+    return sparse_rows(sparse.csr_array((values, indices, offsets), shape=tuple(shape)), None, keep_zeros=True)
+
+
+BUILDERS: dict[str, Callable[..., object]] = {
+    "tuple": lambda *items: items,
+    "dict": lambda *pairs: dict(pairs),
+    "labels": _labels,
+    "strings": _strings,
+    "csr": _csr,
+    "splitter": lambda name, arguments: SPLITTERS[name](**arguments),
+    "metric": lambda name, arguments: DistanceMetric.get_metric(name, **arguments),
+}
+
+
 def decode(description: Any, arrays: list[np.ndarray]) -> Any:
+    """The inverse of `encode`."""
     if isinstance(description, list):
-        return [decode(own, arrays) for own in description]
+        return [decode(item, arrays) for item in description]
     if not isinstance(description, dict):
         return description
-    ((kind, contents),) = description.items()
-    if kind in RECORDS:
-        record = RECORDS[kind]
-        build = record.build or record.kind
-        return build(**{name: decode(contents[field], arrays) for field, name in record.fields.items()})
-    contents = decode(contents, arrays)
-    match kind:
-        case "array":
-            return arrays[contents]
-        case "masked":
-            return np.ma.array(contents, mask=False)
-        case "labels":
-            labels = np.fromiter(contents[2], object).reshape(contents[1])
-            return labels.astype(str) if contents[0] == "U" else labels
-        case "strings":
-            return _strings(*contents)
-        case "csr":
-            return sparse_rows(sparse.csr_array(tuple(contents[:3]), shape=tuple(contents[3])), None, keep_zeros=True)
-        case "splitter":
-            return SPLITTERS[contents[0]](**contents[1])
-        case "metric":
-            return DistanceMetric.get_metric(contents[0], **contents[1])
-    return {"dict": dict, "tuple": tuple}[kind](contents)
+    ((tag, contents),) = description.items()
+    if tag == "array":
+        return arrays[contents]
+    if tag == "masked":
+        return np.ma.array(decode(contents, arrays), mask=False)
+    if tag in RECORDS:
+        return RECORDS[tag].rebuild({field: decode(part, arrays) for field, part in contents.items()})
+    return BUILDERS[tag](*decode(contents, arrays))

@@ -5,10 +5,16 @@ the mapping. To add, remove or reinterpret a stored field, raise `VERSION` and a
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, NotRequired, Required, TypedDict
+
+import numpy as np
+import polars as pl
+from scipy import sparse
 
 import nearkin
+from nearkin.estimators.metric_options import MetricFunction, MetricParams
 from nearkin.names.classifier import NameClassifier
+from nearkin.runtime.types import Algorithm, FloatArray, Matrix
 from nearkin.tables.table import Column, ColumnType, Table
 from nearkin.tabular.boosting import BoostedTrees
 from nearkin.tabular.condense import Condensed
@@ -17,9 +23,9 @@ from nearkin.tabular.encoders import CategoryEncoder, NumberEncoder, Ranks
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.ranges import Ranges
 from nearkin.tabular.score_model import ScoreModel
-from nearkin.tabular.target import Target
 from nearkin.tabular.text_encoder import TextEncoder
 from nearkin.tabular.tuning import TrainingSet, ValidationResult, VoteParams
+from nearkin.voting.targets import BinaryTarget, ClassTarget, RegressionTarget, Target
 
 VERSION = 1
 
@@ -41,12 +47,62 @@ ESTIMATORS: dict[str, type] = {
 }
 
 
-class Record(NamedTuple):
-    """How instances of a class are stored."""
+class StoredIndex(TypedDict):
+    X: Matrix  # the training rows, duplicates included
+    metric: str | MetricFunction  # a function is refused on saving
+    parameters: MetricParams
+    algorithm: Algorithm
+    leaf_size: int
 
-    kind: type
-    fields: dict[str, str]  # from each stored field to its attribute, which is also a keyword of `build`
-    build: Callable[..., object] | None = None  # by default the class itself
+
+class StoredNames(TypedDict):
+    """A `NameModel`. The last three are absent for the classic features."""
+
+    names: pl.Series
+    classes: np.ndarray
+    k: int
+    shares: sparse.csr_array
+    vocabulary: NotRequired[np.ndarray]
+    weights: NotRequired[FloatArray]
+    coefficients: NotRequired[FloatArray]
+
+
+class StoredModel(TypedDict, total=False):
+    """The top of a file's description. Each kind of model has only the keys that it needs."""
+
+    kind: Required[str]  # a key of ESTIMATORS
+    parameters: dict[str, Any]  # of the constructor
+    attributes: dict[str, Any]  # the public, fitted ones
+    index: StoredIndex
+    weights: FloatArray  # the sample weights
+    classes: list[np.ndarray] | None  # for each output
+    y: list[np.ndarray] | FloatArray  # for each output, positions in its classes; or a regressor's numbers
+    best: "StoredModel"  # the `best_estimator_`
+    model: TableModel | StoredNames
+
+
+class Record(NamedTuple):
+    """How the instances of a class, or of a few, are stored."""
+
+    kinds: type | tuple[type, ...]
+    fields: dict[str, str]  # from each stored field to its attribute, which is also a keyword of the constructor
+    build: Callable[..., object] | None = None  # where there are several classes, the function that picks one
+
+    def stored_fields(self, value: object) -> dict[str, object]:
+        """Where there are several classes, a field that this one lacks is stored as None."""
+        default = () if self.build is None else (None,)
+        return {field: getattr(value, attribute, *default) for field, attribute in self.fields.items()}
+
+    def rebuild(self, stored: dict[str, object]) -> object:
+        build = self.build or self.kinds
+        assert callable(build)
+        return build(**{attribute: stored[field] for field, attribute in self.fields.items()})
+
+
+def _target(name: str, values: np.ndarray, classes: np.ndarray | None, positive: int | None) -> Target:
+    if classes is None:
+        return RegressionTarget(name, values)
+    return ClassTarget(name, values, classes) if positive is None else BinaryTarget(name, values, classes, positive)
 
 
 def _fields(*unchanged: str, **renamed: str) -> dict[str, str]:
@@ -57,7 +113,17 @@ RECORDS: dict[str, Record] = {
     # A table model and its vote
     "TableModel": Record(
         TableModel,
-        _fields("types", "rows", "row_numbers", "distance", "ranges", "voters", "choice", "trial", "condensed"),
+        _fields(
+            "types",
+            "rows",
+            "row_numbers",
+            "distance",
+            "ranges",
+            "condensed",
+            voters="training",
+            choice="params",
+            trial="validation",
+        ),
     ),
     "Voters": Record(TrainingSet, _fields("coordinates", "target", "weights", "prior")),
     "Choice": Record(VoteParams, _fields("k", "kernel", "smoothing")),
@@ -65,7 +131,7 @@ RECORDS: dict[str, Record] = {
     "Condensed": Record(
         Condensed, _fields("method", "rows_before", "rows", "score_before", "score", "score_of_random")
     ),
-    "Target": Record(Target, _fields("name", "values", "classes", "positive")),
+    "Target": Record((ClassTarget, RegressionTarget), _fields("name", "values", "classes", "positive"), _target),
     # Its training rows
     "Table": Record(Table, _fields("columns", "rows")),
     "Column": Record(Column, _fields("type", "values", "labels", "keys")),

@@ -9,9 +9,7 @@ from typing import NamedTuple, overload
 import numpy as np
 
 from nearkin.runtime.errors import require
-from nearkin.tables.hashing import float_words as float_words
 from nearkin.tables.hashing import row_hashes
-from nearkin.tables.hashing import splitmix64 as splitmix64
 from nearkin.tables.raw import ColumnLike, as_series
 from nearkin.tables.table import Table
 
@@ -32,10 +30,10 @@ def group_numbers(values: np.ndarray, missing: np.ndarray | None = None) -> np.n
 
 
 @overload
-def given_groups(groups: None, n_rows: int) -> None: ...
+def validated_groups(groups: None, n_rows: int) -> None: ...
 @overload
-def given_groups(groups: ColumnLike, n_rows: int) -> np.ndarray: ...
-def given_groups(groups: ColumnLike | None, n_rows: int) -> np.ndarray | None:
+def validated_groups(groups: ColumnLike, n_rows: int) -> np.ndarray: ...
+def validated_groups(groups: ColumnLike | None, n_rows: int) -> np.ndarray | None:
     """Group numbers from a user's `groups` parameter, which holds a label of any type for each row."""
     if groups is None:
         return None

@@ -98,7 +98,7 @@ class ColumnParser:
         is_too_large = np.abs(column.values) > MAX_MAGNITUDE
         if is_too_large.any():
             row = int(is_too_large.argmax())
-            raise self.batch.refuse(column_type.name, row, "is infinite or beyond 1e100. Correct or empty it.")
+            raise self.batch.cell_error(column_type.name, row, "is infinite or beyond 1e100. Correct or empty it.")
         return column
 
     def _parse_text(self, column_type: ColumnType) -> Column:
@@ -146,7 +146,7 @@ class ColumnParser:
             return convention
         if column_type.kind == "number" and not cells.has_commas() and self.batch.separator != ";":
             return None  # 1.234 has a decimal point, unless semicolons suggest that the comma is taken for that
-        raise self.batch.refuse(column_type.name, cells.first_row(is_ambiguous), notation.question)
+        raise self.batch.cell_error(column_type.name, cells.first_row(is_ambiguous), notation.question)
 
     def _shown_by_column(self, column_type: ColumnType, cells: DistinctCells) -> Set[Convention]:
         """The convention that an earlier batch settled for this column, or else those that its cells show."""
@@ -172,7 +172,7 @@ class ColumnParser:
                 f"is not a {column_type.kind} like the rest. "
                 f"Correct or empty the cell, or train with another type, as in --type '{column_type.name}=category'."
             )
-            raise self.batch.refuse(column_type.name, cells.first_row(is_unread), problem)
+            raise self.batch.cell_error(column_type.name, cells.first_row(is_unread), problem)
 
 
 def sample_step(n_cells: int) -> int:
@@ -212,7 +212,7 @@ def read_as(
     batch: RawBatch,
     types: Sequence[ColumnType],
     options: ReadOptions,
-    settled: SettledConventions | dict[str, SettledConventions] | None = None,
+    settled: SettledConventions | None = None,
 ) -> Table:
     """The columns of these `types`, found by name in any order or case. For a stream, use `read_batches_as`.
 
@@ -221,8 +221,6 @@ def read_as(
     >>> table.columns["city"].series().to_list()
     ['Bern', 'Bern', 'Bern', None]
     """
-    if isinstance(settled, dict):  # a caller may keep the state in a dict that starts empty
-        settled = settled.setdefault("settled", SettledConventions())
     names_by_key = {name_key(name): name for name in batch.frame.columns}
     if missing := [column_type.name for column_type in types if name_key(column_type.name) not in names_by_key]:
         raise InputError(f"The model needs columns that this table lacks: {', '.join(missing)}. Add or rename them.")

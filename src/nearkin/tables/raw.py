@@ -67,7 +67,7 @@ class RawBatch:
     locate: Callable[[int], str] = lambda row: f"row {row + 1}"  # from such an index to words, such as "line 7"
     separator: str | None = None  # between the fields, if the source is a text file
 
-    def refuse(self, column: str, row: int, problem: str) -> InputError:
+    def cell_error(self, column: str, row: int, problem: str) -> InputError:
         """The error to raise about one cell, which says where it is and quotes it. `row` indexes `frame`."""
         cell = str(self.frame[column][row])[:MAX_QUOTED_CHARS]
         return InputError(f"Column {column!r}, {self.locate(self.first_row + row)}: {cell!r} {problem}")

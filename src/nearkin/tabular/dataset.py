@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from nearkin.tables.io.files import read_raw
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import ReadOptions
 from nearkin.tables.spelling import find_column
-from nearkin.tables.table import IDENTIFIER, Column, ColumnType, Table
-from nearkin.tabular.target import Target, read_target
+from nearkin.tables.table import DROPPED, IDENTIFIER, Column, ColumnType, Table
+from nearkin.tabular.target import read_target
+from nearkin.voting.targets import Target
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,35 @@ def read_dataset(
     if time is not None:
         column = typist.read(ColumnType(time, "number" if guess_kind(cells.frame[time]) == "number" else "date"))
         if column.missing[rows].any():
-            raise cells.refuse(time, int(rows[column.missing[rows].argmax()]), "is blank, but every row needs a time.")
+            raise cells.cell_error(
+                time, int(rows[column.missing[rows].argmax()]), "is blank, but every row needs a time."
+            )
         times = column.values[rows]
     table = infer_table(cells, reading, skip=[target, *dropped, *identifier])
     table = Table(identifier | table.columns, table.rows)
     left_out = table.rows - len(rows)
     return Dataset(table.take(rows) if left_out else table, outcome, left_out, rows, dropped, groups, times)
+
+
+class LeftOutFinding(TypedDict):
+    """A column or some rows that are not learned from."""
+
+    kind: Literal["ignored", "missing_target"]
+    message: str
+    column: NotRequired[str]
+    rows: NotRequired[int]
+
+
+def left_out_findings(table: Table, rows_without_target: int) -> list[LeftOutFinding]:
+    """What was left out without the user asking for it."""
+    findings = [
+        LeftOutFinding(
+            kind="ignored", column=column.name, message=f"Column {column.name!r} is ignored: it is {column.reason}."
+        )
+        for column in table.types
+        if column.kind == "ignored" and column.reason != DROPPED
+    ]
+    if rows_without_target:
+        message = f"Rows with no target are left out: {rows_without_target:,} of them."
+        findings.append(LeftOutFinding(kind="missing_target", rows=rows_without_target, message=message))
+    return findings

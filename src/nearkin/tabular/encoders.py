@@ -1,7 +1,7 @@
 """How one column becomes numbers: coordinates for the distance, and small integer bins for the score model."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,8 @@ from nearkin.runtime.errors import require_equal
 from nearkin.tables.table import Column
 from nearkin.tabular.sample import TrainingSample
 
-SCALINGS = ("rank", "standard", "minmax", "robust")
+Scaling: TypeAlias = Literal["rank", "standard", "minmax", "robust"]
+SCALINGS = get_args(Scaling)
 BINS = 128  # bin 0 stands for a missing or rare value
 MOST_BINNED_LEVELS = 48
 MOST_ONE_HOT, MOST_PLAIN_ONE_HOT = 16, 100

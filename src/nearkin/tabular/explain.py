@@ -85,7 +85,7 @@ def _values(column: Column) -> list:
 
 class Explainer:
     def __init__(self, model: TableModel) -> None:
-        self.model, self.target = model, model.voters.target
+        self.model, self.target = model, model.target
         self.sample = np.arange(0, model.rows.rows, 1 + model.rows.rows // SAMPLE_ROWS)
         self.effects = functools.lru_cache(maxsize=4)(self._effects)
 
@@ -101,17 +101,17 @@ class Explainer:
     def _weighted(self, rows: np.ndarray) -> np.ndarray:
         distance = self.model.distance
         return (
-            self.model.voters.coordinates[rows]
+            self.model.training.coordinates[rows]
             if distance.projection is None
             else distance.weighted(self.model.rows.take(rows))
         )
 
     def explain(self, table: Table) -> list[Explanation]:
-        model, voters, choice = self.model, self.model.voters, self.model.choice
+        model, voters, choice = self.model, self.model.training, self.model.params
         weighted = model.distance.weighted(table)
         queries = model.distance.projected(weighted)
         opinion, votes = voters.predict(queries, choice, None), voters.votes(queries, choice)
-        predictions, flags = model.predictions(opinion).tolist(), model.out_of_range(table, opinion)
+        predictions, flags = model.labels(opinion).tolist(), model.out_of_range(table, opinion)
         everyone, prior_share = self._weighted(self.sample), choice.smoothing / (choice.k + choice.smoothing)
         middle, spread = everyone.mean(axis=0, dtype=np.float64), everyone.var(axis=0, dtype=np.float64)
         explanations = []
@@ -157,7 +157,7 @@ class Explainer:
         return [dict(zip(facts, own, strict=True)) for own in zip(*facts.values(), strict=True)]
 
     def _columns(self, query: Table, rows: np.ndarray, shares: np.ndarray, nearness: np.ndarray) -> list[dict]:
-        everyone, columns = self.model.voters.places[self.sample], []
+        everyone, columns = self.model.training.places[self.sample], []
         for code, part in zip(self.model.distance.codes, nearness.tolist(), strict=False):
             own, training = query.columns[code.name], self.model.rows.columns[code.name]
             near, usual = training.take(rows), training.take(self.sample)
@@ -186,8 +186,8 @@ class Explainer:
 
     def _effects(self, label: int) -> np.ndarray:
         """[training row, column]: how far rows with that value of the column differ from the average outcome."""
-        places = self.model.voters.places
-        centred = (self._outcomes(label) - self.model.voters.prior[label]) * places
+        places = self.model.training.places
+        centred = (self._outcomes(label) - self.model.training.prior[label]) * places
         effects = np.empty((len(places), len(self.bins)), np.float32)
         for column, (code, bins) in enumerate(zip(self.model.distance.codes, self.bins, strict=True)):
             own = (
@@ -202,12 +202,12 @@ class Explainer:
         """For each row, its values in the columns where its neighbours stand out most, the way that its score does."""
         model, codes, labels = self.model, self.model.distance.codes, self._classes(values)
         votes, pulls = (
-            model.voters.votes(model.distance.coordinates(table, None), model.choice),
+            model.training.votes(model.distance.coordinates(table, None), model.params),
             np.empty((table.rows, len(codes))),
         )
         for label in np.unique(labels):
             own = np.flatnonzero(labels == label)
-            pulls[own] = (votes[own] @ self.effects(label)) * np.sign(values[own, label] - model.voters.prior[label])[
+            pulls[own] = (votes[own] @ self.effects(label)) * np.sign(values[own, label] - model.training.prior[label])[
                 :, None
             ]
         pulls *= model.distance.weights[:-1] > 0

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.tables.groups import find_repeats, float_words, group_numbers, row_hashes, splitmix64
+from nearkin.tables.groups import find_repeats, group_numbers
+from nearkin.tables.hashing import float_words, row_hashes, splitmix64
 from nearkin.tables.table import Table
-from nearkin.tabular.target import Target
+from nearkin.voting.targets import Target
 
 FOLDS = 4
 MOST_ROWS, MOST_CELLS = 100_000, 4_000_000

@@ -1,6 +1,5 @@
 """The column to predict: classes or numbers, and which class is the positive one."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,36 +11,17 @@ from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.spelling import tidy, value_keys
 from nearkin.tables.table import ColumnType
+from nearkin.voting.targets import BinaryTarget, ClassTarget, RegressionTarget, Target
 
 TASKS = ("classification", "regression")
 MOST_NUMERIC_CLASSES = 10
 
 
-@dataclass(frozen=True)
-class Target:
-    name: str
-    values: np.ndarray  # numbers, or positions in `classes`
-    classes: np.ndarray | None = None  # sorted
-    positive: int | None = None  # where there are two classes
-
-    @property
-    def task(self) -> str:
-        return TASKS[self.classes is None]
-
-    @property
-    def headline(self) -> str:
-        """The score that k is judged by."""
-        return "r2" if self.classes is None else "accuracy" if self.positive is None else "roc_auc"
-
-    def take(self, rows: np.ndarray) -> "Target":
-        return Target(self.name, self.values[rows], self.classes, self.positive)
-
-    def labels(self) -> np.ndarray:
-        return self.values if self.classes is None else self.classes[self.values]
-
-    @property
-    def positive_label(self) -> Any:
-        return None if self.classes is None or self.positive is None else self.classes.tolist()[self.positive]
+def number_target(values: pl.Series) -> tuple[Target, np.ndarray]:
+    """Numbers, for the rows that have one, and the numbers of those rows."""
+    column = ColumnParser(RawBatch(values.to_frame()), ReadOptions()).read(ColumnType(values.name, "number"))
+    rows = np.flatnonzero(~column.missing)
+    return RegressionTarget(values.name, column.values[rows]), rows
 
 
 def class_target(labels: pl.Series, positive: Any = None) -> tuple[Target, np.ndarray]:
@@ -52,10 +32,12 @@ def class_target(labels: pl.Series, positive: Any = None) -> tuple[Target, np.nd
     if labels.dtype.is_float() and (labels % 1 != 0).any() and labels.n_unique() > MOST_NUMERIC_CLASSES:
         raise InputError("Unknown label type: continuous. Use TableRegressor, or turn y into classes.")
     codes = labels.rank("dense").to_numpy().astype(np.int64) - 1
-    return with_positive(Target(labels.name, codes, labels.unique().sort().to_numpy()), positive), rows.astype(np.int64)
+    return with_positive(ClassTarget(labels.name, codes, labels.unique().sort().to_numpy()), positive), rows.astype(
+        np.int64
+    )
 
 
-def with_positive(target: Target, positive: Any) -> Target:
+def with_positive(target: ClassTarget, positive: Any) -> Target:
     """The class named, else yes, true or 1 in any letter case, else the rarer one."""
     classes: Any = target.classes
     if len(classes) != 2:
@@ -71,7 +53,7 @@ def with_positive(target: Target, positive: Any) -> Target:
         )
     wanted = "yes" if positive is None else wanted
     counts = np.bincount(target.values, minlength=2)
-    return Target(
+    return BinaryTarget(
         target.name, target.values, classes, keys.index(wanted) if wanted in keys else int(counts[1] <= counts[0])
     )
 
@@ -97,7 +79,7 @@ def read_target(
     if task == "regression" or (numeric and task is None and positive is None and distinct > MOST_NUMERIC_CLASSES):
         if positive is not None:
             raise InputError("A positive class has no meaning in regression. Leave out --positive.")
-        return Target(name, column.values), rows
+        return RegressionTarget(name, column.values), rows
     if distinct > max(100, len(rows) / 2):
         raise InputError(
             f"The target {name!r} has {distinct:,} classes in {len(rows):,} rows. Is it an ID? Choose another."
@@ -107,4 +89,4 @@ def read_target(
     _, firsts, codes = np.unique(column.values, return_index=True, return_inverse=True)
     classes = labels.to_numpy()[firsts.argsort().argsort()]
     order = classes.argsort()
-    return with_positive(Target(name, order.argsort()[codes], classes[order]), positive), rows
+    return with_positive(ClassTarget(name, order.argsort()[codes], classes[order]), positive), rows

@@ -11,12 +11,11 @@ from nearkin.runtime.errors import require_equal
 from nearkin.search.index import Index
 from nearkin.search.queries import csr_parts
 from nearkin.tabular.sample import TrainingSample
-from nearkin.tabular.target import Target
 from nearkin.voting import scores
 from nearkin.voting.count import ParamGrid
-from nearkin.voting.driver import search_and_vote
+from nearkin.voting.driver import LabeledIndex, search_and_vote
 from nearkin.voting.rule import VoteBatch, winners
-from nearkin.voting.weighted_targets import IndexTargets, for_classes, for_numbers
+from nearkin.voting.targets import RegressionTarget, Target
 
 KS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 125, 200, 320, 500)
 KERNELS = ("uniform", "epanechnikov", "inverse_square")
@@ -34,8 +33,8 @@ class VoteParams(NamedTuple):
 
 class Prediction(NamedTuple):
     values: np.ndarray  # [query, class] of probabilities, or [query, 1] of numbers
-    spreads: np.ndarray  # the standard deviation of the neighbours' numbers
-    nearest: np.ndarray  # the distance to the nearest training row
+    std: np.ndarray  # the standard deviation of the neighbours' numbers
+    nearest_distance: np.ndarray  # the distance to the nearest training row
 
 
 @dataclass(frozen=True)
@@ -68,16 +67,15 @@ class TrainingSet:
         return np.ones(len(self.coordinates)) if self.weights is None else self.weights
 
     @functools.cached_property
-    def electorate(self) -> IndexTargets:
-        return self.enrolled(self.places)
+    def labeled(self) -> LabeledIndex:
+        return self.labeled_with(self.places)
 
-    def enrolled(self, places: np.ndarray) -> IndexTargets:
-        if self.target.classes is not None:
-            return IndexTargets.of(
-                for_classes(self.target.values[:, None], places), len(self.target.classes), self.index.groups
-            )
-        centred = self.target.values - self.prior
-        return IndexTargets.of(for_numbers(np.column_stack([centred, centred**2]), places), 3, self.index.groups)
+    def labeled_with(self, sample_weight: np.ndarray) -> LabeledIndex:
+        target = self.target
+        if target.task == "regression":
+            centred = target.values - self.prior
+            target = RegressionTarget(target.name, np.column_stack([centred, centred**2]))
+        return LabeledIndex.build(self.index, target, sample_weight)
 
     def _means(self, votes: VoteBatch) -> np.ndarray:
         """[query, k, kernel, column]: the unsmoothed values, then the spread and the nearest distance."""
@@ -88,15 +86,18 @@ class TrainingSet:
             means[..., 0], means[..., 1] = mean + self.prior, np.sqrt((square - mean**2).clip(0))
         else:
             means[..., :-2] = tallies / np.einsum("...c->...", tallies)[..., None]
-        means[..., -1] = votes.nearest[:, None, None]
+        means[..., -1] = votes.nearest_distance[:, None, None]
         return means
 
     def ask(
-        self, queries: np.ndarray, settings: ParamGrid, n_jobs: int | None, electorate: Any = None, own_rows: Any = None
+        self,
+        queries: np.ndarray,
+        settings: ParamGrid,
+        n_jobs: int | None,
+        source: LabeledIndex | None = None,
+        own_rows: Any = None,
     ) -> np.ndarray:
-        return search_and_vote(
-            self.index, electorate or self.electorate, queries, settings, self._means, n_jobs, own_rows=own_rows
-        )
+        return search_and_vote(source or self.labeled, queries, settings, self._means, n_jobs, leave_out=own_rows)
 
     def smoothed(self, means: np.ndarray, k: Any, smoothing: Any) -> np.ndarray:
         return means + smoothing / (k + smoothing) * (self.prior - means)
@@ -109,17 +110,17 @@ class TrainingSet:
         """A sparse [query, training row] matrix of each row's share of the vote."""
 
         def listed(votes: VoteBatch) -> np.ndarray:
-            cast = votes.factors > 0
+            cast = votes.vote_weights > 0
             ends = cast.sum(axis=1).cumsum()[:-1]
-            pairs = zip(np.split(votes.voters[cast], ends), np.split(votes.factors[cast], ends), strict=True)
+            pairs = zip(np.split(votes.neighbors[cast], ends), np.split(votes.vote_weights[cast], ends), strict=True)
             return np.fromiter(pairs, object, len(cast))
 
         settings = ParamGrid((choice.k,), (choice.kernel,))
         voters, factors = zip(
-            *search_and_vote(self.index, self.electorate, queries, settings, listed, None, with_factors=True),
+            *search_and_vote(self.labeled, queries, settings, listed, None, with_vote_weights=True),
             strict=True,
         )
-        size = len(self.electorate.voters.places)
+        size = self.index.n_unique
         matrix = sparse.csr_array(csr_parts(factors, voters, size), shape=(len(queries), size))
         if (groups := self.index.groups) is not None:
             matrix = matrix @ groups.membership()
@@ -154,7 +155,7 @@ def _held_out(
         held = lesson.groups % rounds == turn
         asked.append(np.flatnonzero(held)[np.argsort(lesson.groups[held], kind="stable")][: 2 * wanted])
         means.append(
-            voters.ask(voters.coordinates[asked[-1]], settings, n_jobs, voters.enrolled(voters.places * ~held))
+            voters.ask(voters.coordinates[asked[-1]], settings, n_jobs, voters.labeled_with(voters.places * ~held))
         )
         if sum(map(len, asked)) >= 0.9 * wanted:
             break

@@ -1,1 +1,1 @@
-"""Neighbours to predictions, for one k or all."""
+"""From neighbours to predictions, for one k or many: targets, the voting rule, and scores."""

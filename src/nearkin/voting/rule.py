@@ -1,20 +1,27 @@
 """The voting rule, for any number of values of k and of weightings in one walk outwards from each query.
 
-Each voter fills as many of the k places as its weight. Voters tied for the last place split what is left in
-proportion, or by lowest row number. A vote is the places filled, times the kernel of the distance.
+There are k places to fill. Each neighbour, nearest first, fills as many as its sample weight. Neighbours tied for the
+last place split what is left in proportion, or by lowest row number. A neighbour's vote is the places that it fills,
+times the weighting of its distance. docs/exactness.md states the rule for users.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 
 from nearkin.jit.decorators import inline, kernel, subroutine, unsigned
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.voting.weighted_targets import IndexTargets, WeightedTargets
 
-TIE = 1e-12  # relative: distances, places and votes this close are equal
-WEIGHTINGS = ("uniform", "distance", "triangular", "epanechnikov", "gaussian", "inverse_square")
+TIE = 1e-12  # relative: distances, weights and votes this close are equal
+
+Weighting: TypeAlias = Literal["uniform", "distance", "triangular", "epanechnikov", "gaussian", "inverse_square"]
+WEIGHTINGS: tuple[Weighting, ...] = get_args(Weighting)
+# Their codes in kernels. SUPPLIED stands for a user's function, whose results wait in `VoteBatch.vote_weights`.
 UNIFORM, DISTANCE, TRIANGULAR, EPANECHNIKOV, GAUSSIAN, INVERSE_SQUARE, SUPPLIED = range(7)
+
+NO_ROW = -1
 NO_VOTES = (  # scikit-learn's words, for programs that look for them
     "All neighbors of some sample is getting zero weights. Please modify 'weights' to avoid this case if you are "
     "using a user-defined function. Otherwise, raise the class_weight of 0."
@@ -22,175 +29,297 @@ NO_VOTES = (  # scikit-learn's words, for programs that look for them
 
 
 class Rule(NamedTuple):
-    ks: np.ndarray  # ascending floats; infinity lets every neighbour given vote
-    weightings: np.ndarray
+    """The votes to hold: every k with every weighting."""
+
+    ks: FloatArray  # ascending; infinity lets every neighbour given vote
+    weightings: IntArray  # their codes
     first_takes_ties: bool
 
 
 class VoteBatch(NamedTuple):
-    """A batch of queries: their nearest voters, and room for the outcome."""
+    """A batch of queries: their neighbours, and room for the results of the vote."""
 
-    distances: np.ndarray
-    voters: np.ndarray
-    counts: np.ndarray
-    complete: bool  # there are no voters beyond these
-    own_rows: np.ndarray  # for leave-one-out, the training row that each query is; otherwise empty
-    factors: np.ndarray  # if not empty, receives each voter's vote per unit of weight; SUPPLIED first reads its kernel
-    tallies: np.ndarray  # [query, k, weighting, column]
-    nearest: np.ndarray  # the distance of the nearest voter that has weight
-    reach: np.ndarray  # no voter beyond this distance can matter
-    unfinished: np.ndarray  # the vote needs more neighbours than were given
+    # Input. Query q has `counts[q]` neighbours, nearest first.
+    distances: FloatArray  # [query, neighbour]
+    neighbors: IntArray  # [query, neighbour]: unique rows
+    counts: IntArray
+    complete: bool  # a search with a larger k would find no more
+    leave_out: IntArray  # for each query, a training row to ignore; empty if there are none
+    # Output
+    vote_weights: FloatArray  # [query, neighbour]: its vote per unit of sample weight; empty if not wanted
+    tallies: FloatArray  # [query, k, weighting, tally column], zeroed
+    nearest_distance: FloatArray  # of the nearest neighbour that has any weight
+    max_distance: FloatArray  # no row beyond this distance can change the vote
+    unfinished: BoolArray  # the vote needs more neighbours than were given
+
+    def finished(self) -> "VoteBatch":
+        """Without the unfinished queries."""
+        done = ~self.unfinished
+        return VoteBatch._make(part[done] if isinstance(part, np.ndarray) and len(part) else part for part in self)
 
 
-class Walk(NamedTuple):
-    """One query's neighbours, less those with no weight."""
+class Workspace(NamedTuple):
+    """One query's neighbours that have any weight, nearest first, and running sums over them."""
 
-    distances: np.ndarray
-    filled: np.ndarray  # the places filled before each, and after the last
-    shares: np.ndarray
-    voters: np.ndarray
-    sources: np.ndarray  # where each stands in the poll
-    cursors: np.ndarray
-    inside: np.ndarray  # the tally of those nearer than the last place
+    distances: FloatArray
+    weight_before: FloatArray  # the places filled before each neighbour, and after the last
+    neighbors: IntArray
+    positions: IntArray  # of each in the batch
+    members_taken: IntArray  # for `ties="first"`: how many of its identical rows have had their turn
+    tied_weights: FloatArray  # for `ties="first"`: the weighting of its distance
+    nearer_tally: FloatArray  # of the neighbours nearer than the last place
 
     @classmethod
-    def empty(cls, neighbours: int, width: int) -> "Walk":
-        floats, integers = np.empty((3, neighbours + 1)), np.empty((3, neighbours), np.int64)
-        return cls(floats[0], floats[1], floats[2], integers[0], integers[1], integers[2], np.empty(width))
+    def empty(cls, n_neighbors: int, tally_width: int) -> Self:
+        distances, weight_before, tied_weights = np.empty((3, n_neighbors + 1))
+        neighbors, positions, members_taken = np.empty((3, n_neighbors), np.int64)
+        return cls(distances, weight_before, neighbors, positions, members_taken, tied_weights, np.empty(tally_width))
+
+
+class Query(NamedTuple):
+    """The query whose neighbours are in the workspace."""
+
+    number: int  # in the batch
+    n_neighbors: int
+    left_out_row: int  # or NO_ROW
+    left_out_unique_row: int  # the unique row that holds it, or NO_ROW
 
 
 @inline
-def _kernel(weighting: int, distance: float, nearest: float, beyond: float) -> float:
+def _load_query(targets: IndexTargets, batch: VoteBatch, number: int, work: Workspace) -> Query:
+    """Copy a query's neighbours to the workspace, less those that have no weight once its row is left out."""
+    left_out_row = batch.leave_out[number] if len(batch.leave_out) else NO_ROW
+    left_out_unique_row = left_out_row
+    if left_out_row != NO_ROW and len(targets.members):
+        left_out_unique_row = targets.unique_of_row[left_out_row]
+    count = 0
+    work.weight_before[0] = 0.0
+    for position in range(batch.counts[number]):
+        neighbor = batch.neighbors[number, position]
+        weight = targets.by_unique_row.sample_weight[neighbor]
+        if neighbor == left_out_unique_row:
+            weight -= targets.by_row.sample_weight[left_out_row]
+        # Branch-free: write the next entry, and keep it only if it has weight.
+        work.distances[count] = batch.distances[number, position]
+        work.neighbors[count] = neighbor
+        work.positions[count] = position
+        work.weight_before[count + 1] = work.weight_before[count] + weight
+        count += weight > 0
+    return Query(number, count, left_out_row, left_out_unique_row)
+
+
+@inline
+def _find_last_place(work: Workspace, count: int, k: float, last: int, low: int, high: int) -> tuple[int, int, int]:
+    """The neighbour that fills the k-th place, and the range `low:high` of those tied with it.
+
+    The search goes on from the three values given: those of a smaller k, or zeros.
+    """
+    distances = work.distances
+    while last < count - 1 and work.weight_before[last + 1] < k * (1 - TIE):
+        last += 1
+    while low < last and distances[low] < distances[last] * (1 - TIE):
+        low += 1
+    while high < count and distances[high] <= distances[last] * (1 + TIE):
+        high += 1
+    return last, low, high
+
+
+@inline
+def _has_bandwidth(weighting: int) -> bool:
+    """Whether the weighting depends on the bandwidth: the first distance beyond the last place, which moves with k."""
+    return TRIANGULAR <= weighting <= INVERSE_SQUARE
+
+
+@inline
+def _distance_weight(
+    batch: VoteBatch, query: Query, work: Workspace, i: int, weighting: int, bandwidth: float
+) -> float:
+    """The weighting of neighbour i's distance."""
+    distance, nearest = work.distances[i], work.distances[0]
+    if weighting == SUPPLIED:
+        return batch.vote_weights[query.number, work.positions[i]]
     if weighting == DISTANCE:  # in units of the nearest, so that nothing overflows and exact matches take all
         return 1.0 if distance == nearest else nearest / distance
-    if weighting == UNIFORM or beyond == np.inf:
+    if weighting == UNIFORM or bandwidth == np.inf:
         return 1.0
-    u = distance / beyond
+    u = distance / bandwidth
     if weighting == TRIANGULAR:
         return 1 - u
     if weighting == EPANECHNIKOV:
         return 1 - u * u
-    return np.exp(-2 * u * u) if weighting == GAUSSIAN else 1 / ((u + 0.05) * (u + 0.05))
+    if weighting == GAUSSIAN:
+        return np.exp(-2 * u * u)
+    return 1 / ((u + 0.05) * (u + 0.05))
 
 
 @inline
-def _cast(ballots: WeightedTargets, voter: int, factor: float, tally: np.ndarray) -> None:
-    for entry in range(unsigned(ballots.offsets[voter]), unsigned(ballots.offsets[voter + 1])):
-        tally[unsigned(ballots.columns[entry])] += factor * ballots.amounts[entry]
+def _add_target(targets: WeightedTargets, row: int, factor: float, tally: FloatArray) -> None:
+    """Add a row's weighted target, times `factor`, to a tally."""
+    for entry in range(unsigned(targets.offsets[row]), unsigned(targets.offsets[row + 1])):
+        tally[unsigned(targets.columns[entry])] += factor * targets.values[entry]
+
+
+@inline
+def _add_neighbor(
+    targets: IndexTargets, batch: VoteBatch, query: Query, work: Workspace, i: int, factor: float, tally: FloatArray
+) -> None:
+    """Add all the identical rows of neighbour i, except one that is left out, and record their vote."""
+    _add_target(targets.by_unique_row, work.neighbors[i], factor, tally)
+    if work.neighbors[i] == query.left_out_unique_row:
+        _add_target(targets.by_row, query.left_out_row, -factor, tally)
+    if len(batch.vote_weights):
+        batch.vote_weights[query.number, work.positions[i]] = factor
 
 
 @subroutine
-def _next_lowest_row(electorate: IndexTargets, walk: Walk, low: int, high: int) -> tuple[int, int]:
-    """Among the tied voters, the lowest row not yet taken and where its voter stands; -1 when none is left."""
-    lowest = place = -1
+def _take_lowest_row(targets: IndexTargets, work: Workspace, low: int, high: int) -> tuple[int, int]:
+    """The lowest training row not yet taken among neighbours `low:high`, and its neighbour. NO_ROW if none is left."""
+    lowest = owner = NO_ROW
     for i in range(low, high):
-        voter, row = walk.voters[i], -1
-        if not len(electorate.members):
-            row = -1 if walk.cursors[i] else voter
-        elif electorate.member_offsets[voter] + walk.cursors[i] < electorate.member_offsets[voter + 1]:
-            row = electorate.members[electorate.member_offsets[voter] + walk.cursors[i]]
-        if row >= 0 and (lowest < 0 or row < lowest):
-            lowest, place = row, i
-    if place >= 0:
-        walk.cursors[place] += 1
-    return lowest, place
+        neighbor, taken = work.neighbors[i], work.members_taken[i]
+        row = NO_ROW
+        if not len(targets.members):
+            row = NO_ROW if taken else neighbor
+        elif targets.member_offsets[neighbor] + taken < targets.member_offsets[neighbor + 1]:
+            row = targets.members[targets.member_offsets[neighbor] + taken]
+        if row != NO_ROW and (lowest == NO_ROW or row < lowest):
+            lowest, owner = row, i
+    if lowest != NO_ROW:
+        work.members_taken[owner] += 1
+    return lowest, owner
+
+
+@inline
+def _add_lowest_rows(
+    targets: IndexTargets,
+    batch: VoteBatch,
+    query: Query,
+    work: Workspace,
+    tied: tuple[int, int],
+    k: float,
+    weighting: int,
+    bandwidth: float,
+    tally: FloatArray,
+) -> None:
+    """For `ties="first"`: give the places that remain to the lowest training rows of the `tied` neighbours."""
+    low, high = tied
+    for i in range(low, high):
+        work.members_taken[i] = 0
+        work.tied_weights[i] = _distance_weight(batch, query, work, i, weighting, bandwidth)
+        if len(batch.vote_weights):
+            batch.vote_weights[query.number, work.positions[i]] = 0.0
+    remaining = k - work.weight_before[low]
+    while remaining > k * TIE:
+        row, i = _take_lowest_row(targets, work, low, high)
+        if row == NO_ROW:
+            break
+        row_weight = targets.by_row.sample_weight[row]
+        if row == query.left_out_row or row_weight == 0:
+            continue
+        places = min(remaining, row_weight)
+        remaining -= places
+        votes = work.tied_weights[i] * places
+        _add_target(targets.by_row, row, votes / row_weight, tally)
+        if len(batch.vote_weights):
+            neighbor_weight = work.weight_before[i + 1] - work.weight_before[i]
+            batch.vote_weights[query.number, work.positions[i]] += votes / neighbor_weight
+
+
+@inline
+def _record_needs(
+    batch: VoteBatch, query: Query, work: Workspace, k: float, weighting: int, last: int, high: int
+) -> None:
+    """Note whether this vote needs a wider search, and how far out such a search would have to look."""
+    number, count = query.number, query.n_neighbors
+    list_is_full = batch.counts[number] == batch.neighbors.shape[1]
+    if high == count and list_is_full and not batch.complete:  # the tie, or the places, may run past the list
+        batch.unfinished[number] = True
+    places_filled = count > 0 and work.weight_before[count] >= k * (1 - TIE)
+    needed = work.distances[last] * (1 + TIE) if places_filled and not _has_bandwidth(weighting) else np.inf
+    batch.max_distance[number] = max(batch.max_distance[number], needed)
+
+
+@inline
+def _vote_for_each_k(
+    targets: IndexTargets, rule: Rule, batch: VoteBatch, query: Query, weighting_index: int, work: Workspace
+) -> None:
+    """Fill in one query's tallies under one weighting. Each k goes on from the one before, where it can."""
+    weighting, nearer_tally = rule.weightings[weighting_index], work.nearer_tally
+    last = low = high = n_nearer = 0
+    for k_index, k in enumerate(rule.ks):
+        last, low, high = _find_last_place(work, query.n_neighbors, k, last, low, high)
+        _record_needs(batch, query, work, k, weighting, last, high)
+        bandwidth = work.distances[high] if high < query.n_neighbors else np.inf
+
+        # Neighbours nearer than the last place vote in full.
+        if k_index == 0 or _has_bandwidth(weighting):
+            n_nearer = 0
+            for column in range(len(nearer_tally)):
+                nearer_tally[column] = 0.0
+        for i in range(n_nearer, low):
+            factor = _distance_weight(batch, query, work, i, weighting, bandwidth)
+            _add_neighbor(targets, batch, query, work, i, factor, nearer_tally)
+        n_nearer = low
+        tally = batch.tallies[query.number, k_index, weighting_index]
+        for column in range(len(nearer_tally)):
+            tally[column] = nearer_tally[column]
+
+        # Those tied for it get the places that remain.
+        share = min(1.0, (k - work.weight_before[low]) / (work.weight_before[high] - work.weight_before[low]))
+        if rule.first_takes_ties and share < 1 - TIE:
+            _add_lowest_rows(targets, batch, query, work, (low, high), k, weighting, bandwidth, tally)
+            continue
+        for i in range(low, high):
+            factor = _distance_weight(batch, query, work, i, weighting, bandwidth) * share
+            _add_neighbor(targets, batch, query, work, i, factor, tally)
 
 
 @kernel
-def vote(electorate: IndexTargets, rule: Rule, poll: VoteBatch, begin: int, end: int, walk: Walk) -> None:
-    distances, filled, inside = walk.distances, walk.filled, walk.inside
-    for query in range(begin, end):
-        own_row = own_voter = poll.own_rows[query] if len(poll.own_rows) else -1
-        if own_row >= 0 and len(electorate.members):
-            own_voter = electorate.voter_of_row[own_row]
-        count, filled[0] = 0, 0.0
-        for source in range(poll.counts[query]):
-            voter = poll.voters[query, source]
-            places = electorate.voters.places[voter] - (electorate.rows.places[own_row] if voter == own_voter else 0.0)
-            distances[count], walk.voters[count], walk.sources[count] = poll.distances[query, source], voter, source
-            filled[count + 1] = filled[count] + places
-            count += places > 0
+def vote(targets: IndexTargets, rule: Rule, batch: VoteBatch, begin: int, end: int, work: Workspace) -> None:
+    """Fill in the outputs of `batch` for queries `begin:end`.
 
-        poll.unfinished[query], poll.nearest[query], poll.reach[query] = False, distances[0], 0.0
-        for w, weighting in enumerate(rule.weightings):
-            last = low = high = tallied = 0
-            for s, k in enumerate(rule.ks):
-                # Voters `low` to `high` are tied with the one that fills the last place.
-                while last < count - 1 and filled[last + 1] < k * (1 - TIE):
-                    last += 1
-                while low < last and distances[low] < distances[last] * (1 - TIE):
-                    low += 1
-                while high < count and distances[high] <= distances[last] * (1 + TIE):
-                    high += 1
-                if high == count and not poll.complete and poll.counts[query] == poll.voters.shape[1]:
-                    poll.unfinished[query] = True
-                settled = (
-                    count > 0 and filled[count] >= k * (1 - TIE) and (weighting <= DISTANCE or weighting == SUPPLIED)
-                )
-                poll.reach[query] = max(poll.reach[query], distances[last] * (1 + TIE) if settled else np.inf)
-                beyond = distances[high] if high < count else np.inf
-                left = k - filled[low]
-                share = min(1.0, left / (filled[high] - filled[low]))
-                by_row = rule.first_takes_ties and share < 1 - TIE
-
-                if s == 0 or weighting > DISTANCE:  # otherwise the nearer votes stand as they were for the last k
-                    tallied = 0
-                    for column in range(len(inside)):
-                        inside[column] = 0.0
-                tally = poll.tallies[query, s, w]
-                for i in range(tallied, high):
-                    if i == low:
-                        for column in range(len(inside)):
-                            tally[column] = inside[column]
-                    if weighting == SUPPLIED:
-                        factor = poll.factors[query, walk.sources[i]]
-                    else:
-                        factor = _kernel(weighting, distances[i], distances[0], beyond)
-                    if by_row and i >= low:
-                        walk.shares[i], walk.cursors[i], factor = factor, 0, 0.0
-                    factor, target = (factor, inside) if i < low else (factor * share, tally)
-                    _cast(electorate.voters, walk.voters[i], factor, target)
-                    if walk.voters[i] == own_voter:
-                        _cast(electorate.rows, own_row, -factor, target)
-                    if len(poll.factors):
-                        poll.factors[query, walk.sources[i]] = factor
-                tallied = low
-
-                while by_row and left > k * TIE:
-                    row, i = _next_lowest_row(electorate, walk, low, high)
-                    if row < 0:
-                        break
-                    taken = 0.0 if row == own_row else min(left, electorate.rows.places[row])
-                    if taken > 0:
-                        _cast(electorate.rows, row, walk.shares[i] * taken / electorate.rows.places[row], tally)
-                        left -= taken
-                        if len(poll.factors):
-                            poll.factors[query, walk.sources[i]] += walk.shares[i] * taken / (filled[i + 1] - filled[i])
+    The caller ensures that the neighbours and left-out rows are rows of `targets`, that `work` was made for the
+    batch's number of neighbours and tally width, and that `vote_weights` is empty unless the rule has one k and one
+    weighting. Bounds are not checked.
+    """
+    for number in range(begin, end):
+        query = _load_query(targets, batch, number, work)
+        batch.nearest_distance[number] = work.distances[0]
+        batch.max_distance[number] = 0.0
+        batch.unfinished[number] = False
+        for weighting_index in range(len(rule.weightings)):
+            _vote_for_each_k(targets, rule, batch, query, weighting_index, work)
 
 
 @kernel
-def _pick_winners(tallies: np.ndarray, out: np.ndarray) -> bool:
-    """For each row, the first column whose votes equal the most, give or take rounding. False if a row has none."""
+def _pick_winners(tallies: FloatArray, out: IntArray) -> bool:
+    """Set `out[row]` to the first column of `tallies[row]` that has the most votes, give or take rounding.
+
+    Returns False, and stops, if a row has no votes. The caller ensures that `out` has an entry for each row.
+    """
     for row in range(len(tallies)):
-        most, winner = 0.0, 0
+        most = 0.0
         for votes in tallies[row]:
             most = max(most, votes)
-        for column in range(tallies.shape[1] - 1, -1, -1):
-            winner = column if tallies[row, column] >= most * (1 - TIE) else winner
-        out[row] = winner
         if most == 0:
             return False
+        winner = 0
+        for column in range(tallies.shape[1] - 1, -1, -1):  # backwards, so that no branch has to end the loop
+            winner = column if tallies[row, column] >= most * (1 - TIE) else winner
+        out[row] = winner
     return True
 
 
-def winners(tallies: np.ndarray) -> np.ndarray:
+def winners(tallies: FloatArray) -> IntArray:
+    """The position of the class with most votes in `tallies[..., class]`. A tie goes to the first."""
     out = np.empty(tallies.shape[:-1], np.int64)
     if not _pick_winners(np.ascontiguousarray(tallies).reshape(-1, tallies.shape[-1]), out.reshape(-1)):
         raise InputError(NO_VOTES)
     return out
 
 
-def shares(tallies: np.ndarray, totals: np.ndarray) -> np.ndarray:
+def vote_shares(tallies: FloatArray, totals: FloatArray) -> FloatArray:
+    """`tallies / totals`, or an error where nobody voted."""
     if not totals.all():
         raise InputError(NO_VOTES)
     return tallies / totals

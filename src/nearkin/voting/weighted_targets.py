@@ -1,63 +1,66 @@
-"""What each training row brings to a vote."""
+"""Training targets in the form that the vote kernel reads.
 
-from typing import Any, NamedTuple
+A query's *tally* is a row of running sums: one for each class, or the weighted sum of each output and then the sum of
+the weights. Each training row adds fixed values to a few of its columns, so one kernel serves every kind of target.
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-NOBODY = np.empty(0, np.int64)
+from nearkin.runtime.types import CsrMatrix, FloatArray, IntArray
+from nearkin.search.duplicates import DuplicateGroups
+
+NO_ROWS: IntArray = np.empty(0, np.int64)  # kernels take an empty array where Python would take None
 
 
 class WeightedTargets(NamedTuple):
-    """Voter v fills `places[v]`, and adds `amounts[offsets[v]:offsets[v + 1]]` to those `columns` of the tally."""
+    """What each row adds to a tally, laid out as a CSR matrix.
 
-    places: np.ndarray
-    offsets: np.ndarray
-    columns: np.ndarray
-    amounts: np.ndarray
+    Row r counts as `sample_weight[r]` neighbours, and adds `values[offsets[r]:offsets[r + 1]]`, which include that
+    weight, to the same slice of `columns`.
+    """
 
-    @classmethod
-    def of_rows(cls, weights: np.ndarray, columns: np.ndarray, amounts: np.ndarray) -> "WeightedTargets":
-        """From arrays with the same number of entries for each row."""
-        offsets = np.arange(0, amounts.size + 1, amounts.shape[1])
-        return cls(weights, offsets, np.ascontiguousarray(columns, np.int64).reshape(-1), amounts.reshape(-1))
+    sample_weight: FloatArray
+    offsets: IntArray
+    columns: IntArray
+    values: FloatArray
 
     @classmethod
-    def of_matrix(cls, places: np.ndarray, matrix: Any) -> "WeightedTargets":
-        return cls(places, matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)
+    def from_dense(cls, sample_weight: FloatArray, columns: np.ndarray, values: FloatArray) -> Self:
+        """From `columns[row, entry]` and `values[row, entry]`, with the same number of entries for each row."""
+        offsets = np.arange(0, values.size + 1, values.shape[1])
+        return cls(sample_weight, offsets, np.ascontiguousarray(columns, np.int64).reshape(-1), values.reshape(-1))
 
-    def matrix(self, width: int) -> Any:
-        return sparse.csr_array((self.amounts, self.columns, self.offsets), shape=(len(self.places), width))
+    @classmethod
+    def from_csr(cls, sample_weight: FloatArray, matrix: CsrMatrix) -> Self:
+        """From a matrix of [row, tally column]."""
+        return cls(sample_weight, matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)
 
-
-def for_classes(columns: np.ndarray, weights: np.ndarray) -> WeightedTargets:
-    """`columns[row, output]` is the tally column of the row's class."""
-    return WeightedTargets.of_rows(weights, columns, weights[:, None].repeat(columns.shape[1], axis=1))
-
-
-def for_numbers(targets: np.ndarray, weights: np.ndarray) -> WeightedTargets:
-    """The tally holds the weighted sum of each output, then the sum of the weights."""
-    amounts = np.empty((len(targets), targets.shape[1] + 1))
-    amounts[:, :-1], amounts[:, -1] = targets * weights[:, None], weights
-    return WeightedTargets.of_rows(weights, np.arange(amounts.shape[1])[None].repeat(len(targets), axis=0), amounts)
+    def to_csr(self, tally_width: int) -> sparse.csr_array:
+        return sparse.csr_array((self.values, self.columns, self.offsets), shape=(len(self.sample_weight), tally_width))
 
 
 class IndexTargets(NamedTuple):
-    """The ballots of the training rows, and of the voters that a search returns: groups of identical rows."""
+    """The targets of an index's rows. An index merges identical rows, so its neighbours are *unique rows*.
 
-    rows: WeightedTargets
-    voters: WeightedTargets
-    voter_of_row: np.ndarray  # this and the next two are empty where each row is its own voter
-    member_offsets: np.ndarray
-    members: np.ndarray
-    width: int  # of the tally
-    total: float  # of the places
+    The three arrays are those of `DuplicateGroups`. They are empty where nothing was merged.
+    """
+
+    by_row: WeightedTargets
+    by_unique_row: WeightedTargets  # the sums over each group of identical rows
+    unique_of_row: IntArray
+    member_offsets: IntArray
+    members: IntArray
+    tally_width: int
+    total_weight: float
 
     @classmethod
-    def of(cls, rows: WeightedTargets, width: int, groups: Any = None) -> "IndexTargets":
-        total = float(rows.places.sum())
+    def build(cls, by_row: WeightedTargets, tally_width: int, groups: DuplicateGroups | None = None) -> Self:
+        total_weight = float(by_row.sample_weight.sum())
         if groups is None:
-            return cls(rows, rows, NOBODY, NOBODY, NOBODY, width, total)
+            return cls(by_row, by_row, NO_ROWS, NO_ROWS, NO_ROWS, tally_width, total_weight)
         membership = groups.membership()
-        voters = WeightedTargets.of_matrix(membership @ rows.places, membership @ rows.matrix(width))
-        return cls(rows, voters, groups.of_row, groups.offsets, groups.members, width, total)
+        summed = WeightedTargets.from_csr(membership @ by_row.sample_weight, membership @ by_row.to_csr(tally_width))
+        return cls(by_row, summed, groups.of_row, groups.offsets, groups.members, tally_width, total_weight)

@@ -32,14 +32,14 @@ MAX_EXIT_WAIT_SECONDS = 1
 EXIT_POLL_SECONDS = 0.02
 
 # The Python callbacks that Arrow still holds.
-_lent_to_arrow: weakref.WeakSet[Callable[[pyarrow.csv.InvalidRow], str]] = weakref.WeakSet()
+_callbacks_held_by_arrow: weakref.WeakSet[Callable[[pyarrow.csv.InvalidRow], str]] = weakref.WeakSet()
 
 
 @atexit.register
 def _wait_for_arrow() -> None:
     """One of Arrow's threads releases each callback. If Python is shutting down by then, the process aborts."""
     deadline = time.monotonic() + MAX_EXIT_WAIT_SECONDS
-    while _lent_to_arrow and time.monotonic() < deadline:
+    while _callbacks_held_by_arrow and time.monotonic() < deadline:
         time.sleep(EXIT_POLL_SECONDS)
 
 
@@ -206,7 +206,7 @@ class DelimitedFile:
             is_blank = not row.text.strip(self.separator + ' \t"')
             return "skip" if is_blank else "error"
 
-        _lent_to_arrow.add(on_wrong_width)
+        _callbacks_held_by_arrow.add(on_wrong_width)
         return pyarrow.csv.ParseOptions(
             delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_wrong_width
         )

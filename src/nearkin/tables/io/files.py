@@ -9,7 +9,6 @@ from nearkin.runtime.memory import require_memory
 from nearkin.tables.io.delimited import DelimitedFile
 from nearkin.tables.io.errors import explain_read_errors
 from nearkin.tables.io.parquet import PARQUET_SUFFIXES, parquet_row_groups
-from nearkin.tables.io.parquet import RowGroup as RowGroup
 from nearkin.tables.io.totals import drop_totals
 from nearkin.tables.io.workbook import WORKBOOK_SUFFIXES, read_sheet
 from nearkin.tables.raw import RawBatch, ReadOptions, TableLike, concat_batches, from_memory
@@ -28,7 +27,7 @@ def stream_raw(source: str | os.PathLike[str], options: ReadOptions) -> Iterator
     with explain_read_errors(path, options.encoding):
         if path.is_dir() or path.suffix.lower() in PARQUET_SUFFIXES:
             for row_group in parquet_row_groups(path):
-                yield from row_group.cells()
+                yield from row_group.batches()
         elif path.suffix.lower() in WORKBOOK_SUFFIXES:
             yield from drop_totals([read_sheet(path, options.sheet)])
         else:

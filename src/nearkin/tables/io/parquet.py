@@ -28,7 +28,7 @@ class RowGroup(NamedTuple):
     schema: pyarrow.Schema  # that of the whole table
     first_row: int  # its index in the whole table
 
-    def cells(self) -> Iterator[RawBatch]:
+    def batches(self) -> Iterator[RawBatch]:
         """Its rows in batches, with nothing read ahead, so that memory does not grow with the group."""
         import pyarrow.dataset
 

@@ -65,7 +65,7 @@ def _without_totals(batch: RawBatch, is_last: bool) -> RawBatch:
         note(f"Left out {batch.locate(batch.first_row + n_kept)}, which holds totals.")
     for row, column in label_columns.items():
         if row < n_kept and _has_many_gaps(batch.frame, row):
-            raise batch.refuse(column, row, "marks a row of totals inside the table. Delete that row.")
+            raise batch.cell_error(column, row, "marks a row of totals inside the table. Delete that row.")
     return replace(batch, frame=batch.frame[:n_kept])
 
 

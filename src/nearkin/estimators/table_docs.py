@@ -1,0 +1,50 @@
+"""The documentation that `TableClassifier` and `TableRegressor` share with each other and with `evaluate`."""
+
+from nearkin.runtime.docstrings import entries
+
+TABLE_DOCS = entries("""
+    n_neighbors : int, default=None
+        Number of neighbours that vote. None chooses it by leave-one-out.
+    weights : str, default=None
+        How a vote falls with distance: "uniform", "distance", "triangular", "epanechnikov", "gaussian" or
+        "inverse_square". None chooses it by leave-one-out.
+    smoothing : float, default=None
+        How many neighbours' worth of the overall average is added to each vote. None chooses it by leave-one-out.
+    scaling : {"rank", "standard", "minmax", "robust"}, default="rank"
+        How numbers and dates are put on one scale: by rank, standard deviation, range or interquartile range.
+    learn : bool, default=True
+        Learn a weight for each column, and remove the columns that carry nothing.
+    score_coordinate : bool, default=True
+        Add the score of a cross-fitted model as one more coordinate. It is never over four fifths of the distance.
+    pca : int, default=None
+        Search in this many principal components of the learned coordinates.
+    types : dict, default=None
+        From a column's name to "number", "category", "date", "text" or "ignored", where the guess would be wrong.
+    max_rows : int, default=None
+        Keep only this many training rows, each weighted by how many it stands for. `condensed_` tells what that cost.
+    random_state : int, default=0
+        The same seed gives the same model.
+    n_jobs : int, default=None
+        Number of threads. None means every core that the process may use.
+    n_neighbors_ : int
+        The number of neighbours in use.
+    weights_ : str
+        The weighting in use.
+    smoothing_ : float
+        The smoothing in use.
+    column_types_ : dict
+        The type that each column was read as.
+    column_shares_ : dict
+        Each column's share of the distance, largest first. "(score)" is the score coordinate.
+    condensed_ : dict or None
+        With `max_rows`: the `method`, `rows_before` and `rows`, and the held-out `score_before`, `score` and
+        `score_of_random`, which is that of a random sample of the same size.
+    n_samples_fit_ : int
+        Number of training rows kept.
+    n_features_in_ : int
+        Number of columns given to `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names.
+    X : pandas or polars frame, dict of columns or 2-D array
+        The rows to score. Columns are matched by name, in any order or letter case, and others are ignored.
+    """)

@@ -1,0 +1,138 @@
+"""From a fitted estimator to the `StoredModel` that its file holds, and back.
+
+An index's search structures are not stored. It is rebuilt from the rows, which also checks them.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.metrics import check_scoring
+from sklearn.utils.validation import check_is_fitted
+
+from nearkin.estimators import state
+from nearkin.estimators.base import NeighborsBase
+from nearkin.estimators.cv import KNeighborsCV
+from nearkin.estimators.supervised import Classifier, Supervised
+from nearkin.estimators.table import TableEstimator
+from nearkin.estimators.trees import BinaryTree
+from nearkin.names.classifier import NameClassifier, get_name_model, set_name_model
+from nearkin.names.model import GramWeights, NameModel
+from nearkin.runtime.errors import InputError
+from nearkin.search.index import Index
+from nearkin.storage.schema import ESTIMATORS, StoredIndex, StoredModel, StoredNames
+from nearkin.tabular.model import TableModel
+
+Saveable: TypeAlias = BaseEstimator | BinaryTree
+
+KINDS = {kind: name for name, kind in ESTIMATORS.items()}
+REBUILT_ATTRIBUTES = ("scorer_", "best_estimator_")
+
+
+def to_stored(model: Saveable) -> StoredModel:
+    if type(model) not in KINDS:
+        raise InputError(f"Cannot save a {type(model).__name__}. These can be saved: {', '.join(ESTIMATORS)}.")
+    stored = StoredModel(kind=KINDS[type(model)])
+    if isinstance(model, BinaryTree):
+        stored["index"] = _stored_index(state.get_index(model))
+        return stored
+    check_is_fitted(model)
+    stored["parameters"] = model.get_params(deep=False)
+    if isinstance(model, TableEstimator):
+        stored["model"] = state.get_table_model(model)
+    elif isinstance(model, NameClassifier):
+        stored["model"] = _stored_names(get_name_model(model))
+    else:
+        if isinstance(model, KNeighborsCV):
+            stored["best"] = to_stored(model.best_estimator_)
+        else:
+            stored["index"] = _stored_index(state.get_index(model))
+        if isinstance(model, Supervised):
+            _store_targets(model, stored)
+        stored["attributes"] = _fitted_attributes(vars(model))
+    return stored
+
+
+def from_stored(stored: StoredModel) -> Saveable:
+    kind = ESTIMATORS[stored["kind"]]
+    if issubclass(kind, BinaryTree):
+        return state.tree_from_index(kind, _index(stored["index"], n_jobs=None))
+    model = kind(**stored["parameters"])
+    contents = stored.get("model")
+    if isinstance(model, TableEstimator) and isinstance(contents, TableModel):
+        contents.check()
+        state.set_table_model(model, contents)
+    elif isinstance(model, NameClassifier) and isinstance(contents, dict):
+        set_name_model(model, _name_model(contents))
+    elif isinstance(model, KNeighborsCV):
+        model.__dict__.update(_fitted_attributes(stored["attributes"]))
+        model.__dict__["best_estimator_"] = from_stored(stored["best"])
+        model.scorer_ = check_scoring(model.best_estimator_, model.scoring)
+    elif isinstance(model, NeighborsBase):
+        model.__dict__.update(_fitted_attributes(stored["attributes"]))
+        state.set_index(model, _index(stored["index"], model.n_jobs))
+        if isinstance(model, Supervised):
+            _restore_targets(model, stored)
+    else:
+        raise ValueError("its contents do not suit its kind")
+    return model
+
+
+def _fitted_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
+    """The public ones, which end in an underscore, other than those that are made again on loading."""
+    return {
+        name: value
+        for name, value in attributes.items()
+        if name.endswith("_") and not name.startswith("_") and name not in REBUILT_ATTRIBUTES
+    }
+
+
+def _stored_index(index: Index) -> StoredIndex:
+    return StoredIndex(
+        X=index.training_rows(),
+        metric=index.name,
+        parameters=index.parameters,
+        algorithm=index.algorithm,
+        leaf_size=index.leaf_size,
+    )
+
+
+def _index(stored: StoredIndex, n_jobs: int | None) -> Index:
+    search = stored["metric"], stored["parameters"], stored["algorithm"], stored["leaf_size"]
+    return Index(stored["X"], *search, n_jobs, copy=False)
+
+
+def _store_targets(model: Supervised, stored: StoredModel) -> None:
+    target, stored["weights"] = state.get_targets(model)
+    if target.task == "regression":
+        stored["classes"] = None
+        stored["y"] = target.values
+    else:
+        stored["classes"] = [output.classes for output in target.outputs]
+        stored["y"] = [output.values for output in target.outputs]
+
+
+def _restore_targets(model: Supervised, stored: StoredModel) -> None:
+    classes = stored["classes"]
+    if isinstance(model, Classifier) and classes is not None:
+        labels = [of_output[positions] for of_output, positions in zip(classes, stored["y"], strict=True)]
+        y = np.stack(labels, axis=-1) if model.outputs_2d_ else labels[0]
+    else:
+        y = np.asarray(stored["y"])
+    state.set_targets(model, y, stored["weights"].astype(np.float64, copy=False), classes)
+
+
+def _stored_names(model: NameModel) -> StoredNames:
+    stored = StoredNames(names=model.names, classes=model.classes, k=model.k, shares=model.shares)
+    if model.grams is not None:
+        stored["vocabulary"] = model.grams.vocabulary
+        stored["weights"] = model.grams.weights
+        stored["coefficients"] = model.grams.coefficients
+    return stored
+
+
+def _name_model(stored: StoredNames) -> NameModel:
+    grams = None
+    if "vocabulary" in stored:
+        grams = GramWeights(stored["vocabulary"], stored["weights"], stored["coefficients"])
+    return NameModel(stored["names"], stored["classes"], stored["k"], stored["shares"], grams)
