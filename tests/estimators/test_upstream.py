@@ -1,5 +1,6 @@
 """scikit-learn's own installed tests, run with our classes swapped in by `swap_in.py`."""
 
+import itertools
 import os
 import re
 import subprocess
@@ -8,35 +9,55 @@ from pathlib import Path
 
 import sklearn.neighbors
 
-# Tests that must fail, and why. docs/from-scikit-learn.md explains those that differ on purpose.
+PREDICTORS = ["KNeighborsClassifier", "KNeighborsRegressor", "RadiusNeighborsClassifier", "RadiusNeighborsRegressor"]
+
+
+def cases(function, error, *parameters):
+    """Each combination of the parameters, by its pytest ID, with a piece of the error that it must fail with."""
+    return {f"{function}[{'-'.join(values)}]": error for values in itertools.product(*parameters)}
+
+
+# The cases that must fail. docs/from-scikit-learn.md explains those that differ on purpose.
 EXPECTED_FAILURES = {
-    "test_auto_algorithm": "reads the private _fit_method",
-    "test_neighbors_minkowski_semimetric_algo_warn": "reads the private _fit_method",
-    "test_neighbors_metrics": "expects kd_tree to refuse distances that ours handles",
-    "test_isomap": "reads the private _fit_X",
-    "test_k_and_radius_neighbors_duplicates": "expects a tie to go to a higher row number",
-    "test_kneighbors_brute_backend": "gives Mahalanobis a matrix under which squared distances can be negative",
-    "test_radius_neighbors_brute_backend": "the same",
+    # They read private attributes.
+    "test_isomap": "_fit_X",
+    **cases(
+        "test_neighbors_minkowski_semimetric_algo_warn", "_fit_method", ["auto", "brute"], ["2", "100"], PREDICTORS
+    ),
+    **cases(
+        "test_auto_algorithm",
+        "_fit_method",
+        [
+            "X0-precomputed-None-brute",
+            "X1-euclidean-None-brute",
+            "X2-euclidean-None-brute",
+            "X3-euclidean-None-kd_tree",
+            "X4-seuclidean-metric_params4-ball_tree",
+            "X5-correlation-None-brute",
+        ],
+    ),
+    # They expect kd_tree to refuse distances that ours handles.
+    **cases(
+        "test_neighbors_metrics",
+        "DID NOT RAISE",
+        ["float64-42"],
+        ["braycurtis", "canberra", "haversine", "mahalanobis", "minkowski", "seuclidean"],
+    ),
+    # They expect a tie to go to the higher row number.
+    **cases("test_k_and_radius_neighbors_duplicates", "AssertionError", ["auto", "brute", "kd_tree", "ball_tree"]),
+    # They give Mahalanobis a matrix under which squared distances can be negative.
+    "test_kneighbors_brute_backend[float64-42-mahalanobis]": "positive semi-definite",
+    "test_radius_neighbors_brute_backend[float64-42-mahalanobis]": "positive semi-definite",
 }
 
 
 def test_scikit_learns_tests_fail_only_where_expected(tmp_path):
     folder = Path(sklearn.neighbors.__file__).parent / "tests"
     files = [str(folder / f"test_{name}.py") for name in ("neighbors", "graph", "neighbors_pipeline")]
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-rf",
-        "--tb=no",
-        "-p",
-        "swap_in",
-        "-p",
-        "no:cacheprovider",
-        *files,
-    ]
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
-    output = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
+    command = [sys.executable, "-m", "pytest", "-q", "-rfE", "--tb=no", "-p", "swap_in", "-p", "no:cacheprovider"]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "COLUMNS": "1000"}  # so errors are not cut
+    output = subprocess.run([*command, *files], cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
     assert int(re.findall(r"(\d+) passed", output)[-1]) > 500
-    assert set(re.findall(r"^FAILED \S*?::(\w+)", output, re.MULTILINE)) <= set(EXPECTED_FAILURES)
+    failures = dict(re.findall(r"^(?:FAILED|ERROR) \S*?::(\S+)(.*)", output, re.MULTILINE))
+    assert set(failures) == set(EXPECTED_FAILURES)
+    assert {case: error for case, error in failures.items() if EXPECTED_FAILURES[case] not in error} == {}

@@ -1,18 +1,19 @@
-"""A tour on the Bank Marketing data."""
+"""`nearkin demo`: a tour on the Bank Marketing data."""
 
-import itertools
+import os
 from pathlib import Path
 
 import numpy as np
 
 from nearkin.campaign.scoring import Cut
-from nearkin.cli.console import say, showing_progress
+from nearkin.cli.console import print_result, showing_progress
 from nearkin.cli.models import predict_file, train_model
 from nearkin.evaluation.evaluate import evaluate
 from nearkin.tables.io.output import writer_for
 from nearkin.tables.raw import ReadOptions
 from nearkin.tables.read import read_table
 from nearkin.tabular.dataset import read_dataset
+from nearkin.tabular.fit import TableOptions
 
 BANK = Path(__file__).parent.parent / "data" / "bank.csv.gz"
 COST, GAIN = 1, 10
@@ -28,29 +29,33 @@ The report is {0}/report.html and the ranked list is {0}/contacts.csv. Try next:
 
 
 def _new_folder() -> Path:
-    for number in itertools.count(1):
-        folder = Path("nearkin-demo" + f"-{number}" * (number > 1))
-        try:
-            folder.mkdir()
-            break
-        except FileExistsError:
-            continue
+    """The first of nearkin-demo, nearkin-demo-2 and so on that does not exist yet."""
+    folder, number = Path("nearkin-demo"), 1
+    while os.path.lexists(folder):
+        number += 1
+        folder = Path(f"nearkin-demo-{number}")
+    folder.mkdir()
     return folder
 
 
 def run_demo() -> None:
-    folder, bank = _new_folder(), read_table(BANK)
-    say(OPENING)
+    folder = _new_folder()
+    bank = read_table(BANK)
+    print_result(OPENING)
     with showing_progress():
         result = evaluate(bank, "y", drop=["duration"], cost=COST, gain=GAIN)
-    say(result)
+    print_result(result)
     result.to_html(folder / "report.html")
 
-    say("\nNow nine customers in ten stand for the last campaign, and the rest for new prospects.")
-    new = np.arange(len(bank)) % 10 == 0
-    writer_for(folder / "campaign.csv")([bank.filter(~new)])
-    writer_for(folder / "prospects.csv")([bank.filter(new).drop("y", "duration")])
-    train_model(read_dataset(bank.filter(~new), "y", ReadOptions(), drop=["duration"]), folder / "bank.nearkin")
+    print_result("\nNow nine customers in ten stand for the last campaign, and the rest for new prospects.")
+    is_prospect = np.arange(len(bank)) % 10 == 0
+    writer_for(folder / "campaign.csv")([bank.filter(~is_prospect)])
+    writer_for(folder / "prospects.csv")([bank.filter(is_prospect).drop("y", "duration")])
+    train_model(
+        read_dataset(bank.filter(~is_prospect), "y", ReadOptions(), drop=["duration"]),
+        TableOptions(),
+        folder / "bank.nearkin",
+    )
     predict_file(
         folder / "bank.nearkin",
         folder / "prospects.csv",
@@ -58,4 +63,4 @@ def run_demo() -> None:
         Cut(cost=COST, gain=GAIN),
         ReadOptions(),
     )
-    say(CLOSING.format(folder))
+    print_result(CLOSING.format(folder))

@@ -1,15 +1,16 @@
-"""The commands that make and use a model file."""
+"""`nearkin train`, `predict` and `explain`: the commands that make and use a model file."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nearkin.campaign.scoring import Cut, scored, scored_part
-from nearkin.cli.console import say, showing_progress, tell
+from nearkin.cli.console import print_note, print_result, showing_progress
 from nearkin.estimators.state import get_table_model
 from nearkin.estimators.table import TableEstimator, fit_estimator
 from nearkin.report.model import describe
@@ -28,21 +29,22 @@ from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.model import TableModel
 
 
-def train_model(data: Dataset, path: Path, **options: Any) -> str:
-    for remark in left_out_findings(data.table, data.rows_without_target):
-        tell(remark["message"])
+def train_model(data: Dataset, options: TableOptions, path: Path) -> str:
+    """Fit and save a model, and return its description."""
+    for finding in left_out_findings(data.table, data.rows_without_target):
+        print_note(finding["message"])
     with showing_progress():
         start_task("Training")
-        estimator = fit_estimator(data, TableOptions(**options))
+        estimator = fit_estimator(data, options)
         save(estimator, path)
-    tell(
+    print_note(
         f"Wrote {path}. It holds the training rows (the columns it uses, and the ID), so only you can read it. "
         "Share it as you would the data."
     )
     return describe(estimator)
 
 
-def _table_model(path: Path) -> TableModel:
+def _load_table_model(path: Path) -> TableModel:
     estimator = load(path)
     if not isinstance(estimator, TableEstimator):
         raise InputError(
@@ -52,49 +54,66 @@ def _table_model(path: Path) -> TableModel:
     return get_table_model(estimator)
 
 
+@dataclass
+class RowCounter:
+    """Counts scored rows as they stream past, and shows the progress."""
+
+    n_rows: int = 0
+    n_out_of_range: int = 0
+
+    def count(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        advance = start_task("Scoring rows")
+        for frame in frames:
+            self.n_rows += len(frame)
+            self.n_out_of_range += int((frame["out_of_range"] != "").sum())
+            advance(len(frame))
+            yield frame
+
+    def __str__(self) -> str:
+        if self.n_out_of_range:
+            return f"Scored {self.n_rows:,} rows, {self.n_out_of_range:,} of them out of range."
+        return f"Scored {self.n_rows:,} rows."
+
+
+def _scored_frames(
+    model: TableModel, file: Path, options: ReadOptions, reasons: bool, scheduler: str | None
+) -> Iterator[pl.DataFrame]:
+    if scheduler is None:
+        return scored(model, stream_raw(file, options), options, reasons)
+    score_row_group = functools.partial(scored_part, model, options, reasons)
+    row_groups = parquet_row_groups(file.resolve())  # the workers have other working folders
+    return itertools.chain.from_iterable(results_in_order(score_row_group, row_groups, scheduler))
+
+
 def predict_file(
     model_path: Path,
     file: Path,
     output: Path | None,
     cut: Cut,
-    reading: ReadOptions,
+    options: ReadOptions,
     reasons: bool = False,
     scheduler: str | None = None,
 ) -> None:
-    write, model = writer_for(output), _table_model(model_path)
-    rows = flagged = 0
-
-    def counted(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        nonlocal rows, flagged
-        advance = start_task("Scoring rows")
-        for frame in frames:
-            rows, flagged = rows + len(frame), flagged + int((frame["out_of_range"] != "").sum())
-            advance(len(frame))
-            yield frame
-
-    if scheduler is None:
-        frames = scored(model, stream_raw(file, reading), reading, reasons)
-    else:
-        parts = results_in_order(
-            functools.partial(scored_part, model, reading, reasons), parquet_row_groups(file.resolve()), scheduler
-        )
-        frames = (frame for part in parts for frame in part)
+    """Write every row with its score or, if the `cut` sets any limit, the ranked contact list."""
+    write = writer_for(output)
+    model = _load_table_model(model_path)
+    counter = RowCounter()
+    frames = counter.count(_scored_frames(model, file, options, reasons, scheduler))
     with showing_progress():
-        contacts = None if cut == Cut() else cut.best(counted(frames), model)
-        write(counted(frames) if contacts is None else [contacts])
-    tell(
-        f"Scored {rows:,} rows"
-        + f", {flagged:,} of them out of range" * bool(flagged)
-        + (f". Wrote {output}." if output else ".")
-    )
+        contacts = None if cut == Cut() else cut.best(frames, model)
+        write(frames if contacts is None else [contacts])
+    print_note(f"{counter} Wrote {output}." if output else str(counter))
     if contacts is not None:
-        (say if output else tell)(cut.outlook(contacts, model))
+        show = print_result if output else print_note  # standard output may hold the list itself
+        show(cut.outlook(contacts, model))
 
 
-def explain_row(model_path: Path, file: Path, row: int, reading: ReadOptions) -> Explanation:
-    model, rows = _table_model(model_path), 0
-    for cells, table in read_batches_as(stream_raw(file, reading), model.required_columns, reading):
-        rows += len(cells.frame)
-        if cells.first_row < row <= rows:
-            return Explainer(model).explain(table.take(np.array([row - 1 - cells.first_row])))[0]
-    raise InputError(f"There is no row {row}. The rows of {file} are numbered from 1 to {rows:,}.")
+def explain_row(model_path: Path, file: Path, row: int, options: ReadOptions) -> Explanation:
+    """`row` counts from 1."""
+    model = _load_table_model(model_path)
+    n_rows = 0
+    for batch, table in read_batches_as(stream_raw(file, options), model.required_columns, options):
+        n_rows += len(batch.frame)
+        if batch.first_row < row <= n_rows:
+            return Explainer(model).explain(table.take(np.array([row - 1 - batch.first_row])))[0]
+    raise InputError(f"There is no row {row}. The rows of {file} are numbered from 1 to {n_rows:,}.")

@@ -1,13 +1,28 @@
-"""`nearkin names`."""
+"""`nearkin names`. polars is imported only to read or write a table, so that looking a name up is instant."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
-from nearkin.cli.console import say, say_json
+from nearkin.cli.console import print_json, print_result
 from nearkin.names.gender import Answer, counts_for
 
+if TYPE_CHECKING:
+    import polars as pl
 
-def _line(answer: Answer) -> str:
+
+class NameOptions(NamedTuple):
+    output: Path | None
+    json: bool
+    min_probability: float
+    table: Path | None
+    encoding: str
+
+
+def _answers(names: list[str], options: NameOptions) -> list[Answer]:
+    return counts_for(options.table, options.encoding).answers(names, options.min_probability)
+
+
+def _as_line(answer: Answer) -> str:
     verdict = f"{answer['name']}: {answer['gender'] or 'unknown'}"
     if answer["source"] is None:
         return verdict
@@ -15,7 +30,7 @@ def _line(answer: Answer) -> str:
     return f"{verdict} (probability {answer['probability']:.2f}, from {basis})"
 
 
-def _columns(answers: list[Answer]) -> list[Any]:
+def _as_columns(answers: list[Answer]) -> "list[pl.Series]":
     import polars as pl
 
     return [
@@ -27,30 +42,24 @@ def _columns(answers: list[Answer]) -> list[Any]:
     ]
 
 
-def answer_names(
-    names: list[str], output: Path | None, json: bool, min_probability: float, table: Path | None, encoding: str
-) -> None:
-    answers = counts_for(table, encoding).answers(names, min_probability)
-    if output:
+def answer_names(names: list[str], options: NameOptions) -> None:
+    """For names on the command line."""
+    answers = _answers(names, options)
+    if options.output:
         import polars as pl
 
         from nearkin.tables.io.output import writer_for
 
-        writer_for(output)([pl.DataFrame([pl.Series("name", names), *_columns(answers)])])
+        write = writer_for(options.output)
+        write([pl.DataFrame([pl.Series("name", names), *_as_columns(answers)])])
+    elif options.json:
+        print_json(answers)
     else:
-        say_json(answers) if json else say("\n".join(map(_line, answers)))
+        print_result("\n".join(map(_as_line, answers)))
 
 
-def answer_file(
-    file: Path,
-    column: str | None,
-    output: Path | None,
-    json: bool,
-    min_probability: float,
-    table: Path | None,
-    encoding: str,
-    sheet: str | None,
-) -> None:
+def answer_file(file: Path, column: str | None, sheet: str | None, options: NameOptions) -> None:
+    """For a column of a table, which by default is its only one or else `name`."""
     import polars as pl
 
     from nearkin.tables.io.files import read_raw
@@ -58,17 +67,15 @@ def answer_file(
     from nearkin.tables.raw import ReadOptions
     from nearkin.tables.spelling import find_column
 
-    write, cells = writer_for(output), read_raw(file, ReadOptions(encoding, sheet=sheet))
-    headings = cells.frame.columns
-    names = (
-        cells.frame[find_column(column or (headings[0] if len(headings) == 1 else "name"), headings)]
-        .cast(pl.String)
-        .fill_null("")
-    )
+    write = writer_for(options.output)
+    batch = read_raw(file, ReadOptions(options.encoding, sheet=sheet))
+    headings = batch.frame.columns
+    column = column or (headings[0] if len(headings) == 1 else "name")
+    names = batch.frame[find_column(column, headings)].cast(pl.String).fill_null("")
     distinct = names.unique()
-    answers = counts_for(table, encoding).answers(distinct.to_list(), min_probability)
-    numbers = names.cast(pl.Enum(distinct)).to_physical()
-    if json:
-        say_json([answers[number] for number in numbers])
+    answers = _answers(distinct.to_list(), options)
+    answer_of_row = names.cast(pl.Enum(distinct)).to_physical()
+    if options.json:
+        print_json([answers[position] for position in answer_of_row])
     else:
-        write([with_results(cells, [series.gather(numbers) for series in _columns(answers)])])
+        write([with_results(batch, [series.gather(answer_of_row) for series in _as_columns(answers)])])

@@ -1,22 +1,39 @@
-"""Options that several commands share."""
+"""Options that several commands share.
+
+The choices of an option are spelled out here, because the modules that define them import NumPy, which would slow
+`--help`. The type checker sees to it that they agree.
+"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from typer import Argument, Option
 
 from nearkin.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from nearkin.tables.raw import ColumnKind
 
 File = Annotated[
     Path, Argument(metavar="FILE", help="CSV or TSV (also gzipped), Parquet (a file or a folder) or xlsx.")
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file written by `nearkin train`.")]
 Json = Annotated[bool, Option("--json", help="Print everything as JSON.")]
+Output = Annotated[
+    Path | None,
+    Option(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="A .csv, .tsv, .parquet or .xlsx file. By default, CSV on standard output.",
+    ),
+]
 
+# What to learn
 Target = Annotated[str, Option("--target", metavar="COL", help="The column to predict.")]
 Drop = Annotated[list[str] | None, Option("--drop", metavar="COL", help="Leave a column out. Repeatable.")]
 Task = Annotated[
-    str | None,
+    Literal["classification", "regression"] | None,
     Option(
         "--task",
         metavar="classification|regression",
@@ -31,9 +48,17 @@ Group = Annotated[
     str | None,
     Option("--group", metavar="COL", help="Rows with one value of this column stay on one side of every split."),
 ]
+Schemes = Annotated[
+    list[str] | None,
+    Option("--cv", metavar="kfold|subsample|loo|5x2|time", help="Repeatable. By default the first two."),
+]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same result.")]
 
-Scaling = Annotated[str, Option("--scaling", metavar="rank|standard|minmax|robust", help="How numbers are scaled.")]
+# The table model
+Scaling = Annotated[
+    Literal["rank", "standard", "minmax", "robust"],
+    Option("--scaling", metavar="rank|standard|minmax|robust", help="How numbers are scaled."),
+]
 Learn = Annotated[bool, Option("--learn/--no-learn", help="Learn a weight for each column.")]
 ScoreCoordinate = Annotated[
     bool, Option("--score-coordinate/--no-score-coordinate", help="Add a model's score as a coordinate.")
@@ -43,33 +68,34 @@ MaxRows = Annotated[
     int | None, Option("--max-rows", metavar="N", help="Condense the training rows to N weighted ones.")
 ]
 
+# Reading a file
 Types = Annotated[
     list[str] | None,
     Option("--type", metavar="COL=TYPE", help="Read a column as number, category, date, text or ignored. Repeatable."),
 ]
 Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="Of a text file, such as cp1252 or utf-16.")]
 Decimal = Annotated[
-    str | None, Option("--decimal", metavar=".|,", help="The decimal mark, where the file leaves it unclear.")
+    Literal[".", ","] | None,
+    Option("--decimal", metavar=".|,", help="The decimal mark, where the file leaves it unclear."),
 ]
-DateOrder = Annotated[str | None, Option("--date-order", metavar="dmy|mdy", help="For dates such as 01/02/2024.")]
+DateOrder = Annotated[
+    Literal["dmy", "mdy"] | None, Option("--date-order", metavar="dmy|mdy", help="For dates such as 01/02/2024.")
+]
 Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="Of a workbook. By default the longest.")]
 
+# A campaign
 Cost = Annotated[float | None, Option("--cost", metavar="X", help="What one contact costs.")]
 Gain = Annotated[float | None, Option("--gain", metavar="Y", help="What one response brings.")]
+
 Scheduler = Annotated[str | None, Option("--scheduler", metavar="ADDRESS", help="Spread the work over a Dask cluster.")]
-Output = Annotated[
-    Path | None,
-    Option(
-        "-o",
-        "--output",
-        metavar="OUT",
-        help="A .csv, .tsv, .parquet or .xlsx file. By default, CSV on standard output.",
-    ),
-]
 
 
-def parse_types(pairs: list[str] | None) -> dict[str, str]:
+def parse_types(pairs: list[str] | None) -> "dict[str, ColumnKind]":
+    """The values of `--type`, as `ReadOptions.types`, which checks each type's name."""
+    types = {}
     for pair in pairs or ():
-        if "=" not in pair:
+        column, equals, kind = pair.rpartition("=")
+        if not equals:
             raise InputError(f"--type takes COL=TYPE, as in --type zip=category, not {pair!r}.")
-    return {name: kind.strip().lower() for name, _, kind in (pair.rpartition("=") for pair in pairs or ())}
+        types[column] = cast("ColumnKind", kind.strip().lower())
+    return types

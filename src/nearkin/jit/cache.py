@@ -3,7 +3,7 @@
 Numba's own misses edits in other files, raises on a damaged or unwritable cache, and lets two processes give one
 file name to different signatures. Here each signature has its own checksummed file, and any trouble means compiling.
 
-    <cache folder>/kernels-<hash of the source packages>/<kernel's name>-<hash of the variant and the kernel's file>
+    <cache folder>/kernels-<hash of the source packages>/<module>.<kernel>-<hash of the variant and the kernel's file>
 """
 
 import functools
@@ -68,7 +68,7 @@ class KernelFiles:
         folder = cache_folder(source_packages(self.function.__module__))
         source = Path(self.function.__code__.co_filename).read_bytes()
         digest = hashlib.sha256(variant.encode() + source)
-        return folder / f"{self.function.__name__}-{digest.hexdigest()[:24]}"
+        return folder / f"{self.function.__module__}.{self.function.__name__}-{digest.hexdigest()[:24]}"
 
     def read(self, variant: str) -> bytes | None:
         """The compiled code, or None if it is missing, damaged or open to other users."""

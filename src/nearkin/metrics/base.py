@@ -62,9 +62,7 @@ class Metric(Record):
     allows_negative = True
     largest_value = 1e300
     may_be_infinite = False  # an infinite distance is an answer, not an overflow
-    refuses_extremes = (
-        False  # a distance may come out as UNDERFLOW or overflow, even from values within `largest_value`
-    )
+    refuses_extremes = False  # a distance may be UNDERFLOW or overflow, even from values within `largest_value`
 
     @hook
     def terms(self, a: Vector, b: Vector, columns: ColumnSpan) -> Any:

@@ -1,0 +1,247 @@
+"""The commands and their options. Each imports what it needs when it runs, so that `--help` is instant."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import nearkin
+from nearkin.cli import options
+from nearkin.cli.console import print_json, print_note, print_result, showing_progress
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.files import check_output
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print_result(f"nearkin {nearkin.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, Option("--version", help="Show the version.", callback=_show_version, is_eager=True)] = False,
+) -> None:
+    """Fast, exact k-nearest neighbours: from a customer table to an honest model and a ranked contact list."""
+
+
+@app.command()
+def demo() -> None:
+    """Evaluate, train and rank on a real bank campaign."""
+    from nearkin.cli.demo import run_demo
+
+    run_demo()
+
+
+@app.command()
+def evaluate(
+    file: options.File,
+    target: options.Target,
+    k: Annotated[int, Option("--k", metavar="N", help="The textbook model's k. The tuned model chooses its own.")] = 5,
+    folds: Annotated[int, Option(metavar="N", help="Each split holds out one row in N.")] = 10,
+    repeats: Annotated[int, Option(metavar="N", help="Repeat kfold and subsample N times.")] = 1,
+    cv: options.Schemes = None,
+    time: Annotated[str | None, Option(metavar="COL", help="The column that orders rows in time.")] = None,
+    cost: options.Cost = None,
+    gain: options.Gain = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write the full report here.")] = None,
+    json: options.Json = False,
+    drop: options.Drop = None,
+    task: options.Task = None,
+    positive: options.Positive = None,
+    group: options.Group = None,
+    seed: options.Seed = 0,
+    scaling: options.Scaling = "rank",
+    learn: options.Learn = True,
+    score_coordinate: options.ScoreCoordinate = True,
+    pca: options.Pca = None,
+    max_rows: options.MaxRows = None,
+    types: options.Types = None,
+    encoding: options.Encoding = "utf-8",
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    sheet: options.Sheet = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Cross-validate a baseline, textbook k-NN and tuned k-NN."""
+    check_output(report, file)
+    with showing_progress():
+        result = nearkin.evaluate(
+            file,
+            target,
+            k=k,
+            folds=folds,
+            repeats=repeats,
+            cv=cv,
+            time=time,
+            cost=cost,
+            gain=gain,
+            drop=drop or (),
+            task=task,
+            positive=positive,
+            group=group,
+            seed=seed,
+            scaling=scaling,
+            learn=learn,
+            score_coordinate=score_coordinate,
+            pca=pca,
+            max_rows=max_rows,
+            types=options.parse_types(types),
+            encoding=encoding,
+            decimal=decimal,
+            date_order=date_order,
+            sheet=sheet,
+            scheduler=scheduler,
+        )
+    if json:
+        print_json(result.to_dict())
+    else:
+        print_result(result)
+    if report:
+        result.to_html(report)
+        print_note(f"Wrote the report to {report}.")
+
+
+@app.command()
+def train(
+    file: options.File,
+    target: options.Target,
+    output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The model file to write.")],
+    k: Annotated[int | None, Option("--k", metavar="N", help="By default chosen by leave-one-out.")] = None,
+    drop: options.Drop = None,
+    task: options.Task = None,
+    positive: options.Positive = None,
+    group: options.Group = None,
+    seed: options.Seed = 0,
+    scaling: options.Scaling = "rank",
+    learn: options.Learn = True,
+    score_coordinate: options.ScoreCoordinate = True,
+    pca: options.Pca = None,
+    max_rows: options.MaxRows = None,
+    types: options.Types = None,
+    encoding: options.Encoding = "utf-8",
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Train the tuned model on all rows, and save it."""
+    check_output(output, file)
+    from nearkin.cli.models import train_model
+    from nearkin.tables.raw import ReadOptions
+    from nearkin.tabular.dataset import read_dataset
+    from nearkin.tabular.fit import TableOptions
+
+    read_options = ReadOptions(encoding, decimal, date_order, sheet, options.parse_types(types))
+    table_options = TableOptions(
+        n_neighbors=k,
+        scaling=scaling,
+        learn=learn,
+        score_coordinate=score_coordinate,
+        pca=pca,
+        max_rows=max_rows,
+        random_state=seed,
+    )
+    data = read_dataset(file, target, read_options, drop or (), task, positive, group)
+    print_result(train_model(data, table_options, output))
+
+
+@app.command()
+def predict(
+    model: options.Model,
+    file: options.File,
+    output: options.Output = None,
+    top: Annotated[int | None, Option(metavar="N", help="Keep the N best, ranked.")] = None,
+    cost: options.Cost = None,
+    gain: options.Gain = None,
+    budget: Annotated[
+        float | None, Option(metavar="B", help="Keep as many as B pays for, ranked. Needs --cost.")
+    ] = None,
+    reasons: Annotated[bool, Option("--reasons", help="Add each row's main reasons.")] = False,
+    encoding: options.Encoding = "utf-8",
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    sheet: options.Sheet = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Score a file, or rank it into a contact list.
+
+    With --cost and --gain, the list is cut at break-even.
+    """
+    check_output(output, file, model)
+    from nearkin.campaign.scoring import Cut
+    from nearkin.cli.models import predict_file
+    from nearkin.tables.raw import ReadOptions
+
+    cut = Cut(top, cost, gain, budget)
+    predict_file(model, file, output, cut, ReadOptions(encoding, decimal, date_order, sheet), reasons, scheduler)
+
+
+@app.command()
+def explain(
+    model: options.Model,
+    file: options.File,
+    row: Annotated[int, Option(metavar="N", help="The first row under the header is 1.")],
+    json: options.Json = False,
+    encoding: options.Encoding = "utf-8",
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Trace one row's score to the customers behind it."""
+    from nearkin.cli.models import explain_row
+    from nearkin.tables.raw import ReadOptions
+
+    explanation = explain_row(model, file, row, ReadOptions(encoding, decimal, date_order, sheet))
+    if json:
+        print_json(explanation.to_dict())
+    else:
+        print_result(explanation)
+
+
+@app.command()
+def info(model: options.Model) -> None:
+    """Describe a model file."""
+    from nearkin.report.model import describe
+
+    print_result(describe(nearkin.load(model)))
+
+
+@app.command()
+def names(
+    names: Annotated[list[str] | None, Argument(metavar="NAME...", help="First names or full names.")] = None,
+    file: Annotated[Path | None, Option("--file", metavar="FILE", help="Take the names from a table.")] = None,
+    column: Annotated[str | None, Option(metavar="COL", help="The column of --file that holds them.")] = None,
+    output: options.Output = None,
+    json: options.Json = False,
+    min_probability: Annotated[float, Option(metavar="P", help="Answer unknown when less sure than this.")] = 0.0,
+    table: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own list: name, gender and count, or name, female and male.")
+    ] = None,
+    encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
+) -> None:
+    """Estimate how first names are usually recorded: female or male.
+
+    The default table is American. It tells how a name is used, not who a person is.
+    """
+    if bool(names) == bool(file):
+        raise InputError("Give either names, as in `nearkin names Maria`, or --file FILE --column COL.")
+    if json and output:
+        raise InputError("--json prints to standard output. Leave out -o, or --json.")
+    check_output(output, *filter(None, (file, table)))
+    from nearkin.cli.names import NameOptions, answer_file, answer_names
+
+    name_options = NameOptions(output, json, min_probability, table, encoding)
+    if file:
+        answer_file(file, column, sheet, name_options)
+    else:
+        answer_names(names or [], name_options)
