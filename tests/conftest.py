@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 from samples import make_customers
 
 import nearkin
+from nearkin.search.index import ALGORITHMS
+from nearkin.search.planner import FORCEABLE_ENGINES, force_engine
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -20,15 +22,12 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.fixture(params=["scan", "filter", "kd_tree", "ball_tree"])
-def algorithm(request, monkeypatch):
-    """A value for `algorithm` that, however small the data, takes the path named."""
-    from nearkin.search import planner
-
-    if request.param in ("scan", "filter"):
-        monkeypatch.setattr(planner, "FILTER_CALL_SECONDS", np.inf if request.param == "scan" else -1e9)
-        return "brute"
-    return request.param
+@pytest.fixture(params=FORCEABLE_ENGINES)
+def algorithm(request):
+    """Run the test with each engine forced, however small the data. Gives the `algorithm` that a user would pass."""
+    engine = request.param
+    with force_engine(engine):
+        yield engine if engine in ALGORITHMS else "brute"
 
 
 @pytest.fixture(scope="session")

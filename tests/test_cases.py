@@ -1,4 +1,4 @@
-"""Small inputs that other k-NN tools get wrong, on every search path."""
+"""Small inputs that other k-NN tools get wrong, on every engine."""
 
 import itertools
 import tracemalloc

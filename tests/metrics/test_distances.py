@@ -1,4 +1,4 @@
-"""Each distance against SciPy or its textbook form, its declared bounds, and its search paths."""
+"""Each distance against SciPy or its textbook form, its declared bounds, and its search by each engine."""
 
 import naive
 import numpy as np
@@ -9,6 +9,7 @@ from sklearn.neighbors import VALID_METRICS
 
 from nearkin import KDTree, NearestNeighbors, pairwise_distances
 from nearkin.metrics.registry import METRICS, make_metric
+from nearkin.search.planner import FORCEABLE_ENGINES, force_engine
 
 PLAIN = ["euclidean", "manhattan", "chebyshev", "sqeuclidean", "cosine", "correlation", "canberra", "braycurtis"]
 PLAIN += ["hamming", "haversine", "nan_euclidean", "chi2", "hellinger", "jensenshannon", *naive.BOOLEAN]
@@ -45,7 +46,7 @@ def problem(case, columns, rng, rows=220):
 
 @pytest.mark.filterwarnings("ignore:Mind that")
 @pytest.mark.parametrize("case", CASES)
-def test_distance_on_every_path(case, rng, monkeypatch):
+def test_distance_on_every_engine(case, rng):
     """One test for each distance, so that parallel test runs compile its kernels only once."""
     for columns in 3, 8, 21:
         X, metric, parameters = problem(case, columns, rng)
@@ -53,12 +54,12 @@ def test_distance_on_every_path(case, rng, monkeypatch):
         table = pairwise_distances(Q, X, metric, **parameters)
         assert_allclose(table, naive.distances(Q, X, metric, **parameters), rtol=1e-9, atol=1e-14)
         expected = naive.nearest(table, 6)
-        for algorithm, filter_cost in ("brute", np.inf), ("brute", -1e9), ("kd_tree", 0), ("ball_tree", 0):
-            if case == "p=0.5" and algorithm != "brute":
-                continue
-            monkeypatch.setattr("nearkin.search.planner.FILTER_CALL_SECONDS", filter_cost)
-            model = NearestNeighbors(algorithm=algorithm, leaf_size=4, metric=metric, p=None, metric_params=parameters)
-            assert_array_equal(model.fit(X).kneighbors(Q, 6), expected)
+        for engine in FORCEABLE_ENGINES:
+            model = NearestNeighbors(algorithm="brute", leaf_size=4, metric=metric, p=None, metric_params=parameters)
+            with force_engine(engine):
+                assert_array_equal(model.fit(X).kneighbors(Q, 6), expected)
+            planner = model._index.planner
+            assert planner.last_engine == (engine if engine in planner.engines else "brute")
     check_declared_bounds(case, rng)
 
 
@@ -69,13 +70,13 @@ def check_declared_bounds(case, rng):
         assert (table[:, None, :] <= (table[:, :, None] + table[None]) * (1 + 1e-12)).all()
     if metric.box_bound:
         nearest_in_box = X.clip(X[:5].min(axis=0), X[:5].max(axis=0))
-        keys = np.vectorize(lambda distance: metric.dist_to_rdist(distance), otypes=[float])
+        rdists = np.vectorize(lambda distance: metric.dist_to_rdist(distance), otypes=[float])
         to_box = naive.distances(X, nearest_in_box, name, **parameters).diagonal()
-        assert (keys(to_box) <= keys(table[:, :5].min(axis=1))).all()
+        assert (rdists(to_box) <= rdists(table[:, :5].min(axis=1))).all()
     if metric.bounding_metric() is not metric:
         embedded = metric.embed(metric.prepare(X))[0].normalized()
-        keys = np.vectorize(metric.dist_to_rdist)(table)
-        assert (naive.distances(embedded, embedded, "sqeuclidean") <= keys * (1 + 1e-9) + 1e-14).all()
+        rdists = np.vectorize(metric.dist_to_rdist)(table)
+        assert (naive.distances(embedded, embedded, "sqeuclidean") <= rdists * (1 + 1e-9) + 1e-14).all()
 
 
 @pytest.mark.parametrize("shift", [0, 1, 4])

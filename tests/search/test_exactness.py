@@ -1,4 +1,4 @@
-"""Every path gives the same bits as measuring every pair, on data chosen to break a filter or a tree."""
+"""Every engine gives the same bits as measuring every pair, on data chosen to break a quantizer or a tree."""
 
 import naive
 import numpy as np
@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nearkin import NearestNeighbors, pairwise_distances
-from nearkin.metrics.points import Points
 from nearkin.metrics.registry import make_metric
 from nearkin.search import index
-from nearkin.search.quantized.engine import Filter
-from nearkin.search.quantized.quantizers import grids_for
+from nearkin.search.dataset import DenseDataset
+from nearkin.search.engine import Job
+from nearkin.search.planner import force_engine
+from nearkin.search.quantized.engine import QuantizedEngine
+from nearkin.search.quantized.quantizers import quantizers_for
 from nearkin.search.topk import Neighbors
 
 
@@ -48,7 +50,7 @@ def problems(draw):
 
 
 @given(problem=problems())
-def test_the_scan_is_the_textbook_distance(problem):
+def test_brute_force_is_the_textbook_distance(problem):
     X, Q, _ = problem
     unit = 2.0 ** np.frexp(np.abs(X).max())[1]
     assert_allclose(pairwise_distances(Q, X), naive.distances(Q / unit, X.astype(float) / unit) * unit, rtol=1e-13)
@@ -56,7 +58,7 @@ def test_the_scan_is_the_textbook_distance(problem):
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
 @given(problem=problems(), leaf_size=st.sampled_from([1, 30, 1000]), n_jobs=st.sampled_from([1, 3]))
-def test_same_bits_on_every_path(algorithm, metric, problem, leaf_size, n_jobs):
+def test_same_bits_on_every_engine(algorithm, metric, problem, leaf_size, n_jobs):
     X, Q, k = problem
     X = X if metric == "euclidean" else X.astype(float)
     table = pairwise_distances(Q, X, metric)
@@ -69,15 +71,18 @@ def test_same_bits_on_every_path(algorithm, metric, problem, leaf_size, n_jobs):
         assert_array_equal(found, table[query, members])
 
 
-@pytest.mark.parametrize(
-    "grid", grids_for(make_metric("euclidean", {}, np.ones((1, 1)))), ids=lambda g: type(g).__name__
-)
+EUCLIDEAN_QUANTIZERS = [type(quantizer) for quantizer in quantizers_for(make_metric("euclidean", {}, np.ones((1, 1))))]
+
+
+@pytest.mark.parametrize("quantizer_class", EUCLIDEAN_QUANTIZERS)
 @given(problem=problems())
-def test_each_grid_alone_loses_no_neighbour(grid, problem):
+def test_each_quantizer_alone_loses_no_neighbor(quantizer_class, problem):
     X, Q, k = problem
-    search = Filter(make_metric("euclidean", {}, X), Points(X), Points(X), 0.0)
-    search.grids, result = [type(grid)(X.shape[1])], Neighbors.empty(len(Q), k)
-    assert not len(search.search(Points(Q), np.full(len(Q), np.inf), result, None))
+    engine = QuantizedEngine(DenseDataset(make_metric("euclidean", {}, X), X, leaf_size=30, n_jobs=None))
+    engine.quantizers = [quantizer_class(X.shape[1])]
+    result = Neighbors.empty(len(Q), k)
+    unserved = engine.search(Job.create(Q, np.full(len(Q), np.inf), k, workload=len(Q), n_jobs=None), result)
+    assert not len(unserved)
     assert_array_equal(result[:2], naive.nearest(pairwise_distances(Q, X), k))
 
 
@@ -98,7 +103,9 @@ def test_auto_follows_the_dimensions_that_matter(rng):
     for X, tree_wins in (flat, True), (clumps, True), (rng.normal(size=flat.shape), False):
         model = NearestNeighbors().fit(X)
         model.kneighbors(X[:30_000])
-        assert (model._index.engine._tree is not None) == tree_wins
+        planner = model._index.planner
+        assert planner.last_engine == ("kd_tree" if tree_wins else "quantized")
+        assert (planner.engines["kd_tree"].tree is not None) == tree_wins
 
 
 def test_training_rows_as_queries(algorithm, rng):
@@ -133,11 +140,11 @@ def test_trees_with_any_number_of_ties_for_the_last_place(tied, rng):
 
 
 @pytest.mark.parametrize("rows", [63, 64, 65, 128, 1000])
-def test_the_filter_holds_every_row_once(rows, rng):
+def test_the_packed_codes_hold_every_row_once(rows, rng):
     X = rng.normal(size=(rows, 5))
-    search, result = Filter(make_metric("euclidean", {}, X), Points(X), Points(X), 0.0), Neighbors.empty(1, rows)
-    search.search(Points(X[:1]), np.full(1, np.inf), result, None)
-    assert_array_equal(result[:2], naive.nearest(pairwise_distances(X[:1], X), rows))
+    with force_engine("quantized"):
+        found = NearestNeighbors().fit(X).kneighbors(X[:1], rows)
+    assert_array_equal(found, naive.nearest(pairwise_distances(X[:1], X), rows))
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])

@@ -1,4 +1,4 @@
-"""The sort against NumPy's, on distances chosen to crowd its buckets."""
+"""The sort against NumPy's, on distances chosen so that many share a sort key."""
 
 import numpy as np
 from hypothesis import given
@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from nearkin.jit.decorators import kernel
-from nearkin.search.sorting import sort_pairs, sorting_room
+from nearkin.search.sorting import sort_pairs, sort_workspace
 
 SPREADS = [
     lambda rng, count: rng.random(count),
@@ -20,8 +20,8 @@ SPREADS = [
 
 
 @kernel
-def sort(distances, rows, room, by_row):
-    sort_pairs(distances, rows, len(rows), room, by_row)
+def sort(distances, rows, workspace, by_row):
+    sort_pairs(distances, rows, len(rows), workspace, by_row)
 
 
 @given(
@@ -35,5 +35,5 @@ def test_same_order_as_numpy(seed, count, last_row):
         distances, rows = spread(rng, count), rng.choice(last_row, count, replace=False)
         for by_row, order in (False, np.lexsort((rows, distances))), (True, np.argsort(rows)):
             pairs = distances.copy(), rows.copy()
-            sort(*pairs, sorting_room(count + 1), by_row)
+            sort(*pairs, sort_workspace(count + 1), by_row)
             assert_array_equal(pairs, (distances[order], rows[order]))

@@ -26,13 +26,14 @@ def test_single_rows_from_many_threads_and_models(algorithm, rng):
         list(pool.map(ask, range(600)))
 
 
-def test_single_rows_move_on_from_a_grid_that_is_too_coarse(rng):
+def test_single_rows_move_on_from_a_quantizer_that_is_too_coarse(rng):
     X = rng.normal(size=(20_000, 24)) * 1e-2 + 10 * rng.integers(2, size=(20_000, 1))
     model = NearestNeighbors(algorithm="brute").fit(X)
-    grids = list(model._index.engine.filter.grids)
+    engine = model._index.planner.engines["quantized"]
+    fastest = engine.quantizers[0]
     found = np.vstack([model.kneighbors(row[None])[1] for row in X[:300]])
     assert_array_equal(found, naive.nearest(pairwise_distances(X[:300], X), 5)[1])
-    assert grids[0].level_type != np.int8 or len(model._index.engine.filter.grids) < len(grids)
+    assert fastest.code_type != np.int8 or engine.quantizers[0] is not fastest
 
 
 @pytest.mark.parametrize("repeats", [1, 2])
@@ -59,7 +60,7 @@ def test_single_predictions_among_ties_equal_the_batch(rng):
 def test_single_rows_correct_what_the_tree_is_thought_to_cost(rng):
     X = rng.normal(size=(5000, 14))
     model = NearestNeighbors(n_neighbors=1, algorithm="kd_tree").fit(X)
-    estimates = model._index.engine.rows_looked_at.values()
+    estimates = model._index.planner.engines["kd_tree"].measured_visits.values()
     for row in X[:50]:  # each finds itself at once
         model.kneighbors(row[None])
     assert max(estimates) < 200

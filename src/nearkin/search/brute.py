@@ -1,7 +1,11 @@
-"""Measuring every pair: the search that suits any distance, and the quickest for small jobs."""
+"""Brute force: measuring every pair. It suits any compiled metric, and is the quickest engine for small jobs.
+
+Training rows are taken a chunk at a time. A chunk is transposed, so that one vector holds the same column of BLOCK_ROWS
+rows, and it stays in the first-level cache while several queries pass over it.
+"""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,131 +18,176 @@ from nearkin.metrics.points import Points
 from nearkin.runtime import costs
 from nearkin.runtime.scratch import scratch
 from nearkin.runtime.threads import parallel_slices
-from nearkin.search.topk import Neighbors, TopK, push, start, write_result
+from nearkin.runtime.types import FloatArray, IntArray, Matrix
+from nearkin.search.dataset import Dataset, DenseDataset
+from nearkin.search.engine import ALL_SERVED, BaselineEngine, Job
+from nearkin.search.topk import Neighbors, TopK, push, reset, write_result
 
-QUERIES_AT_ONCE = 32
-CACHED_VALUES = 3072  # this many training values stay in the first-level cache while the queries pass over them
-
-
-def seconds_per_pair(metric: Metric) -> float:
-    return (1e-10 if metric.by_column else 2e-9) + metric.columns * metric.relative_cost * costs.COLUMN
-
-
-def scan_seconds(metric: Metric, rows: int, queries: int, k: int) -> float:
-    """For each query."""
-    fetching = (5e-10 + metric.columns * 1e-10) * metric.by_column / min(queries, QUERIES_AT_ONCE)
-    return 1e-7 + rows * (seconds_per_pair(metric) + fetching) + k * math.log(2 + rows / k) * 2e-8
+MAX_QUERIES_AT_ONCE = 32
+CHUNK_VALUES = 3072  # this many fit in the first-level cache
 
 
-class Block(NamedTuple):
-    """Working space for a few training rows."""
+def pair_seconds(metric: Metric) -> float:
+    """The time to measure one pair whose rows are in the cache."""
+    overhead = costs.BRUTE_PAIR_IN_BLOCK if metric.by_column else costs.BRUTE_PAIR_ALONE
+    return overhead + metric.columns * metric.relative_cost * costs.COLUMN
 
-    keys: np.ndarray
-    columns: Columns | None  # None if the distance measures one pair at a time
+
+class BruteEngine(BaselineEngine):
+    """The baseline for dense rows."""
+
+    name = "brute"
+    algorithms = ("auto", "brute")
+
+    @staticmethod
+    def supports(dataset: Dataset) -> bool:
+        return isinstance(dataset, DenseDataset)
+
+    def __init__(self, dataset: DenseDataset) -> None:
+        self.dataset = dataset
+        metric = dataset.metric
+        self._pair_seconds = pair_seconds(metric)
+        self._transpose_seconds = 0.0  # for each row
+        if metric.by_column:
+            self._transpose_seconds = costs.BRUTE_TRANSPOSE_ROW + metric.columns * costs.BRUTE_TRANSPOSE_VALUE
+
+    def estimate_cost(self, job: Job, to_beat: float) -> float:
+        return self._query_seconds(len(job.radii), job.typical_k)
+
+    def _query_seconds(self, n_queries: int, k: int) -> float:
+        n_rows = self.dataset.n_rows
+        row_seconds = self._pair_seconds + self._transpose_seconds / min(n_queries, MAX_QUERIES_AT_ONCE)
+        n_pushes = k * math.log(2 + n_rows / k)  # for rows in random order
+        return costs.BRUTE_QUERY + n_rows * row_seconds + n_pushes * costs.BRUTE_PUSH
+
+    def search(self, job: Job, result: Neighbors) -> IntArray:
+        metric = self.dataset.metric
+        queries = self.dataset.prepare_queries(job.queries, job.n_jobs)
+
+        def search_span(span: slice) -> None:
+            topk = TopK.for_one_call(min(span.stop - span.start, MAX_QUERIES_AT_ONCE), job.k)
+            chunk = Chunk.for_one_call(metric)
+            _search(metric, self.dataset.points, queries, job.radii, span.start, span.stop, chunk, topk, result)
+
+        n_queries = len(job.radii)
+        parallel_slices(search_span, n_queries, self._query_seconds(n_queries, job.k), job.n_jobs)
+        return ALL_SERVED
+
+    def distances(self, queries: Matrix, n_jobs: int | None) -> FloatArray:
+        metric = self.dataset.metric
+        prepared = self.dataset.prepare_queries(queries, n_jobs)
+        table = np.empty((len(prepared.values), self.dataset.n_rows))
+
+        def fill_span(span: slice) -> None:
+            _fill_table(metric, self.dataset.points, prepared, span.start, span.stop, Chunk.for_one_call(metric), table)
+
+        query_seconds = self.dataset.n_rows * (costs.BRUTE_TABLE_ENTRY + self._pair_seconds)
+        parallel_slices(fill_span, len(table), query_seconds, n_jobs)
+        return table
+
+
+class Chunk(NamedTuple):
+    """Working space for a run of training rows. Its length is a multiple of BLOCK_ROWS."""
+
+    rdists: FloatArray  # from each row to the query at hand
+    columns: Columns | None  # the rows, transposed; None if the metric measures one pair at a time
 
     @classmethod
-    def empty(cls, width: int, by_column: bool) -> "Block":
-        rows = BLOCK_ROWS * max(1, CACHED_VALUES // ((width + 1) * BLOCK_ROWS))
-        room = aligned_empty((1 + width * by_column, rows))
-        return cls(room[0], Columns(room[1:]) if by_column else None)
+    def empty(cls, n_columns: int, by_column: bool) -> "Chunk":
+        n_rows = BLOCK_ROWS * max(1, CHUNK_VALUES // ((n_columns + 1) * BLOCK_ROWS))
+        if not by_column:
+            return cls(aligned_empty((n_rows,)), None)
+        memory = aligned_empty((1 + n_columns, n_rows))
+        return cls(memory[0], Columns(memory[1:]))
+
+    @classmethod
+    def for_one_call(cls, metric: Metric) -> "Chunk":
+        """As `empty`, but this thread may get the same memory again."""
+        return scratch(8 * BLOCK_ROWS * metric.columns, cls.empty, metric.columns, metric.by_column)
 
 
-def _block(metric: Metric) -> Block:
-    return scratch(8 * BLOCK_ROWS * metric.columns, Block.empty, metric.columns, metric.by_column)
+# The next two take a chunk's `columns` as an argument of its own, since only then does Numba drop the unused branch.
 
 
 @inline
-def _fetch(points: Points, top: int, count: int, columns: Any) -> None:
+def _load_chunk(points: Points, first_row: int, n_rows: int, columns: Columns | None) -> None:
     if columns is not None:
-        transpose_rows(points, range(top, top + count), columns.values)
+        transpose_rows(points, range(first_row, first_row + n_rows), columns.values)
 
 
 @inline
-def _measure(
-    metric: Metric, points: Points, top: int, count: int, queries: Points, query: int, keys: np.ndarray, columns: Any
+def _measure_chunk(
+    metric: Metric,
+    points: Points,
+    first_row: int,
+    n_rows: int,
+    queries: Points,
+    query: int,
+    rdists: FloatArray,
+    columns: Columns | None,
 ) -> None:
+    """Write the rdists from one query to the rows last given to `_load_chunk`. Those past `n_rows` mean nothing."""
     if columns is None:
-        for position in range(count):
-            keys[position] = metric.rdist(points, top + position, queries, query, top)
+        for position in range(n_rows):
+            rdists[position] = metric.rdist(points, first_row + position, queries, query, first_row)
     else:
-        for position in range(0, count, BLOCK_ROWS):
-            store(keys, position, block_rdists(metric, columns, position, queries.values, query))
+        for position in range(0, n_rows, BLOCK_ROWS):
+            store(rdists, position, block_rdists(metric, columns, position, queries.values, query))
 
 
 @kernel
-def _scan(
+def _search(
     metric: Metric,
     points: Points,
     queries: Points,
-    chosen: np.ndarray,
-    radii: np.ndarray,
-    block: Block,
-    found: TopK,
+    radii: FloatArray,
+    begin: int,
+    end: int,
+    chunk: Chunk,
+    topk: TopK,
     result: Neighbors,
 ) -> None:
-    rows, keys = len(points.values), block.keys
-    for first in range(0, len(chosen), len(found.counts)):
-        slots = min(len(found.counts), len(chosen) - first)
-        for slot in range(slots):
-            start(found, slot, radii[chosen[first + slot]])
-        for top in range(0, rows, len(keys)):
-            count = min(len(keys), rows - top)
-            _fetch(points, top, count, block.columns)
-            for slot in range(slots):
-                query, limit = chosen[first + slot], rdist_limit(metric, found.bounds[slot])
-                _measure(metric, points, top, count, queries, query, keys, block.columns)
-                for position in range(0, count, BLOCK_ROWS):
-                    near = movemask(load(keys, position, BLOCK_ROWS) <= limit)
-                    if not near:
+    """Fill in `result` for queries `begin` to `end`, taking as many at once as `topk` has slots."""
+    n_rows = len(points.values)
+    rdists = chunk.rdists
+    for first_query in range(begin, end, len(topk.counts)):
+        n_slots = min(len(topk.counts), end - first_query)
+        for slot in range(n_slots):
+            reset(topk, slot, radii[first_query + slot])
+        for first_row in range(0, n_rows, len(rdists)):
+            n_in_chunk = min(len(rdists), n_rows - first_row)
+            _load_chunk(points, first_row, n_in_chunk, chunk.columns)
+            for slot in range(n_slots):
+                query = first_query + slot
+                limit = rdist_limit(metric, topk.bounds[slot])
+                _measure_chunk(metric, points, first_row, n_in_chunk, queries, query, rdists, chunk.columns)
+                for block in range(0, n_in_chunk, BLOCK_ROWS):
+                    hits = movemask(load(rdists, block, BLOCK_ROWS) <= limit)  # one bit for each row
+                    if not hits:
                         continue
-                    near &= movemask(prefix_mask(count - position, BLOCK_ROWS))
-                    while near:
-                        at, near = position + trailing_zeros(near), near & (near - 1)
-                        push(found, slot, metric.distance(keys[at], points, top + at, queries, query), top + at)
-                    limit = rdist_limit(metric, found.bounds[slot])
-        for slot in range(slots):
-            write_result(found, slot, result, chosen[first + slot])
-
-
-def scan(
-    metric: Metric,
-    points: Points,
-    queries: Points,
-    chosen: np.ndarray,
-    radii: np.ndarray,
-    result: Neighbors,
-    n_jobs: int | None,
-) -> None:
-    """Fill in `result` for the `chosen` queries."""
-
-    def work(span: slice) -> None:
-        found = TopK.for_one_call(min(span.stop - span.start, QUERIES_AT_ONCE), result.rows.shape[1])
-        _scan(metric, points, queries, chosen[span], radii, _block(metric), found, result)
-
-    parallel_slices(
-        work, len(chosen), scan_seconds(metric, len(points.values), len(chosen), result.rows.shape[1]), n_jobs
-    )
+                    hits &= movemask(prefix_mask(n_in_chunk - block, BLOCK_ROWS))
+                    while hits:
+                        position = block + trailing_zeros(hits)
+                        hits &= hits - 1  # clears the lowest bit
+                        row = first_row + position
+                        push(topk, slot, metric.distance(rdists[position], points, row, queries, query), row)
+                    limit = rdist_limit(metric, topk.bounds[slot])
+        for slot in range(n_slots):
+            write_result(topk, slot, result, first_query + slot)
 
 
 @kernel
-def _fill(metric: Metric, points: Points, queries: Points, begin: int, end: int, block: Block, out: np.ndarray) -> None:
-    rows, keys = len(points.values), block.keys
-    for top in range(0, rows, len(keys)):
-        count = min(len(keys), rows - top)
-        _fetch(points, top, count, block.columns)
+def _fill_table(
+    metric: Metric, points: Points, queries: Points, begin: int, end: int, chunk: Chunk, table: FloatArray
+) -> None:
+    """Write `table[query, row]` for queries `begin` to `end` and every training row."""
+    n_rows = len(points.values)
+    rdists = chunk.rdists
+    for first_row in range(0, n_rows, len(rdists)):
+        n_in_chunk = min(len(rdists), n_rows - first_row)
+        _load_chunk(points, first_row, n_in_chunk, chunk.columns)
         for query in range(begin, end):
-            _measure(metric, points, top, count, queries, query, keys, block.columns)
-            distances = out[query, top:]
-            for at in range(count):
-                distances[at] = metric.distance(keys[at], points, top + at, queries, query)
-
-
-def all_distances(metric: Metric, points: Points, queries: Points, n_jobs: int | None) -> np.ndarray:
-    out = np.empty((len(queries.values), len(points.values)))
-    parallel_slices(
-        lambda span: _fill(metric, points, queries, span.start, span.stop, _block(metric), out),
-        len(out),
-        len(points.values) * (2e-9 + seconds_per_pair(metric)),
-        n_jobs,
-    )
-    return out
+            _measure_chunk(metric, points, first_row, n_in_chunk, queries, query, rdists, chunk.columns)
+            distances = table[query, first_row:]
+            for position in range(n_in_chunk):
+                distances[position] = metric.distance(rdists[position], points, first_row + position, queries, query)

@@ -3,174 +3,260 @@
 import functools
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args, overload
 
 import numpy as np
 from scipy import sparse
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.registry import make_metric
+from nearkin.runtime import costs
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.memory import require_memory
 from nearkin.runtime.threads import parallel_slices
-from nearkin.search.duplicates import DuplicateGroups, expand, find_groups
-from nearkin.search.planner import DenseSearch
-from nearkin.search.precomputed import FunctionSearch, PrecomputedSearch
-from nearkin.search.sparse import SparseSearch
-from nearkin.search.topk import Neighbors, TopK, has_radius
-from nearkin.search.validation import dense_rows, given_distances, is_plain_floats, sparse_rows
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray, Matrix, RowSelector, SparseMatrix
+from nearkin.search.dataset import (
+    CallableDataset,
+    Dataset,
+    DenseDataset,
+    DistanceFunction,
+    PrecomputedDataset,
+    SparseDataset,
+)
+from nearkin.search.duplicates import DuplicateGroups, expand_groups, find_groups
+from nearkin.search.engine import Job, has_radius
+from nearkin.search.planner import Planner
+from nearkin.search.topk import Neighbors, TopK
+from nearkin.search.validation import dense_rows, is_plain_floats, precomputed_distances, sparse_rows
 from nearkin.search.widening import RadiusWidening, Widening
 
-ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
-FEW_QUERIES = 4
-MOST_SPARE_ROWS = 200  # beyond k, that a call with few queries starts with
-BATCH_ENTRIES = 1 << 22  # of queries and of their neighbours, held at one time
+Algorithm: TypeAlias = Literal["auto", "brute", "kd_tree", "ball_tree"]
+ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
+
+# Takes the ids of a batch's queries, their neighbours, and whether k has reached the number of unique rows.
+# Returns a mask of the queries that need more rows, or None if none does.
+BatchConsumer: TypeAlias = Callable[[IntArray, Neighbors, bool], BoolArray | None]
+
+BATCH_ENTRIES = 1 << 22  # values of queries and of their neighbours, held at one time
+MAX_SMALL_CALL_QUERIES = 4
+MAX_SPARE_ROWS = 200  # beyond k, that a small call may start with
+ALL_ROWS = slice(None)
 
 
 class Index:
-    """Training rows, ready to search. Identical rows are merged: `rows` holds the distinct ones."""
+    """Training rows, ready to search.
+
+    Parameters
+    ----------
+    X : ndarray or sparse matrix of shape (size, columns)
+        The training rows, whose values are checked here.
+    metric : str or callable
+        A name in `metrics.registry`, "precomputed", or a function of two rows.
+    parameters : dict or None
+        Arguments of the metric.
+    algorithm : {"auto", "brute", "kd_tree", "ball_tree"}
+        Which engines the planner may choose among.
+    leaf_size : int
+        A tree's leaves hold up to twice this many rows.
+    n_jobs : int or None
+        Threads for checking and preparing the rows. Each search is given its own number.
+    merge : bool
+        Whether to merge identical rows, if there are enough of them.
+    copy : bool
+        With False, an array that kernels can read as it is stays shared with the caller, who must not change it.
+
+    Attributes
+    ----------
+    name : str or callable
+        `metric` as it was given.
+    metric : Metric or None
+        The compiled metric. None for "precomputed" and for a function.
+    rows : ndarray or CSR matrix
+        The rows that are searched: the first of each group, where identical rows were merged.
+    groups : DuplicateGroups or None
+        The training rows that each of `rows` stands for. None if nothing was merged.
+    widths_needed : dict
+        For each k, the larger k that earlier small calls had to widen to.
+    """
 
     def __init__(
         self,
-        X: Any,
-        metric: str | Callable = "euclidean",
+        X: np.ndarray | SparseMatrix,
+        metric: str | DistanceFunction = "euclidean",
         parameters: dict[str, Any] | None = None,
-        algorithm: str = "auto",
+        algorithm: Algorithm = "auto",
         leaf_size: int = 30,
         n_jobs: int | None = None,
         merge: bool = True,
         copy: bool = True,
     ) -> None:
-        self.name: Any = metric
+        self.name = metric
         self.parameters = parameters or {}
-        self.algorithm, self.leaf_size = algorithm, leaf_size
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
         self.size, self.columns = X.shape
         self.metric: Metric | None = None
         self.groups: DuplicateGroups | None = None
-        self.widths_needed: dict[int, int] = {}  # for each k, by calls with few queries
+        self.widths_needed: dict[int, int] = {}
         if metric == "precomputed":
-            self.rows = given_distances(X).copy()
+            self.rows: Matrix = precomputed_distances(X).copy()
             return
         if isinstance(metric, str):
             with np.errstate(all="ignore"):
                 self.metric = make_metric(metric, self.parameters, X)
-        copy = copy or not (isinstance(X, np.ndarray) and is_plain_floats(X))
-        self.rows = sparse_rows(X, self.metric) if sparse.issparse(X) else dense_rows(X, self.metric, copy, n_jobs)
-        if merge and (groups := find_groups(self.rows)):
-            self.groups, self.rows = groups, self.rows[groups.firsts]
-        self.engine = self._make_engine(n_jobs)  # what it refuses should be refused now
+        if sparse.issparse(X):
+            self.rows = sparse_rows(X, self.metric)
+        else:
+            can_share = isinstance(X, np.ndarray) and is_plain_floats(X)
+            self.rows = dense_rows(X, self.metric, copy or not can_share, n_jobs)
+        if merge:
+            self.groups = find_groups(self.rows)
+        if self.groups is not None:
+            self.rows = self.rows[self.groups.firsts]
+        self.planner = Planner(self._dataset(n_jobs), algorithm)  # what an engine refuses should be refused now
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "engine"}
+        """Without the engines, which hold locks and are laid out for this processor."""
+        return {name: value for name, value in vars(self).items() if name != "planner"}
 
     @functools.cached_property
-    def engine(self) -> Any:
-        return self._make_engine(None)
+    def planner(self) -> Planner:
+        """The engines and the choice among them. Made again on first use after unpickling."""
+        return Planner(self._dataset(None), self.algorithm)
 
-    def _make_engine(self, n_jobs: int | None) -> Any:
-        if self.name == "precomputed":
-            return PrecomputedSearch(self.size)
+    def _dataset(self, n_jobs: int | None) -> Dataset:
+        if callable(self.name):
+            return CallableDataset(functools.partial(self.name, **self.parameters), self.rows)
         if self.metric is None:
-            return FunctionSearch(functools.partial(self.name, **self.parameters), self.rows)
-        if sparse.issparse(self.rows):
-            return SparseSearch(self.metric, self.rows)
-        return DenseSearch(self.metric, self.rows, self.algorithm, self.leaf_size, n_jobs)
+            return PrecomputedDataset(self.size)
+        if isinstance(self.rows, np.ndarray):
+            return DenseDataset(self.metric, self.rows, self.leaf_size, n_jobs)
+        return SparseDataset(self.metric, self.rows)
 
     @property
     def n_unique(self) -> int:
         """How many rows are searched, once identical ones are merged."""
         return self.rows.shape[0]
 
-    def training_rows(self, chosen: Any = slice(None)) -> Any:
+    def training_rows(self, selector: RowSelector = ALL_ROWS) -> Matrix:
         """Rows as they were given, before merging."""
-        return self.rows[chosen if self.groups is None else self.groups.of_row[chosen]]
+        return self.rows[selector if self.groups is None else self.groups.of_row[selector]]
 
-    def checked(self, queries: Any, n_jobs: int | None) -> Any:
+    @overload
+    def checked(self, queries: None, n_jobs: int | None) -> None: ...
+    @overload
+    def checked(self, queries: np.ndarray | SparseMatrix, n_jobs: int | None) -> Matrix: ...
+    def checked(self, queries: np.ndarray | SparseMatrix | None, n_jobs: int | None) -> Matrix | None:
         """Queries in the form that the other methods take. None stands for the training rows."""
         if queries is None:
             return None
         if self.name == "precomputed":
-            return given_distances(queries)
-        if not (isinstance(queries, np.ndarray) and isinstance(self.rows, np.ndarray)):
-            if self.algorithm.endswith("tree") and isinstance(self.rows, np.ndarray):
+            return precomputed_distances(queries)
+        if isinstance(self.rows, np.ndarray):
+            if isinstance(queries, np.ndarray):
+                return dense_rows(queries, self.metric, False, n_jobs)
+            if self.algorithm.endswith("tree"):
                 raise InputError(f"{self.algorithm} does not work with sparse queries. Use algorithm='auto'.")
-            return sparse_rows(queries, self.metric)
-        return dense_rows(queries, self.metric, False, n_jobs)
+        return sparse_rows(queries, self.metric)
 
-    def _select(self, queries: Any, chosen: Any) -> Any:
-        some = self.training_rows(chosen) if queries is None else queries[chosen]
-        dense_index = self.metric is not None and isinstance(self.rows, np.ndarray)
-        return some.toarray() if dense_index and not isinstance(some, np.ndarray) else some
+    def _query_batch(self, queries: Matrix | None, selector: RowSelector) -> Matrix:
+        """Some of the queries, made dense if the engines need that."""
+        batch = self.training_rows(selector) if queries is None else queries[selector]
+        if not isinstance(batch, np.ndarray) and self.metric is not None and isinstance(self.rows, np.ndarray):
+            return batch.toarray()
+        return batch
 
-    def distances(self, queries: Any, n_jobs: int | None) -> np.ndarray:
+    def distances(self, queries: Matrix, n_jobs: int | None) -> FloatArray:
+        """The distance from each of the checked queries to each training row."""
         require_memory(8 * queries.shape[0] * self.size, "The table of distances", "Ask for fewer rows at a time.")
-        table = self.engine.distances(self._select(queries, slice(None)), n_jobs)
+        table = self.planner.baseline.distances(self._query_batch(queries, ALL_ROWS), n_jobs)
         self._refuse_out_of_range(table)
         return table if self.groups is None else table[:, self.groups.of_row]
 
-    def _refuse_out_of_range(self, distances: np.ndarray) -> None:
+    def _refuse_out_of_range(self, distances: FloatArray) -> None:
         if self.metric is None or not distances.size:
             return
-        if distances.min() < 0:
+        if distances.min() < 0:  # how a metric reports underflow
             raise InputError("Some rows differ by so little that their distance would underflow float64. Rescale X.")
         if not (self.metric.may_be_infinite or distances.max() < np.inf):
             raise InputError("Some rows are so far apart that their distance would overflow float64. Rescale X.")
 
     def search(
         self,
-        queries: Any,
+        queries: Matrix | None,
         k: int,
-        use: Callable[[np.ndarray, Neighbors, bool], np.ndarray | None],
-        radii: np.ndarray,
+        consume: BatchConsumer,
+        radii: FloatArray,
         n_jobs: int | None,
-        entries_each: int = 0,
+        entries_per_query: int = 0,
         may_widen: bool = True,
         by_row: bool = False,
     ) -> None:
-        """Find the k nearest distinct rows within `radii`, a batch at a time, for `use(query numbers, them, final)`.
+        """Find each query's k nearest unique rows within its radius, and hand them to `consume` a batch at a time.
 
-        `use` returns a mask of the queries that need more rows, as when ties run past the k-th; those come again with
-        a larger k, until `final` says that there are no more. `entries_each` is the memory `use` takes for a query.
-        It may lower `radii` meanwhile. A later batch overwrites the arrays of an earlier one.
-        Within finite radii, several threads may call it at once.
+        Parameters
+        ----------
+        queries : ndarray, CSR matrix or None
+            From `checked`. None stands for the training rows, each of which then finds itself too.
+        k : int
+            How many rows to look for at first.
+        consume : callable
+            `consume(query_ids, neighbors, final)` returns a mask of the queries that need more rows, as when ties run
+            past the k-th, or None. Those come again with a larger k, until `final` says that there are no more rows.
+            A later batch overwrites the arrays of an earlier one. Within finite radii, several threads may call it
+            at once.
+        radii : ndarray of shape (n_queries,)
+            Infinite for plain k-NN. `consume` may lower them for the queries that it asks for again.
+        n_jobs : int or None
+            Number of threads.
+        entries_per_query : int
+            How many values `consume` holds for each query, which makes batches smaller.
+        may_widen : bool
+            False promises that `consume` never asks for more rows.
+        by_row : bool
+            Whether neighbours come in row order instead of nearest first. See `Neighbors`.
         """
-        count, distinct = len(radii), self.n_unique
-        entries_each += self.columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // distinct
-        largest: dict[int, Neighbors] = {}  # of each thread's batches
+        n_queries = len(radii)
+        n_unique = self.n_unique
+        entries_per_query += self.columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // n_unique
+        largest_by_thread: dict[int, Neighbors] = {}  # results whose memory later batches reuse
 
-        def attempt(chosen: np.ndarray, selector: Any, k: int) -> np.ndarray:
-            earlier = largest.get(thread := threading.get_ident())
-            if earlier is None or earlier.rows.size < len(chosen) * k:
-                nearest = largest[thread] = Neighbors.empty(len(chosen), k, by_row)
+        def attempt(query_ids: IntArray, selector: RowSelector, k: int) -> IntArray:
+            thread = threading.get_ident()
+            largest = largest_by_thread.get(thread)
+            if largest is None or largest.rows.size < len(query_ids) * k:
+                nearest = largest_by_thread[thread] = Neighbors.empty(len(query_ids), k, by_row)
             else:
-                nearest = Neighbors.empty(len(chosen), k, by_row, reuse=earlier)
-            self.engine.nearest(self._select(queries, selector), radii[selector], nearest, count, n_jobs)
+                nearest = Neighbors.empty(len(query_ids), k, by_row, reuse=largest)
+            job = Job.create(self._query_batch(queries, selector), radii[selector], k, n_queries, n_jobs)
+            self.planner.search(job, nearest)
             if self.metric is not None and (self.metric.refuses_extremes or self.metric.weights is not None):
                 self._refuse_out_of_range(nearest.distances[nearest.filled()])
-            unfinished = use(chosen, nearest, k == distinct)
-            return chosen[:0] if unfinished is None else chosen[unfinished]
+            unfinished = consume(query_ids, nearest, k == n_unique)
+            return query_ids[:0] if unfinished is None else query_ids[unfinished]
 
         if may_widen and has_radius(radii):
-            threads = 1 if callable(self.name) else n_jobs  # a user's function may not be thread-safe
-            RadiusWidening(attempt, k, distinct, entries_each, BATCH_ENTRIES, threads).search(count)
+            n_threads = 1 if callable(self.name) else n_jobs  # a user's function may not be thread-safe
+            RadiusWidening(attempt, k, n_unique, entries_per_query, BATCH_ENTRIES, n_threads).search(n_queries)
             return
         # With few queries, a second search costs more than a wider first one. So such calls learn from earlier ones.
-        learning = may_widen and count <= FEW_QUERIES
-        start = self.widths_needed.get(k, k) if learning else k
-        widening = Widening(attempt, start, distinct, entries_each, BATCH_ENTRIES)
-        widening.search(count, with_pilot=may_widen)
-        if learning and start < widening.widest <= k + MOST_SPARE_ROWS:
-            self.widths_needed[k] = widening.widest
+        learns_width = may_widen and n_queries <= MAX_SMALL_CALL_QUERIES
+        first_k = self.widths_needed.get(k, k) if learns_width else k
+        widening = Widening(attempt, first_k, n_unique, entries_per_query, BATCH_ENTRIES)
+        widening.search(n_queries, with_pilot=may_widen)
+        if learns_width and first_k < widening.widest_k <= k + MAX_SPARE_ROWS:
+            self.widths_needed[k] = widening.widest_k
 
     def expanded(self, nearest: Neighbors, k: int, n_jobs: int | None) -> Neighbors:
-        """The k nearest rows, from the k nearest distinct rows."""
-        if (groups := self.groups) is None:
+        """The k nearest training rows, from the k nearest unique rows."""
+        groups = self.groups
+        if groups is None:
             return nearest
-        result = Neighbors.empty(len(nearest.counts), k)
-        parallel_slices(
-            lambda span: expand(nearest, groups, span.start, span.stop, TopK.empty(1, k), result),
-            len(nearest.counts),
-            k * 2e-8,
-            n_jobs,
-        )
+        n_queries = len(nearest.counts)
+        result = Neighbors.empty(n_queries, k)
+
+        def expand(span: slice) -> None:
+            expand_groups(nearest, groups, span.start, span.stop, TopK.empty(1, k), result)
+
+        parallel_slices(expand, n_queries, k * costs.EXPAND_NEIGHBOR, n_jobs)
         return result

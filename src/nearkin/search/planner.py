@@ -1,169 +1,139 @@
-"""Dense rows: choosing between the scan, the filter and the trees, which all give the same bits.
+"""Choosing an engine for each batch of queries: ask each what it would cost, and run the cheapest.
 
-The best choice depends on k and on how many queries come, so each structure is built when it first pays.
+The best choice depends on k and on how many queries come. So it is made when they arrive, and an engine builds its
+structures only once that pays. The choice affects speed, never results.
 """
 
 import functools
 import math
-import threading
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from nearkin.metrics.base import Metric
-from nearkin.metrics.points import Points
 from nearkin.runtime import costs
-from nearkin.runtime.threads import SHORTEST_JOB, thread_count
-from nearkin.search.brute import all_distances, scan, scan_seconds, seconds_per_pair
-from nearkin.search.quantized.batches import measuring_seconds, sweep_seconds
-from nearkin.search.quantized.engine import Filter
-from nearkin.search.quantized.microkernel import TEAM
-from nearkin.search.quantized.packing import packing_seconds
-from nearkin.search.quantized.quantizers import grids_for
-from nearkin.search.topk import SORTED_UP_TO, Neighbors, has_radius, typical_count
-from nearkin.search.tree.build import build_seconds
-from nearkin.search.tree.engine import TreeSearch
-from nearkin.search.tree.estimate import all_are_far, foresee, foreseeing_seconds, usual_rows
+from nearkin.runtime.errors import require_one_of
+from nearkin.runtime.types import IntArray
+from nearkin.search.brute import BruteEngine
+from nearkin.search.callable_metric import CallableEngine
+from nearkin.search.dataset import Dataset
+from nearkin.search.engine import BaselineEngine, Engine, Job
+from nearkin.search.precomputed import PrecomputedEngine
+from nearkin.search.quantized.engine import QuantizedEngine
+from nearkin.search.sparse.engine import SparseEngine
+from nearkin.search.topk import Neighbors
+from nearkin.search.tree.engine import BallTreeEngine, KDTreeEngine
 
-FILTER_CALL_SECONDS = 1.2e-5
-SMALL_JOB = 10  # a scan shorter than this many calls is not worth building, or compiling, anything for
-PROBE_QUERIES = 16
-TRIAL_SECONDS = 4e-5
-TRIAL_SHARE = 2.5  # a trial must have the chance to gain this many times its cost
+if TYPE_CHECKING:
+    from nearkin.search.index import Algorithm
+
+BASELINE_ENGINES: tuple[type[BaselineEngine], ...] = (BruteEngine, SparseEngine, PrecomputedEngine, CallableEngine)
+# These are asked in order, after the baseline. Put those that run a trial last, so that they know what to beat.
+ACCELERATED_ENGINES: tuple[type[Engine], ...] = (
+    QuantizedEngine,
+    KDTreeEngine,
+    BallTreeEngine,
+)
+# The names that `force_engine` takes, and so the ones that tests run on. The other baselines have no rival.
+FORCEABLE_ENGINES = (BruteEngine.name, *(engine.name for engine in ACCELERATED_ENGINES))
+
+MIN_QUERIES_TO_REPLAN = 16  # with fewer, choosing takes as long as searching
+
+_forced_engine: str | None = None
 
 
-def _kind(k: int, radii: np.ndarray) -> tuple[bool, int]:
-    """Whether a job has a radius, and the power of two of its k."""
-    return has_radius(radii), k.bit_length()
+@contextmanager
+def force_engine(name: str) -> Iterator[None]:
+    """For tests and benchmarks: use this engine on every dataset that it supports, whatever its cost or `algorithm`.
+
+    It holds for every index and every thread of the process.
+    """
+    global _forced_engine
+    require_one_of("name", name, FORCEABLE_ENGINES)
+    previous = _forced_engine
+    _forced_engine = name
+    try:
+        yield
+    finally:
+        _forced_engine = previous
 
 
 class Plan(NamedTuple):
-    """The last choice. Calls with few queries keep it, since choosing takes as long as their search."""
+    """The last choice, which small calls of the same shape reuse."""
 
-    job: tuple[int, int] = (0, 0)  # the number of queries, and k
-    until: int = 0  # this many queries have been seen
-    tree_seconds: float | None = None  # for each query, if the tree won
-    filtered: bool = False
+    engine: Engine
+    shape: tuple[int, int]  # the number of queries, and their typical k
+    expires_after: int  # this many queries in all; by then a build may have come to pay
 
 
-class DenseSearch:
-    def __init__(self, metric: Metric, rows: np.ndarray, algorithm: str, leaf_size: int, n_jobs: int | None) -> None:
-        self.metric, self.space, self.leaf_size = metric, metric.bounding_metric(), leaf_size
-        self.points, self.size = metric.prepare(rows, n_jobs), len(rows)
-        # A tree whose bound does not hold for this distance would lose neighbours, so the scan stands in for it.
-        holds = {"auto": self.space.box_bound, "kd_tree": self.space.box_bound, "ball_tree": self.space.ball_bound}
-        self.algorithm = algorithm if holds.get(algorithm) else "brute"
-        self.queries_seen, self.plan = 0, Plan()
-        self.rows_looked_at: dict[tuple[bool, int], float] = {}  # by the tree, for each `_kind` of job
-        self.lock = threading.RLock()
-        self._filter: Filter | None = None
-        self._tree: TreeSearch | None = None
+class Planner:
+    """The engines for one dataset, and the choice among them.
+
+    Attributes
+    ----------
+    baseline : BaselineEngine
+        The engine that takes small jobs, tables of distances, and queries that another engine hands back.
+    last_engine : str or None
+        The name of the engine that was given the latest batch.
+    """
+
+    def __init__(self, dataset: Dataset, algorithm: "Algorithm") -> None:
+        self.dataset = dataset
+        self.algorithm = algorithm
+        self.baseline = next(engine(dataset) for engine in BASELINE_ENGINES if engine.supports(dataset))
+        self.last_engine: str | None = None
+        self._n_queries_seen = 0
+        self._plan = Plan(self.baseline, shape=(0, 0), expires_after=0)
 
     @functools.cached_property
-    def embedded(self) -> tuple[Points, float]:
-        return self.metric.embed(self.points)
+    def engines(self) -> dict[str, Engine]:
+        """Every engine that supports the dataset, by name. The baseline comes first."""
+        engines: list[Engine] = [self.baseline]
+        engines += [engine(self.dataset) for engine in ACCELERATED_ENGINES if engine.supports(self.dataset)]
+        return {engine.name: engine for engine in engines}
 
-    @property
-    def filter(self) -> Filter:
-        with self.lock:
-            self._filter = self._filter or Filter(self.metric, self.points, *self.embedded)
-            return self._filter
+    def search(self, job: Job, result: Neighbors) -> None:
+        """Fill in `result` for every query of the job."""
+        engine = self.engines[_forced_engine] if _forced_engine in self.engines else self._planned_engine(job)
+        self.last_engine = engine.name
+        unserved = engine.search(job, result)
+        if len(unserved):
+            self._search_by_baseline(job, unserved, result)
 
-    def tree(self, n_jobs: int | None) -> TreeSearch:
-        with self.lock:
-            balls = self.algorithm == "ball_tree"
-            self._tree = self._tree or TreeSearch(
-                self.metric, self.points, *self.embedded, balls, self.leaf_size, n_jobs
-            )
-            return self._tree
+    def _planned_engine(self, job: Job) -> Engine:
+        """The cheapest engine or, for a small call like the last, the same one again."""
+        n_queries = len(job.radii)
+        shape = (n_queries, job.typical_k)
+        self._n_queries_seen += n_queries
+        plan = self._plan
+        if n_queries >= MIN_QUERIES_TO_REPLAN or shape != plan.shape or self._n_queries_seen > plan.expires_after:
+            # Past queries count towards a build, so that a long stream of small calls earns one in the end.
+            workload = max(job.workload, self._n_queries_seen)
+            engine = self._cheapest_engine(job._replace(workload=workload))
+            plan = self._plan = Plan(engine, shape, expires_after=2 * self._n_queries_seen)
+        return plan.engine
 
-    def _prepare(self, queries: np.ndarray, n_jobs: int | None) -> Points:
-        self.metric.check_usable()
-        return Points(self.metric.prepare(np.array(queries, dtype=np.float64, order="C"), n_jobs).normalized())
+    def _cheapest_engine(self, job: Job) -> Engine:
+        # A tree whose bound does not hold for this metric would lose neighbours, so brute force stands in for it.
+        best, *rivals = self._allowed_by(self.algorithm) or self._allowed_by("brute")
+        if not rivals:
+            return best
+        best_cost = best.estimate_cost(job, to_beat=math.inf)
+        if best_cost * job.workload < costs.SMALL_JOB:
+            return best
+        for engine in rivals:
+            cost = engine.estimate_cost(job, to_beat=best_cost)
+            if cost < best_cost:
+                best = engine
+                best_cost = cost
+        return best
 
-    def distances(self, queries: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        return all_distances(self.metric, self.points, self._prepare(queries, n_jobs), n_jobs)
+    def _allowed_by(self, algorithm: "Algorithm") -> list[Engine]:
+        return [engine for engine in self.engines.values() if algorithm in engine.algorithms]
 
-    def nearest(
-        self, queries: np.ndarray, radii: np.ndarray, result: Neighbors, workload: int, n_jobs: int | None
-    ) -> None:
-        """Fill in `result`. `workload` is the size of the whole job, of which these queries may be a part."""
-        (count, k), prepared = result.rows.shape, self._prepare(queries, n_jobs)
-        k = typical_count(k, radii)
-        self.queries_seen += count
-        plan = self.plan
-        if count >= PROBE_QUERIES or (count, k) != plan.job or self.queries_seen > plan.until:
-            choice = self._choose(queries, k, radii, max(workload, self.queries_seen), n_jobs)
-            plan = self.plan = Plan((count, k), 2 * self.queries_seen, *choice)
-        if plan.tree_seconds is not None:
-            looked_at = self.tree(n_jobs).search(prepared, radii, result, plan.tree_seconds, n_jobs)
-            before = self.rows_looked_at.get(kind := _kind(k, radii), looked_at)
-            self.rows_looked_at[kind] = before + (looked_at - before) * min(1, count / PROBE_QUERIES)
-            return
-        waiting = self.filter.search(prepared, radii, result, n_jobs) if plan.filtered else np.arange(count)
-        if len(waiting):
-            scan(self.metric, self.points, prepared, waiting, radii, result, n_jobs)
-
-    def _choose(
-        self, queries: np.ndarray, k: int, radii: np.ndarray, workload: int, n_jobs: int | None
-    ) -> tuple[float | None, bool]:
-        scanning = scan_seconds(self.metric, self.size, len(queries), k)
-        if self.algorithm in ("auto", "brute") and workload * scanning < SMALL_JOB * FILTER_CALL_SECONDS:
-            return None, False
-        filtering = self._filter_seconds(len(queries), k, workload)
-        return self._tree_seconds(queries, k, radii, workload, min(scanning, filtering), n_jobs), filtering < scanning
-
-    def _filter_seconds(self, count: int, k: int, workload: int) -> float:
-        """For each query."""
-        grids = self._filter.grids if self._filter else grids_for(self.space)
-        if not grids:
-            return np.inf
-        packing = 0 if self._filter else packing_seconds(grids[0], self.size)
-        sweeping = sweep_seconds(grids[0], self.size) * max(count, TEAM) / count
-        measuring = 8e-7 + k * (5e-9 * math.log2(2 + self.size / k) + measuring_seconds(self.metric))
-        return packing / workload + FILTER_CALL_SECONDS / count + sweeping + measuring
-
-    def _walk_seconds(self, rows_looked_at: float, k: int) -> float:
-        each_row = 7e-10 + self.space.columns * (5e-11 + self.space.relative_cost * costs.COLUMN)
-        uncached = min(2.0, max(1.0, self.size * self.space.columns / 1e5) ** 0.15)
-        each_found = (1.8e-8 if k <= SORTED_UP_TO else 3.5e-8) + 2 * seconds_per_pair(self.metric)
-        return 1.5e-7 + rows_looked_at * each_row * uncached + k * each_found
-
-    def _tree_seconds(
-        self, queries: np.ndarray, k: int, radii: np.ndarray, workload: int, rival: float, n_jobs: int | None
-    ) -> float | None:
-        """What the tree takes for each query, or None if it is not wanted or would not beat `rival` seconds."""
-        if self.algorithm == "brute":
-            return None
-        looked_at = self.rows_looked_at.get(kind := _kind(k, radii))
-        if self.algorithm != "auto":
-            return self._walk_seconds(looked_at or self.size / 4, k)
-        building = 0 if self._tree else build_seconds(self.size, self.space.columns)
-        if looked_at is None:
-            for_fewer = max(self.rows_looked_at.get((kind[0], power), 0) for power in range(kind[1]))
-            at_best = max(for_fewer, usual_rows(self.size, min(self.space.columns, 3), k))
-            most_gained = (rival - self._walk_seconds(at_best, k)) * workload - building
-            foreseeing = foreseeing_seconds(self.size, self.space.columns)
-            cost = TRIAL_SECONDS + min(building, foreseeing)
-            threads = min(thread_count(n_jobs), 1 + most_gained / SHORTEST_JOB / 2)  # a trial has only one
-            if self.space.columns <= 3 or most_gained < TRIAL_SHARE * cost * max(threads, 1):
-                looked_at = max(for_fewer, usual_rows(self.size, self.space.columns, k))
-            else:
-                to_beat = rival - building / workload if foreseeing < building else None
-                looked_at = self.rows_looked_at[kind] = self._probe(queries, k, radii, to_beat, n_jobs)
-        seconds = self._walk_seconds(looked_at, k)
-        return seconds if seconds + (0 if self._tree else building / workload) < rival else None
-
-    def _probe(
-        self, queries: np.ndarray, k: int, radii: np.ndarray, to_beat: float | None, n_jobs: int | None
-    ) -> float:
-        """How many rows the tree looks at. With seconds `to_beat`, it is built only if a sample shows that it may."""
-        step = max(1, len(queries) // PROBE_QUERIES)
-        some, radii = self._prepare(queries[::step], n_jobs), radii[::step].copy()
-        if self._tree is None and all_are_far(self.metric, self.points, some.subsample(2)):
-            return self.size
-        if to_beat is not None:
-            foreseen = foresee(self.metric, self.points, some.subsample(2), k, radii[::2], self.leaf_size)
-            if self._walk_seconds(foreseen, k) > to_beat:
-                return foreseen
-        return self.tree(n_jobs).search(some, radii, Neighbors.empty(len(radii), k), 0, 1)
+    def _search_by_baseline(self, job: Job, query_ids: IntArray, result: Neighbors) -> None:
+        """Fill in `result` for just these queries."""
+        part = Neighbors.empty(len(query_ids), job.k, result.by_row)
+        self.baseline.search(job.subset(query_ids), part)
+        result.distances[query_ids] = part.distances
+        result.rows[query_ids] = part.rows
+        result.counts[query_ids] = part.counts

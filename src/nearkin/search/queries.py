@@ -1,24 +1,34 @@
-"""The two questions that users ask of an index: the k nearest rows, and the rows within a radius."""
+"""The two questions that users ask of an index: the k nearest rows, and the rows within a radius.
 
-from typing import Any
+Queries come from `Index.checked`. None stands for the training rows, each of which is left out of its own answer.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from nearkin.jit.decorators import inline, kernel
+from nearkin.runtime import costs
 from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.memory import require_memory
 from nearkin.runtime.threads import parallel_slices
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray, Matrix, ObjectArray
 from nearkin.search.duplicates import DuplicateGroups
 from nearkin.search.index import Index
-from nearkin.search.sorting import sort_pairs, sorting_room
+from nearkin.search.sorting import sort_pairs, sort_workspace
 from nearkin.search.topk import Neighbors
 
-FIRST_RADIUS_GUESS = 128  # rows
+FIRST_RADIUS_GUESS = 128  # the k with which a radius search starts
+LEAVE_NONE_OUT = -1
 
 
-def check_enough_rows(k: int, size: int, queries: Any) -> None:
-    if k > size - (queries is None):
+def check_enough_rows(k: int, size: int, queries: Matrix | None) -> None:
+    """Refuse a k that `size` training rows cannot fill, in scikit-learn's words."""
+    n_available = size - 1 if queries is None else size
+    if k > n_available:
         raise InputError(
             f"Expected n_neighbors {'<' if queries is None else '<='} n_samples_fit, but n_neighbors = {k}, "
             f"n_samples_fit = {size}, n_samples = {size if queries is None else queries.shape[0]}. "
@@ -27,137 +37,191 @@ def check_enough_rows(k: int, size: int, queries: Any) -> None:
 
 
 def too_few_in_graph(k: float, fewest: int) -> InputError:
+    """The error for a precomputed sparse graph in which some query has only `fewest` entries."""
     return InputError(
         f"{k:g} neighbors per samples are required, but some samples have only {fewest} neighbors in the precomputed "
         "graph. Lower n_neighbors, or compute the graph with more."
     )
 
 
-def k_nearest(index: Index, queries: Any, k: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Distances and rows, by (distance, row). With `queries` None, those of each training row, itself left out."""
+def _query_count(index: Index, queries: Matrix | None) -> int:
+    return index.size if queries is None else queries.shape[0]
+
+
+def k_nearest(index: Index, queries: Matrix | None, k: int, n_jobs: int | None) -> tuple[FloatArray, IntArray]:
+    """The distances and the rows of each query's k nearest, sorted by (distance, row)."""
     check_enough_rows(k, index.size, queries)
-    count, wanted = index.size if queries is None else queries.shape[0], k + (queries is None)
-    require_memory(16 * count * k, "The list of neighbours", "Ask for fewer queries at a time, or lower n_neighbors.")
-    whole = Neighbors.empty(count, k)
+    n_queries = _query_count(index, queries)
+    n_wanted = k + 1 if queries is None else k
+    require_memory(
+        16 * n_queries * k, "The list of neighbours", "Ask for fewer queries at a time, or lower n_neighbors."
+    )
+    all_distances: FloatArray = np.empty((n_queries, k))
+    all_rows: IntArray = np.empty((n_queries, k), np.int64)
 
-    def keep(chosen: np.ndarray, nearest: Neighbors, _: bool) -> None:
-        nonlocal whole
-        distances, rows, counts, _ = index.expanded(nearest, wanted, n_jobs)
-        if counts.min() < wanted:
-            raise too_few_in_graph(wanted, counts.min())
+    def keep(query_ids: IntArray, nearest: Neighbors, final: bool) -> None:
+        nonlocal all_distances, all_rows
+        distances, rows, counts, _ = index.expanded(nearest, n_wanted, n_jobs)
+        if counts.min() < n_wanted:
+            raise too_few_in_graph(n_wanted, counts.min())
         if queries is None:
-            others = rows != chosen[:, None]
-            others[others.all(axis=1), -1] = False
-            distances, rows = distances[others].reshape(-1, k), rows[others].reshape(-1, k)
-        if len(chosen) == count:
-            whole = Neighbors(distances, rows, counts)
+            kept = rows != query_ids[:, None]
+            kept[kept.all(axis=1), -1] = False  # where ties crowded out the row itself, the last one goes instead
+            distances = distances[kept].reshape(-1, k)
+            rows = rows[kept].reshape(-1, k)
+        if len(query_ids) == n_queries:  # the only batch, so nothing will overwrite it
+            all_distances = distances
+            all_rows = rows
         else:
-            whole.distances[chosen[0] : chosen[-1] + 1], whole.rows[chosen[0] : chosen[-1] + 1] = distances, rows
+            span = slice(query_ids[0], query_ids[-1] + 1)
+            all_distances[span] = distances
+            all_rows[span] = rows
 
-    index.search(queries, wanted, keep, np.full(count, np.inf), n_jobs, may_widen=False)
-    return whole.distances, whole.rows
+    index.search(queries, n_wanted, keep, np.full(n_queries, np.inf), n_jobs, may_widen=False)
+    return all_distances, all_rows
 
 
-def checked_radius(radius: Any, index: Index, queries: Any) -> np.ndarray:
-    """A new array with one for each query."""
-    radii, count = np.asarray(radius), index.size if queries is None else queries.shape[0]
-    valid = radii.dtype.kind in "fiu" and radii.shape in ((), (1,), (count,)) and (radii >= 0).all()
+def checked_radius(radius: ArrayLike, index: Index, queries: Matrix | None) -> FloatArray:
+    """A new array with one radius for each query."""
+    radii = np.asarray(radius)
+    n_queries = _query_count(index, queries)
+    valid = radii.dtype.kind in "fiu" and radii.shape in ((), (1,), (n_queries,)) and bool((radii >= 0).all())
     require(valid, "radius", "a number of 0 or more, or one for each query", radius)
-    return np.full(count, radii, np.float64)
+    return np.full(n_queries, radii, np.float64)
 
 
-def _count(index: Index, nearest: Neighbors, final: bool) -> tuple[np.ndarray, np.ndarray]:
-    """How many training rows each query found, and which may have more within their radius. Those count 0."""
+def _count_finished(index: Index, nearest: Neighbors, final: bool) -> tuple[IntArray, BoolArray]:
+    """How many training rows each query found, and a mask of the queries that may have more within their radius.
+
+    Those will be searched again, so they count 0, and are emptied in `nearest` too.
+    """
     unfinished = (nearest.counts == nearest.rows.shape[1]) & (not final)
     nearest.counts[unfinished] = 0
     if index.groups is None:
         return nearest.counts, unfinished
     filled = nearest.filled()
-    copies = index.groups.offsets[nearest.rows[filled] + 1] - index.groups.offsets[nearest.rows[filled]]
-    return np.bincount(np.nonzero(filled)[0], copies, len(filled)).astype(np.int64), unfinished
+    found_groups = nearest.rows[filled]
+    group_sizes = index.groups.offsets[found_groups + 1] - index.groups.offsets[found_groups]
+    counts = np.bincount(np.nonzero(filled)[0], weights=group_sizes, minlength=len(filled))
+    return counts.astype(np.int64), unfinished
 
 
-def count_within(index: Index, queries: Any, radius: Any, n_jobs: int | None) -> np.ndarray:
+def count_within(index: Index, queries: Matrix, radius: ArrayLike, n_jobs: int | None) -> IntArray:
+    """How many training rows are at most `radius` from each query."""
     counts = np.empty(queries.shape[0], np.int64)
 
-    def keep(chosen: np.ndarray, nearest: Neighbors, final: bool) -> np.ndarray:
-        counts[chosen], unfinished = _count(index, nearest, final)
+    def keep(query_ids: IntArray, nearest: Neighbors, final: bool) -> BoolArray:
+        counts[query_ids], unfinished = _count_finished(index, nearest, final)
         return unfinished
 
     index.search(queries, FIRST_RADIUS_GUESS, keep, checked_radius(radius, index, queries), n_jobs)
     return counts
 
 
-@inline
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
+def within_radius(
+    index: Index, queries: Matrix | None, radius: ArrayLike, by_distance: bool, n_jobs: int | None
+) -> tuple[ObjectArray, ObjectArray]:
+    """For each query, an array of the distances and one of the rows at most `radius` away.
+
+    They are sorted by (distance, row) or, without `by_distance`, by row.
+    """
+    all_distances, all_rows = np.empty((2, _query_count(index, queries)), object)
+
+    def keep(query_ids: IntArray, nearest: Neighbors, final: bool) -> BoolArray:
+        counts, unfinished = _count_finished(index, nearest, final)
+        leave_out = query_ids if queries is None else np.full(len(query_ids), LEAVE_NONE_OUT)
+        lists = _ragged_neighbors(nearest, counts, index.groups, leave_out, n_jobs)
+        spans = list(map(slice, lists.starts.tolist(), lists.stops.tolist()))
+        all_distances[query_ids] = _views(lists.distances, spans)
+        all_rows[query_ids] = _views(lists.rows, spans)
+        return unfinished
+
+    radii = checked_radius(radius, index, queries)
+    index.search(queries, FIRST_RADIUS_GUESS, keep, radii, n_jobs, by_row=not by_distance)
+    return all_distances, all_rows
+
+
+def _views(values: np.ndarray, spans: list[slice]) -> ObjectArray:
+    """`values[span]` for each span, without a loop in Python."""
+    return np.fromiter(map(values.__getitem__, spans), object, len(spans))
+
+
+class RaggedNeighbors(NamedTuple):
+    """Lists of any length, end to end. Query q has `distances[starts[q]:stops[q]]`, and the same part of `rows`."""
+
+    distances: FloatArray
+    rows: IntArray
+    starts: IntArray
+    stops: IntArray
+
+
+def _ragged_neighbors(
+    nearest: Neighbors, counts: IntArray, groups: DuplicateGroups | None, leave_out: IntArray, n_jobs: int | None
+) -> RaggedNeighbors:
+    """The `counts[q]` training rows that the `nearest` unique rows stand for, less row `leave_out[q]`."""
+    total = int(counts.sum())
+    stops = counts.cumsum()
+    lists = RaggedNeighbors(np.empty(total), np.empty(total, np.int64), stops - counts, stops)
+    longest = int(counts.max())
+
+    def list_span(span: slice) -> None:
+        _list_rows(nearest, groups, leave_out, span.start, span.stop, sort_workspace(longest + 1), lists)
+
+    parallel_slices(list_span, len(counts), costs.COPY_NEIGHBOR * total / len(counts), n_jobs)
+    return lists
 
 
 @kernel
 def _list_rows(
     nearest: Neighbors,
     groups: DuplicateGroups | None,
-    own_rows: np.ndarray,
+    leave_out: IntArray,
     begin: int,
     end: int,
-    room: np.ndarray,
-    out: tuple,
+    workspace: np.ndarray,
+    lists: RaggedNeighbors,
 ) -> None:
-    """Write each query's training rows, other than its own, from its start in `out`, and note where they stop."""
-    distances, rows, starts, stops = out
+    """Write the training rows of queries `begin` to `end` into `lists`, and move a stop back if a row is left out.
+
+    The caller ensures that each list has room for all its rows, and that the workspace can sort the longest.
+    """
+    distances, rows, starts, stops = lists
     for query in range(begin, end):
-        at, count = starts[query], nearest.counts[query]
-        if groups is None and own_rows[query] < 0:
-            _copy(nearest.distances[query, :count], distances[at:])
-            _copy(nearest.rows[query, :count], rows[at:])
+        at = starts[query]
+        n_found = nearest.counts[query]
+        if groups is None and leave_out[query] == LEAVE_NONE_OUT:
+            _copy(nearest.distances[query, :n_found], distances[at:])
+            _copy(nearest.rows[query, :n_found], rows[at:])
             continue
-        for place in range(count):
-            first = last = nearest.rows[query, place]
+        for rank in range(n_found):
+            first = last = nearest.rows[query, rank]  # without groups, a row is its own only member
             if groups is not None:
                 first, last = groups.offsets[first], groups.offsets[first + 1] - 1
             for member in range(first, last + 1):
-                distances[at] = nearest.distances[query, place]
+                distances[at] = nearest.distances[query, rank]
                 rows[at] = member if groups is None else groups.members[member]
-                at += rows[at] != own_rows[query]
+                at += rows[at] != leave_out[query]  # branch-free: the next row overwrites one that is left out
         stops[query] = at
-        if groups is not None:
-            sort_pairs(distances[starts[query] :], rows[starts[query] :], at - starts[query], room, nearest.by_row)
+        if groups is not None:  # the members of different groups interleave
+            start = starts[query]
+            sort_pairs(distances[start:], rows[start:], at - start, workspace, nearest.by_row)
 
 
-def within_radius(
-    index: Index, queries: Any, radius: Any, by_distance: bool, n_jobs: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Object arrays of the distances and rows at most `radius` away, by (distance, row) or by row.
+@inline
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    """Copy to the start of `target`. Assigning to a slice may allocate, which kernels cannot."""
+    for i in range(len(source)):
+        target[i] = source[i]
 
-    With `queries` None, those of each training row, itself left out.
+
+def csr_parts(
+    values: np.ndarray | Sequence[np.ndarray] | None, rows: np.ndarray | Sequence[np.ndarray], size: int
+) -> tuple[np.ndarray | None, np.ndarray, np.ndarray]:
+    """The (data, indices, indptr) of a CSR matrix with `size` columns, from each query's values and rows.
+
+    Without `values`, the data are None.
     """
-    all_distances, all_rows = np.empty((2, index.size if queries is None else queries.shape[0]), object)
-
-    def keep(chosen: np.ndarray, nearest: Neighbors, final: bool) -> np.ndarray:
-        counts, unfinished = _count(index, nearest, final)
-        stops, total = counts.cumsum(), counts.sum()
-        distances, rows, starts, _ = out = np.empty(total), np.empty(total, np.int64), stops - counts, stops
-        own_rows, most = chosen if queries is None else np.full(len(chosen), -1), int(counts.max()) + 1
-        parallel_slices(
-            lambda span: _list_rows(nearest, index.groups, own_rows, span.start, span.stop, sorting_room(most), out),
-            len(chosen),
-            5e-9 * total / len(chosen),
-            n_jobs,
-        )
-        parts = list(map(slice, starts.tolist(), stops.tolist()))
-        all_distances[chosen] = np.fromiter(map(distances.__getitem__, parts), object, len(parts))
-        all_rows[chosen] = np.fromiter(map(rows.__getitem__, parts), object, len(parts))
-        return unfinished
-
-    index.search(
-        queries, FIRST_RADIUS_GUESS, keep, checked_radius(radius, index, queries), n_jobs, by_row=not by_distance
-    )
-    return all_distances, all_rows
-
-
-def csr_parts(values: Any, rows: Any, size: int) -> tuple[Any, np.ndarray, np.ndarray]:
-    """An array of values (or None) and of rows for each query, as the parts of a CSR matrix with `size` columns."""
     offsets = np.cumsum([0, *map(len, rows)])
-    kind = sparse.get_index_dtype(maxval=max(size, offsets[-1]))  # which SciPy would otherwise copy them to
-    return None if values is None else np.concatenate(values), np.concatenate(rows, dtype=kind), offsets.astype(kind)
+    index_type = sparse.get_index_dtype(maxval=max(size, offsets[-1]))  # which SciPy would otherwise copy them to
+    data = None if values is None else np.concatenate(values)
+    return data, np.concatenate(rows, dtype=index_type), offsets.astype(index_type)

@@ -1,8 +1,8 @@
-"""One pass of some queries over one layer of the filter.
+"""One pass of some queries over the packed codes of one quantizer: filter and re-rank, a batch of queries at a time.
 
-The rows swept so far are always a fair sample (see `layer`). From their scores each query guesses its k-th distance,
-and filters by that. If k rows then turn up within the guess, they are the true k; if not, the query is swept again
-without guessing.
+The tiles scored so far are always a fair sample of the rows (see `packing`). So at a few *checkpoints* each query
+guesses its k-th distance from its candidates, and filters by that. If k rows then turn up within the guess, they are
+the true k. If not, the query is searched again without guessing.
 """
 
 import functools
@@ -15,121 +15,194 @@ from nearkin.jit.cpu import REGISTER_BITS
 from nearkin.jit.decorators import kernel, signed
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
+from nearkin.runtime import costs
 from nearkin.runtime.scratch import scratch
 from nearkin.runtime.threads import parallel_slices
-from nearkin.search.brute import seconds_per_pair
-from nearkin.search.quantized.microkernel import HEADROOM, TEAM, TILE_ROWS, Panels, sweep
-from nearkin.search.quantized.packing import Layer
-from nearkin.search.quantized.quantizers import Grid, Placement, round_rows
-from nearkin.search.quantized.rerank import GAVE_UP, Batch, empty_lists, guess_bounds, set_limit
-from nearkin.search.topk import Neighbors, has_radius, start, typical_count, write_result
+from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.search.brute import pair_seconds
+from nearkin.search.engine import Job
+from nearkin.search.quantized.codes import QuantizationParams, quantize_rows
+from nearkin.search.quantized.microkernel import HEADROOM, QUERY_BLOCK, TILE_ROWS, Tiles, filter_tiles
+from nearkin.search.quantized.packing import PackedCodes
+from nearkin.search.quantized.quantizers import Quantizer
+from nearkin.search.quantized.rerank import (
+    GAIN,
+    GAVE_UP,
+    OFFSET,
+    SLACK,
+    Batch,
+    guess_bounds,
+    rerank_batch,
+    update_limit,
+)
+from nearkin.search.topk import Neighbors, reset, write_result
 
-BATCH_BYTES = 1 << 23
-MISLED = -1  # in place of the rows wasted by a query whose guess was too low
+MAX_BATCH_BYTES = 1 << 23  # of candidates and top-k buffers
+MAX_BATCH_WORDS = 60_000  # of the queries' codes, which should stay in the cache
+CANDIDATES_PER_NEIGHBOR = 4
+SPARE_CANDIDATES = 1024
+EXTRA_WORDS_PER_ROW = 2  # starting and comparing a score take as long as this many words
+GUESS_TOO_LOW = -1  # in place of a count of false positives
+
+# The fields of a checkpoint.
+TILE = 0
+RANK = 1  # 0 for no guess
+LAST_CHECKPOINT_RATIO = 3  # the last guess comes after a third of the tiles
+CHECKPOINT_RATIO = 5  # and each earlier one after a fifth as many
 
 
-def sweep_seconds(grid: Grid, rows: int) -> float:
-    """Roughly what one query's sweep takes."""
-    return rows * (grid.words + 2) * 1e-11 * 512 / REGISTER_BITS
+def filter_seconds(quantizer: Quantizer, n_rows: int) -> float:
+    """The time to score every row for one query of a full query block."""
+    return n_rows * (quantizer.n_words + EXTRA_WORDS_PER_ROW) * costs.QUANTIZED_WORD * 512 / REGISTER_BITS
 
 
-def measuring_seconds(metric: Metric) -> float:
-    """For one row that passed, fetched from wherever it lies."""
-    return 1.5e-8 + metric.columns * 2e-10 + seconds_per_pair(metric)
+def rerank_seconds(metric: Metric) -> float:
+    """The time to fetch and measure one candidate."""
+    return costs.RERANK_FETCH_ROW + metric.columns * costs.RERANK_FETCH_VALUE + pair_seconds(metric)
+
+
+class Operands(NamedTuple):
+    """What every pass of one job reads, whatever its quantizer."""
+
+    points: Points  # the training rows, as the real metric reads them
+    queries: Points  # likewise
+    embedded_queries: Points
+    embedding_error: float  # how far embedding may have moved a row and a query apart
+    radii: FloatArray
+
+
+class FilterPass(NamedTuple):
+    """A job, bound to the codes of one quantizer."""
+
+    metric: Metric
+    packed: PackedCodes
+    operands: Operands
+    job: Job
+    result: Neighbors
+
+    def run(self, query_ids: IntArray, max_false_positives: int) -> IntArray:
+        """Fill in the result for these queries, and return how many false positives each had.
+
+        A query that goes over the maximum may give up. Its count is then GAVE_UP, and its result is not valid.
+        """
+        false_positives = self._run_batches(query_ids, max_false_positives, guesses=not self.job.has_radius)
+        to_redo = false_positives == GUESS_TOO_LOW
+        if np.count_nonzero(to_redo):
+            false_positives[to_redo] = self._run_batches(query_ids[to_redo], max_false_positives, guesses=False)
+        return false_positives
+
+    def _run_batches(self, query_ids: IntArray, max_false_positives: int, guesses: bool) -> IntArray:
+        metric, packed, operands, job, result = self
+        quantizer = packed.quantizer
+        n_rows = len(packed.tiles.order)
+        row_error = packed.max_error + operands.embedding_error * packed.params.scale + quantizer.rounding_slack
+        checkpoints = _checkpoints(len(packed.tiles.words), job.k, guesses)
+        max_candidates = min(CANDIDATES_PER_NEIGHBOR * job.typical_k + SPARE_CANDIDATES, n_rows)
+        list_bytes = 8 * max_candidates + 16 * job.k  # of one query's candidates and top-k buffer
+        false_positives = np.empty(len(query_ids), np.int64)
+
+        def search_span(span: slice) -> None:
+            n_queries = span.stop - span.start
+            n_bytes = (n_queries + 2 * QUERY_BLOCK) * (list_bytes + 4 * quantizer.n_columns)
+            batch = scratch(n_bytes, Batch.empty, quantizer, n_queries, job.k, max_candidates)
+            _search_batch(
+                metric,
+                quantizer,
+                packed.tiles,
+                packed.params,
+                row_error,
+                operands,
+                query_ids[span],
+                checkpoints,
+                max_false_positives,
+                batch,
+                result,
+                false_positives[span],
+            )
+
+        reranking = 2 * job.typical_k * rerank_seconds(metric)
+        query_seconds = filter_seconds(quantizer, n_rows) + costs.QUANTIZED_QUERY_IN_BATCH + reranking
+        max_queries = max(QUERY_BLOCK, min(MAX_BATCH_BYTES // list_bytes, MAX_BATCH_WORDS // quantizer.n_words))
+        parallel_slices(search_span, len(query_ids), query_seconds, job.n_jobs, max_queries, QUERY_BLOCK)
+        return false_positives
 
 
 @functools.lru_cache(maxsize=64)
-def _checkpoints(tiles: int, k: int, guessing: bool) -> np.ndarray:
-    """Pairs (tile, rank): by that tile, it is unlikely that `rank` of the k nearest have been seen. Then the end."""
-    stops, tile = [(tiles, 0)], tiles // 3
-    while tile and guessing:
-        share = tile / tiles
-        rank = min(k, math.ceil(k * share + 3 * math.sqrt(k * share * (1 - share)) + 1.3))
+def _checkpoints(n_tiles: int, k: int, guesses: bool) -> IntArray:
+    """Ascending pairs (tile, rank): by that tile, it is unlikely that `rank` of the k nearest have been seen.
+
+    So the candidate of that rank is probably no nearer than the k-th neighbour. The last pair is (n_tiles, 0).
+    """
+    checkpoints = [(n_tiles, 0)]
+    tile = n_tiles // LAST_CHECKPOINT_RATIO if guesses else 0
+    while tile:
+        # The number seen is binomial. Go three standard deviations above its mean, and a little more for small means.
+        share = tile / n_tiles
+        deviation = math.sqrt(k * share * (1 - share))
+        rank = min(k, math.ceil(k * share + 3 * deviation + 1.3))
         if tile * TILE_ROWS >= 2 * rank:
-            stops.append((tile, rank))
-        tile = tile // 5 or int(tile > 1)
-    return np.array(stops[::-1], np.int64)
-
-
-class Request(NamedTuple):
-    points: Points
-    queries: Points
-    embedded: Points  # the queries, in the filter's coordinates
-    blur: float  # how far embedding may have moved a row and a query apart
-    radii: np.ndarray
+            checkpoints.append((tile, rank))
+        if tile == 1:
+            break
+        tile = max(1, tile // CHECKPOINT_RATIO)
+    return np.array(checkpoints[::-1], np.int64)
 
 
 @kernel
 def _search_batch(
     metric: Metric,
-    grid: Grid,
-    panels: Panels,
-    place: Placement,
-    slack: float,
-    request: Request,
-    chosen: np.ndarray,
-    checkpoints: np.ndarray,
-    allowance: int,
+    quantizer: Quantizer,
+    tiles: Tiles,
+    params: QuantizationParams,
+    row_error: float,
+    operands: Operands,
+    query_ids: IntArray,
+    checkpoints: IntArray,
+    max_false_positives: int,
     batch: Batch,
     result: Neighbors,
-    wasted: np.ndarray,
+    false_positives: IntArray,
 ) -> None:
-    points, queries = request.points, request.queries
-    pending, found, rounded = batch.pending, batch.found, batch.rounded
-    for slot in range(len(batch.chosen)):
-        batch.chosen[slot], batch.wasted[slot] = chosen[min(slot, len(chosen) - 1)], 0
-        pending.counts[slot], pending.limits[slot], pending.tiles_done[slot // TEAM] = 0, -np.inf, 0
-    round_rows(request.embedded, batch.chosen, place, rounded)
-    for slot, query in enumerate(chosen):
-        batch.scales[slot, 0] = grid.offset(rounded.squares[slot], rounded.sums[slot])
-        batch.scales[slot, 1], batch.scales[slot, 2] = grid.gain_and_slack(place.scale, slack + rounded.errors[slot])
-        start(found, slot, request.radii[query])
-        set_limit(metric, batch, slot)
+    """Fill in `result` for these queries. For each, write its count of false positives, GAVE_UP or GUESS_TOO_LOW.
 
-    half_full = (pending.rows.shape[1] - HEADROOM) // 2
-    for stop in range(len(checkpoints)):
-        while not sweep(grid, panels, batch.words, pending, batch.log, checkpoints[stop, 0]):
-            empty_lists(metric, points, queries, batch, half_full, allowance)
-        if checkpoints[stop, 1]:
-            guess_bounds(metric, points, queries, batch, checkpoints[stop, 1])
-    empty_lists(metric, points, queries, batch, signed(0), signed(GAVE_UP))
+    `row_error` is all the rounding error of a pair, in units of the code, except for that of quantizing the query.
+    The caller ensures that `batch` was made for this quantizer, this k and exactly this many queries.
+    """
+    points = operands.points
+    queries = operands.queries
+    candidates = batch.candidates
+    topk = batch.topk
+    codes = batch.codes
 
-    for slot, query in enumerate(chosen):
-        write_result(found, slot, result, query)
-        # Rows beyond the final bound were not looked for, so it must hold k rows, or be the radius itself.
-        bound = found.bounds[slot]
-        full = found.counts[slot] >= found.k and (result.by_row or result.distances[query, found.k - 1] <= bound)
-        settled = full or bound == request.radii[query] or batch.wasted[slot] == GAVE_UP
-        wasted[slot] = batch.wasted[slot] if settled else MISLED
+    # 1. Quantize the queries. Slots that pad the last query block repeat the last query, and let no row pass.
+    for slot in range(len(batch.query_ids)):
+        batch.query_ids[slot] = query_ids[min(slot, len(query_ids) - 1)]
+        batch.false_positives[slot] = 0
+        candidates.counts[slot] = 0
+        candidates.limits[slot] = -np.inf
+        candidates.next_tiles[slot // QUERY_BLOCK] = 0
+    quantize_rows(operands.embedded_queries, batch.query_ids, params, codes)
+    for slot, query in enumerate(query_ids):
+        batch.limit_terms[slot, OFFSET] = quantizer.limit_offset(codes.squared_norms[slot], codes.sums[slot])
+        gain, slack = quantizer.gain_and_slack(params.scale, row_error + codes.errors[slot])
+        batch.limit_terms[slot, GAIN] = gain
+        batch.limit_terms[slot, SLACK] = slack
+        reset(topk, slot, operands.radii[query])
+        update_limit(metric, batch, slot)
 
+    # 2. Filter from checkpoint to checkpoint. Re-rank when lists fill up, and at the end.
+    half_full = (candidates.rows.shape[1] - HEADROOM) // 2
+    for checkpoint in range(len(checkpoints)):
+        while not filter_tiles(quantizer, tiles, batch.words, candidates, batch.log, checkpoints[checkpoint, TILE]):
+            rerank_batch(metric, points, queries, batch, half_full, max_false_positives)
+        if checkpoints[checkpoint, RANK]:
+            guess_bounds(metric, points, queries, batch, checkpoints[checkpoint, RANK])
+    rerank_batch(metric, points, queries, batch, signed(0), signed(GAVE_UP))  # literals would compile it a second time
 
-class Pass:
-    def __init__(self, metric: Metric, layer: Layer, request: Request, result: Neighbors, n_jobs: int | None) -> None:
-        self.metric, self.layer, self.request, self.result, self.n_jobs = metric, layer, request, result, n_jobs
-        self.rows, self.k = len(request.points.values), result.rows.shape[1]
-        self.typical = typical_count(self.k, request.radii)
-
-    def run(self, chosen: np.ndarray, allowance: int) -> np.ndarray:
-        """Return how many rows each query measured in vain, or GAVE_UP if that was over the allowance."""
-        wasted = self._in_batches(chosen, allowance, guessing=not has_radius(self.request.radii))
-        if np.count_nonzero(misled := wasted == MISLED):
-            wasted[misled] = self._in_batches(chosen[misled], allowance, guessing=False)
-        return wasted
-
-    def _in_batches(self, chosen: np.ndarray, allowance: int, guessing: bool) -> np.ndarray:
-        layer, grid, k = self.layer, self.layer.grid, self.k
-        slack = layer.error + self.request.blur * layer.place.scale + grid.rounding_slack
-        job = self.metric, grid, layer.panels, layer.place, slack, self.request
-        checkpoints, wasted = _checkpoints(len(layer.panels.words), k, guessing), np.empty(len(chosen), np.int64)
-        listed = min(4 * self.typical + 1024, self.rows)
-        bytes_each = 8 * listed + 16 * k
-
-        def work(span: slice) -> None:
-            count = span.stop - span.start
-            batch = scratch((count + 2 * TEAM) * (bytes_each + 4 * grid.columns), Batch.empty, grid, count, k, listed)
-            _search_batch(*job, chosen[span], checkpoints, allowance, batch, self.result, wasted[span])
-
-        seconds_each = sweep_seconds(grid, self.rows) + 1e-6 + 2 * self.typical * measuring_seconds(self.metric)
-        most = max(TEAM, min(BATCH_BYTES // bytes_each, 60_000 // grid.words))
-        parallel_slices(work, len(chosen), seconds_each, self.n_jobs, most, TEAM)
-        return wasted
+    # 3. Check the guesses. Rows beyond the final bound were not looked for, so it must hold k rows, or be the radius.
+    for slot, query in enumerate(query_ids):
+        write_result(topk, slot, result, query)
+        bound = topk.bounds[slot]
+        holds_k = topk.counts[slot] >= topk.k and (result.by_row or result.distances[query, topk.k - 1] <= bound)
+        is_settled = holds_k or bound == operands.radii[query] or batch.false_positives[slot] == GAVE_UP
+        false_positives[slot] = batch.false_positives[slot] if is_settled else GUESS_TOO_LOW

@@ -1,87 +1,143 @@
-"""Search by a cheap filter and an exact re-check. `grid` proves that the filter loses no neighbour.
+"""The quantized engine: which quantizer serves which query. `quantizers` proves that none loses a neighbour.
 
-A query that has to measure too many rows moves on to a finer grid.
+Queries start on the fastest quantizer. One that has too many false positives there moves on to a finer one. If a finer
+one would be quicker on the whole, as with tight clusters far apart, the coarse one is abandoned for good.
 """
 
+import math
 import threading
 
 import numpy as np
 
-from nearkin.metrics.base import Metric
-from nearkin.metrics.points import Points
-from nearkin.search.quantized.batches import Pass, Request, measuring_seconds, sweep_seconds
-from nearkin.search.quantized.microkernel import TEAM
-from nearkin.search.quantized.packing import Layer, packing_seconds
-from nearkin.search.quantized.quantizers import Grid, grids_for
+from nearkin.runtime import costs
+from nearkin.runtime.types import IntArray
+from nearkin.search.dataset import Dataset, DenseDataset
+from nearkin.search.engine import ALL_SERVED, Engine, Job
+from nearkin.search.quantized.batches import FilterPass, Operands, filter_seconds, rerank_seconds
+from nearkin.search.quantized.microkernel import QUERY_BLOCK
+from nearkin.search.quantized.packing import PackedCodes, packing_seconds
+from nearkin.search.quantized.quantizers import Quantizer, quantizers_for
 from nearkin.search.quantized.rerank import GAVE_UP
 from nearkin.search.topk import Neighbors
 
-TRIAL_QUERIES = 6 * TEAM
-PATIENCE = 1000  # queries' worth of loss, so that a few odd ones do not cost a good grid its place
-FEWEST_FOR_A_GRID = 10  # queries; fewer are scanned sooner than the rows are rounded again
+TRIAL_QUERIES = 6 * QUERY_BLOCK
+MIN_QUERIES_FOR_TRIAL = 6 * TRIAL_QUERIES
+MIN_QUERIES_TO_REPACK = 10  # brute force serves fewer sooner than the rows are quantized again
+# A query gives up at this many times the false positives at which a finer quantizer breaks even.
+GIVE_UP_RATIO = 12
+TRIAL_GIVE_UP_RATIO = 8
+PATIENCE = 1000  # queries' worth of loss, so that a few odd ones do not cost a good quantizer its place
 
 
-class Filter:
-    def __init__(self, metric: Metric, points: Points, embedded: Points, blur: float) -> None:
-        self.metric, self.points, self.embedded, self.blur = metric, points, embedded, blur
-        self.grids = grids_for(metric.bounding_metric())
-        self.layers: dict[type, Layer] = {}
-        self.passed_trials: set[tuple[type, int]] = set()  # grids and values of k
-        self.regret = 0.0  # how many more rows have lately been measured in vain than finer grids would have cost
-        self.lock = threading.Lock()
+class QuantizedEngine(Engine):
+    """Filters by quantized codes and re-ranks exactly.
 
-    def _layer(self, grid: Grid, n_jobs: int | None) -> Layer:
-        with self.lock:
-            if type(grid) not in self.layers:
-                self.layers[type(grid)] = Layer(grid, self.metric.bounding_metric(), self.embedded, n_jobs)
-            return self.layers[type(grid)]
+    Attributes
+    ----------
+    quantizers : list of Quantizer
+        Those not yet abandoned, from the fastest to the finest. Each is packed when a query first needs it.
+    """
 
-    def search(self, queries: Points, radii: np.ndarray, result: Neighbors, n_jobs: int | None) -> np.ndarray:
-        """Fill in `result`, and return the queries that no grid could serve."""
-        embedded, blur = self.metric.embed(queries)
-        request = Request(self.points, queries, embedded, self.blur + blur, radii)
-        waiting, grids, rows = np.arange(len(radii)), self.grids, len(self.points.values)
-        for grid, finer in zip(grids, [*grids[1:], None], strict=True):
-            if not (len(waiting) >= FEWEST_FOR_A_GRID or grid is grids[0] or type(grid) in self.layers):
+    name = "quantized"
+    algorithms = ("auto", "brute")
+
+    @staticmethod
+    def supports(dataset: Dataset) -> bool:
+        return isinstance(dataset, DenseDataset) and bool(quantizers_for(dataset.bounding_metric))
+
+    def __init__(self, dataset: DenseDataset) -> None:
+        self.dataset = dataset
+        self.quantizers = quantizers_for(dataset.bounding_metric)
+        # Quantizers are tuples that compare equal to each other, so their classes are the keys.
+        self._packed: dict[type[Quantizer], PackedCodes] = {}
+        self._passed_trials: set[tuple[type[Quantizer], int]] = set()  # with each k
+        self._has_searched = False
+        self._excess_false_positives = 0.0  # lately, beyond those that cost as much as a finer quantizer would have
+        self._rerank_seconds = rerank_seconds(dataset.metric)
+        self._lock = threading.Lock()
+
+    def estimate_cost(self, job: Job, to_beat: float) -> float:
+        quantizer = self.quantizers[0]
+        n_rows = self.dataset.n_rows
+        n_queries = len(job.radii)
+        k = job.typical_k
+        packing = 0.0 if self._has_searched else packing_seconds(quantizer, n_rows)
+        filtering = filter_seconds(quantizer, n_rows) * max(n_queries, QUERY_BLOCK) / n_queries
+        listing = costs.QUANTIZED_CANDIDATE * math.log2(2 + n_rows / k)
+        reranking = costs.QUANTIZED_QUERY + k * (listing + self._rerank_seconds)
+        return packing / job.workload + costs.QUANTIZED_CALL / n_queries + filtering + reranking
+
+    def search(self, job: Job, result: Neighbors) -> IntArray:
+        dataset = self.dataset
+        queries = dataset.prepare_queries(job.queries, job.n_jobs)
+        embedded_queries, query_error = dataset.metric.embed(queries)
+        _, row_error = dataset.embedding()
+        operands = Operands(dataset.points, queries, embedded_queries, row_error + query_error, job.radii)
+        self._has_searched = True
+
+        unserved = np.arange(len(job.radii))
+        quantizers = self.quantizers  # as they are now, since `_abandon` replaces the list
+        for level, quantizer in enumerate(quantizers):
+            if level > 0 and len(unserved) < MIN_QUERIES_TO_REPACK and type(quantizer) not in self._packed:
                 break
-            job = Pass(self.metric, self._layer(grid, n_jobs), request, result, n_jobs)
-            if finer is None:
-                job.run(waiting, allowance=rows)
-                return waiting[:0]
-            waiting = self._try(job, finer, waiting)
-            if not len(waiting):
+            filter_pass = FilterPass(dataset.metric, self._packed_codes(quantizer, job.n_jobs), operands, job, result)
+            if quantizer is quantizers[-1]:
+                filter_pass.run(unserved, max_false_positives=dataset.n_rows)  # so none gives up
+                return ALL_SERVED
+            unserved = self._run_coarse_pass(filter_pass, quantizers[level + 1], unserved)
+            if not len(unserved):
                 break
-            del job  # so that an abandoned layer is freed before the next is packed
-        return waiting
-
-    def _try(self, job: Pass, finer: Grid, waiting: np.ndarray) -> np.ndarray:
-        """Return the queries that this grid is too coarse for, and drop it if a finer one would be quicker."""
-        grid, per_row = job.layer.grid, measuring_seconds(self.metric)
-        # What the finer grid would add to each query, and cost once, in rows that could be measured meanwhile.
-        added = (sweep_seconds(finer, job.rows) - sweep_seconds(grid, job.rows)) / per_row
-        packing = 0 if type(finer) in self.layers else packing_seconds(finer, job.rows) / per_row
-        worth = int(added + packing / len(waiting))
-        if len(waiting) >= 6 * TRIAL_QUERIES and (type(grid), job.k) not in self.passed_trials:
-            trial = np.arange(TRIAL_QUERIES) * (len(waiting) // TRIAL_QUERIES)
-            wasted = job.run(waiting[trial], 8 * worth)
-            waiting = np.delete(waiting, trial[wasted != GAVE_UP])
-            if wasted.clip(max=12 * worth).mean() > worth:
-                self._abandon(grid)
-                return waiting
-            self.passed_trials.add((type(grid), job.k))
-        wasted = job.run(waiting, 12 * worth)
-        total, unserved = int(np.add.reduce(wasted)), waiting[:0]
-        if total >= GAVE_UP:
-            total, unserved = wasted.clip(max=12 * worth).sum(), waiting[wasted == GAVE_UP]
-        # Small calls get no trial, and none alone pays for a finer grid. Together they may.
-        self.regret = max(0.0, self.regret + total - added * len(waiting))
-        if self.regret > 2 * packing + PATIENCE * added:
-            self._abandon(grid)
+            del filter_pass  # so that abandoned codes are freed before the next are packed
         return unserved
 
-    def _abandon(self, grid: Grid) -> None:
-        """It is too coarse for these data, so neither keep it nor try it again."""
-        with self.lock:
-            self.grids = [other for other in self.grids if other is not grid]
-            self.layers.pop(type(grid), None)
-            self.regret = 0.0
+    def _packed_codes(self, quantizer: Quantizer, n_jobs: int | None) -> PackedCodes:
+        with self._lock:
+            if type(quantizer) not in self._packed:
+                embedded, _ = self.dataset.embedding()
+                self._packed[type(quantizer)] = PackedCodes(quantizer, self.dataset.bounding_metric, embedded, n_jobs)
+            return self._packed[type(quantizer)]
+
+    def _run_coarse_pass(self, filter_pass: FilterPass, finer: Quantizer, query_ids: IntArray) -> IntArray:
+        """Serve the queries that this pass's quantizer can, and return the rest. Abandon it if `finer` is quicker."""
+        quantizer = filter_pass.packed.quantizer
+        n_rows = self.dataset.n_rows
+        # The finer quantizer's costs, counted in the false positives that take as long: for each query, and once.
+        finer_per_query = (filter_seconds(finer, n_rows) - filter_seconds(quantizer, n_rows)) / self._rerank_seconds
+        finer_once = 0 if type(finer) in self._packed else packing_seconds(finer, n_rows) / self._rerank_seconds
+        break_even = int(finer_per_query + finer_once / len(query_ids))
+
+        trial_key = (type(quantizer), filter_pass.job.k)
+        if len(query_ids) >= MIN_QUERIES_FOR_TRIAL and trial_key not in self._passed_trials:
+            mean_false_positives, query_ids = _run_trial(filter_pass, query_ids, break_even)
+            if mean_false_positives > break_even:
+                self._abandon(quantizer)
+                return query_ids
+            self._passed_trials.add(trial_key)
+
+        false_positives = filter_pass.run(query_ids, GIVE_UP_RATIO * break_even)
+        total = int(np.add.reduce(false_positives))
+        unserved = ALL_SERVED
+        if total >= GAVE_UP:
+            total = false_positives.clip(max=GIVE_UP_RATIO * break_even).sum()
+            unserved = query_ids[false_positives == GAVE_UP]
+
+        # Small calls get no trial, and none alone pays for a finer quantizer. Together they may.
+        self._excess_false_positives = max(0.0, self._excess_false_positives + total - finer_per_query * len(query_ids))
+        if self._excess_false_positives > 2 * finer_once + PATIENCE * finer_per_query:
+            self._abandon(quantizer)
+        return unserved
+
+    def _abandon(self, quantizer: Quantizer) -> None:
+        """It is too coarse for these data, so neither keep its codes nor try it again."""
+        with self._lock:
+            self.quantizers = [other for other in self.quantizers if other is not quantizer]
+            self._packed.pop(type(quantizer), None)
+            self._excess_false_positives = 0.0
+
+
+def _run_trial(filter_pass: FilterPass, query_ids: IntArray, break_even: int) -> tuple[float, IntArray]:
+    """Run a few evenly spaced queries. Return their mean count of false positives, and the queries still to serve."""
+    picks = np.arange(TRIAL_QUERIES) * (len(query_ids) // TRIAL_QUERIES)
+    false_positives = filter_pass.run(query_ids[picks], TRIAL_GIVE_UP_RATIO * break_even)
+    served = picks[false_positives != GAVE_UP]
+    return false_positives.clip(max=GIVE_UP_RATIO * break_even).mean(), np.delete(query_ids, served)

@@ -1,4 +1,16 @@
-"""The filter's inner loop: score a tile of rows against six queries, and compare while all is still in registers."""
+"""The filter's inner loops, laid out like those of a matrix product.
+
+The micro-kernel scores one *tile* of rows against one *query block*. All those scores stay in registers, and are
+compared there with each query's limit. Nearly always none passes, and nothing is written to memory.
+
+    for each chunk of tiles                 small enough to stay in the cache
+        for each query block
+            for each tile of the chunk      `_microkernel`
+                for each word of the codes
+                    score TILE_ROWS rows against QUERY_BLOCK queries
+
+A row whose score is within a query's limit is a *hit*. Hits go to a `HitLog`, and from there to the `Candidates`.
+"""
 
 from typing import NamedTuple
 
@@ -19,131 +31,207 @@ from nearkin.jit.simd import (
     store,
     trailing_zeros,
 )
-from nearkin.search.quantized.quantizers import Grid
+from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.search.quantized.quantizers import WORD_BYTES, Quantizer
 
-LANES = REGISTER_BITS // 32
-TILE_ROWS = LANES * REGISTERS // 8  # rows; their scores for six queries fill three quarters of the registers
-TEAM = 6
-LINE = 16  # words in a cache line
-LOG_PASSES = 128
-HEADROOM = LOG_PASSES + TILE_ROWS  # the most that one log adds to a list
-FIRST_LEVEL_BYTES, SECOND_LEVEL_BYTES = 16_000, 200_000
+QUERY_BLOCK = 6  # queries; `_microkernel` is written out for this many
+QUERY_BLOCK_LANES = 8  # the narrowest vector that holds a number for each
+REGISTER_LANES = REGISTER_BITS // 32
+TILE_ROWS = REGISTER_LANES * REGISTERS // 8  # their scores for a query block fill three quarters of the registers
 
+CACHE_LINE_WORDS = 16
+L1_CHUNK_BYTES = 16_000
+L2_CHUNK_BYTES = 200_000
+MIN_L1_CHUNK_TILES = 4  # where fewer fit in the first-level cache, chunks are sized for the second
 
-class Panels(NamedTuple):
-    """Rounded rows, as `words[tile, word, row in tile]`. Position p holds training row `order[p]`."""
-
-    words: np.ndarray
-    starts: np.ndarray
-    order: np.ndarray
-
-
-class Pending(NamedTuple):
-    """For each query, the rows that have passed the filter but are not yet measured."""
-
-    scores: np.ndarray
-    rows: np.ndarray
-    counts: np.ndarray
-    limits: np.ndarray  # a row passes if its score is at most this
-    tiles_done: np.ndarray  # for each team of queries
-
-    @classmethod
-    def empty(cls, queries: int, room: int) -> "Pending":
-        lists = np.empty((queries, room), np.float32), np.empty((queries + 1, room), np.uint32)  # one list is spare
-        return cls(*lists, np.empty(queries, np.int64), np.empty(queries), np.empty(queries // TEAM, np.int64))
+LOG_HITS = 128  # the log is flushed once it has this many
+HEADROOM = LOG_HITS + TILE_ROWS  # the most that one flush adds to one query's candidates
+# The fields of a log entry.
+HIT_BITS = 0  # one for each row of the tile
+SLOT = 1
+FIRST_POSITION = 2  # of the tile
 
 
-class Log(NamedTuple):
-    """Tiles in which a query had a pass. Listing them takes no branch, so it is cheaper than acting on each at once."""
+class Tiles(NamedTuple):
+    """The codes of the training rows. The row at *position* p is in tile p // TILE_ROWS. The last tile is padded."""
 
-    scores: np.ndarray
-    entries: np.ndarray  # the mask of rows that passed, the query, and the first position of the tile
-    limits: np.ndarray  # `Pending.limits` in the type of the scores
+    words: np.ndarray  # [tile, word, row in tile]
+    initial_scores: np.ndarray  # by position
+    order: np.ndarray  # the training row at each position, without the padding
+
+
+class Candidates(NamedTuple):
+    """For each query's slot, the rows that have passed the filter but are not yet measured."""
+
+    scores: np.ndarray  # [slot, candidate], in float32
+    rows: np.ndarray  # [slot, candidate], and one more list for `rerank`
+    counts: IntArray
+    limits: FloatArray  # a row passes if its score is at most this
+    next_tiles: IntArray  # for each query block, the first tile that it has not scored
 
     @classmethod
-    def empty(cls, queries: int, score_type: type) -> "Log":
-        entries = LOG_PASSES + TEAM + 1
+    def empty(cls, n_slots: int, capacity: int) -> "Candidates":
         return cls(
-            aligned_empty((entries, TILE_ROWS), score_type),
-            np.empty((entries, 3), np.int64),
-            np.empty(queries, score_type),
+            scores=np.empty((n_slots, capacity), np.float32),
+            rows=np.empty((n_slots + 1, capacity), np.uint32),
+            counts=np.empty(n_slots, np.int64),
+            limits=np.empty(n_slots),
+            next_tiles=np.empty(n_slots // QUERY_BLOCK, np.int64),
         )
 
 
-@inline
-def _note(log: Log, size: tuple[int, int], scores: Vector, query: int, first: int, real: int) -> tuple[int, int]:
-    """`size` counts the log's entries and passes."""
-    entries, passes = size
-    passed, at = movemask(scores <= log.limits[unsigned(query)]) & real, unsigned(entries)
-    store(log.scores, entries * TILE_ROWS, scores)
-    log.entries[at, 0], log.entries[at, 1], log.entries[at, 2] = passed, query, first
-    return entries + (passed != 0), passes + bit_count(passed)
+class HitLog(NamedTuple):
+    """An entry for each tile and query with a hit. Logging takes no branch, so it is cheaper than acting at once."""
 
+    scores: np.ndarray  # [entry, row in tile]
+    entries: IntArray  # [entry, field]
+    limits: np.ndarray  # `Candidates.limits`, in the type of the scores
 
-@inline
-def _drain(log: Log, passes: int, order: np.ndarray, pending: Pending) -> None:
-    at, passed = unsigned(0), log.entries[0, 0]
-    for _ in range(passes):
-        query, lane = unsigned(log.entries[at, 1]), unsigned(trailing_zeros(passed))
-        count = unsigned(pending.counts[query])
-        pending.scores[query, count] = log.scores[at, lane]
-        pending.rows[query, count] = order[unsigned(log.entries[at, 2]) + lane]
-        pending.counts[query] += 1
-        passed &= passed - 1
-        at += unsigned(passed == 0)
-        passed |= log.entries[at, 0] & -signed(passed == 0)
+    @classmethod
+    def empty(cls, n_slots: int, score_type: type[np.number]) -> "HitLog":
+        max_entries = LOG_HITS + QUERY_BLOCK + 1
+        return cls(
+            scores=aligned_empty((max_entries, TILE_ROWS), score_type),
+            entries=np.empty((max_entries, 3), np.int64),
+            limits=np.empty(n_slots, score_type),
+        )
 
 
 @subroutine
-def sweep(grid: Grid, panels: Panels, queries: np.ndarray, pending: Pending, log: Log, stop: int) -> bool:
-    """Advance every team of `queries`, given as words, to tile `stop`. False if some halted, their lists full."""
-    depth, full, limits = queries.shape[1], pending.rows.shape[1] - HEADROOM, log.limits
-    tile_bytes = depth * TILE_ROWS * 4
-    block = max(1, (FIRST_LEVEL_BYTES if 4 * tile_bytes <= FIRST_LEVEL_BYTES else SECOND_LEVEL_BYTES) // tile_bytes)
-    for query in range(len(limits)):
-        limits[query] = grid.typed(pending.limits[query])
-    begin, finished = stop, True
-    for tile in pending.tiles_done:
-        begin = min(begin, tile)
-    for top in range(begin, stop, block):
-        end = min(top + block, stop)
-        # The next block comes from memory a line at a time while this one is worked on.
-        coming, last_coming = end * depth * TILE_ROWS, (end + block) * depth * TILE_ROWS
-        for team in range(len(pending.tiles_done)):
-            tile, q0 = pending.tiles_done[team], team * TEAM
-            q1, q2, q3, q4, q5 = q0 + 1, q0 + 2, q0 + 3, q0 + 4, q0 + 5
-            l0, l1, l2, l3, l4, l5 = limits[q0], limits[q1], limits[q2], limits[q3], limits[q4], limits[q5]
-            while tile < end:
-                if movemask(load_partial(pending.counts, q0, TEAM, 8) > full):
+def filter_tiles(
+    quantizer: Quantizer, tiles: Tiles, queries: np.ndarray, candidates: Candidates, log: HitLog, stop_tile: int
+) -> bool:
+    """Advance every query block to `stop_tile`, adding its hits to the candidates.
+
+    `queries` holds the codes as [slot, word], in whole query blocks. Returns False if some block halted early, because
+    one of its lists was nearly full. The caller then re-ranks those candidates and calls again.
+    """
+    tile_words = queries.shape[1] * TILE_ROWS
+    tile_bytes = tile_words * WORD_BYTES
+    chunk_bytes = L1_CHUNK_BYTES if MIN_L1_CHUNK_TILES * tile_bytes <= L1_CHUNK_BYTES else L2_CHUNK_BYTES
+    chunk_tiles = max(1, chunk_bytes // tile_bytes)
+    max_candidates = candidates.rows.shape[1] - HEADROOM
+    for slot in range(len(log.limits)):
+        log.limits[slot] = quantizer.castable_limit(candidates.limits[slot])
+    first_tile = stop_tile
+    for tile in candidates.next_tiles:
+        first_tile = min(first_tile, tile)
+
+    finished = True
+    for chunk_start in range(first_tile, stop_tile, chunk_tiles):
+        chunk_stop = min(chunk_start + chunk_tiles, stop_tile)
+        # The next chunk comes from memory a line at a time while this one is worked on.
+        prefetch_at = chunk_stop * tile_words
+        prefetch_stop = (chunk_stop + chunk_tiles) * tile_words
+        for block in range(len(candidates.next_tiles)):
+            tile = candidates.next_tiles[block]
+            first_slot = block * QUERY_BLOCK
+            while tile < chunk_stop:
+                counts = load_partial(candidates.counts, first_slot, QUERY_BLOCK, QUERY_BLOCK_LANES)
+                if movemask(counts > max_candidates):
                     finished = False
                     break
-                size = 0, 0
-                while tile < end and size[1] < LOG_PASSES:
-                    s0 = s1 = s2 = s3 = s4 = s5 = load(panels.starts, tile * TILE_ROWS, TILE_ROWS)
-                    for word in range(depth):
-                        rows = load(panels.words, (tile * depth + word) * TILE_ROWS, TILE_ROWS)
-                        prefetch(panels.words, coming + word * LINE)
-                        s0 = grid.step(s0, rows, broadcast(queries[q0, word], TILE_ROWS))
-                        s1 = grid.step(s1, rows, broadcast(queries[q1, word], TILE_ROWS))
-                        s2 = grid.step(s2, rows, broadcast(queries[q2, word], TILE_ROWS))
-                        s3 = grid.step(s3, rows, broadcast(queries[q3, word], TILE_ROWS))
-                        s4 = grid.step(s4, rows, broadcast(queries[q4, word], TILE_ROWS))
-                        s5 = grid.step(s5, rows, broadcast(queries[q5, word], TILE_ROWS))
-                    s0, s1, s2 = grid.close(s0), grid.close(s1), grid.close(s2)
-                    s3, s4, s5 = grid.close(s3), grid.close(s4), grid.close(s5)
-                    passes = (reduce_min_to(s0, LANES) <= l0) | (reduce_min_to(s1, LANES) <= l1)
-                    passes |= (reduce_min_to(s2, LANES) <= l2) | (reduce_min_to(s3, LANES) <= l3)
-                    passes |= (reduce_min_to(s4, LANES) <= l4) | (reduce_min_to(s5, LANES) <= l5)
-                    if movemask(passes):
-                        first = tile * TILE_ROWS
-                        real = movemask(prefix_mask(len(panels.order) - first, TILE_ROWS))  # the last tile is padded
-                        size = _note(log, size, s0, q0, first, real)
-                        size = _note(log, size, s1, q1, first, real)
-                        size = _note(log, size, s2, q2, first, real)
-                        size = _note(log, size, s3, q3, first, real)
-                        size = _note(log, size, s4, q4, first, real)
-                        size = _note(log, size, s5, q5, first, real)
-                    tile, coming = tile + 1, min(coming + depth * LINE, last_coming)
-                _drain(log, size[1], panels.order, pending)
-            pending.tiles_done[team] = tile
+                tile, n_hits, prefetch_at = _microkernel(
+                    quantizer, tiles, queries, log, first_slot, tile, chunk_stop, prefetch_at, prefetch_stop
+                )
+                _flush_log(log, n_hits, tiles.order, candidates)
+            candidates.next_tiles[block] = tile
     return finished
+
+
+@inline
+def _microkernel(
+    quantizer: Quantizer,
+    tiles: Tiles,
+    queries: np.ndarray,
+    log: HitLog,
+    q0: int,
+    tile: int,
+    stop_tile: int,
+    prefetch_at: int,
+    prefetch_stop: int,
+) -> tuple[int, int, int]:
+    """Score tiles against the query block that starts at slot `q0`, until `stop_tile` or until the log is full.
+
+    Returns the next tile, the number of hits logged, and the next word to prefetch. Each of the six queries has its own
+    variables, since an array would put their scores in memory.
+    """
+    n_words = queries.shape[1]
+    limits = log.limits
+    q1, q2, q3, q4, q5 = q0 + 1, q0 + 2, q0 + 3, q0 + 4, q0 + 5
+    limit0, limit1, limit2 = limits[q0], limits[q1], limits[q2]
+    limit3, limit4, limit5 = limits[q3], limits[q4], limits[q5]
+    n_entries = n_hits = 0
+    while tile < stop_tile and n_hits < LOG_HITS:
+        first_position = tile * TILE_ROWS
+
+        # 1. Score. Each word of the tile is loaded once, and used six times.
+        s0 = s1 = s2 = s3 = s4 = s5 = load(tiles.initial_scores, first_position, TILE_ROWS)
+        for word in range(n_words):
+            rows = load(tiles.words, (tile * n_words + word) * TILE_ROWS, TILE_ROWS)
+            prefetch(tiles.words, prefetch_at + word * CACHE_LINE_WORDS)
+            s0 = quantizer.score_word(s0, rows, broadcast(queries[q0, word], TILE_ROWS))
+            s1 = quantizer.score_word(s1, rows, broadcast(queries[q1, word], TILE_ROWS))
+            s2 = quantizer.score_word(s2, rows, broadcast(queries[q2, word], TILE_ROWS))
+            s3 = quantizer.score_word(s3, rows, broadcast(queries[q3, word], TILE_ROWS))
+            s4 = quantizer.score_word(s4, rows, broadcast(queries[q4, word], TILE_ROWS))
+            s5 = quantizer.score_word(s5, rows, broadcast(queries[q5, word], TILE_ROWS))
+        s0, s1, s2 = quantizer.finish_scores(s0), quantizer.finish_scores(s1), quantizer.finish_scores(s2)
+        s3, s4, s5 = quantizer.finish_scores(s3), quantizer.finish_scores(s4), quantizer.finish_scores(s5)
+
+        # 2. Compare. Each query's scores are folded into one register, and one branch serves all six.
+        any_hit = (reduce_min_to(s0, REGISTER_LANES) <= limit0) | (reduce_min_to(s1, REGISTER_LANES) <= limit1)
+        any_hit |= (reduce_min_to(s2, REGISTER_LANES) <= limit2) | (reduce_min_to(s3, REGISTER_LANES) <= limit3)
+        any_hit |= (reduce_min_to(s4, REGISTER_LANES) <= limit4) | (reduce_min_to(s5, REGISTER_LANES) <= limit5)
+
+        # 3. Log the hits, which is seldom needed.
+        if movemask(any_hit):
+            real_rows = movemask(prefix_mask(len(tiles.order) - first_position, TILE_ROWS))  # not the padding
+            n_entries, n_hits = _log_hits(log, n_entries, n_hits, s0, q0, first_position, real_rows)
+            n_entries, n_hits = _log_hits(log, n_entries, n_hits, s1, q1, first_position, real_rows)
+            n_entries, n_hits = _log_hits(log, n_entries, n_hits, s2, q2, first_position, real_rows)
+            n_entries, n_hits = _log_hits(log, n_entries, n_hits, s3, q3, first_position, real_rows)
+            n_entries, n_hits = _log_hits(log, n_entries, n_hits, s4, q4, first_position, real_rows)
+            n_entries, n_hits = _log_hits(log, n_entries, n_hits, s5, q5, first_position, real_rows)
+        tile += 1
+        prefetch_at = min(prefetch_at + n_words * CACHE_LINE_WORDS, prefetch_stop)
+    return tile, n_hits, prefetch_at
+
+
+@inline
+def _log_hits(
+    log: HitLog, n_entries: int, n_hits: int, scores: Vector, slot: int, first_position: int, real_rows: int
+) -> tuple[int, int]:
+    """Log one query's hits among the `real_rows` of one tile, and return the new numbers of entries and of hits.
+
+    Branch-free: the entry is always written, but counted only if it has a hit.
+    """
+    hit_bits = movemask(scores <= log.limits[unsigned(slot)]) & real_rows
+    entry = unsigned(n_entries)
+    store(log.scores, n_entries * TILE_ROWS, scores)
+    log.entries[entry, HIT_BITS] = hit_bits
+    log.entries[entry, SLOT] = slot
+    log.entries[entry, FIRST_POSITION] = first_position
+    return n_entries + (hit_bits != 0), n_hits + bit_count(hit_bits)
+
+
+@inline
+def _flush_log(log: HitLog, n_hits: int, order: np.ndarray, candidates: Candidates) -> None:
+    """Append each logged hit to its query's candidates. The caller ensures that those lists have HEADROOM.
+
+    It is one loop over all the hits, because the end of a loop over each entry's hits could not be predicted.
+    """
+    entry = unsigned(0)
+    hit_bits = log.entries[0, HIT_BITS]
+    for _ in range(n_hits):
+        slot = unsigned(log.entries[entry, SLOT])
+        lane = unsigned(trailing_zeros(hit_bits))
+        count = unsigned(candidates.counts[slot])
+        candidates.scores[slot, count] = log.scores[entry, lane]
+        candidates.rows[slot, count] = order[unsigned(log.entries[entry, FIRST_POSITION]) + lane]
+        candidates.counts[slot] += 1
+        # Clear this hit. If it was the entry's last, move on and take the next entry's bits: -1 is a mask of all ones.
+        hit_bits &= hit_bits - 1
+        entry_is_done = hit_bits == 0
+        entry += unsigned(entry_is_done)
+        hit_bits |= log.entries[entry, HIT_BITS] & -signed(entry_is_done)

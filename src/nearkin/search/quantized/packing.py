@@ -1,6 +1,6 @@
-"""Packing the training rows for the sweep, so that any run of first tiles is a fair sample of them.
+"""Packing the training rows' codes into tiles, so that any run of first tiles is a fair sample of the rows.
 
-Tile by tile the rows look scattered, yet packing reads them in long runs: with T whole tiles, the tile at offset s
+Tile by tile the rows look scattered, yet packing reads them in long runs: with T full tiles, the tile for offset s
 holds rows s, s + T, s + 2T and so on, and it is the offsets that come in a scattered order. Leftover rows come last.
 """
 
@@ -13,63 +13,92 @@ from nearkin.jit.decorators import kernel
 from nearkin.metrics.base import Metric
 from nearkin.metrics.blocks import transpose_rows
 from nearkin.metrics.points import Points
+from nearkin.runtime import costs
 from nearkin.runtime.threads import parallel_slices
-from nearkin.search.quantized.microkernel import TILE_ROWS, Panels
-from nearkin.search.quantized.quantizers import Grid, placement, round_rows
+from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.search.quantized.codes import quantize_rows
+from nearkin.search.quantized.microkernel import TILE_ROWS, Tiles
+from nearkin.search.quantized.quantizers import Quantizer, fit_params
 
-CACHED_WORDS = 1 << 17
+CHUNK_WORDS = 1 << 17  # this many stay in the cache between being quantized and being packed
+EXTRA_WORDS_PER_ROW = 8  # for a row's number and sums
+INVERSE_GOLDEN_RATIO = 0.6180339887
 
 
-def packing_seconds(grid: Grid, rows: int) -> float:
-    return 2e-4 + rows * (1e-8 + grid.columns * 2e-10 + grid.words * 2e-10)
+def packing_seconds(quantizer: Quantizer, n_rows: int) -> float:
+    """The time to make `PackedCodes` on one core."""
+    row_seconds = costs.PACK_ROW + quantizer.n_columns * costs.PACK_VALUE + quantizer.n_words * costs.PACK_WORD
+    return costs.PACK_CALL + n_rows * row_seconds
 
 
-def _scattered(count: int) -> np.ndarray:
+class PackedCodes:
+    """The embedded training rows under one quantizer, ready for the micro-kernel.
+
+    Attributes
+    ----------
+    params : QuantizationParams
+        Fitted to these rows. Queries must be quantized by the same.
+    tiles : Tiles
+        The codes.
+    max_error : float
+        The farthest that rounding moved any row.
+    """
+
+    def __init__(self, quantizer: Quantizer, bounding_metric: Metric, points: Points, n_jobs: int | None) -> None:
+        n_rows = len(points.values)
+        n_full_tiles = n_rows // TILE_ROWS
+        n_tiles = math.ceil(n_rows / TILE_ROWS)
+        self.quantizer = quantizer
+        self.params = fit_params(quantizer, bounding_metric, points)
+        self.tiles = Tiles(
+            words=aligned_empty((n_tiles, quantizer.n_words, TILE_ROWS), np.int32),
+            initial_scores=aligned_empty((n_tiles * TILE_ROWS,), quantizer.score_type),
+            order=np.empty(n_rows, np.uint32),
+        )
+        tile_of_offset = _scattered_order(n_full_tiles)
+
+        def pack_full_tiles(offsets: slice) -> float:
+            rows = np.add.outer(np.arange(TILE_ROWS) * n_full_tiles, np.arange(offsets.start, offsets.stop))
+            return self._pack(points, rows.ravel(), tile_of_offset[offsets])
+
+        errors = []
+        if n_full_tiles:
+            tile_seconds = packing_seconds(quantizer, n_rows) / n_tiles
+            chunk_tiles = 1 + CHUNK_WORDS // (TILE_ROWS * (quantizer.n_words + EXTRA_WORDS_PER_ROW))
+            errors = parallel_slices(pack_full_tiles, n_full_tiles, tile_seconds, n_jobs, chunk_tiles)
+        if n_tiles > n_full_tiles:  # the last row is repeated as padding
+            leftover_rows = np.arange(n_full_tiles * TILE_ROWS, n_tiles * TILE_ROWS).clip(max=n_rows - 1)
+            errors.append(self._pack(points, leftover_rows, np.array([n_full_tiles])))
+        self.max_error = max(errors)
+
+    def _pack(self, points: Points, rows: IntArray, tile_ids: IntArray) -> float:
+        """Quantize these rows, deal them out to these tiles like cards, and return their largest rounding error."""
+        codes = self.quantizer.empty_codes(len(rows))
+        quantize_rows(points, rows, self.params, codes)
+        stored, initial_scores = self.quantizer.stored_form(codes)
+        _fill_tiles(Points(stored.view(np.int32)), initial_scores, rows, tile_ids, self.tiles)
+        return codes.errors.max()
+
+
+def _scattered_order(count: int) -> IntArray:
     """The place of each of 0 to count - 1 in an order of golden-ratio steps, whose every prefix is spread evenly."""
-    step = round(count * 0.6180339887)
+    step = round(count * INVERSE_GOLDEN_RATIO)
     while math.gcd(step, count) != 1:
         step += 1
-    return np.arange(count) * pow(step, -1, count or 1) % count
+    inverse_step = pow(step, -1, count or 1)
+    return np.arange(count) * inverse_step % count
 
 
 @kernel
-def _fill_tiles(words: Points, starts: np.ndarray, rows: np.ndarray, tiles: np.ndarray, panels: Panels) -> None:
-    """From arrays in which lane l of the i-th of the `tiles` is item l × len(tiles) + i."""
-    for i, tile in enumerate(tiles):
-        items = range(i, len(rows), len(tiles))
-        transpose_rows(words, items, panels.words[tile])
+def _fill_tiles(words: Points, initial_scores: FloatArray, rows: IntArray, tile_ids: IntArray, tiles: Tiles) -> None:
+    """Copy codes into the tiles named. `words`, `initial_scores` and `rows` have TILE_ROWS items for each tile.
+
+    Lane l of tile `tile_ids[i]` takes item l × len(tile_ids) + i.
+    """
+    for i, tile in enumerate(tile_ids):
+        items = range(i, len(rows), len(tile_ids))
+        transpose_rows(words, items, tiles.words[tile])
         for position, item in enumerate(items, tile * TILE_ROWS):
-            panels.starts[position] = starts[item]
-            if position < len(panels.order):
-                panels.order[position] = rows[item]
-
-
-class Layer:
-    """The training rows on one grid."""
-
-    def __init__(self, grid: Grid, space: Metric, points: Points, n_jobs: int | None) -> None:
-        self.grid, self.place, count = grid, placement(grid, space, points), len(points.values)
-        whole, tiles = count // TILE_ROWS, -(-count // TILE_ROWS)
-        words, starts = (
-            aligned_empty((tiles, grid.words, TILE_ROWS), np.int32),
-            aligned_empty((tiles * TILE_ROWS,), grid.score_type),
-        )
-        self.panels, places = Panels(words, starts, np.empty(count, np.uint32)), _scattered(whole)
-
-        def pack(rows: np.ndarray, into: np.ndarray) -> float:
-            rounded = grid.room_for(len(rows))
-            round_rows(points, rows, self.place, rounded)
-            levels, scores = grid.for_rows(rounded)
-            _fill_tiles(Points(levels.view(np.int32)), scores, rows, into, self.panels)
-            return rounded.errors.max()
-
-        def pack_whole(span: slice) -> float:
-            return pack(
-                np.add.outer(np.arange(TILE_ROWS) * whole, np.arange(span.start, span.stop)).ravel(), places[span]
-            )
-
-        seconds_each, most = packing_seconds(grid, count) / tiles, 1 + CACHED_WORDS // (TILE_ROWS * (grid.words + 8))
-        errors = parallel_slices(pack_whole, whole, seconds_each, n_jobs, most) if whole else []
-        if tiles > whole:
-            errors.append(pack(np.arange(whole * TILE_ROWS, tiles * TILE_ROWS).clip(max=count - 1), np.array([whole])))
-        self.error = max(errors)
+            tiles.initial_scores[position] = initial_scores[item]
+            if position < len(tiles.order):
+                tiles.order[position] = rows[item]

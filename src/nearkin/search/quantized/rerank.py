@@ -1,10 +1,10 @@
-"""Measuring the rows that pass the filter, best score first, and setting the filter's limits from the results."""
+"""Re-ranking: measuring the candidates exactly, best scores first, and lowering the filter's limits as bounds fall."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.jit.decorators import inline, signed, subroutine, unsigned
+from nearkin.jit.decorators import float32, inline, signed, subroutine, unsigned
 from nearkin.jit.simd import (
     bit_count,
     broadcast,
@@ -20,148 +20,224 @@ from nearkin.jit.simd import (
 )
 from nearkin.metrics.base import MARGIN, Metric, rdist_limit
 from nearkin.metrics.points import Points, prefetch_ends, prefetch_row
-from nearkin.search.quantized.microkernel import HEADROOM, TEAM, Log, Pending
-from nearkin.search.quantized.quantizers import Grid, Rounded
-from nearkin.search.topk import TopK, lower_bound, narrow, push
+from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.search.quantized.codes import Codes
+from nearkin.search.quantized.microkernel import HEADROOM, QUERY_BLOCK, Candidates, HitLog
+from nearkin.search.quantized.quantizers import Quantizer
+from nearkin.search.topk import TopK, push, refresh_bound, shrink_bound
 
-SCORES = 16  # at a time
-AHEAD_BYTES = 10_000  # fetched ahead of the row being measured
-SHORT_LIST = 32  # so many rows are fetched while the query before is measured
-GAVE_UP = 1 << 36
+LANES = 16
+TO_RERANK = -1  # the last list of `Candidates.rows` belongs to no query; it holds the rows to measure next
+GAVE_UP = 1 << 36  # in place of the count of a query that had too many false positives; no sum of counts reaches it
+GUESS_MARGIN = 1 + 1e-6
+RANK_TOLERANCE = 16  # a rank may be overshot by one part in this many
+
+PREFETCH_BYTES = 10_000  # are fetched ahead of the row being measured
+MIN_PREFETCH_ROWS = 4
+PREFETCH_BYTES_PER_ROW = 128  # beyond its values, for the cache lines at its ends
+PREFETCH_NEXT_QUERY_ROWS = 32  # are fetched while the query before is re-ranked
+
+# The terms of a query's limit, as `quantizers` defines them.
+OFFSET = 0
+GAIN = 1
+SLACK = 2
 
 
 class Batch(NamedTuple):
-    """Working space for the queries that sweep together, in whole teams. Slot i works on query `chosen[i]`."""
+    """Working space for the queries that are filtered together.
 
-    chosen: np.ndarray
-    rounded: Rounded
-    words: np.ndarray  # the levels of `rounded`
-    scales: np.ndarray  # for each slot, the grid's offset, gain and slack
-    log: Log
-    pending: Pending
-    found: TopK
-    ranked_rows: np.ndarray
-    wasted: np.ndarray  # how many rows each has measured that a perfect filter would have stopped, or GAVE_UP
+    Slots are padded to whole query blocks. Only the real queries have one in `topk`.
+    """
+
+    query_ids: IntArray  # the query in each slot
+    codes: Codes
+    words: np.ndarray  # `codes.values`, as [slot, 32-bit word]
+    limit_terms: FloatArray  # [slot, term]
+    log: HitLog
+    candidates: Candidates
+    topk: TopK
+    guess_rows: IntArray  # for `guess_bounds`
+    false_positives: IntArray  # how many rows each has measured that a perfect filter would have stopped, or GAVE_UP
 
     @classmethod
-    def empty(cls, grid: Grid, queries: int, k: int, listed: int) -> "Batch":
-        slots = queries + -queries % TEAM
-        rounded, (chosen, ranked_rows, wasted) = grid.room_for(slots), np.empty((3, slots), np.int64)
-        lists = (
-            Log.empty(slots, grid.score_type),
-            Pending.empty(slots, listed + HEADROOM + SCORES),
-            TopK.empty(queries, k),
+    def empty(cls, quantizer: Quantizer, n_queries: int, k: int, max_candidates: int) -> "Batch":
+        n_slots = n_queries + -n_queries % QUERY_BLOCK
+        codes = quantizer.empty_codes(n_slots)
+        return cls(
+            query_ids=np.empty(n_slots, np.int64),
+            codes=codes,
+            words=codes.values.view(np.int32),
+            limit_terms=np.empty((n_slots, 3)),
+            log=HitLog.empty(n_slots, quantizer.score_type),
+            candidates=Candidates.empty(n_slots, max_candidates + HEADROOM + LANES),
+            topk=TopK.empty(n_queries, k),
+            guess_rows=np.empty(n_slots, np.int64),
+            false_positives=np.empty(n_slots, np.int64),
         )
-        return cls(chosen, rounded, rounded.levels.view(np.int32), np.empty((slots, 3)), *lists, ranked_rows, wasted)
+
+
+@inline
+def update_limit(metric: Metric, batch: Batch, slot: int) -> float:
+    """Set the slot's score limit from its bound. A query that gave up lets no row pass.
+
+    Returns the limit in float32. Listed scores are rounded the same way, which keeps their order.
+    """
+    offset = batch.limit_terms[slot, OFFSET]
+    gain = batch.limit_terms[slot, GAIN]
+    slack = batch.limit_terms[slot, SLACK]
+    code_radius = gain * np.sqrt(rdist_limit(metric, batch.topk.bounds[slot])) + slack
+    limit = offset + code_radius * code_radius * MARGIN if batch.false_positives[slot] != GAVE_UP else -np.inf
+    batch.candidates.limits[slot] = limit
+    return float32(limit)
 
 
 @subroutine
-def cut_off(scores: np.ndarray, count: int, wanted: int) -> float:
-    """One of the scores, with at least `wanted` and seldom many more at or below it. Bisects without branching."""
-    low, high, middle = np.float32(-np.inf), np.float32(np.inf), np.float32(np.inf)
-    while True:
-        below, under, over, least = 0, broadcast(low, SCORES), broadcast(high, SCORES), broadcast(high, SCORES)
-        for at in range(0, count, SCORES):
-            values, real = load(scores, at, SCORES), prefix_mask(count - at, SCORES)
-            below += bit_count(movemask(real & (values <= middle)))
-            under = where(real & (values <= middle), maximum(under, values), under)
-            over = where(real & (values > middle), minimum(over, values), over)
-            least = where(real, minimum(least, values), least)
-        if below >= wanted or below == count:
-            low, high = max(low, reduce_min(least)), reduce_max(under)
-        else:
-            low = reduce_min(over)
-        if low >= high or wanted <= below <= wanted + wanted // 16:
-            return high
-        middle = low / np.float32(2) + high / np.float32(2)
-        middle = middle if low <= middle < high else low
+def rerank_batch(
+    metric: Metric, points: Points, queries: Points, batch: Batch, longer_than: int, max_false_positives: int
+) -> None:
+    """Re-rank each list of candidates that is over this length. A query with too many false positives gives up."""
+    candidates = batch.candidates
+    n_queries = len(batch.topk.counts)
+    for slot in range(n_queries):
+        if candidates.counts[slot] > longer_than:
+            next_slot = min(slot + 1, n_queries - 1)
+            for row in candidates.rows[next_slot, : min(candidates.counts[next_slot], PREFETCH_NEXT_QUERY_ROWS)]:
+                prefetch_ends(points, signed(row))
+            _rerank_query(metric, points, queries, batch, slot)
+            if batch.false_positives[slot] > max_false_positives:
+                batch.false_positives[slot] = GAVE_UP
+                candidates.limits[slot] = -np.inf
 
 
 @inline
-def _take(pending: Pending, slot: int, up_to: float, keep_to: float) -> int:
-    """Move the rows scored `up_to` this to the spare list and count them; of the rest, keep those to `keep_to`."""
-    scores, rows, taken_rows = pending.scores[slot], pending.rows[slot], pending.rows[-1]
-    taken = kept = unsigned(0)
-    for i in range(pending.counts[slot]):
+def _rerank_query(metric: Metric, points: Points, queries: Points, batch: Batch, slot: int) -> None:
+    """Empty one query's candidates into its top-k buffer.
+
+    If that is not yet full, the k best scores go first. They nearly settle the bound, which then rules out most of the
+    rest unmeasured.
+    """
+    candidates = batch.candidates
+    topk = batch.topk
+    query = batch.query_ids[slot]
+    n_candidates = candidates.counts[slot]
+    rows = candidates.rows[TO_RERANK]
+    rows_ahead = MIN_PREFETCH_ROWS + PREFETCH_BYTES // (points.values.strides[0] + PREFETCH_BYTES_PER_ROW)
+    limit = update_limit(metric, batch, slot)
+    if n_candidates > topk.k > topk.counts[slot]:
+        rerank_limit = _score_at_rank(candidates.scores[slot], n_candidates, topk.k)
+    else:
+        rerank_limit = limit
+    while candidates.counts[slot]:
+        n_rows = _partition_candidates(candidates, slot, min(rerank_limit, limit), limit)
+        n_false_positives = 0
+        for i in range(min(rows_ahead, n_rows)):
+            prefetch_row(points, signed(rows[i]))
+        for i in range(n_rows):
+            row = signed(rows[i])
+            upcoming_row = signed(rows[min(i + rows_ahead, n_rows - 1)])
+            distance = _exact_distance(metric, points, row, queries, query, upcoming_row)
+            n_false_positives += distance > topk.bounds[slot] * MARGIN
+            push(topk, slot, distance, row)
+        batch.false_positives[slot] += n_false_positives
+        refresh_bound(topk, slot)
+        rerank_limit = limit = update_limit(metric, batch, slot)
+
+
+@inline
+def _exact_distance(metric: Metric, points: Points, row: int, queries: Points, query: int, upcoming_row: int) -> float:
+    """The distance of one pair. Meanwhile, the upcoming row is fetched from memory."""
+    return metric.distance(metric.rdist(points, row, queries, query, upcoming_row), points, row, queries, query)
+
+
+@inline
+def _partition_candidates(candidates: Candidates, slot: int, rerank_limit: float, keep_limit: float) -> int:
+    """Split one query's candidates three ways by quantized score, and return how many are to be measured now.
+
+    score <= rerank_limit               moved to `candidates.rows[TO_RERANK]`
+    rerank_limit < score <= keep_limit  kept, compacted in place and in order
+    otherwise                           dropped
+
+    The caller ensures that `rows[TO_RERANK]` is as long as the query's list. Bounds are not checked.
+    """
+    scores = candidates.scores[slot]
+    rows = candidates.rows[slot]
+    to_rerank = candidates.rows[TO_RERANK]
+    n_rerank = n_kept = unsigned(0)  # unsigned, so that Numba emits no check for negative indices
+    for i in range(candidates.counts[slot]):
         score, row = scores[i], rows[i]
-        taken_rows[taken], scores[kept], rows[kept] = row, score, row
-        taken += unsigned(score <= up_to)
-        kept += unsigned((score > up_to) & (score <= keep_to))
-    pending.counts[slot] = kept
-    return signed(taken)
-
-
-@inline
-def set_limit(metric: Metric, batch: Batch, slot: int) -> np.float32:
-    offset, gain, slack = batch.scales[slot, 0], batch.scales[slot, 1], batch.scales[slot, 2]
-    reach = gain * np.sqrt(rdist_limit(metric, batch.found.bounds[slot])) + slack
-    limit = offset + reach * reach * MARGIN if batch.wasted[slot] != GAVE_UP else -np.inf
-    batch.pending.limits[slot] = limit
-    return np.float32(limit)  # listed scores are rounded the same way, which keeps their order
-
-
-@inline
-def _distance(metric: Metric, points: Points, row: int, queries: Points, query: int, coming: int) -> float:
-    return metric.distance(metric.rdist(points, row, queries, query, coming), points, row, queries, query)
-
-
-@inline
-def _ranked_row(pending: Pending, slot: int, rank: int) -> int:
-    """The listed row whose score has about this rank, or 0 if too few are listed."""
-    if pending.counts[slot] < rank:
-        return 0
-    cut, at = cut_off(pending.scores[slot], pending.counts[slot], rank), 0
-    while not movemask(load(pending.scores[slot], at, SCORES) == cut):
-        at += SCORES
-    return signed(pending.rows[slot, at + trailing_zeros(movemask(load(pending.scores[slot], at, SCORES) == cut))])
+        # Branch-free: write to both outputs, then advance only the one that the row belongs to.
+        to_rerank[n_rerank] = row
+        scores[n_kept] = score
+        rows[n_kept] = row
+        n_rerank += unsigned(score <= rerank_limit)
+        n_kept += unsigned((score > rerank_limit) & (score <= keep_limit))
+    candidates.counts[slot] = n_kept
+    return signed(n_rerank)
 
 
 @subroutine
 def guess_bounds(metric: Metric, points: Points, queries: Points, batch: Batch, rank: int) -> None:
-    """Lower each bound to the distance of the row whose score has this rank."""
-    pending, slots, rows = batch.pending, len(batch.found.counts), batch.ranked_rows
-    for slot in range(slots):
-        rows[slot] = _ranked_row(pending, slot, rank)
+    """Shrink each query's bound to the distance of the candidate whose score has this rank, and drop those beyond it.
+
+    A query with fewer candidates keeps its bound. A guess may be too low, which the caller must check at the end.
+    """
+    candidates = batch.candidates
+    n_queries = len(batch.topk.counts)
+    rows = batch.guess_rows
+    for slot in range(n_queries):
+        rows[slot] = _row_at_rank(candidates, slot, rank)
         prefetch_row(points, rows[slot])
-    for slot in range(slots):
-        if pending.counts[slot] >= rank:
-            guess = _distance(metric, points, rows[slot], queries, batch.chosen[slot], rows[min(slot + 2, slots - 1)])
-            lower_bound(batch.found, slot, abs(guess) * (1 + 1e-6))
-            _take(pending, slot, -np.inf, set_limit(metric, batch, slot))
+    for slot in range(n_queries):
+        if candidates.counts[slot] >= rank:
+            upcoming_row = rows[min(slot + 2, n_queries - 1)]
+            guess = _exact_distance(metric, points, rows[slot], queries, batch.query_ids[slot], upcoming_row)
+            shrink_bound(batch.topk, slot, abs(guess) * GUESS_MARGIN)  # a distance that underflowed is negative
+            _partition_candidates(candidates, slot, -np.inf, update_limit(metric, batch, slot))
 
 
 @inline
-def _empty_list(metric: Metric, points: Points, queries: Points, batch: Batch, slot: int) -> None:
-    pending, found, query, count = batch.pending, batch.found, batch.chosen[slot], batch.pending.counts[slot]
-    rows, ahead = pending.rows[-1], 4 + AHEAD_BYTES // (points.values.strides[0] + 128)
-    # The k best scores nearly settle the bound, which then rules out most of the rest unmeasured.
-    limit = set_limit(metric, batch, slot)
-    cut = cut_off(pending.scores[slot], count, found.k) if count > found.k > found.counts[slot] else limit
-    while pending.counts[slot]:
-        taken, wasted = _take(pending, slot, min(cut, limit), limit), 0
-        for i in range(min(ahead, taken)):
-            prefetch_row(points, signed(rows[i]))
-        for i in range(taken):
-            row, coming = signed(rows[i]), signed(rows[min(i + ahead, taken - 1)])
-            distance = _distance(metric, points, row, queries, query, coming)
-            wasted += distance > found.bounds[slot] * MARGIN
-            push(found, slot, distance, row)
-        batch.wasted[slot] += wasted
-        narrow(found, slot)
-        cut = limit = set_limit(metric, batch, slot)
+def _row_at_rank(candidates: Candidates, slot: int, rank: int) -> int:
+    """The candidate whose score has about this rank, or row 0 if there are too few."""
+    if candidates.counts[slot] < rank:
+        return 0
+    scores = candidates.scores[slot]
+    score = _score_at_rank(scores, candidates.counts[slot], rank)
+    at = 0
+    while not movemask(load(scores, at, LANES) == score):
+        at += LANES
+    lane = trailing_zeros(movemask(load(scores, at, LANES) == score))
+    return signed(candidates.rows[slot, at + lane])
 
 
 @subroutine
-def empty_lists(
-    metric: Metric, points: Points, queries: Points, batch: Batch, longer_than: int, allowance: int
-) -> None:
-    """Measure the rows of each list over this length. A query that has wasted over the allowance gives up."""
-    pending, slots = batch.pending, len(batch.found.counts)
-    for slot in range(slots):
-        if pending.counts[slot] > longer_than:
-            following = min(slot + 1, slots - 1)
-            for row in pending.rows[following, : min(pending.counts[following], SHORT_LIST)]:
-                prefetch_ends(points, signed(row))
-            _empty_list(metric, points, queries, batch, slot)
-            if batch.wasted[slot] > allowance:
-                batch.wasted[slot], pending.limits[slot] = GAVE_UP, -np.inf
+def _score_at_rank(scores: np.ndarray, n_scores: int, rank: int) -> float:
+    """One of the first `n_scores` float32 scores, with at least `rank` and seldom many more at or below it.
+
+    It bisects on the value. Each pass counts the scores up to a pivot, without branching, and moves one end of the
+    interval to the nearest score on its side. The caller ensures that `scores` is padded to whole vectors.
+    """
+    low = float32(-np.inf)
+    high = float32(np.inf)
+    pivot = float32(np.inf)  # so that the first pass finds the least and the greatest score
+    while True:
+        n_below = 0
+        greatest_below = broadcast(low, LANES)
+        least_above = broadcast(high, LANES)
+        least = broadcast(high, LANES)
+        for at in range(0, n_scores, LANES):
+            values = load(scores, at, LANES)
+            is_real = prefix_mask(n_scores - at, LANES)
+            is_below = is_real & (values <= pivot)
+            n_below += bit_count(movemask(is_below))
+            greatest_below = where(is_below, maximum(greatest_below, values), greatest_below)
+            least_above = where(is_real & (values > pivot), minimum(least_above, values), least_above)
+            least = where(is_real, minimum(least, values), least)
+        if n_below >= rank or n_below == n_scores:
+            low = max(low, reduce_min(least))
+            high = reduce_max(greatest_below)
+        else:
+            low = reduce_min(least_above)
+        if low >= high or rank <= n_below <= rank + rank // RANK_TOLERANCE:
+            return high
+        pivot = low / float32(2) + high / float32(2)
+        pivot = pivot if low <= pivot < high else low  # rounding may have put it outside

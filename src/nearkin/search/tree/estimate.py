@@ -1,58 +1,80 @@
-"""How many rows a tree would look at, judged from a sample, which reflects the dimensions that really matter."""
+"""Estimating how many rows a query would visit in a tree that is not yet built.
+
+That depends on the data's intrinsic dimension, which the number of columns does not tell but a sample does.
+The numbers in these formulas are empirical.
+"""
+
+import math
 
 import numpy as np
 
-from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
+from nearkin.runtime import costs
+from nearkin.runtime.types import FloatArray
+from nearkin.search.dataset import DenseDataset
 from nearkin.search.topk import Neighbors
 from nearkin.search.tree.build import build_seconds
-from nearkin.search.tree.engine import TreeSearch
+from nearkin.search.tree.search_tree import SearchTree
 
-MOST_SHARE, FEWEST_ROWS = 16, 2048  # the sample holds one row in up to 16, and at least this many
-MANY_COLUMNS = 16
-
-
-def usual_rows(rows: int, columns: int, k: int) -> float:
-    """Without a look at the data: what independent, normal columns give."""
-    return min(rows, (25 + 1.6 * k) * 1.6 ** min(columns, 3) * 1.9 ** min(max(columns - 3, 0), 30))
+MAX_SAMPLE_STEP = 16  # the sample holds one row in up to this many
+MIN_SAMPLE_ROWS = 2048
+LOW_DIMENSIONS = 3  # up to this many, a tree does well on any data
+MIN_COLUMNS_TO_CONCENTRATE = 16
+CONCENTRATED_RATIO = 0.5**2  # of the nearest squared distance to the mean one
 
 
-def foreseeing_seconds(rows: int, columns: int) -> float:
-    return 2e-4 + build_seconds(rows // MOST_SHARE + FEWEST_ROWS, columns)
+def visits_for_gaussian_data(n_rows: int, n_columns: int, k: int) -> float:
+    """The estimate without a look at the data: what independent, normal columns give."""
+    n_low = min(n_columns, LOW_DIMENSIONS)
+    n_high = min(n_columns - n_low, 30)  # by then every row is visited
+    return min(n_rows, (25 + 1.6 * k) * 1.6**n_low * 1.9**n_high)
 
 
-def _share(points: Points) -> int:
-    return max(1, min(MOST_SHARE, len(points.values) // FEWEST_ROWS))
+def sample_trial_seconds(n_rows: int, n_columns: int) -> float:
+    """The time that `visits_from_sample` takes."""
+    return costs.TREE_SAMPLE_TRIAL + build_seconds(n_rows // MAX_SAMPLE_STEP + MIN_SAMPLE_ROWS, n_columns)
 
 
-def all_are_far(metric: Metric, points: Points, queries: Points) -> bool:
-    """Whether even the nearest rows of a sample are at over half the usual Euclidean distance.
+def _sample_step(n_rows: int) -> int:
+    return max(1, min(MAX_SAMPLE_STEP, n_rows // MIN_SAMPLE_ROWS))
 
-    Then a tree rules out too little to beat the filter, and this says so without compiling one.
+
+def distances_concentrate(dataset: DenseDataset, queries: Points) -> bool:
+    """Whether even the nearest rows of a sample are at over half the usual Euclidean distance from these queries.
+
+    Then a tree rules out too little to beat quantized search, and this says so without compiling one.
     """
-    space = metric.bounding_metric()
-    if space.norm != 2 or space.weights is not None or space.columns < MANY_COLUMNS:
+    bounding_metric = dataset.bounding_metric
+    is_plain_euclidean = bounding_metric.norm == 2 and bounding_metric.weights is None
+    if not is_plain_euclidean or bounding_metric.columns < MIN_COLUMNS_TO_CONCENTRATE:
         return False
-    rows, asked = metric.embed(points.subsample(_share(points)))[0].normalized(), metric.embed(queries)[0].values
+    sample, _ = dataset.metric.embed(dataset.points.subsample(_sample_step(dataset.n_rows)))
+    embedded_queries, _ = dataset.metric.embed(queries)
+    origin = embedded_queries.values[0]  # near the data, so that the expanded square does not cancel
     with np.errstate(all="ignore"):
-        rows, asked = rows - asked[0], asked - asked[0]
-        products = np.einsum("qc,rc->qr", asked, rows)  # not BLAS, whose threads would spin during the search
-        keys = np.einsum("rc,rc->r", rows, rows) - 2 * products + (asked * asked).sum(axis=1)[:, None]
-        return bool(np.median(keys.min(axis=1) / keys.mean(axis=1)) > 0.25)
+        x = sample.normalized() - origin
+        q = embedded_queries.values - origin
+        products = np.einsum("qc,rc->qr", q, x)  # not BLAS, whose threads would spin during the search
+        rdists = np.einsum("rc,rc->r", x, x) - 2 * products + (q * q).sum(axis=1)[:, None]
+        return bool(np.median(rdists.min(axis=1) / rdists.mean(axis=1)) > CONCENTRATED_RATIO)
 
 
-def foresee(metric: Metric, points: Points, queries: Points, k: int, radii: np.ndarray, leaf_size: int) -> float:
-    """For a typical one of a few `queries`. It errs low, since a tree that seems worth building is then tried."""
-    size, share = len(points.values), _share(points)
-    sample, fewer = (
-        points.subsample(share),
-        -(-k // share),
-    )  # so that the last neighbour is as far off as among all rows
-    tree = TreeSearch(metric, sample, *metric.embed(sample), False, leaf_size, 1)
-    counts = [
-        tree.search(Points(query[None]), np.full(1, radius), Neighbors.empty(1, fewer), 0, 1)
+def visits_from_sample(dataset: DenseDataset, queries: Points, k: int, radii: FloatArray) -> float:
+    """The estimate from trying a few queries on a tree of a sample.
+
+    It errs low, since a tree that seems worth building is then tried itself.
+    """
+    step = _sample_step(dataset.n_rows)
+    sample = dataset.points.subsample(step)
+    sample_k = math.ceil(k / step)  # so that the last neighbour is as far off as among all rows
+    tree = SearchTree(dataset.metric, sample, dataset.metric.embed(sample), dataset.leaf_size, n_jobs=1)
+    visits = [
+        tree.search(Points(query[None]), np.full(1, radius), Neighbors.empty(1, sample_k))
         for query, radius in zip(queries.values, radii, strict=True)
     ]
-    looked_at = sorted(counts)[len(counts) // 2]
-    # A walk that already covers most of the sample grows with the rows; one that covers little hardly grows.
-    return min(size, looked_at * share ** ((looked_at * share / size) ** 0.4) * (k / fewer) ** 0.3)
+    median_visits = sorted(visits)[len(visits) // 2]
+    # A traversal that already covers most of the sample grows with the rows; one that covers little hardly grows.
+    share_visited = median_visits * step / dataset.n_rows
+    growth_with_rows = step ** (share_visited**0.4)
+    growth_with_k = (k / sample_k) ** 0.3
+    return min(dataset.n_rows, median_visits * growth_with_rows * growth_with_k)
