@@ -1,4 +1,6 @@
+import dataclasses
 import json
+from typing import get_type_hints
 
 import numpy as np
 import polars as pl
@@ -10,39 +12,37 @@ from sklearn.svm import LinearSVC
 
 from nearkin import KNeighborsClassifier, compare, evaluate
 from nearkin.evaluation import splits
+from nearkin.evaluation.evaluate import TunedOptions
+from nearkin.tabular.fit import TableOptions
 
 QUICK = {"cv": "kfold", "folds": 4}
 
 
-def score(facts, name="roc_auc", model="tuned", scheme=None):
-    return next(own for own in facts["results"] if own["model"] == model and scheme in (None, own["scheme"]))["scores"][
-        name
-    ]
+def score(summary, name="roc_auc", model="tuned", scheme=None):
+    results = [result for result in summary["results"] if scheme in (None, result["scheme"])]
+    return next(result["scores"][name] for result in results if result["model"] == model)
 
 
-def findings(facts, kind):
-    return [finding for finding in facts["findings"] if finding["kind"] == kind]
+def findings(summary, kind):
+    return [finding for finding in summary["findings"] if finding["kind"] == kind]
 
 
 def test_default_run(customers):
     result = evaluate(customers, " BOUGHT", cost=1, gain=4)
-    facts = json.loads(json.dumps(result.to_dict(), allow_nan=False))
-    assert (facts["task"], facts["rows"], facts["positive"], facts["columns"]["joined"]) == (
-        "classification",
-        600,
-        "yes",
-        "date",
-    )
+    summary = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert (summary["task"], summary["rows"], summary["positive"]) == ("classification", 600, "yes")
+    assert summary["columns"]["joined"] == "date"
     models = [(scheme, model, 10) for scheme in ("kfold", "subsample") for model in ("baseline", "plain", "tuned")]
-    assert [(own["scheme"], own["model"], own["splits"]) for own in facts["results"]] == models
-    assert score(facts, model="baseline")["mean"] == 0.5 and score(facts)["low"] > 0.7
-    assert np.sum(facts["results"][2]["confusion"]) == 600
-    assert not findings(facts, "drift") and not findings(facts, "repeats")
+    assert [(entry["scheme"], entry["model"], entry["splits"]) for entry in summary["results"]] == models
+    assert score(summary, model="baseline")["mean"] == 0.5 and score(summary)["low"] > 0.7
+    assert np.sum(summary["results"][2]["confusion"]) == 600
+    assert not findings(summary, "drift") and not findings(summary, "repeats")
     assert "really better than the no-skill baseline" in str(result) and "break-even" in str(result)
 
 
 def test_a_rerun_gives_the_same_scores_whatever_the_threads(customers):
-    runs = [score(evaluate(customers, "bought", **QUICK, **own).to_dict()) for own in ({}, {"n_jobs": 1}, {"seed": 1})]
+    variants = {}, {"n_jobs": 1}, {"seed": 1}
+    runs = [score(evaluate(customers, "bought", **QUICK, **options).to_dict()) for options in variants]
     assert runs[0] == runs[1] != runs[2]
 
 
@@ -51,15 +51,15 @@ def test_random_labels_show_no_skill(scheme, rng):
     table = pl.DataFrame(rng.normal(size=(1000, 12))).with_columns(
         shop=rng.integers(150, size=1000).astype(str), y=rng.random(1000) < 0.3
     )
-    facts = evaluate(table, "y", cv=scheme, types={"shop": "category"}).to_dict()
-    assert score(facts)["low"] <= 0.5 <= score(facts)["high"]
-    assert score(facts, model="baseline")["mean"] == 0.5
+    summary = evaluate(table, "y", cv=scheme, types={"shop": "category"}).to_dict()
+    assert score(summary)["low"] <= 0.5 <= score(summary)["high"]
+    assert score(summary, model="baseline")["mean"] == 0.5
 
 
 def test_other_schemes_and_regression(customers):
-    facts = evaluate(customers, "income", cv=["5x2", "time", "loo"], time="joined", folds=3).to_dict()
-    assert facts["task"] == "regression" and score(facts, "r2")["mean"] > 0.1
-    assert {own["scheme"]: own["test"] for own in facts["comparisons"]} == {
+    summary = evaluate(customers, "income", cv=["5x2", "time", "loo"], time="joined", folds=3).to_dict()
+    assert summary["task"] == "regression" and score(summary, "r2")["mean"] > 0.1
+    assert {comparison["scheme"]: comparison["test"] for comparison in summary["comparisons"]} == {
         "5x2": "5x2 t",
         "time": "corrected t",
         "loo": "bootstrap",
@@ -74,18 +74,16 @@ def test_a_leak_is_named_with_the_score_without_it(customers, noise, rng):
 
 
 @pytest.mark.parametrize("repeats", ["rows", "IDs", "by hand"])
-def test_repeated_customers_do_not_flatter(repeats):
+def test_repeated_customers_do_not_inflate_the_score(repeats):
     customers = make_customers(1500)
     copies = [customers.with_columns(pl.col("income") + (repeats != "rows") * copy) for copy in range(3)]
     table = pl.concat(copies).rename({"customer_id": "who"}) if repeats == "by hand" else pl.concat(copies)
     options = {"rows": {"drop": ["customer_id"]}, "IDs": {}, "by hand": {"group": "who"}}[repeats]
-    facts, once = (
-        evaluate(table, "bought", **QUICK, **options).to_dict(),
-        evaluate(customers, "bought", **QUICK).to_dict(),
-    )
-    assert findings(facts, "repeats")
+    summary = evaluate(table, "bought", **QUICK, **options).to_dict()
+    once = evaluate(customers, "bought", **QUICK).to_dict()
+    assert findings(summary, "repeats")
     for model in "plain", "tuned":
-        assert score(facts, model=model)["mean"] < score(once, model=model)["mean"] + 0.02
+        assert score(summary, model=model)["mean"] < score(once, model=model)["mean"] + 0.02
 
 
 def test_a_few_yes_no_columns_are_not_repeated_customers(rng):
@@ -102,9 +100,9 @@ def test_drift(customers, rng):
 
 
 def test_large_folds_are_sampled_and_say_so(customers, monkeypatch):
-    monkeypatch.setattr(splits, "MOST_SCORED", 50)
-    facts = evaluate(customers, "bought", **QUICK).to_dict()
-    assert findings(facts, "sampled") and facts["results"][0]["rows_scored"] == 200
+    monkeypatch.setattr(splits, "MAX_TEST_ROWS", 50)
+    summary = evaluate(customers, "bought", **QUICK).to_dict()
+    assert findings(summary, "sampled") and summary["results"][0]["rows_scored"] == 200
 
 
 @pytest.mark.parametrize(
@@ -140,17 +138,21 @@ def test_bad_requests_name_their_cause(customers, change, options, cause):
         evaluate(change(customers), "bought", **options)
 
 
+def test_every_option_of_the_tuned_model_is_typed_and_documented():
+    assert get_type_hints(TunedOptions) == get_type_hints(TableOptions)
+    for field in dataclasses.fields(TableOptions):
+        assert f"{field.name} : " in evaluate.__doc__
+
+
 def test_compare_agrees_with_scikit_learn(rng):
     X = rng.normal(size=(60, 3))
-    y, models = (
-        np.where(X[:, 0] + rng.normal(size=60) > 0, "a", "b"),
-        {"linear": LogisticRegression(), "svm": LinearSVC(), "knn": KNeighborsClassifier()},
-    )
-    facts = compare(models, X, y, cv=["kfold", "loo"], folds=5).to_dict()
+    y = np.where(X[:, 0] + rng.normal(size=60) > 0, "a", "b")
+    models = {"linear": LogisticRegression(), "svm": LinearSVC(), "knn": KNeighborsClassifier()}
+    summary = compare(models, X, y, cv=["kfold", "loo"], folds=5).to_dict()
     for name, model in models.items():
         expected = cross_val_score(model, X, y, cv=StratifiedKFold(5, shuffle=True, random_state=0), scoring="roc_auc")
-        assert score(facts, model=name)["values"] == pytest.approx(expected)
-    assert score(facts, "accuracy", "knn", "loo")["mean"] == pytest.approx(
+        assert score(summary, model=name)["values"] == pytest.approx(expected)
+    assert score(summary, "accuracy", "knn", "loo")["mean"] == pytest.approx(
         cross_val_score(models["knn"], X, y, cv=LeaveOneOut()).mean()
     )
     assert "RMSE" in compare({"line": LinearRegression()}, X[:, 1:], X[:, 0]).to_html()

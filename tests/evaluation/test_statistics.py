@@ -4,8 +4,8 @@ from scipy import stats
 from sklearn import metrics
 
 from nearkin.evaluation import statistics
-from nearkin.evaluation.scoring import Predicted, all_scores
-from nearkin.evaluation.splits import SCHEMES, Plan
+from nearkin.evaluation.scoring import Predictions, compute_scores
+from nearkin.evaluation.splits import SCHEMES, CVOptions, make_splits
 from nearkin.voting.targets import make_class_target
 
 
@@ -30,7 +30,8 @@ def test_false_alarm_rate(rng):
     p_values = []
     for _ in range(400):
         y = rng.integers(2, size=200)
-        X, differences = y[:, None] + rng.normal(size=(200, 2)), []
+        X = y[:, None] + rng.normal(size=(200, 2))
+        differences = []
         for _ in range(20):
             test, train = np.split(rng.permutation(200), [40])
             right = (X[test] > X[train].mean(axis=0)) == y[test, None]
@@ -44,24 +45,26 @@ def test_false_alarm_rate(rng):
 
 @pytest.mark.parametrize("classes", [2, 4])
 def test_scores_are_scikit_learns(classes, rng):
-    truth, shares = rng.integers(classes, size=300), rng.multinomial(5, np.ones(classes) / classes, size=300) / 5
-    decided, binary = shares.argmax(axis=1), classes == 2
-    ours = all_scores(make_class_target("y", truth, np.arange(classes)), truth, Predicted(decided, shares, shares))
-    ranked = (truth, shares[:, 1]) if binary else (np.eye(classes)[truth], shares)
-    expected = {name: getattr(metrics, f"{name}_score")(truth, decided) for name in ("accuracy", "balanced_accuracy")}
+    y_true = rng.integers(classes, size=300)
+    shares = rng.multinomial(5, np.ones(classes) / classes, size=300) / 5
+    y_pred = shares.argmax(axis=1)
+    binary = classes == 2
+    target = make_class_target("y", y_true, np.arange(classes))
+    ours = compute_scores(target, y_true, Predictions(y_pred, shares, shares))
+    ranked = (y_true, shares[:, 1]) if binary else (np.eye(classes)[y_true], shares)
+    expected = {name: getattr(metrics, f"{name}_score")(y_true, y_pred) for name in ("accuracy", "balanced_accuracy")}
     expected |= {name: getattr(metrics, f"{name}_score")(*ranked) for name in ("roc_auc", "average_precision")}
     for name in "precision", "recall", "f1":
-        expected[name] = getattr(metrics, f"{name}_score")(truth, decided, average="binary" if binary else "macro")
+        expected[name] = getattr(metrics, f"{name}_score")(y_true, y_pred, average="binary" if binary else "macro")
     assert {name: ours[name] for name in expected} == pytest.approx(expected)
-    assert ours["log_loss"] == pytest.approx(metrics.log_loss(truth, shares))
+    assert ours["log_loss"] == pytest.approx(metrics.log_loss(y_true, shares))
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_groups_never_cross_a_split(scheme, rng):
-    groups, target = (
-        np.unique(rng.integers(300, size=500), return_inverse=True)[1],
-        make_class_target("y", rng.integers(2, size=500), np.arange(2)),
-    )
-    for split in Plan.of(scheme, 5, 2, 0).splits(scheme, target, groups):
+    _, groups = np.unique(rng.integers(300, size=500), return_inverse=True)
+    target = make_class_target("y", rng.integers(2, size=500), np.arange(2))
+    options = CVOptions.validated(scheme, folds=5, repeats=2, seed=0)
+    for split in make_splits(scheme, options, target, groups):
         assert len(split.test) and not set(groups[split.train]) & set(groups[split.test])
         assert scheme != "time" or split.train.max() < split.test.min()

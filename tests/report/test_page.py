@@ -46,7 +46,8 @@ def test_a_browser_draws_the_charts_without_a_request(result, tmp_path):
     (tmp_path / "probe.html").write_text(probe)
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
     flags += f" disable-sync allow-file-access-from-files dump-dom user-data-dir={tmp_path / 'profile'}"
-    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags += " no-sandbox"
     command = ["chromium", *(f"--{flag}" for flag in flags.split()), (tmp_path / "probe.html").as_uri()]
     page = subprocess.run(command, capture_output=True, text=True, timeout=90).stdout
     charts, requests, width = json.loads(re.findall("<title>(.*?)</title>", page)[0])

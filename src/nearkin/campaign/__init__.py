@@ -1,1 +1,1 @@
-"""Lift, profit and contact lists."""
+"""Whom to contact: scoring prospects, cutting a ranked list, and the lift and profit of a ranking."""

@@ -1,111 +1,129 @@
-"""Comparative cross-validation of any scikit-learn estimators."""
+"""`compare`: cross-validating any scikit-learn estimators against each other."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping, Sized
+from typing import cast
 
-import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.base import clone, is_classifier
-from sklearn.utils import _safe_indexing  # documented, despite its name
+from sklearn.base import BaseEstimator, is_classifier
 
-from nearkin.campaign.ranking import Economics
-from nearkin.evaluation.cross_validation import Baseline, Fitted, Scheme, run_split
+from nearkin.campaign.economics import Economics
+from nearkin.evaluation.candidates import Baseline, CandidateModel
+from nearkin.evaluation.cross_validation import CrossValidator
+from nearkin.evaluation.estimator_candidate import EstimatorCandidate
+from nearkin.evaluation.parameter_docs import CV_DOCS
 from nearkin.evaluation.result import Evaluation
-from nearkin.evaluation.scoring import Predicted
-from nearkin.evaluation.splits import Plan
+from nearkin.evaluation.runners import SerialRunner
+from nearkin.evaluation.splits import CVOptions, make_splits
+from nearkin.evaluation.summary import RunDetails, summarize
+from nearkin.report.schema import BASELINE, SchemeName
+from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError, require
-from nearkin.runtime.progress import start_task
+from nearkin.runtime.types import MatrixLike, SparseMatrix
 from nearkin.tables.groups import validated_groups
-from nearkin.tables.raw import as_series
+from nearkin.tables.raw import ColumnLike, as_series
 from nearkin.tabular.target import class_target
-from nearkin.voting.targets import RegressionTarget, Target
+from nearkin.voting.targets import Label, RegressionTarget, Target, Task
 
 
-@dataclass(frozen=True)
-class Contestant:
-    estimator: Any
-    X: Any
-    target: Target
-    groups: np.ndarray | None
-
-    def _predictor(self, train: np.ndarray) -> Any:
-        model, classes = (
-            clone(self.estimator).fit(_safe_indexing(self.X, train), self.target.take(train).labels()),
-            self.target.classes,
-        )
-
-        def predict(rows: np.ndarray) -> Predicted:
-            X = _safe_indexing(self.X, rows)
-            if classes is None:
-                return Predicted(np.ravel(model.predict(X)))
-            decided, known = np.searchsorted(classes, model.predict(X)), np.searchsorted(classes, model.classes_)
-            if hasattr(model, "predict_proba"):
-                probabilities = np.zeros((len(rows), len(classes)))
-                probabilities[:, known] = model.predict_proba(X)
-                return Predicted(decided, probabilities, probabilities)
-            if not hasattr(model, "decision_function"):
-                return Predicted(decided)
-            ranking, margins = np.full((len(rows), len(classes)), -1e300), model.decision_function(X)
-            ranking[:, known] = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
-            return Predicted(decided, ranking)
-
-        return predict
-
-    def _leave_one_out(self, rows: np.ndarray) -> Predicted:
-        units = np.arange(len(self.target.values)) if self.groups is None else self.groups
-        return Predicted.joined([self._predictor(np.flatnonzero(units != units[row]))(np.array([row])) for row in rows])
-
-    def __call__(self, train: np.ndarray) -> Fitted:
-        return Fitted(self._predictor(train), self._leave_one_out)
-
-
+@shared_docs(CV_DOCS)
 def compare(
-    estimators: Mapping[str, Any],
-    X: Any,
-    y: Any,
+    estimators: Mapping[str, BaseEstimator],
+    X: MatrixLike,
+    y: ColumnLike,
     *,
-    cv: str | Iterable[str] | None = None,
+    cv: SchemeName | Iterable[SchemeName] | None = None,
     folds: int = 10,
     repeats: int = 1,
-    groups: Any = None,
-    positive: Any = None,
+    groups: ColumnLike | None = None,
+    positive: Label | None = None,
     cost: float | None = None,
     gain: float | None = None,
     seed: int = 0,
 ) -> Evaluation:
     """Cross-validate named estimators beside a no-skill baseline on the same splits, and test their differences.
 
-    Options are as in `evaluate`. Rows with equal `groups` stay on one side; "time" takes the rows in their order.
+    The verdict and the charts are about the estimator that scores best. Unlike `evaluate`, it does not look for leaks,
+    drift or repeated customers.
+
+    Parameters
+    ----------
+    estimators : dict
+        From a name to a scikit-learn estimator or pipeline: all classifiers, or all regressors. Each is cloned for
+        each split, and under "loo" for each row. AUC and lift need `predict_proba` or `decision_function`; log loss
+        and profit need `predict_proba`.
+    X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+        The rows, in any form that the estimators take. The scheme "time" takes them in their order.
+    y : array-like of shape (n_samples,)
+        The class or amount of each row. None may be missing.
+    {cv}
+    {folds}
+    {repeats}
+    groups : array-like of shape (n_samples,), default=None
+        A label for each row, such as its customer. Rows with equal labels stay on one side of every split.
+    {positive}
+    {cost}
+    {gain}
+    {seed}
+
+    Returns
+    -------
+    {result}
+
+    See Also
+    --------
+    evaluate : The same report for k-NN on a raw table.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from nearkin import KNeighborsClassifier, compare
+    >>> X, y = load_iris(return_X_y=True)
+    >>> models = {"5-NN": KNeighborsClassifier(5), "90-NN": KNeighborsClassifier(90)}
+    >>> summary = compare(models, X, y, cv="kfold", folds=3).to_dict()
+    >>> summary["featured"], summary["headline_score"]
+    ('5-NN', 'accuracy')
     """
-    require(
-        isinstance(estimators, Mapping) and set(estimators) - {"baseline"},
-        "estimators",
-        "a dict from name to estimator",
-        estimators,
-    )
-    plan, economics, y = Plan.of(cv, folds, repeats, seed), Economics.given(cost, gain), as_series(y)
-    kinds = {is_classifier(estimator) for estimator in estimators.values()}
-    if len(kinds) > 1:
+    has_estimators = isinstance(estimators, Mapping) and any(name != BASELINE for name in estimators)
+    require(has_estimators, "estimators", "a dict from name to estimator", estimators)
+    options = CVOptions.validated(cv, folds, repeats, seed)
+    economics = Economics.from_options(cost, gain)
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(cast(Sized, X))
+    target = _validated_target(as_series(y), n_rows, _common_task(estimators.values()), positive)
+    group_of_row = validated_groups(groups, n_rows)
+    if sparse.issparse(X):
+        X = cast(SparseMatrix, X).tocsr()  # not every sparse format can be indexed by row
+
+    candidates: dict[str, CandidateModel] = {BASELINE: Baseline(target)}
+    for name, estimator in estimators.items():
+        candidates[str(name)] = EstimatorCandidate(estimator, X, target, group_of_row)
+    validator = CrossValidator(candidates, target, group_of_row, options.seed, SerialRunner())
+    cv_results = [
+        validator.run(scheme, make_splits(scheme, options, target, group_of_row)) for scheme in options.schemes
+    ]
+    return Evaluation(summarize(cv_results, RunDetails(seed=seed, columns={}), economics))
+
+
+def _common_task(estimators: Iterable[BaseEstimator]) -> Task:
+    are_classifiers = [is_classifier(estimator) for estimator in estimators]
+    if all(are_classifiers):
+        return "classification"
+    if any(are_classifiers):
         raise InputError("Classifiers and regressors cannot be compared. Pass estimators of one kind.")
+    return "regression"
+
+
+def _validated_target(y: pl.Series, n_rows: int, task: Task, positive: Label | None) -> Target:
     y = y.alias(y.name or "y")
-    if len(y) != (X.shape[0] if hasattr(X, "shape") else len(X)):
+    if len(y) != n_rows:
         raise InputError("X and y have different numbers of rows.")
     if y.null_count() or (y.dtype.is_float() and not y.is_finite().all()):
         raise InputError("y has missing values (NaN). Drop those rows.")
-    target = class_target(y, positive)[0] if kinds.pop() else RegressionTarget(y.name, y.cast(pl.Float64).to_numpy())
+    target: Target
+    if task == "classification":
+        target, _ = class_target(y, positive)
+    else:
+        target = RegressionTarget(y.name, y.cast(pl.Float64).to_numpy())
     if y.n_unique() < 2:
         raise InputError(f"y has a single class, {y[0]!r}. Add rows with another outcome.")
-    groups, X = validated_groups(groups, len(y)), X.tocsr() if sparse.issparse(X) else X
-    contestants: dict[str, Any] = {"baseline": Baseline(target)}
-    contestants |= {str(name): Contestant(estimator, X, target, groups) for name, estimator in estimators.items()}
-    schemes = []
-    for name in plan.schemes:
-        splits, outcomes = plan.splits(name, target, groups), []
-        advance = start_task(f"Cross-validating: {name}", len(splits))
-        for split in splits:
-            outcomes.append(run_split(contestants, target, split, one_out=name == "loo"))
-            advance(1)
-        schemes.append(Scheme(name, target, splits, outcomes, groups, plan.seed))
-    return Evaluation(schemes, {"seed": seed, "columns": {}}, economics)
+    return target

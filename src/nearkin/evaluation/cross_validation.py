@@ -1,184 +1,148 @@
-"""Running contestants on the same splits, and summing up their scores and differences."""
+"""Fitting and scoring candidate models on the same splits."""
 
-import itertools
+import functools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.evaluation import statistics
-from nearkin.evaluation.scoring import RANGES, Predicted, all_scores, hit_score
+from nearkin.evaluation.candidates import CandidateModel, Tuning
+from nearkin.evaluation.runners import SplitRunner
+from nearkin.evaluation.scoring import Predictions, Scores, compute_scores, default_score
 from nearkin.evaluation.splits import Split
-from nearkin.voting.rule import winners
+from nearkin.report.schema import SchemeName, ScoreName
+from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.voting.targets import Target
 
-FITTED_ROWS = 1000  # a sample of the training rows is scored too, to show how much it flatters
-RESAMPLES = 200
-MOST_CONFUSED_CLASSES = 100
+MAX_TRAIN_ROWS_SCORED = 1000
+N_BOOTSTRAP_SAMPLES = 200
 
 
-class Fitted(NamedTuple):
-    predict: Callable[[np.ndarray], Predicted]
-    leave_one_out: Callable[[np.ndarray], Predicted] | None = None  # for held-out rows, each from all the other rows
-    facts: Any = None
+class SplitResult(NamedTuple):
+    """How one model did on one split."""
 
-
-@dataclass(frozen=True)
-class Baseline:
-    """The class shares, or the mean."""
-
-    target: Target
-
-    def __call__(self, train: np.ndarray) -> Fitted:
-        # Shares without the held-out row would rank the rows exactly backwards, so leave-one-out gets one constant.
-        return Fitted(self._constant(self.target.values[train]), self._constant(self.target.values))
-
-    def _constant(self, values: np.ndarray) -> Callable[[np.ndarray], Predicted]:
-        classes = self.target.classes
-        constant = (
-            np.array([values.mean()]) if classes is None else np.bincount(values, minlength=len(classes)) / len(values)
-        )
-        return lambda rows: from_values(self.target, np.tile(constant, (len(rows), 1)))
-
-
-def from_values(target: Target, values: np.ndarray) -> Predicted:
-    return Predicted(values[:, 0]) if target.classes is None else Predicted(winners(values), values, values)
-
-
-class Outcome(NamedTuple):
-    predicted: Predicted
-    scores: dict[str, float]
+    predictions: Predictions  # for the test rows
+    test_scores: Scores  # empty under leave-one-out, which scores the rows of all splits together
+    train_score: float  # accuracy or R² on a sample of the training rows, to show how far the model overfits
     fit_seconds: float
     predict_seconds: float
-    on_fitted_rows: float
-    facts: Any
+    tuning: Tuning | None
 
 
-Contestant = Callable[[np.ndarray], Fitted]
+def fit_and_score(
+    candidates: Mapping[str, CandidateModel], target: Target, split: Split, leave_one_out: bool = False
+) -> dict[str, SplitResult]:
+    """Fit each candidate on the split's training rows, and score it on the test rows."""
+    train = split.train
+    train_sample = _stratified_sample(train, target)
+    results = {}
+    for name, candidate in candidates.items():
+        started = time.perf_counter()
+        model = candidate.fit(train)
+        fitted = time.perf_counter()
+        predictions = model.predict_leave_one_out(split.test) if leave_one_out else model.predict(split.test)
+        predicted = time.perf_counter()
+        results[name] = SplitResult(
+            predictions=predictions,
+            test_scores={} if leave_one_out else compute_scores(target, target.values[split.test], predictions),
+            train_score=default_score(target, target.values[train_sample], model.predict(train_sample).y_pred),
+            fit_seconds=fitted - started,
+            predict_seconds=predicted - fitted,
+            tuning=model.tuning,
+        )
+    return results
 
 
-def run_split(
-    contestants: dict[str, Contestant], target: Target, split: Split, one_out: bool = False
-) -> dict[str, Outcome]:
-    train, outcomes = split.train, {}
-    step = 1 + len(train) // FITTED_ROWS
-    seen = train[np.argsort(target.values[train], kind="stable")[step // 2 :: step]]
-    for name, contestant in contestants.items():
-        began = time.perf_counter()
-        fitted = contestant(train)
-        learned = time.perf_counter()
-        predicted = (fitted.leave_one_out if one_out and fitted.leave_one_out else fitted.predict)(split.test)
-        seconds = learned - began, time.perf_counter() - learned
-        flattered = hit_score(target, target.values[seen], fitted.predict(seen).decided)
-        scores = {} if one_out else all_scores(target, target.values[split.test], predicted)
-        outcomes[name] = Outcome(predicted, scores, *seconds, flattered, fitted.facts)
-    return outcomes
+def _stratified_sample(rows: IntArray, target: Target) -> IntArray:
+    """Up to `MAX_TRAIN_ROWS_SCORED` of the rows, evenly spaced in order of their target values."""
+    step = 1 + len(rows) // MAX_TRAIN_ROWS_SCORED
+    order = np.argsort(target.values[rows], kind="stable")
+    return rows[order[step // 2 :: step]]
+
+
+class ScoreEstimate(NamedTuple):
+    """One score of one model, and how it varies. Two models' `samples` are paired, being from the same rows."""
+
+    value: float  # the mean over the splits; under leave-one-out, the score of all rows together
+    samples: FloatArray  # the score on each split; under leave-one-out, on each bootstrap sample of the rows
 
 
 @dataclass(frozen=True)
-class Scheme:
-    """What each contestant did on each split of one scheme."""
+class CVResult:
+    """How each model did on each split of one scheme."""
 
-    name: str
+    scheme: SchemeName
     target: Target
-    splits: list[Split]
-    outcomes: list[dict[str, Outcome]]
-    groups: np.ndarray | None
+    groups: IntArray | None
     seed: int
+    splits: list[Split]
+    split_results: dict[str, list[SplitResult]]  # by model
 
-    def pooled(self, model: str) -> tuple[np.ndarray, Predicted]:
-        """The rows that were held out, each once, and their predictions."""
-        rows, firsts = np.unique(np.concatenate([split.test for split in self.splits]), return_index=True)
-        return rows, Predicted.joined([own[model].predicted for own in self.outcomes]).take(firsts)
+    @functools.cached_property
+    def test_to_train_ratio(self) -> float:
+        return sum(len(split.test) for split in self.splits) / sum(split.n_train for split in self.splits)
 
-    def _resamples(self, rows: np.ndarray) -> Iterable[np.ndarray]:
-        """Bootstrap samples of positions in `rows`, by whole groups. Every call gives the same ones."""
-        units = np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)[1]
-        rng, count = np.random.default_rng(self.seed), units.max() + 1
-        for _ in range(RESAMPLES):
-            yield np.arange(len(rows)).repeat(np.bincount(rng.integers(count, size=count), minlength=count)[units])
+    @functools.cached_property
+    def _tested(self) -> tuple[IntArray, IntArray]:
+        """The rows that were tested, each once, and where each first comes among the test sets laid end to end."""
+        return np.unique(np.concatenate([split.test for split in self.splits]), return_index=True)
 
-    def _scores(self, model: str) -> tuple[dict[str, float], dict[str, np.ndarray]]:
-        """Each score, and its values on the splits or, for leave-one-out, on bootstrap samples."""
-        whole, samples = None, [own[model].scores for own in self.outcomes]
-        if self.name == "loo":
-            rows, predicted = self.pooled(model)
-            truth = self.target.values[rows]
-            whole = all_scores(self.target, truth, predicted)
-            samples = [all_scores(self.target, truth[drawn], predicted.take(drawn)) for drawn in self._resamples(rows)]
-        values = {name: np.array([sample[name] for sample in samples]) for name in samples[0]}
-        return whole or {
-            name: own[~np.isnan(own)].mean() if np.isfinite(own).any() else np.nan for name, own in values.items()
-        }, values
+    def out_of_fold(self, model: str) -> tuple[np.ndarray, Predictions]:
+        """The true value of each row that was tested, and the first prediction of it, like `cross_val_predict`."""
+        rows, first_positions = self._tested
+        predictions = Predictions.concatenate([result.predictions for result in self.split_results[model]])
+        return self.target.values[rows], predictions.take(first_positions)
 
-    def summary(self) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-        """The results of each model, and the comparison of each with those before it."""
-        scored = {model: self._scores(model) for model in self.outcomes[0]}
-        training_rows = sum(int(np.bitwise_count(split.training_bits).sum()) for split in self.splits)
-        ratio = sum(len(split.test) for split in self.splits) / training_rows
-        results = [self._result(model, *scores, ratio) for model, scores in scored.items()]
-        comparisons = []
-        for b, a in itertools.combinations(scored, 2):
-            for score in (name for name in scored[a][0] if name in scored[b][0]):
-                difference = scored[a][0][score] - scored[b][0][score]
-                test, p_value = self._test(a, b, score, difference, scored[a][1][score] - scored[b][1][score], ratio)
-                facts = {"a": a, "b": b, "scheme": self.name, "score": score, "difference": difference}
-                comparisons.append(facts | {"p_value": p_value, "test": test})
-        return results, comparisons
+    @functools.cached_property
+    def estimates(self) -> dict[str, dict[ScoreName, ScoreEstimate]]:
+        """Each score of each model."""
+        estimate = self._estimate_by_bootstrap if self.scheme == "loo" else self._estimate_from_splits
+        return {model: estimate(model) for model in self.split_results}
 
-    def _test(
-        self, a: str, b: str, score: str, difference: float, differences: np.ndarray, ratio: float
-    ) -> tuple[str, float]:
-        known = differences[~np.isnan(differences)]
-        if len(known) < 2:
-            return "none", np.nan
-        if self.name == "5x2" and len(known) == 10:
-            return "5x2 t", statistics.five_by_two_test(known)
-        if self.name != "loo":
-            return "corrected t", statistics.corrected_t_test(known, ratio)
-        if score == "accuracy" and self.groups is None:
-            right = [predicted.decided == self.target.values[rows] for rows, predicted in map(self.pooled, (a, b))]
-            return "McNemar", statistics.mcnemar_test(*right)
-        return "bootstrap", statistics.bootstrap_test(difference, known)
+    def _estimate_from_splits(self, model: str) -> dict[ScoreName, ScoreEstimate]:
+        by_name = _by_score_name([result.test_scores for result in self.split_results[model]])
+        return {name: ScoreEstimate(_mean_of_defined(samples), samples) for name, samples in by_name.items()}
 
-    def _result(
-        self, model: str, means: dict[str, float], values: dict[str, np.ndarray], ratio: float
-    ) -> dict[str, Any]:
-        outcomes, scores, classes = [own[model] for own in self.outcomes], {}, self.target.classes
-        for name, own in values.items():
-            known, spread, interval = own[~np.isnan(own)], np.nan, np.full(2, np.nan)
-            if len(known) > 1:
-                tails = [(1 - statistics.LEVEL) / 2, (1 + statistics.LEVEL) / 2]
-                interval = (
-                    np.quantile(known, tails)
-                    if self.name == "loo"
-                    else np.array(statistics.corrected_interval(known, ratio))
-                )
-                spread = known.std(ddof=1)
-            low, high = interval.clip(*RANGES.get(name, (0, 1)))
-            scores[name] = {
-                "mean": means[name],
-                "sd": spread,
-                "low": min(low, means[name]),
-                "high": max(high, means[name]),
-            }
-            scores[name] |= {} if self.name == "loo" else {"values": own}
-        rows, predicted = self.pooled(model)
-        result = {
-            "model": model,
-            "scheme": self.name,
-            "splits": len(rows) if self.name == "loo" else len(self.splits),
-            "rows_scored": len(rows),
-            "fit_seconds": np.median([own.fit_seconds for own in outcomes]),  # the first may include compiling
-            "predict_seconds": np.median([own.predict_seconds for own in outcomes]),
-            "scores": scores,
-            "on_fitted_rows": {
-                "r2" if classes is None else "accuracy": np.mean([own.on_fitted_rows for own in outcomes])
-            },
-        }
-        if classes is not None and len(classes) <= MOST_CONFUSED_CLASSES:
-            cells = self.target.values[rows] * len(classes) + predicted.decided
-            result["confusion"] = np.bincount(cells, minlength=len(classes) ** 2).reshape(len(classes), -1)
-        return result
+    def _estimate_by_bootstrap(self, model: str) -> dict[ScoreName, ScoreEstimate]:
+        y_true, predictions = self.out_of_fold(model)
+        overall = compute_scores(self.target, y_true, predictions)
+        resampled = [compute_scores(self.target, y_true[drawn], predictions.take(drawn)) for drawn in self._bootstrap()]
+        return {name: ScoreEstimate(overall[name], samples) for name, samples in _by_score_name(resampled).items()}
+
+    def _bootstrap(self) -> Iterator[IntArray]:
+        """Bootstrap samples of positions in `out_of_fold`, drawn by whole groups. Every call gives the same ones."""
+        rows, _ = self._tested
+        _, groups = np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)
+        n_groups = groups.max() + 1
+        rng = np.random.default_rng(self.seed)
+        for _ in range(N_BOOTSTRAP_SAMPLES):
+            times_drawn = np.bincount(rng.integers(n_groups, size=n_groups), minlength=n_groups)
+            yield np.arange(len(rows)).repeat(times_drawn[groups])
+
+
+def _by_score_name(samples: list[Scores]) -> dict[ScoreName, FloatArray]:
+    return {name: np.array([scores[name] for scores in samples]) for name in samples[0]}
+
+
+def _mean_of_defined(samples: FloatArray) -> float:
+    return samples[~np.isnan(samples)].mean() if np.isfinite(samples).any() else np.nan
+
+
+@dataclass(frozen=True)
+class CrossValidator:
+    """Named candidate models of one target, and where to run them."""
+
+    candidates: Mapping[str, CandidateModel]
+    target: Target
+    groups: IntArray | None
+    seed: int
+    runner: SplitRunner
+
+    def run(self, scheme: SchemeName, splits: list[Split]) -> CVResult:
+        """Fit and score every candidate on every split of a scheme."""
+        work = functools.partial(fit_and_score, self.candidates, self.target, leave_one_out=scheme == "loo")
+        by_split = self.runner.map(work, splits, f"Cross-validating: {scheme}")
+        by_model = {model: [results[model] for results in by_split] for model in self.candidates}
+        return CVResult(scheme, self.target, self.groups, self.seed, splits, by_model)

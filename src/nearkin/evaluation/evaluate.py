@@ -1,156 +1,206 @@
-"""Comparative cross-validation of k-NN on a raw table."""
+"""`evaluate`: cross-validating k-NN on a raw table, and checking whether the scores can be trusted."""
 
-import functools
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TypedDict, Unpack
 
-import numpy as np
-
-from nearkin.campaign.ranking import Economics
-from nearkin.evaluation import guards
-from nearkin.evaluation.cross_validation import Baseline, Fitted, Scheme, from_values, run_split
+from nearkin.campaign.economics import Economics
+from nearkin.estimators.table_docs import TABLE_DOCS
+from nearkin.evaluation.candidates import Baseline, CandidateModel
+from nearkin.evaluation.cross_validation import CrossValidator
+from nearkin.evaluation.guards.ablation import Ablation
+from nearkin.evaluation.guards.drift import find_drift
+from nearkin.evaluation.guards.leaks import find_leaks
+from nearkin.evaluation.guards.repeats import group_repeated_customers
+from nearkin.evaluation.model_summary import summarize_tuning
+from nearkin.evaluation.parameter_docs import CV_DOCS
 from nearkin.evaluation.result import Evaluation
-from nearkin.evaluation.scoring import Predicted
-from nearkin.evaluation.splits import Plan, Split
-from nearkin.runtime.dask import map_on_cluster
+from nearkin.evaluation.runners import runner_for
+from nearkin.evaluation.splits import CVOptions, make_splits
+from nearkin.evaluation.summary import RunDetails, summarize
+from nearkin.evaluation.table_candidate import PLAIN, TUNED, TableCandidate, textbook_options
+from nearkin.report.schema import BASELINE, SchemeName
+from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError, require_count
-from nearkin.runtime.progress import start_task as progress
-from nearkin.runtime.threads import parallel_map, serial_blas
-from nearkin.tables.groups import group_numbers
-from nearkin.tables.raw import ReadOptions
-from nearkin.tables.table import Table
-from nearkin.tabular.dataset import left_out_findings, read_dataset
-from nearkin.tabular.fit import TableOptions, fit_table_model
-from nearkin.tabular.model import TableModel
-from nearkin.voting.targets import Target
-
-PLAIN = TableOptions(weights="uniform", smoothing=0.0, scaling="standard", learn=False, score_coordinate=False)
-SIDE_BY_SIDE_CELLS = 10_000_000  # above this, splits take turns and share the cores, to save memory
+from nearkin.runtime.types import FilePath
+from nearkin.tables.raw import ColumnKind, DateOrder, DecimalMark, ReadOptions, TableLike
+from nearkin.tables.read import READ_OPTION_DOCS
+from nearkin.tabular.dataset import Dataset, left_out_findings, read_dataset
+from nearkin.tabular.encoders import Scaling
+from nearkin.tabular.fit import TableOptions
+from nearkin.voting.rule import Weighting
+from nearkin.voting.targets import BinaryTarget, Label, Task
 
 
-@dataclass(frozen=True)
-class TableContestant:
-    table: Table
-    target: Target
-    groups: np.ndarray | None
-    options: TableOptions
+class TunedOptions(TypedDict, total=False):
+    """The keywords that `evaluate` passes to the tuned model: the fields of `TableOptions`."""
 
-    def __call__(self, train: np.ndarray) -> Fitted:
-        groups = None if self.groups is None else group_numbers(self.groups[train])
-        model = fit_table_model(self.table.take(train), self.target.take(train), self.options, groups)
-        n_jobs = self.options.n_jobs
-
-        def predict(rows: np.ndarray) -> Predicted:
-            return from_values(self.target, model.predict(self.table.take(rows), n_jobs).values)
-
-        def leave_one_out(rows: np.ndarray) -> Predicted:
-            """The distance and k never saw these rows. Each row's neighbours are all the others, these included."""
-            prediction = model.predict_leave_one_out(self.table.take(rows), self.target.values[rows], n_jobs)
-            return from_values(self.target, prediction.values)
-
-        return Fitted(predict, leave_one_out if self.groups is None else None, _model_facts(model))
+    n_neighbors: int | None
+    weights: Weighting | None
+    smoothing: float | None
+    scaling: Scaling
+    learn: bool
+    score_coordinate: bool
+    pca: int | None
+    max_rows: int | None
+    random_state: int
+    n_jobs: int | None
 
 
-def _model_facts(model: TableModel) -> dict[str, Any]:
-    curve = dict(zip(model.validation.ks.tolist(), model.validation.scores.tolist(), strict=True))
-    return {"k": model.params.k, "kernel": model.params.kernel, "shares": model.column_shares, "curve": curve}
-
-
-def _tuned_facts(scheme: Scheme) -> dict[str, Any]:
-    """What the folds chose, and the mean of what they learned."""
-    folds, target = [own["tuned"].facts for own in scheme.outcomes], scheme.target
-    shares = {name: np.mean([fold["shares"][name] for fold in folds]) for name in folds[0]["shares"]}
-    ks = [k for k in folds[0]["curve"] if all(k in fold["curve"] for fold in folds)]
-    return {
-        "chosen": {
-            "k": [fold["k"] for fold in folds],
-            "kernel": Counter(fold["kernel"] for fold in folds).most_common(1)[0][0],
-        },
-        "column_shares": dict(sorted(shares.items(), key=lambda item: -item[1])),
-        "k_curve": {
-            "score": target.headline,
-            "k": ks,
-            "mean": [np.mean([fold["curve"][k] for fold in folds]) for k in ks],
-        },
-    }
-
-
+@shared_docs(TABLE_DOCS, READ_OPTION_DOCS, CV_DOCS)
 def evaluate(
-    table: Any,
+    table: FilePath | TableLike,
     target: str,
     *,
     drop: Iterable[str] = (),
-    task: str | None = None,
-    positive: Any = None,
+    task: Task | None = None,
+    positive: Label | None = None,
     group: str | None = None,
     time: str | None = None,
-    cv: str | Iterable[str] | None = None,
+    cv: SchemeName | Iterable[SchemeName] | None = None,
     folds: int = 10,
     repeats: int = 1,
     k: int = 5,
     cost: float | None = None,
     gain: float | None = None,
     seed: int = 0,
-    types: Mapping[str, str] | None = None,
+    types: Mapping[str, ColumnKind] | None = None,
     encoding: str = "utf-8",
-    decimal: str | None = None,
-    date_order: str | None = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
     sheet: str | None = None,
     scheduler: str | None = None,
-    **tuned: Any,
+    **tuned: Unpack[TunedOptions],
 ) -> Evaluation:
     """Cross-validate a no-skill baseline, textbook k-NN and tuned k-NN on the same splits of a file or frame.
 
-    `cv` is any of "kfold", "subsample", "loo", "5x2" and "time"; by default the first two. `k` is the textbook
-    model's. `group` and `time` name columns. `cost` and `gain` add the profit curve. Reading options are those of
-    `read_table`. `scheduler` is the address of a Dask scheduler to run the splits on. Other keywords go to the tuned
-    model: see `TableClassifier`.
+    "baseline" ignores the columns. "plain" is an equal vote of the `k` nearest rows by standardised columns. "tuned"
+    is the model that `TableClassifier` or `TableRegressor` would fit. All that they learn, they learn inside each
+    training fold. Repeated customers stay on one side of every split, and leaks and drift are reported as findings.
+
+    Parameters
+    ----------
+    table : str, path-like, pandas or polars frame, or dict of columns
+        The rows, with their outcomes. A file is read as by `read_table`.
+    target : str
+        The column to predict. Rows where it is blank are left out.
+    drop : list of str, default=()
+        Columns not to learn from, such as those known only after the outcome.
+    task : {"classification", "regression"}, default=None
+        None means regression for a numeric target with over 10 distinct values.
+    {positive}
+    group : str, default=None
+        A column, such as the customer, whose equal values keep rows on one side of every split. By default, rows that
+        share an ID or are equal in every feature are kept together.
+    time : str, default=None
+        A column of dates or numbers that orders the rows in time. It adds "time" to the default `cv`. Without it, the
+        order of the rows stands for time.
+    {cv}
+    {folds}
+    {repeats}
+    k : int, default=5
+        Number of neighbours of the plain model. `n_neighbors` is the tuned model's.
+    {cost}
+    {gain}
+    {seed}
+    {types}
+    {encoding}
+    {decimal}
+    {date_order}
+    {sheet}
+    scheduler : str, default=None
+        Address of a Dask scheduler to run the splits on. None runs them on this machine.
+    **tuned
+        Parameters of the tuned model, as listed below.
+
+    Returns
+    -------
+    {result}
+
+    Other Parameters
+    ----------------
+    {n_neighbors}
+    {weights}
+    {smoothing}
+    {scaling}
+    {learn}
+    {score_coordinate}
+    {pca}
+    max_rows : int, default=None
+        Keep only this many rows of each training fold, each weighted by how many it stands for.
+    random_state : int, default=seed
+        Seed of the tuned model alone.
+    {n_jobs}
+
+    Raises
+    ------
+    ValueError
+        If the table cannot be read or split as asked. The message names the cause and the remedy.
+
+    See Also
+    --------
+    compare : The same report for any scikit-learn estimators.
+
+    Examples
+    --------
+    >>> from nearkin import evaluate
+    >>> ages = [20 + 7 * i % 60 for i in range(60)]
+    >>> customers = {"age": ages, "bought": ["yes" if age > 55 else "no" for age in ages]}
+    >>> summary = evaluate(customers, "bought", cv="kfold", folds=3).to_dict()
+    >>> [(result["model"], round(result["scores"]["roc_auc"]["mean"], 1)) for result in summary["results"]]
+    [('baseline', 0.5), ('plain', 1.0), ('tuned', 1.0)]
     """
-    plan, economics = Plan.of(cv, folds, repeats, seed, time is not None), Economics.given(cost, gain)
+    cv_options = CVOptions.validated(cv, folds, repeats, seed, has_times=time is not None)
+    economics = Economics.from_options(cost, gain)
     require_count("k", k)
-    data = read_dataset(
-        table, target, ReadOptions(encoding, decimal, date_order, sheet, types or {}), drop, task, positive, group, time
-    )
-    if economics and data.target.positive is None:
+    read_options = ReadOptions(encoding, decimal, date_order, sheet, types or {})
+    data = read_dataset(table, target, read_options, drop, task, positive, group, time)
+    if economics is not None and not isinstance(data.target, BinaryTarget):
         raise InputError("--cost and --gain need a target with two classes, such as yes and no. Leave them out.")
-    groups, findings = guards.repeated_customers(data, folds)
-    splits = {name: plan.splits(name, data.target, groups, data.times) for name in plan.schemes}
-    n_jobs, options = tuned.get("n_jobs"), TableOptions(**{"random_state": plan.seed} | tuned)
-    contestant = TableContestant(data.table, data.target, groups, options)
-    plain = replace(contestant, options=replace(PLAIN, n_neighbors=k, n_jobs=n_jobs))
-    contestants: dict[str, Any] = {"baseline": Baseline(data.target), "plain": plain, "tuned": contestant}
+    tuned.setdefault("random_state", cv_options.seed)
+    return _evaluate_dataset(data, cv_options, TableOptions(**tuned), k, economics, scheduler, seed)
 
-    def run_all(work: Callable, jobs: list, description: str) -> list:
-        advance = progress(description, len(jobs))
-        if scheduler is not None:
-            return map_on_cluster(work, jobs, scheduler, advance)
-        small = data.table.rows * len(data.table.columns) < SIDE_BY_SIDE_CELLS
 
-        def counted(job: Any) -> Any:
-            outcome = work(job)
-            advance(1)
-            return outcome
+def _evaluate_dataset(
+    data: Dataset,
+    cv_options: CVOptions,
+    tuned_options: TableOptions,
+    plain_k: int,
+    economics: Economics | None,
+    scheduler: str | None,
+    seed: int,
+) -> Evaluation:
+    """Cross-validate the three models and run the guards. `seed` is as the user gave it, for the report to state."""
+    groups, repeat_findings = group_repeated_customers(data, cv_options.n_folds)
+    # Every scheme is split first, so that one that the rows do not allow is refused before any fitting.
+    splits = {scheme: make_splits(scheme, cv_options, data.target, groups, data.times) for scheme in cv_options.schemes}
 
-        with serial_blas:
-            return parallel_map(counted, jobs, n_jobs if small else 1)
+    tuned = TableCandidate(data.table, data.target, groups, tuned_options)
+    plain = replace(tuned, options=textbook_options(plain_k, tuned_options.n_jobs))
+    candidates: dict[str, CandidateModel] = {BASELINE: Baseline(data.target), PLAIN: plain, TUNED: tuned}
+    runner = runner_for(data.table, tuned_options.n_jobs, scheduler)
+    validator = CrossValidator(candidates, data.target, groups, cv_options.seed, runner)
+    cv_results = [validator.run(scheme, scheme_splits) for scheme, scheme_splits in splits.items()]
 
-    def retrial(names: list[str], some: list[Split]) -> list[dict[str, float]]:
-        fewer: dict[str, Any] = {"tuned": replace(contestant, table=data.table.without(*names))}
-        outcomes = run_all(functools.partial(run_split, fewer, data.target), some, "Checking for traps")
-        return [outcome["tuned"].scores for outcome in outcomes]
-
-    schemes = []
-    for name, own in splits.items():
-        work = functools.partial(run_split, contestants, data.target, one_out=name == "loo")
-        schemes.append(
-            Scheme(name, data.target, own, run_all(work, own, f"Cross-validating: {name}"), groups, plan.seed)
-        )
-    findings = guards.leaks(data, schemes[0], retrial) + guards.drift(data, plan, schemes[0], retrial) + findings
-    findings += left_out_findings(data.table, data.rows_without_target)
-    facts = {
-        "columns": {column.name: column.kind for column in data.table.types} | dict.fromkeys(data.dropped, "ignored")
+    first = cv_results[0]
+    ablation = Ablation(tuned, runner)
+    details: RunDetails = {
+        "columns": _column_types(data),
+        "findings": [
+            *find_leaks(data, first, ablation),
+            *find_drift(data, first, ablation),
+            *repeat_findings,
+            *left_out_findings(data.table, data.rows_without_target),
+        ],
+        "seed": seed,
+        "plain_k": plain_k,
+        **summarize_tuning(first, TUNED),
     }
-    facts |= {"findings": findings, "seed": seed, "plain_k": k, **_tuned_facts(schemes[0])}  # type: ignore[dict-item]
-    return Evaluation(schemes, facts, economics, featured="tuned")
+    return Evaluation(summarize(cv_results, details, economics, featured=TUNED))
+
+
+def _column_types(data: Dataset) -> dict[str, ColumnKind]:
+    column_types = {column.name: column.kind for column in data.table.types}
+    for name in data.dropped:
+        column_types[name] = "ignored"
+    return column_types

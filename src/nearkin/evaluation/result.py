@@ -1,106 +1,136 @@
-"""The outcome of `evaluate` or `compare`."""
+"""`Evaluation`, which `evaluate` and `compare` return."""
 
 import copy
 import html
-import math
-import os
-from typing import Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from nearkin.campaign.ranking import Economics, campaign_facts
-from nearkin.evaluation.cross_validation import Scheme
-from nearkin.evaluation.splits import MOST_SCORED
-from nearkin.evaluation.verdict import headline_score, imbalance, verdict
-from nearkin.report.text import as_text
+from nearkin.report.schema import EvaluationSummary
+from nearkin.report.text import render_text
 from nearkin.runtime.files import atomic_write
+from nearkin.runtime.types import FilePath
+
+if TYPE_CHECKING:  # Matplotlib is slow to import, so it waits until a chart is wanted
+    from matplotlib.figure import Figure
 
 
 class Evaluation:
-    """Prints as a table and a verdict, and renders as the full report in a notebook."""
+    """The scores, paired tests, findings and verdict of `evaluate` or `compare`.
 
-    def __init__(
-        self, schemes: list[Scheme], facts: dict[str, Any], economics: Economics | None, featured: str | None = None
-    ) -> None:
-        """`featured` is the model that the verdict and the charts are about; by default the best."""
-        target = schemes[0].target
-        results, comparisons = (
-            [own for part in parts for own in part] for parts in zip(*map(Scheme.summary, schemes), strict=True)
-        )
-        facts = {
-            "task": target.task,
-            "target": target.name,
-            "rows": len(target.values),
-            "positive": target.positive_label,
-        } | facts
-        facts |= {"classes": target.classes, "results": results, "comparisons": comparisons}
-        facts["findings"] = facts.get("findings", []) + imbalance(target)
-        if any(split.sampled for scheme in schemes for split in scheme.splits):
-            message = f"Each test fold is scored on a random {MOST_SCORED:,} of its rows. The intervals allow for that."
-            facts["findings"].append({"kind": "sampled", "message": message})
-        score = facts["headline_score"] = headline_score(target, results)
-        rivals = [own for own in results if own["scheme"] == schemes[0].name and own["model"] != "baseline"]
-        facts["featured"] = featured or max(rivals, key=lambda own: own["scores"][score]["mean"])["model"]
-        rows, predicted = schemes[0].pooled(facts["featured"])
-        if target.classes is None:
-            facts["fit"] = _fit_facts(target.values[rows], predicted.decided)
-        elif target.positive is not None and predicted.probabilities is not None and np.ptp(target.values[rows]):
-            facts["campaign"] = campaign_facts(
-                target.values[rows] == target.positive, predicted.probabilities[:, target.positive], economics
-            )
-        self._facts = _plain(facts)
-        self._facts["verdict"] = verdict(self._facts)
+    It prints as tables and a verdict, and shows as the full report in a notebook. It holds no row of the data.
 
-    def to_dict(self) -> dict[str, Any]:
-        """Every figure, as plain data ready for JSON."""
-        return copy.deepcopy(self._facts)
+    Parameters
+    ----------
+    summary : dict
+        All the figures, as `to_dict` returns them.
 
-    def to_html(self, path: str | os.PathLike | None = None) -> str:
-        """The report, as one page that needs no network. It is also written to `path` if one is given."""
-        from nearkin.report.page import as_html
+    Examples
+    --------
+    >>> from nearkin import evaluate
+    >>> ages = [20 + 7 * i % 60 for i in range(60)]
+    >>> customers = {"age": ages, "bought": ["yes" if age > 55 else "no" for age in ages]}
+    >>> print(evaluate(customers, "bought", cv="kfold", folds=3))  # doctest: +ELLIPSIS
+    Classification of 'bought' on 60 rows; the positive class is 'yes'.
+      number: age
+    ...
+    Verdict
+      The top 10% hold 25% of responders, 2.5 times chance.
+    ...
+    """
 
-        page = as_html(self._facts)
+    def __init__(self, summary: EvaluationSummary) -> None:
+        self._summary = summary
+
+    def to_dict(self) -> EvaluationSummary:
+        """Give every figure as plain data, ready for JSON. A number that is undefined is None.
+
+        Returns
+        -------
+        summary : dict
+            A new copy. `nearkin.report.schema.EvaluationSummary` gives the type of every part.
+
+            - "task", "target", "rows", "classes", "positive", "columns", "seed": what was evaluated.
+            - "results": for each scheme and model, its "scores" with their 95% intervals, and its times.
+            - "comparisons": for each scheme, pair of models and score, the "difference" and its "p_value".
+            - "findings": reasons to doubt the scores, and what was left out. Each has a "kind" and a "message".
+            - "verdict": sentences about the "featured" model, judged by the "headline_score".
+            - "campaign": for two classes, the deciles, thresholds, gains curve and profit.
+            - "fit": for regression, predicted against actual amounts, and the residuals.
+            - "plain_k", "chosen", "column_shares", "k_curve": from `evaluate`, what its k-NN models used.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from nearkin import KNeighborsClassifier, compare
+        >>> result = compare({"knn": KNeighborsClassifier()}, *load_iris(return_X_y=True), cv="kfold", folds=3)
+        >>> baseline, knn = result.to_dict()["results"]
+        >>> knn["model"], knn["rows_scored"], knn["scores"]["accuracy"]["mean"] > 0.9
+        ('knn', 150, True)
+        """
+        return copy.deepcopy(self._summary)
+
+    def to_html(self, path: FilePath | None = None) -> str:
+        """Make the report, as one page that needs no network and holds no customer's row or ID.
+
+        Parameters
+        ----------
+        path : str or path-like, default=None
+            A file to write the page to as well. It is written whole or not at all.
+
+        Returns
+        -------
+        page : str
+            The HTML.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from nearkin import KNeighborsClassifier, compare
+        >>> result = compare({"knn": KNeighborsClassifier()}, *load_iris(return_X_y=True), cv="kfold", folds=3)
+        >>> result.to_html("report.html").splitlines()[0]
+        '<!doctype html>'
+        """
+        from nearkin.report.page import render_html
+
+        page = render_html(self._summary)
         if path is not None:
             with atomic_write(path) as file:
                 file.write(page.encode())
         return page
 
-    def figures(self) -> dict[str, Any]:
-        """The report's charts, as Matplotlib figures."""
-        from nearkin.report.charts import figures
+    def figures(self) -> dict[str, "Figure"]:
+        """Draw the report's charts, to restyle or save.
 
-        return figures(self._facts)
+        Returns
+        -------
+        figures : dict of matplotlib.figure.Figure
+            New figures, by name. Which there are depends on the evaluation:
+
+            - always: "comparison".
+            - from `evaluate`: "score_against_k" and "column_weights".
+            - for up to 100 classes: "confusion".
+            - for two classes with probabilities: "gains", "lift", "roc", "precision_recall" and "calibration", and
+              "profit" if a cost and a gain were given.
+            - for regression: "predicted_against_actual" and "residuals".
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from nearkin import KNeighborsClassifier, compare
+        >>> result = compare({"knn": KNeighborsClassifier()}, *load_iris(return_X_y=True), cv="kfold", folds=3)
+        >>> figures = result.figures()
+        >>> list(figures)
+        ['comparison', 'confusion']
+        >>> figures["confusion"].savefig("confusion.png")
+        """
+        from nearkin.report.charts.catalog import draw_charts
+
+        return {name: chart.figure for name, chart in draw_charts(self._summary).items()}
 
     def __repr__(self) -> str:
-        return as_text(self._facts)
+        return render_text(self._summary)
 
     def _repr_html_(self) -> str:
+        """The report for a notebook, in a frame that keeps its styles apart from the notebook's."""
         page = html.escape(self.to_html())
-        return (
-            f'<iframe srcdoc="{page}" sandbox title="nearkin report" style="width:100%;height:900px;border:0"></iframe>'
-        )
-
-
-def _fit_facts(truth: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
-    """Summaries of bands of rows, so that the report holds no customer's own values."""
-    order = np.argsort(predicted, kind="stable")
-    bands = np.array_split(order, int(np.clip(len(order) // 30, 1, 25)))
-    residuals = truth - predicted
-    counts, edges = np.histogram(residuals.clip(*np.quantile(residuals, [0.005, 0.995])), 40)
-    low, high = np.transpose([np.quantile(truth[band], [0.1, 0.9]) for band in bands])
-    means = {
-        name: [values[band].mean() for band in bands] for name, values in (("predicted", predicted), ("actual", truth))
-    }
-    return means | {"low": low, "high": high, "residual_edges": edges, "residual_counts": counts}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {name: _plain(own) for name, own in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(own) for own in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value if isinstance(value, str | int | float | None) else str(value)
+        style = "width:100%;height:900px;border:0"
+        return f'<iframe srcdoc="{page}" sandbox title="nearkin report" style="{style}"></iframe>'

@@ -1,43 +1,44 @@
-"""A fitted model in words."""
+"""A fitted model in words, as `nearkin train` and `nearkin info` print it."""
 
-from typing import Any
+from typing import cast
+
+from sklearn.base import BaseEstimator
 
 from nearkin.estimators.state import get_table_model
 from nearkin.estimators.table import TableEstimator
-from nearkin.report.text import type_lines, wrapped
-from nearkin.report.wording import SCORE_NAMES, subject
+from nearkin.estimators.trees import BinaryTree
+from nearkin.report.schema import ScoreName, class_labels, summarize_target
+from nearkin.report.text import column_type_lines, wrapped
+from nearkin.report.wording import SCORE_NAMES, task_sentence
+from nearkin.tabular.model import TableModel
 
-MOST_SHARES = 20
+MAX_SHARES_LISTED = 20
 
 
-def describe(estimator: Any) -> str:
-    if not isinstance(estimator, TableEstimator):
-        rows = getattr(estimator, "n_samples_fit_", None)
-        return f"{estimator!r}" + (f", fitted on {rows:,} rows." if rows else "")
-    model, target = get_table_model(estimator), get_table_model(estimator).target
-    classes = None if target.classes is None else target.classes.tolist()
-    facts = {
-        "task": target.task,
-        "target": target.name,
-        "rows": model.rows.rows,
-        "positive": target.positive_label,
-        "classes": classes,
-    }
-    shares = [f"{name} {share:.1%}" for name, share in estimator.column_shares_.items() if share > 0][:MOST_SHARES]
+def describe(estimator: BaseEstimator | BinaryTree) -> str:
+    """A table model's task, columns and settings, or one line for any other model."""
+    if isinstance(estimator, TableEstimator):
+        return _describe_table_model(get_table_model(estimator))
+    n_rows = getattr(estimator, "n_samples_fit_", None)
+    return f"{estimator!r}, fitted on {n_rows:,} rows." if n_rows else repr(estimator)
+
+
+def _describe_table_model(model: TableModel) -> str:
+    params = model.params
+    shares = [f"{name} {share:.1%}" for name, share in model.column_shares.items() if share > 0]
     lines = [
-        subject(facts),
-        *type_lines(estimator.column_types_),
-        f"k = {model.params.k}, {model.params.kernel} votes, smoothing of weight {model.params.smoothing:g}.",
-        wrapped(", ".join(shares), "Share of the distance: "),
+        task_sentence(summarize_target(model.target), class_labels(model.target)),
+        *column_type_lines(model.column_types),
+        f"k = {params.k}, {params.kernel} votes, smoothing of weight {params.smoothing:g}.",
+        wrapped(", ".join(shares[:MAX_SHARES_LISTED]), "Share of the distance: "),
         wrapped(", ".join(column.name for column in model.required_columns), "Needs the columns: "),
     ]
-    if own := model.condensed:
-        lines.append(
-            wrapped(
-                f"Condensed from {own.rows_before:,} rows ({own.method}). "
-                f"Held-out {SCORE_NAMES[target.headline]} went from "
-                f"{own.score_before:.3f} to {own.score:.3f}; "
-                f"a random sample of this size scores {own.score_of_random:.3f}."
-            )
+    if (condensed := model.condensed) is not None:
+        score = SCORE_NAMES[cast(ScoreName, model.target.headline)]
+        sentences = (
+            f"Condensed from {condensed.rows_before:,} rows ({condensed.method}). "
+            f"Held-out {score} went from {condensed.score_before:.3f} to {condensed.score:.3f}; "
+            f"a random sample of this size scores {condensed.score_of_random:.3f}."
         )
+        lines.append(wrapped(sentences))
     return "\n".join(lines)

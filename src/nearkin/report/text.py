@@ -1,44 +1,47 @@
-"""An evaluation for the terminal."""
+"""An evaluation as text for the terminal."""
 
 import textwrap
-from typing import Any
+from collections.abc import Mapping
 
-from nearkin.report.wording import SCORE_NAMES, columns_by_type, result_of, score_tables, score_text, subject
+from nearkin.report.schema import EvaluationSummary, first_result
+from nearkin.report.tables import confusion_table, score_tables, validation_curve_table
+from nearkin.report.wording import columns_by_type, task_sentence
 from nearkin.runtime.text import plain_table, printable
 
-WIDTH = 100
-MOST_LISTED, MOST_CLASSES = 40, 10
+LINE_WIDTH = 100
+MAX_COLUMNS_LISTED = 40  # of each type
+MAX_CONFUSION_CLASSES = 10
 
 
-def wrapped(text: str, lead: str = "") -> str:
-    return textwrap.fill(text, WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False)
+def wrapped(text: str, prefix: str = "") -> str:
+    """The text after `prefix`, in lines that all start at the same column."""
+    indent = " " * len(prefix)
+    return textwrap.fill(text, LINE_WIDTH, initial_indent=prefix, subsequent_indent=indent, break_on_hyphens=False)
 
 
-def type_lines(types: dict[str, str]) -> list[str]:
-    return [
-        wrapped(
-            ", ".join(names[:MOST_LISTED]) + f" and {len(names) - MOST_LISTED:,} more" * (len(names) > MOST_LISTED),
-            f"  {kind}: ",
-        )
-        for kind, names in columns_by_type(types).items()
-    ]
+def column_type_lines(column_types: Mapping[str, str]) -> list[str]:
+    """For each type, a line such as "  number: age, income"."""
+    lines = []
+    for kind, names in columns_by_type(column_types).items():
+        listed = ", ".join(names[:MAX_COLUMNS_LISTED])
+        if len(names) > MAX_COLUMNS_LISTED:
+            listed += f" and {len(names) - MAX_COLUMNS_LISTED:,} more"
+        lines.append(wrapped(listed, f"  {kind}: "))
+    return lines
 
 
-def as_text(facts: dict[str, Any]) -> str:
-    lines = [subject(facts), *type_lines(facts["columns"])]
-    if facts["findings"]:
-        lines += ["", "Findings", *(wrapped(finding["message"], "  - ") for finding in facts["findings"])]
-    for title, table in score_tables(facts).items():
+def render_text(summary: EvaluationSummary) -> str:
+    """The task, the findings, the tables and the verdict."""
+    classes = summary["classes"]
+    lines = [task_sentence(summary, classes), *column_type_lines(summary["columns"])]
+    if summary["findings"]:
+        lines += ["", "Findings", *(wrapped(finding["message"], "  - ") for finding in summary["findings"])]
+    for title, table in score_tables(summary).items():
         lines += ["", f"By {title}", plain_table(*table)]
-    confusion = result_of(facts, facts["featured"]).get("confusion")
-    if confusion and len(confusion) <= MOST_CLASSES:
-        rows = [
-            [f"actual {label}", *(f"{count:,}" for count in row)]
-            for label, row in zip(facts["classes"], confusion, strict=True)
-        ]
-        lines += ["", plain_table([f"Predicted by {facts['featured']}:", *facts["classes"]], rows)]
-    if curve := facts.get("k_curve"):
-        some = slice((len(curve["k"]) - 1) % 2, None, 2)
-        scores = [score_text(curve["score"], value) for value in curve["mean"][some]]
-        lines += ["", plain_table(["k", *curve["k"][some]], [[SCORE_NAMES[curve["score"]], *scores]])]
-    return printable("\n".join([*lines, "", "Verdict", *(wrapped(sentence, "  ") for sentence in facts["verdict"])]))
+    confusion = first_result(summary, summary["featured"]).get("confusion")
+    if confusion and classes and len(classes) <= MAX_CONFUSION_CLASSES:
+        lines += ["", plain_table(*confusion_table(confusion, classes, summary["featured"]))]
+    if "k_curve" in summary:
+        lines += ["", plain_table(*validation_curve_table(summary["k_curve"]))]
+    lines += ["", "Verdict", *(wrapped(sentence, "  ") for sentence in summary["verdict"])]
+    return printable("\n".join(lines))

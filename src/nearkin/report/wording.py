@@ -1,10 +1,14 @@
-"""Names and number formats that the verdict, the terminal and the page share."""
+"""Names, phrases and number formats that the verdict, the terminal and the page share."""
 
-from typing import Any
+from collections.abc import Mapping
 
+from nearkin.report.schema import SchemeName, ScoreName, ScoreSummary, TargetSummary
 from nearkin.runtime.text import format_number
+from nearkin.voting.targets import Label
 
-SCORE_NAMES = {
+NO_VALUE = "–"
+
+SCORE_NAMES: dict[ScoreName, str] = {  # in the order that tables list them
     "roc_auc": "AUC",
     "average_precision": "average precision",
     "lift": "lift in the top tenth",
@@ -18,7 +22,7 @@ SCORE_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
 }
-SCHEME_NAMES = {
+SCHEME_NAMES: dict[SchemeName, str] = {
     "kfold": "k-fold",
     "subsample": "random subsampling",
     "loo": "leave-one-out",
@@ -27,59 +31,39 @@ SCHEME_NAMES = {
 }
 
 
-def score_text(name: str, value: float | None) -> str:
-    if value is None or name in ("rmse", "mae"):
+def format_score(name: ScoreName, value: float | None) -> str:
+    if value is None or name in ("rmse", "mae"):  # those are in the target's units
         return format_number(value)
     return f"{value:.2f}" if name == "lift" else f"{value:z.3f}"
 
 
-def interval(name: str, score: dict[str, Any]) -> str:
-    return "{} ({} to {})".format(*(score_text(name, score[part]) for part in ("mean", "low", "high")))
+def format_interval(name: ScoreName, score: ScoreSummary) -> str:
+    """Such as "0.812 (0.790 to 0.834)"."""
+    mean, low, high = (format_score(name, value) for value in (score["mean"], score["low"], score["high"]))
+    return f"{mean} ({low} to {high})"
 
 
-def p_words(p_value: float | None) -> str:
-    return "untested" if p_value is None else "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+def format_percent(share: float | None) -> str:
+    return NO_VALUE if share is None else f"{share:.1%}"
 
 
-def result_of(facts: dict[str, Any], model: str) -> dict[str, Any]:
-    """Its result in the first scheme."""
-    return next(result for result in facts["results"] if result["model"] == model)
+def format_p_value(p_value: float | None) -> str:
+    if p_value is None:
+        return "untested"
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
-def subject(facts: dict[str, Any]) -> str:
-    words = f"{facts['task'].capitalize()} of {facts['target']!r} on {facts['rows']:,} rows"
-    if facts["positive"] is not None:
-        return f"{words}; the positive class is {facts['positive']!r}."
-    return f"{words}, in {len(facts['classes'])} classes." if facts["classes"] else f"{words}."
+def task_sentence(target: TargetSummary, classes: list[Label] | None) -> str:
+    """Such as "Regression of 'spent' on 600 rows."."""
+    opening = f"{target['task'].capitalize()} of {target['target']!r} on {target['rows']:,} rows"
+    if target["positive"] is not None:
+        return f"{opening}; the positive class is {target['positive']!r}."
+    return f"{opening}, in {len(classes)} classes." if classes else f"{opening}."
 
 
-def columns_by_type(types: dict[str, str]) -> dict[str, list[str]]:
-    return {kind: [name for name, own in types.items() if own == kind] for kind in dict.fromkeys(types.values())}
-
-
-def score_tables(facts: dict[str, Any]) -> dict[str, tuple[list[str], list[list[str]]]]:
-    """For each scheme, a header and rows: the headline score first, then the others, then the costs."""
-    tables = {}
-    for scheme in dict.fromkeys(result["scheme"] for result in facts["results"]):
-        results = [result for result in facts["results"] if result["scheme"] == scheme]
-        names = [name for name in SCORE_NAMES if any(name in result["scores"] for result in results)]
-        rows = [
-            [
-                SCORE_NAMES[name],
-                *(interval(name, own["scores"][name]) if name in own["scores"] else "–" for own in results),
-            ]
-            for name in sorted(names, key=lambda name: name != facts["headline_score"])
-        ]
-        for name in results[0]["on_fitted_rows"]:
-            rows.append(
-                [
-                    f"{SCORE_NAMES[name]}, fitted rows",
-                    *(score_text(name, own["on_fitted_rows"][name]) for own in results),
-                ]
-            )
-        rows.append(
-            ["fit + predict, seconds", *(f"{own['fit_seconds']:.2f} + {own['predict_seconds']:.2f}" for own in results)]
-        )
-        title = f"{SCHEME_NAMES[scheme]} ({results[0]['splits']:,} splits)"
-        tables[title] = ["Score (95% interval)", *(own["model"] for own in results)], rows
-    return tables
+def columns_by_type(column_types: Mapping[str, str]) -> dict[str, list[str]]:
+    """The names of the columns of each type, in order of first appearance."""
+    by_type: dict[str, list[str]] = {}
+    for name, kind in column_types.items():
+        by_type.setdefault(kind, []).append(name)
+    return by_type

@@ -1,0 +1,79 @@
+"""What cross-validation needs of a model, and the no-skill baseline.
+
+A candidate model holds the whole data set, so it is told only the numbers of the rows to fit or predict. The other
+candidates are in `table_candidate` and `estimator_candidate`.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from nearkin.evaluation.scoring import Predictions
+from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.voting.rule import Weighting
+from nearkin.voting.targets import Target
+
+
+class Tuning(NamedTuple):
+    """What a table model chose and learned on one training set."""
+
+    k: int
+    kernel: Weighting
+    column_shares: dict[str, float]
+    score_by_k: dict[int, float]  # on rows held out inside the training set
+
+
+class FittedModel(Protocol):
+    """A candidate model that has been fitted on one training set."""
+
+    @property
+    def tuning(self) -> Tuning | None:
+        """None unless it is a table model."""
+
+    def predict(self, rows: IntArray) -> Predictions:
+        """Predict these rows from the training set."""
+
+    def predict_leave_one_out(self, rows: IntArray) -> Predictions:
+        """Predict each held-out row from all the other rows, as nearly as the model can without seeing its group."""
+
+
+class CandidateModel(Protocol):
+    """A model to cross-validate. Several threads may use it at once, and it is pickled to reach a Dask cluster."""
+
+    def fit(self, train: IntArray) -> FittedModel:
+        """A new model, which has learned from these rows alone."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Predicts the class shares, or the mean, like scikit-learn's dummy estimators."""
+
+    target: Target
+
+    def fit(self, train: IntArray) -> FittedModel:
+        return _FittedBaseline(self.target, _prior(self.target.take(train)), _prior(self.target))
+
+
+@dataclass(frozen=True)
+class _FittedBaseline:
+    target: Target
+    train_prior: FloatArray
+    overall_prior: FloatArray
+    tuning: None = None
+
+    def predict(self, rows: IntArray) -> Predictions:
+        return self._constant(self.train_prior, len(rows))
+
+    def predict_leave_one_out(self, rows: IntArray) -> Predictions:
+        # Shares without the held-out row would rank the rows exactly backwards, so every row gets the same ones.
+        return self._constant(self.overall_prior, len(rows))
+
+    def _constant(self, prior: FloatArray, n_rows: int) -> Predictions:
+        return Predictions.from_values(self.target, np.tile(prior, (n_rows, 1)))
+
+
+def _prior(target: Target) -> FloatArray:
+    if target.task == "regression":
+        return np.array([target.values.mean()])
+    return target.class_totals() / len(target.values)

@@ -1,0 +1,100 @@
+"""Summing up one model over the splits: its scores with their intervals, its errors, and what it learned."""
+
+from collections import Counter
+from typing import cast
+
+import numpy as np
+
+from nearkin.evaluation import statistics
+from nearkin.evaluation.cross_validation import CVResult, ScoreEstimate
+from nearkin.evaluation.scoring import SCORE_RANGES, default_score_name
+from nearkin.report.schema import ModelSummary, RegressionFit, ScoreName, ScoreSummary, TuningSummary
+from nearkin.runtime.types import FloatArray, IntArray
+
+MAX_CONFUSION_CLASSES = 100
+MIN_BAND_ROWS = 30
+MAX_BANDS = 25
+BAND_QUANTILES = (0.1, 0.9)
+RESIDUAL_QUANTILES = (0.005, 0.995)  # residuals beyond these are counted in the outermost bins
+N_RESIDUAL_BINS = 40
+
+
+def summarize_model(cv: CVResult, model: str) -> ModelSummary:
+    results = cv.split_results[model]
+    y_true, predictions = cv.out_of_fold(model)
+    summary = ModelSummary(
+        model=model,
+        scheme=cv.scheme,
+        splits=len(y_true) if cv.scheme == "loo" else len(cv.splits),
+        rows_scored=len(y_true),
+        fit_seconds=float(np.median([result.fit_seconds for result in results])),  # the first may include compiling
+        predict_seconds=float(np.median([result.predict_seconds for result in results])),
+        scores={name: _summarize_score(cv, name, estimate) for name, estimate in cv.estimates[model].items()},
+        on_fitted_rows={default_score_name(cv.target): float(np.mean([result.train_score for result in results]))},
+    )
+    if cv.target.task == "classification" and len(cv.target.classes) <= MAX_CONFUSION_CLASSES:
+        summary["confusion"] = _confusion_matrix(y_true, predictions.y_pred, len(cv.target.classes)).tolist()
+    return summary
+
+
+def _summarize_score(cv: CVResult, name: ScoreName, estimate: ScoreEstimate) -> ScoreSummary:
+    """The interval stays within the values that the score can take, and always holds the estimate."""
+    samples = estimate.samples[~np.isnan(estimate.samples)]
+    low, high = np.clip(_interval(cv, samples), *SCORE_RANGES.get(name, (0, 1)))
+    summary = ScoreSummary(
+        mean=estimate.value,
+        sd=samples.std(ddof=1) if len(samples) > 1 else np.nan,
+        low=min(low, estimate.value),
+        high=max(high, estimate.value),
+    )
+    if cv.scheme != "loo":
+        summary["values"] = estimate.samples.tolist()
+    return summary
+
+
+def _interval(cv: CVResult, samples: FloatArray) -> tuple[float, float]:
+    if len(samples) < 2:
+        return np.nan, np.nan
+    if cv.scheme == "loo":
+        return statistics.percentile_interval(samples)
+    return statistics.corrected_interval(samples, cv.test_to_train_ratio)
+
+
+def _confusion_matrix(y_true: IntArray, y_pred: IntArray, n_classes: int) -> IntArray:
+    return np.bincount(y_true * n_classes + y_pred, minlength=n_classes**2).reshape(n_classes, n_classes)
+
+
+def summarize_regression_fit(y_true: FloatArray, y_pred: FloatArray) -> RegressionFit:
+    """Bands of rows in order of prediction, and a histogram of the residuals."""
+    n_bands = int(np.clip(len(y_pred) // MIN_BAND_ROWS, 1, MAX_BANDS))
+    bands = np.array_split(np.argsort(y_pred, kind="stable"), n_bands)
+    band_ranges = np.array([np.quantile(y_true[band], BAND_QUANTILES) for band in bands])
+    residuals = y_true - y_pred
+    counts, edges = np.histogram(residuals.clip(*np.quantile(residuals, RESIDUAL_QUANTILES)), N_RESIDUAL_BINS)
+    return RegressionFit(
+        predicted=[y_pred[band].mean() for band in bands],
+        actual=[y_true[band].mean() for band in bands],
+        low=band_ranges[:, 0].tolist(),
+        high=band_ranges[:, 1].tolist(),
+        residual_edges=edges.tolist(),
+        residual_counts=counts.tolist(),
+    )
+
+
+def summarize_tuning(cv: CVResult, model: str) -> TuningSummary:
+    """What a table model chose on each split, and the mean of what it learned."""
+    tunings = [result.tuning for result in cv.split_results[model] if result.tuning is not None]
+    commonest_kernel, _ = Counter(tuning.kernel for tuning in tunings).most_common(1)[0]
+    mean_shares = {
+        name: float(np.mean([tuning.column_shares[name] for tuning in tunings])) for name in tunings[0].column_shares
+    }
+    ks_always_tried = [k for k in tunings[0].score_by_k if all(k in tuning.score_by_k for tuning in tunings)]
+    return TuningSummary(
+        chosen={"k": [tuning.k for tuning in tunings], "kernel": commonest_kernel},
+        column_shares=dict(sorted(mean_shares.items(), key=lambda item: -item[1])),
+        k_curve={
+            "score": cast(ScoreName, cv.target.headline),
+            "k": ks_always_tried,
+            "mean": [float(np.mean([tuning.score_by_k[k] for tuning in tunings])) for k in ks_always_tried],
+        },
+    )

@@ -1,0 +1,46 @@
+"""Testing each pair of models for a real difference, by the test that suits the scheme."""
+
+import itertools
+
+import numpy as np
+
+from nearkin.evaluation import statistics
+from nearkin.evaluation.cross_validation import CVResult
+from nearkin.report.schema import Comparison, PairedTestName, ScoreName
+from nearkin.runtime.types import BoolArray
+
+
+def compare_pairs(cv: CVResult) -> list[Comparison]:
+    """Compare each model with those before it, in every score that both have."""
+    return [
+        _compare(cv, a, b, score)
+        for b, a in itertools.combinations(cv.estimates, 2)
+        for score in cv.estimates[a]
+        if score in cv.estimates[b]
+    ]
+
+
+def _compare(cv: CVResult, a: str, b: str, score: ScoreName) -> Comparison:
+    difference = cv.estimates[a][score].value - cv.estimates[b][score].value
+    test, p_value = _paired_test(cv, a, b, score, difference)
+    return Comparison(a=a, b=b, scheme=cv.scheme, score=score, difference=difference, p_value=p_value, test=test)
+
+
+def _paired_test(cv: CVResult, a: str, b: str, score: ScoreName, difference: float) -> tuple[PairedTestName, float]:
+    """The name of the test, and its p-value."""
+    differences = cv.estimates[a][score].samples - cv.estimates[b][score].samples
+    differences = differences[~np.isnan(differences)]
+    if len(differences) < 2:
+        return "none", np.nan
+    if cv.scheme == "5x2" and len(differences) == len(cv.splits):
+        return "5x2 t", statistics.five_by_two_test(differences)
+    if cv.scheme != "loo":
+        return "corrected t", statistics.corrected_t_test(differences, cv.test_to_train_ratio)
+    if score == "accuracy" and cv.groups is None:  # McNemar's test needs independent rows
+        return "McNemar", statistics.mcnemar_test(_is_right(cv, a), _is_right(cv, b))
+    return "bootstrap", statistics.bootstrap_test(difference, differences)
+
+
+def _is_right(cv: CVResult, model: str) -> BoolArray:
+    y_true, predictions = cv.out_of_fold(model)
+    return predictions.y_pred == y_true

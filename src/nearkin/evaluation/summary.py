@@ -1,0 +1,98 @@
+"""Gathering all that an evaluation found, as plain data."""
+
+import math
+from typing import NotRequired, TypeAlias, cast
+
+import numpy as np
+
+from nearkin.campaign.economics import Economics
+from nearkin.campaign.ranking import campaign_facts
+from nearkin.evaluation.cross_validation import CVResult
+from nearkin.evaluation.guards.imbalance import find_imbalance, is_imbalanced
+from nearkin.evaluation.guards.sampling import find_sampling
+from nearkin.evaluation.model_summary import summarize_model, summarize_regression_fit
+from nearkin.evaluation.significance import compare_pairs
+from nearkin.report.schema import (
+    BASELINE,
+    EvaluationSummary,
+    Finding,
+    Measurements,
+    RunSettings,
+    ScoreName,
+    class_labels,
+    summarize_target,
+)
+from nearkin.report.verdict import verdict
+from nearkin.voting.targets import BinaryTarget
+
+Json: TypeAlias = dict[str, "Json"] | list["Json"] | str | int | float | None
+
+
+class RunDetails(RunSettings):
+    """What only the caller knows."""
+
+    findings: NotRequired[list[Finding]]  # of the guards that need the table
+
+
+def summarize(
+    cv_results: list[CVResult], details: RunDetails, economics: Economics | None, featured: str | None = None
+) -> EvaluationSummary:
+    """Sum up the result of each scheme. The verdict and the charts are about `featured`, by default the best model."""
+    first = cv_results[0]
+    target = first.target
+    headline_score = _headline_score(cv_results)
+    measurements: Measurements = {
+        **summarize_target(target),
+        **details,
+        "classes": class_labels(target),
+        "results": [summarize_model(cv, model) for cv in cv_results for model in cv.split_results],
+        "comparisons": [comparison for cv in cv_results for comparison in compare_pairs(cv)],
+        "findings": [*details.get("findings", []), *find_imbalance(target), *find_sampling(cv_results)],
+        "headline_score": headline_score,
+        "featured": featured or _best_model(first, headline_score),
+    }
+
+    y_true, predictions = first.out_of_fold(measurements["featured"])
+    if target.task == "regression":
+        measurements["fit"] = summarize_regression_fit(y_true, predictions.y_pred)
+    elif isinstance(target, BinaryTarget) and predictions.probabilities is not None:
+        responded = y_true == target.positive
+        if responded.any() and not responded.all():
+            probabilities = predictions.probabilities[:, target.positive]
+            measurements["campaign"] = campaign_facts(responded, probabilities, economics)
+
+    measurements = cast(Measurements, _as_json(measurements))
+    return {**measurements, "verdict": verdict(measurements)}
+
+
+def _headline_score(cv_results: list[CVResult]) -> ScoreName:
+    """The score to judge by: accuracy only for many classes of fair sizes, and AUC only if every model has one."""
+    target = cv_results[0].target
+    if target.task == "regression":
+        return "r2"
+    if not isinstance(target, BinaryTarget) and not is_imbalanced(target):
+        return "accuracy"
+    all_have_auc = all(
+        "roc_auc" in estimates and math.isfinite(estimates["roc_auc"].value)
+        for cv in cv_results
+        for estimates in cv.estimates.values()
+    )
+    return "roc_auc" if all_have_auc else "balanced_accuracy"
+
+
+def _best_model(cv: CVResult, score: ScoreName) -> str:
+    models = [model for model in cv.estimates if model != BASELINE]
+    return max(models, key=lambda model: cv.estimates[model][score].value)
+
+
+def _as_json(value: object) -> Json:
+    """A copy in JSON's types: NumPy's numbers become Python's, NaN and infinity None, and labels such as dates text."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value if isinstance(value, str | int | float | None) else str(value)

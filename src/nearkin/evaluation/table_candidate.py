@@ -1,0 +1,70 @@
+"""The k-NN table model as a candidate for cross-validation."""
+
+from dataclasses import dataclass
+
+from nearkin.evaluation.candidates import FittedModel, Tuning
+from nearkin.evaluation.scoring import Predictions
+from nearkin.runtime.types import IntArray
+from nearkin.tables.groups import group_numbers
+from nearkin.tables.table import Table
+from nearkin.tabular.fit import TableOptions, fit_table_model
+from nearkin.tabular.model import TableModel
+from nearkin.voting.targets import Target
+
+# The names of the two table models in a report.
+PLAIN = "plain"  # textbook k-NN
+TUNED = "tuned"  # the model that `TableClassifier` or `TableRegressor` would fit
+
+
+def textbook_options(k: int, n_jobs: int | None) -> TableOptions:
+    """Equal votes from the k nearest rows by standardised columns, with nothing learned."""
+    return TableOptions(
+        n_neighbors=k,
+        weights="uniform",
+        smoothing=0.0,
+        scaling="standard",
+        learn=False,
+        score_coordinate=False,
+        n_jobs=n_jobs,
+    )
+
+
+@dataclass(frozen=True)
+class TableCandidate:
+    """A table model whose encoders, distance and vote are all learned afresh from each training set."""
+
+    table: Table
+    target: Target
+    groups: IntArray | None
+    options: TableOptions
+
+    def fit(self, train: IntArray) -> FittedModel:
+        groups = None if self.groups is None else group_numbers(self.groups[train])
+        model = fit_table_model(self.table.take(train), self.target.take(train), self.options, groups)
+        return _FittedTableModel(self, model)
+
+
+@dataclass(frozen=True)
+class _FittedTableModel:
+    candidate: TableCandidate
+    model: TableModel
+
+    @property
+    def tuning(self) -> Tuning:
+        model = self.model
+        score_by_k = dict(zip(model.validation.ks.tolist(), model.validation.scores.tolist(), strict=True))
+        return Tuning(model.params.k, model.params.kernel, model.column_shares, score_by_k)
+
+    def predict(self, rows: IntArray) -> Predictions:
+        candidate = self.candidate
+        prediction = self.model.predict(candidate.table.take(rows), candidate.options.n_jobs)
+        return Predictions.from_values(candidate.target, prediction.values)
+
+    def predict_leave_one_out(self, rows: IntArray) -> Predictions:
+        """The distance and k never saw these rows. Each row's neighbours are all the others, these included."""
+        candidate = self.candidate
+        if candidate.groups is not None:  # the rest of a row's group is among `rows`, so none of them may vote
+            return self.predict(rows)
+        y_true = candidate.target.values[rows]
+        prediction = self.model.predict_leave_one_out(candidate.table.take(rows), y_true, candidate.options.n_jobs)
+        return Predictions.from_values(candidate.target, prediction.values)

@@ -1,0 +1,102 @@
+"""A chart with its title and caption, and the look that all charts share."""
+
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, PercentFormatter
+
+from nearkin.runtime.text import format_number, printable, shortened
+from nearkin.voting.targets import Label
+
+BLUE = "#0072b2"
+ORANGE = "#d55e00"
+GRAY = "#767676"
+PALETTE = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9")  # Okabe and Ito's, safe for colour-blind readers
+FIGURE_INCHES = (4.6, 3.3)
+MAX_LABEL_LENGTH = 22
+
+
+def chart_style() -> AbstractContextManager[None]:
+    """The Matplotlib settings to draw and save charts under."""
+    return matplotlib.rc_context(
+        {
+            "font.size": 10,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.grid": True,
+            "axes.axisbelow": True,
+            "grid.color": "#e8e8e8",
+            "legend.frameon": False,
+            "lines.linewidth": 2,
+            "svg.fonttype": "none",  # text stays text
+            "svg.hashsalt": "nearkin",  # the same IDs in every run
+            "text.parse_math": False,  # a column's name may hold dollar signs
+        }
+    )
+
+
+class Chart:
+    """A figure with one pair of axes. The title and the caption are for the page to print above it."""
+
+    def __init__(self, title: str, caption: str) -> None:
+        self.title = title
+        self.caption = caption
+        self.figure = Figure(figsize=FIGURE_INCHES, layout="constrained", label=title)
+        self.axes = self.figure.add_subplot()
+
+    def add_legend(self) -> None:
+        """Name the labelled lines, in a row above the axes."""
+        self.axes.legend(
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=3,
+            columnspacing=1,
+            handlelength=1.4,
+            borderaxespad=0,
+            fontsize=9,
+        )
+
+    def add_reference_line(self, x: Sequence[float], y: Sequence[float], label: str = "chance") -> None:
+        """Draw a dashed line to compare with. It adds the legend too, so it comes last."""
+        self.axes.plot(x, y, color=GRAY, linestyle="--", linewidth=1, label=label)
+        self.add_legend()
+
+    def to_svg(self) -> Markup:
+        """An `<svg>` element that fills its container. Matplotlib escapes the text in it."""
+        file = io.StringIO()
+        with chart_style(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with fonts of its own
+            self.figure.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+        svg = file.getvalue()
+        view_box = re.findall(r'viewBox="[^"]*"', svg)[0]
+        return Markup(f"<svg {view_box}>" + svg[svg.index("<defs>") :])
+
+
+def short_label(name: Label) -> str:
+    """The name of a model, column or class, made fit for a chart."""
+    return shortened(printable(str(name)), MAX_LABEL_LENGTH)
+
+
+def tick_percentages(*axes: Axis) -> None:
+    """Show 0.25 as 25%."""
+    for axis in axes:
+        axis.set_major_formatter(PercentFormatter(1, decimals=None))
+
+
+def tick_amounts(*axes: Axis) -> None:
+    """Show whole thousands as 25k."""
+    for axis in axes:
+        axis.set_major_formatter(FuncFormatter(lambda value, _position: _format_amount(value)))
+
+
+def _format_amount(value: float) -> str:
+    if abs(value) >= 1000 and value % 1000 == 0:
+        return f"{value / 1000:,.0f}k"
+    return format_number(value)

@@ -1,0 +1,76 @@
+"""A report's tables as cells of text, for the terminal and the page to lay out."""
+
+from typing import NamedTuple
+
+from nearkin.campaign.schema import CampaignSummary
+from nearkin.report.schema import Measurements, ModelSummary, ScoreName, ValidationCurve, results_by_scheme
+from nearkin.report.wording import NO_VALUE, SCHEME_NAMES, SCORE_NAMES, format_interval, format_percent, format_score
+from nearkin.voting.targets import Label
+
+
+class TextTable(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]  # the first cell of each names it
+
+
+def score_tables(measurements: Measurements) -> dict[str, TextTable]:
+    """A table for each scheme, by its title."""
+    tables = {}
+    for scheme, results in results_by_scheme(measurements).items():
+        title = f"{SCHEME_NAMES[scheme]} ({results[0]['splits']:,} splits)"
+        tables[title] = _score_table(results, measurements["headline_score"])
+    return tables
+
+
+def _score_table(results: list[ModelSummary], headline_score: ScoreName) -> TextTable:
+    """A column for each model. The rows are the headline score, the other scores, the training score and the times."""
+    names = [name for name in SCORE_NAMES if any(name in result["scores"] for result in results)]
+    names.sort(key=lambda name: name != headline_score)
+    rows = [[SCORE_NAMES[name], *(_score_cell(result, name) for result in results)] for name in names]
+    for name in results[0]["on_fitted_rows"]:
+        training_scores = [format_score(name, result["on_fitted_rows"][name]) for result in results]
+        rows.append([f"{SCORE_NAMES[name]}, fitted rows", *training_scores])
+    times = [f"{result['fit_seconds']:.2f} + {result['predict_seconds']:.2f}" for result in results]
+    rows.append(["fit + predict, seconds", *times])
+    return TextTable(["Score (95% interval)", *(result["model"] for result in results)], rows)
+
+
+def _score_cell(result: ModelSummary, name: ScoreName) -> str:
+    return format_interval(name, result["scores"][name]) if name in result["scores"] else NO_VALUE
+
+
+def confusion_table(confusion: list[list[int]], classes: list[Label], model: str) -> TextTable:
+    rows = [
+        [f"actual {label}", *(f"{count:,}" for count in counts)]
+        for label, counts in zip(classes, confusion, strict=True)
+    ]
+    return TextTable([f"Predicted by {model}:", *map(str, classes)], rows)
+
+
+def validation_curve_table(curve: ValidationCurve) -> TextTable:
+    """The score at every other k, ending with the largest, so that the table fits a terminal."""
+    shown = slice((len(curve["k"]) - 1) % 2, None, 2)
+    scores = [format_score(curve["score"], value) for value in curve["mean"][shown]]
+    return TextTable(["k", *map(str, curve["k"][shown])], [[SCORE_NAMES[curve["score"]], *scores]])
+
+
+def decile_table(campaign: CampaignSummary) -> TextTable:
+    rows = [
+        [
+            str(decile["decile"]),
+            format_percent(decile["predicted"]),
+            format_percent(decile["observed"]),
+            format_score("lift", decile["lift"]),
+            format_percent(decile["gain"]),
+        ]
+        for decile in campaign["deciles"]
+    ]
+    return TextTable(["Decile", "Predicted", "Observed", "Lift", "Reached so far"], rows)
+
+
+def threshold_table(campaign: CampaignSummary) -> TextTable:
+    rows = [
+        [str(cut["threshold"]), *map(format_percent, (cut["contacted"], cut["precision"], cut["recall"]))]
+        for cut in campaign["thresholds"]
+    ]
+    return TextTable(["Probability from", "Contacted", "Precision", "Recall"], rows)
