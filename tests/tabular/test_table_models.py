@@ -14,7 +14,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, RobustScaler, Sta
 
 from nearkin import TableClassifier, TableRegressor
 from nearkin.tabular import sample
-from nearkin.tabular.boosting import BoostedTrees
+from nearkin.tabular.score.trees import BoostedTrees
 
 
 def test_types_and_shares(classifier):
@@ -86,10 +86,8 @@ def test_pandas_own_types(rng):
 
 def test_thousands_of_levels(rng):
     effects, shop = rng.normal(size=2000), rng.integers(2000, size=12_000)
-    X, y = (
-        pl.DataFrame({"shop": [f"s{own}" for own in shop], "x": rng.random(12_000)}),
-        effects[shop] + rng.normal(size=12_000) / 2,
-    )
+    X = pl.DataFrame({"shop": [f"s{number}" for number in shop], "x": rng.random(12_000)})
+    y = effects[shop] + rng.normal(size=12_000) / 2
     model = TableRegressor().fit(X[:10_000], y[:10_000])
     assert model.score(X[10_000:], y[10_000:]) > 0.68
     assert model._model.training.coordinates.shape[1] < 25
@@ -138,7 +136,7 @@ def test_repeated_rows_do_not_mislead_the_choice_of_k(customers):
 
 
 def test_learning_from_a_sample_still_keeps_every_row(customers, prospects, monkeypatch):
-    monkeypatch.setattr(sample, "MOST_ROWS", 300)
+    monkeypatch.setattr(sample, "MAX_ROWS", 300)
     model = TableClassifier().fit(customers.drop("bought"), customers["bought"])
     assert model.n_samples_fit_ == 600
     assert roc_auc_score(customers["bought"], model.predict_proba(customers)[:, 1]) > 0.75
@@ -150,7 +148,7 @@ def test_condensing(surface):
     assert model.n_samples_fit_ <= 300 and model._model.training.weights.sum() == pytest.approx(3000)
     assert model.condensed_["score"] >= model.condensed_["score_of_random"]
     assert model.score(X[3000:], y[3000:]) > whole.score(X[3000:], y[3000:]) - 0.03
-    assert all(y[own["row"] - 1] == own["outcome"] for own in model.explain(X[:1])[0].neighbours)
+    assert all(y[neighbor["row"] - 1] == neighbor["outcome"] for neighbor in model.explain(X[:1])[0].neighbours)
 
 
 def test_text(rng):
@@ -178,24 +176,20 @@ def test_tiny_tables(customers, rows):
 def test_explanations_add_up(classifier, customers, prospects, regression):
     model = TableRegressor().fit(customers.drop("income"), customers["income"]) if regression else classifier
     queries = prospects.with_columns(bought=pl.lit("no"))[:20]
-    for explanation, score in zip(
-        model.explain(queries),
-        model.predict(queries) if regression else model.predict_proba(queries)[:, 1],
-        strict=True,
-    ):
+    scores = model.predict(queries) if regression else model.predict_proba(queries)[:, 1]
+    for explanation, score in zip(model.explain(queries), scores, strict=True):
         assert explanation.score == score
-        assert explanation.smoothing + sum(own["contribution"] for own in explanation.neighbours) == pytest.approx(
-            score, rel=1e-12
-        )
+        from_votes = sum(neighbor["contribution"] for neighbor in explanation.neighbours)
+        assert explanation.smoothing + from_votes == pytest.approx(score, rel=1e-12)
         nearest = explanation.neighbours[0]
         assert customers["customer_id"][nearest["row"] - 1] == nearest["id"] and nearest["id"] in str(explanation)
 
 
-def test_forest_against_a_plain_walk(rng):
-    forest = BoostedTrees(
+def test_boosted_trees_against_a_plain_walk(rng):
+    trees = BoostedTrees(
         rng.integers(5, size=(7, 3)), rng.integers(128, size=(7, 3), dtype="u1"), rng.random((7, 2, 8), dtype="f4")
     )
     bins, scores = rng.integers(128, size=(5, 3000), dtype="u1"), np.zeros((2, 3000), "f4")
-    forest.add_to(scores, bins)
-    leaves = np.einsum("tlr,l->tr", bins[forest.features] > forest.thresholds[..., None], [4, 2, 1])
-    assert_allclose(scores, sum(values[:, leaf] for values, leaf in zip(forest.leaves, leaves, strict=True)), rtol=1e-6)
+    trees.add_to(scores, bins)
+    leaves = np.einsum("tlr,l->tr", bins[trees.features] > trees.thresholds[..., None], [4, 2, 1])
+    assert_allclose(scores, sum(values[:, leaf] for values, leaf in zip(trees.leaves, leaves, strict=True)), rtol=1e-6)

@@ -16,15 +16,15 @@ from nearkin.estimators.metric_options import MetricFunction, MetricParams
 from nearkin.names.classifier import NameClassifier
 from nearkin.runtime.types import Algorithm, FloatArray, Matrix
 from nearkin.tables.table import Column, ColumnType, Table
-from nearkin.tabular.boosting import BoostedTrees
 from nearkin.tabular.condense import Condensed
 from nearkin.tabular.distance import LearnedDistance
-from nearkin.tabular.encoders import CategoryEncoder, NumberEncoder, Ranks
+from nearkin.tabular.encoders import CategoryEncoder, NumberEncoder, Ranks, TextEncoder
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.ranges import Ranges
-from nearkin.tabular.score_model import ScoreModel
-from nearkin.tabular.text_encoder import TextEncoder
-from nearkin.tabular.tuning import TrainingSet, ValidationResult, VoteParams
+from nearkin.tabular.score.model import ScoreModel
+from nearkin.tabular.score.trees import BoostedTrees
+from nearkin.tabular.training_set import TrainingSet, VoteParams
+from nearkin.tabular.tuning import ValidationResult
 from nearkin.voting.targets import BinaryTarget, ClassTarget, RegressionTarget, Target
 
 VERSION = 1
@@ -127,7 +127,10 @@ RECORDS: dict[str, Record] = {
     ),
     "Voters": Record(TrainingSet, _fields("coordinates", "target", "weights", "prior")),
     "Choice": Record(VoteParams, _fields("k", "kernel", "smoothing")),
-    "Trial": Record(ValidationResult, _fields("ks", "scores", "far", "least_spread", "errors")),
+    "Trial": Record(
+        ValidationResult,
+        _fields("ks", "scores", far="far_distance", least_spread="std_offset", errors="scaled_residuals"),
+    ),
     "Condensed": Record(
         Condensed, _fields("method", "rows_before", "rows", "score_before", "score", "score_of_random")
     ),
@@ -138,13 +141,37 @@ RECORDS: dict[str, Record] = {
     "ColumnType": Record(ColumnType, _fields("name", "kind", "convention", "reason")),
     "Ranges": Record(Ranges, _fields("limits")),
     # Its learned distance
-    "Distance": Record(LearnedDistance, _fields("codes", "weights", "widths", "shares", "scorer", "projection")),
-    "NumberCode": Record(NumberEncoder, _fields("name", "ranks", "centre", "spread", "fill", "marks_missing")),
-    "CategoryCode": Record(CategoryEncoder, _fields("name", "keys", "slots", "bins", "effects", "effect_ranks")),
+    "Distance": Record(
+        LearnedDistance, _fields("weights", "widths", "shares", "projection", codes="encoders", scorer="score_model")
+    ),
+    "NumberCode": Record(
+        NumberEncoder,
+        _fields("name", "ranks", "marks_missing", centre="center", spread="scale", fill="missing_coordinate"),
+    ),
+    "CategoryCode": Record(
+        CategoryEncoder,
+        _fields(
+            "name",
+            "keys",
+            "bins",
+            slots="one_hot_dimensions",
+            effects="target_encodings",
+            effect_ranks="encoding_ranks",
+        ),
+    ),
     "TextCode": Record(
-        TextEncoder, _fields("name", "terms", "idf", "weights", "projection", "coefficients", "effect_ranks")
+        TextEncoder,
+        _fields(
+            "name",
+            "terms",
+            "idf",
+            "projection",
+            "coefficients",
+            weights="term_weights",
+            effect_ranks="prediction_ranks",
+        ),
     ),
     "Ranks": Record(Ranks, _fields("knots", "ranks")),
-    "Scorer": Record(ScoreModel, _fields("tables", "forest")),
+    "Scorer": Record(ScoreModel, _fields("tables", forest="trees")),
     "Forest": Record(BoostedTrees, _fields("features", "thresholds", "leaves")),
 }

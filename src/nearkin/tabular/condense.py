@@ -1,19 +1,27 @@
-"""Fewer training rows, each weighted by how many it stands for."""
+"""Condensing a training set: keeping fewer rows, each weighted by how many it stands for."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.tree.build import build_tree
 from nearkin.tabular.sample import TrainingSample
-from nearkin.tabular.tuning import TrainingSet, ValidationResult, VoteParams, best_of, candidates
+from nearkin.tabular.training_set import TrainingSet
+from nearkin.tabular.tuning import FixedParams, HeldOut, Tuned, choose_params
 
-MOST_HELD_OUT = 8000
+Method: TypeAlias = Literal["representatives", "random"]
+
+MAX_TEST_ROWS = 8000
+MIN_ROWS_PER_CLASS = 2
 
 
 class Condensed(NamedTuple):
-    method: str  # "representatives" or "random"
+    """What condensing did. The fields are the keys of an estimator's `condensed_`."""
+
+    method: Method
     rows_before: int
     rows: int
     score_before: float  # on held-out rows: AUC for two classes, accuracy for more, or R²
@@ -21,62 +29,111 @@ class Condensed(NamedTuple):
     score_of_random: float
 
 
-def _representatives(voters: TrainingSet, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """One row for each run of rows that lie together in a tree and share a class. Rare classes get shorter runs."""
-    values = voters.target.values
-    ordered = rows[build_tree(voters.coordinates[rows], 1, None).order]
-    if voters.target.classes is None:
-        sizes = shares = np.array([len(rows)])
+class CondenseResult(NamedTuple):
+    """A smaller training set, with the hyperparameters that suit it."""
+
+    rows: IntArray  # those kept, ascending
+    training: TrainingSet
+    tuned: Tuned
+    summary: Condensed
+
+
+class _Selection(NamedTuple):
+    """Some training rows, ascending, and how many each stands for."""
+
+    rows: IntArray
+    weights: FloatArray
+
+
+def _select_representatives(training: TrainingSet, rows: IntArray, max_rows: int) -> _Selection:
+    """Put the rows in the order of a search tree's leaves, cut them into runs, and keep one row from each run.
+
+    For classes a run holds one class, rare classes get shorter runs, and the middle row is kept. For numbers it is the
+    row nearest to its run's mean outcome.
+    """
+    values = training.target.values
+    ordered = rows[build_tree(training.coordinates[rows], 1, None).order]
+    if training.target.task == "regression":
+        starts, lengths = _cut_into_runs(np.array([len(rows)]), np.ones(1), max_rows)
+        positions = _nearest_to_run_means(values[ordered], starts, lengths)
     else:
         ordered = ordered[np.argsort(values[ordered], kind="stable")]
-        sizes = np.unique(values[rows], return_counts=True)[1]
-        shares = np.sqrt(sizes)
-    runs = np.minimum(sizes, 1 + ((count - len(sizes)) * shares / shares.sum()).astype(int))
-    starts = np.concatenate(
-        [
-            first + np.arange(own) * size // own
-            for first, size, own in zip(sizes.cumsum() - sizes, sizes, runs, strict=True)
-        ]
-    )
-    lengths = np.diff(starts, append=len(rows))
-    chosen = starts + lengths // 2
-    if voters.target.classes is None:  # the row nearest its run's mean outcome
-        misses = np.abs(values[ordered] - (np.add.reduceat(values[ordered], starts) / lengths).repeat(lengths))
-        chosen = np.lexsort((misses, np.arange(len(starts)).repeat(lengths)))[starts]
-    order = np.argsort(ordered[chosen])
-    return ordered[chosen][order], lengths[order].astype(np.float64)
+        _, class_sizes = np.unique(values[rows], return_counts=True)
+        starts, lengths = _cut_into_runs(class_sizes, np.sqrt(class_sizes), max_rows)
+        positions = starts + lengths // 2
+    kept = ordered[positions]
+    ascending = np.argsort(kept)
+    return _Selection(kept[ascending], lengths[ascending].astype(np.float64))
 
 
-def _random(voters: TrainingSet, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    return np.sort(np.random.default_rng(0).choice(rows, count, replace=False)), np.full(count, len(rows) / count)
+def _cut_into_runs(sizes: IntArray, shares: FloatArray, max_runs: int) -> tuple[IntArray, IntArray]:
+    """Cut consecutive sections of these `sizes` into runs, and return the start and the length of each run.
+
+    Every section gets one run. The rest are dealt in proportion to `shares`.
+    """
+    extra_runs = ((max_runs - len(sizes)) * shares / shares.sum()).astype(int)
+    runs_per_section = np.minimum(sizes, 1 + extra_runs)
+    sections = zip(sizes.cumsum() - sizes, sizes, runs_per_section, strict=True)
+    starts = np.concatenate([start + np.arange(n_runs) * size // n_runs for start, size, n_runs in sections])
+    return starts, np.diff(starts, append=sizes.sum())
+
+
+def _nearest_to_run_means(values: np.ndarray, starts: IntArray, lengths: IntArray) -> IntArray:
+    """For each run of `values`, the position of the one nearest to its mean."""
+    means = np.add.reduceat(values, starts) / lengths
+    gaps = np.abs(values - means.repeat(lengths))
+    run_numbers = np.arange(len(starts)).repeat(lengths)
+    return np.lexsort((gaps, run_numbers))[starts]
+
+
+def _select_at_random(training: TrainingSet, rows: IntArray, max_rows: int) -> _Selection:
+    kept = np.random.default_rng(0).choice(rows, max_rows, replace=False)
+    return _Selection(np.sort(kept), np.full(max_rows, len(rows) / max_rows))
+
+
+# Each selects at most a given number from some rows of a training set. The first wins a tie.
+METHODS: dict[Method, Callable[[TrainingSet, IntArray, int], _Selection]] = {
+    "representatives": _select_representatives,
+    "random": _select_at_random,
+}
 
 
 def condense(
-    voters: TrainingSet, lesson: TrainingSample, fixed: VoteParams, count: int, n_jobs: int | None
-) -> tuple[np.ndarray, TrainingSet, VoteParams, ValidationResult, Condensed]:
-    """The rows kept, and their vote. Both methods are tried with a fold held out, and the better is used on all."""
-    target, total = voters.target, len(voters.coordinates)
-    if count < (least := 2 * (1 if target.classes is None else len(target.classes))):
-        raise InputError(f"max_rows = {count} is too few to hold every class. Use {least} or more.")
-    held = lesson.rows[lesson.folds == 0][:MOST_HELD_OUT]
-    rest = np.flatnonzero(
-        ~np.isin(np.arange(total), held) if lesson.groups is None else ~np.isin(lesson.groups, lesson.groups[held])
+    training: TrainingSet, sample: TrainingSample, fixed: FixedParams, max_rows: int, n_jobs: int | None
+) -> CondenseResult:
+    """Try each method with a fold held out, and use the best on all the rows."""
+    target = training.target
+    min_rows = MIN_ROWS_PER_CLASS * (1 if target.task == "regression" else len(target.classes))
+    if max_rows < min_rows:
+        raise InputError(f"max_rows = {max_rows} is too few to hold every class. Use {min_rows} or more.")
+    train_rows, test_rows = _hold_out_a_fold(sample, training.n_rows)
+    grid = fixed.grid(len(train_rows))
+
+    def tune_on_test_rows(subset: TrainingSet) -> Tuned:
+        stats = subset.neighbor_stats(training.coordinates[test_rows], grid, n_jobs)
+        return choose_params(subset, HeldOut(target.values[test_rows], stats), grid, fixed)
+
+    in_proportion = max_rows * len(train_rows) // training.n_rows
+    trial_size = min(len(train_rows), max(min_rows, in_proportion))
+    trials = {
+        method: tune_on_test_rows(training.subset(*select(training, train_rows, trial_size)))
+        for method, select in METHODS.items()
+    }
+    best = max(trials, key=lambda method: trials[method].score)
+    rows, weights = METHODS[best](training, np.arange(training.n_rows), max_rows)
+    summary = Condensed(
+        method=best,
+        rows_before=training.n_rows,
+        rows=len(rows),
+        score_before=tune_on_test_rows(training.subset(train_rows)).score,
+        score=trials[best].score,
+        score_of_random=trials["random"].score,
     )
+    return CondenseResult(rows, training.subset(rows, weights), trials[best], summary)
 
-    def reduced(rows: np.ndarray, weights: np.ndarray | None) -> TrainingSet:
-        return TrainingSet(voters.coordinates[rows], target.take(rows), weights)
 
-    def tried(some: TrainingSet) -> tuple[float, VoteParams, ValidationResult]:
-        settings = candidates(fixed, len(rest))
-        means = some.ask(voters.coordinates[held], settings, n_jobs)
-        choice, trial = best_of(settings, fixed, some, target.values[held], means)
-        return float(trial.scores[np.abs(trial.ks - choice.k).argmin()]), choice, trial
-
-    methods = {"representatives": _representatives, "random": _random}
-    in_proportion = min(len(rest), max(least, count * len(rest) // total))
-    trials = {name: tried(reduced(*method(voters, rest, in_proportion))) for name, method in methods.items()}
-    best = max(trials, key=lambda name: trials[name][0])
-    rows, weights = methods[best](voters, np.arange(total), count)
-    score, choice, trial = trials[best]
-    facts = Condensed(best, total, len(rows), tried(reduced(rest, None))[0], score, trials["random"][0])
-    return rows, reduced(rows, weights), choice, trial, facts
+def _hold_out_a_fold(sample: TrainingSample, n_rows: int) -> tuple[IntArray, IntArray]:
+    """Rows of the whole table to train on and to test on. No group has rows in both."""
+    test_rows = sample.rows[sample.folds == 0][:MAX_TEST_ROWS]
+    groups = np.arange(n_rows) if sample.groups is None else sample.groups
+    return np.flatnonzero(~np.isin(groups, groups[test_rows])), test_rows

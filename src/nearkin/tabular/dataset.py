@@ -2,71 +2,90 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, NotRequired, TypedDict
-
-import numpy as np
+from typing import Literal, NotRequired, TypedDict
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.types import FilePath, FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
 from nearkin.tables.infer import guess_kind, infer_table
 from nearkin.tables.io.files import read_raw
 from nearkin.tables.parse import ColumnParser
-from nearkin.tables.raw import ReadOptions
+from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike
 from nearkin.tables.spelling import find_column
 from nearkin.tables.table import DROPPED, IDENTIFIER, Column, ColumnType, Table
 from nearkin.tabular.target import read_target
-from nearkin.voting.targets import Target
+from nearkin.voting.targets import Label, Target, Task
 
 
 @dataclass(frozen=True)
 class Dataset:
-    table: Table
+    """The rows of a table that have a target."""
+
+    table: Table  # without the target and the dropped columns
     target: Target
-    rows_without_target: int
-    row_numbers: np.ndarray  # in the table as given
-    dropped: list[str]
-    groups: Column | None
-    times: np.ndarray | None
+    rows_without_target: int  # how many were left out
+    row_numbers: IntArray  # in the table as given
+    dropped: list[str]  # spelled as in the table
+    groups: Column | None  # such as each row's customer
+    times: FloatArray | None  # numbers, or days since 1970
 
     @property
-    def group_numbers(self) -> np.ndarray | None:
+    def group_numbers(self) -> IntArray | None:
+        """`groups` as integers. Each blank is a group of its own."""
         return None if self.groups is None else group_numbers(self.groups.values, self.groups.missing)
 
 
 def read_dataset(
-    source: Any,
+    source: FilePath | TableLike,
     target: str,
-    reading: ReadOptions,
+    read_options: ReadOptions,
     drop: Iterable[str] | str = (),
-    task: str | None = None,
-    positive: Any = None,
+    task: Task | None = None,
+    positive: Label | None = None,
     group: str | None = None,
     time: str | None = None,
 ) -> Dataset:
-    cells = read_raw(source, reading)
-    names = cells.frame.columns
-    target = find_column(target, names, "target column")
-    group, time = (None if name is None else find_column(name, names) for name in (group, time))
+    """Read a whole table. `target`, `drop`, `group` and `time` name its columns, as a user would spell them."""
+    batch = read_raw(source, read_options)
+    names = batch.frame.columns
+    target_name = find_column(target, names, "target column")
+    group_name = None if group is None else find_column(group, names)
+    time_name = None if time is None else find_column(time, names)
     dropped = [find_column(name, names) for name in ([drop] if isinstance(drop, str) else drop)]
-    if target in (*dropped, group, time):
-        raise InputError(f"{target!r} is the target, so it cannot also be dropped, the group or the time.")
-    outcome, rows = read_target(cells, target, reading, task, positive)
-    typist, groups, times, identifier = ColumnParser(cells, reading), None, None, {}
-    if group is not None:
-        groups = typist.read(ColumnType(group, "category")).take(rows)
-        if group not in dropped:  # its values never recur across a split, so they could teach nothing
-            identifier = {group: typist.read(ColumnType(group, "ignored", reason=IDENTIFIER))}
-    if time is not None:
-        column = typist.read(ColumnType(time, "number" if guess_kind(cells.frame[time]) == "number" else "date"))
-        if column.missing[rows].any():
-            raise cells.cell_error(
-                time, int(rows[column.missing[rows].argmax()]), "is blank, but every row needs a time."
-            )
-        times = column.values[rows]
-    table = infer_table(cells, reading, skip=[target, *dropped, *identifier])
-    table = Table(identifier | table.columns, table.rows)
-    left_out = table.rows - len(rows)
-    return Dataset(table.take(rows) if left_out else table, outcome, left_out, rows, dropped, groups, times)
+    if target_name in (*dropped, group_name, time_name):
+        raise InputError(f"{target_name!r} is the target, so it cannot also be dropped, the group or the time.")
+
+    parsed_target, rows = read_target(batch, target_name, read_options, task, positive)
+    groups = None if group_name is None else _read_groups(batch, group_name, read_options, rows)
+    times = None if time_name is None else _read_times(batch, time_name, read_options, rows)
+    # A group's label never recurs across a split, so it could teach nothing. It serves as the ID.
+    id_names = [] if group_name is None or group_name in dropped else [group_name]
+    table = _read_columns(batch, read_options, id_names, skip=[target_name, *dropped])
+    rows_without_target = table.rows - len(rows)
+    if rows_without_target:
+        table = table.take(rows)
+    return Dataset(table, parsed_target, rows_without_target, rows, dropped, groups, times)
+
+
+def _read_groups(batch: RawBatch, name: str, options: ReadOptions, rows: IntArray) -> Column:
+    return ColumnParser(batch, options).read(ColumnType(name, "category")).take(rows)
+
+
+def _read_times(batch: RawBatch, name: str, options: ReadOptions, rows: IntArray) -> FloatArray:
+    kind: ColumnKind = "number" if guess_kind(batch.frame[name]) == "number" else "date"
+    column = ColumnParser(batch, options).read(ColumnType(name, kind)).take(rows)
+    if column.missing.any():
+        first_blank = int(rows[column.missing.argmax()])
+        raise batch.cell_error(name, first_blank, "is blank, but every row needs a time.")
+    return column.values
+
+
+def _read_columns(batch: RawBatch, options: ReadOptions, id_names: list[str], skip: list[str]) -> Table:
+    """The columns in `id_names` as IDs, then all the others that are not skipped, with their types inferred."""
+    parser = ColumnParser(batch, options)
+    identifiers = {name: parser.read(ColumnType(name, "ignored", reason=IDENTIFIER)) for name in id_names}
+    inferred = infer_table(batch, options, skip=[*skip, *id_names])
+    return Table(identifiers | inferred.columns, inferred.rows)
 
 
 class LeftOutFinding(TypedDict):

@@ -1,6 +1,6 @@
-"""Fitting a table model: learn the distance, choose the vote, and keep the rows."""
+"""Fitting a table model: learn the distance, tune the vote, and keep the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,13 +8,15 @@ from nearkin.runtime.errors import InputError, require_count, require_non_negati
 from nearkin.runtime.threads import serial_blas
 from nearkin.runtime.types import IntArray
 from nearkin.tables.table import Table
-from nearkin.tabular.condense import condense
-from nearkin.tabular.distance import DistanceOptions, learn_distance
+from nearkin.tabular.condense import CondenseResult, condense
+from nearkin.tabular.distance import DistanceOptions, LearnedDistance
+from nearkin.tabular.distance_learning import learn_distance
 from nearkin.tabular.encoders import SCALINGS, Scaling
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.ranges import Ranges
-from nearkin.tabular.sample import draw_sample
-from nearkin.tabular.tuning import TrainingSet, VoteParams, choose
+from nearkin.tabular.sample import TrainingSample, draw_sample
+from nearkin.tabular.training_set import TrainingSet
+from nearkin.tabular.tuning import FixedParams, tune
 from nearkin.voting.rule import WEIGHTINGS, Weighting
 from nearkin.voting.targets import Target
 
@@ -45,6 +47,14 @@ class TableOptions:
         if self.smoothing is not None:
             require_non_negative("smoothing", self.smoothing)
 
+    @property
+    def distance_options(self) -> DistanceOptions:
+        return DistanceOptions(self.scaling, self.learn, self.score_coordinate, self.pca)
+
+    @property
+    def fixed_params(self) -> FixedParams:
+        return FixedParams(self.n_neighbors, self.weights, self.smoothing)
+
 
 def fit_table_model(
     table: Table,
@@ -53,7 +63,29 @@ def fit_table_model(
     groups: IntArray | None = None,
     row_numbers: IntArray | None = None,
 ) -> TableModel:
-    """Rows of one of `groups` never predict each other. `row_numbers` places the rows in the table as first given."""
+    """Fit a model on every row of a table.
+
+    While anything is learned or chosen, the rows of one of `groups` never predict each other. `row_numbers`, which
+    ascend, are the rows' positions in the table as the user gave it.
+    """
+    _check_enough_data(table, options)
+    with serial_blas:
+        sample = draw_sample(table, target, groups, options.random_state)
+        distance, sample_coordinates = learn_distance(sample, options.distance_options, options.n_jobs)
+    coordinates = _training_coordinates(table, distance, sample, sample_coordinates, options.n_jobs)
+    training = TrainingSet.build(coordinates, target)
+    params, validation = tune(training, sample, options.fixed_params, options.n_jobs)
+
+    if row_numbers is not None and row_numbers[-1] == table.rows - 1:  # just 0, 1, 2, ..., so not worth storing
+        row_numbers = None
+    rows = _columns_to_store(table, distance)
+    model = TableModel(table.types, rows, row_numbers, distance, Ranges.fit(rows), training, params, validation)
+    if options.max_rows is None or options.max_rows >= table.rows:
+        return model
+    return _condensed_model(model, condense(training, sample, options.fixed_params, options.max_rows, options.n_jobs))
+
+
+def _check_enough_data(table: Table, options: TableOptions) -> None:
     if not table.features:
         raise InputError("No column is left to learn from: all are IDs, constant or dropped. Set a type with --type.")
     if table.rows < max(2, options.n_neighbors or 0):
@@ -61,26 +93,34 @@ def fit_table_model(
             f"There are only {table.rows} training rows, too few for k = {options.n_neighbors or 2}. Lower k, "
             "or add rows."
         )
-    n_jobs = options.n_jobs
-    with serial_blas:
-        sample = draw_sample(table, target, groups, options.random_state)
-        distance, learned = learn_distance(
-            sample, DistanceOptions(options.scaling, options.learn, options.score_coordinate, options.pca), n_jobs
-        )
-    whole = len(sample.rows) == table.rows
-    coordinates = np.empty_like(learned) if whole else distance.coordinates(table, n_jobs)
-    coordinates[sample.rows] = learned
-    training, fixed = (
-        TrainingSet(coordinates, target),
-        VoteParams(options.n_neighbors, options.weights, options.smoothing),
-    )
-    params, validation = choose(training, sample, fixed, n_jobs)
 
-    kept = [code.name for code in distance.codes] + [column.type.name for column in table.identifiers[:1]]
-    rows, condensed = Table({name: own for name, own in table.columns.items() if name in kept}, table.rows), None
-    ranges = Ranges.of(rows)
-    row_numbers = None if row_numbers is None or row_numbers[-1] == table.rows - 1 else row_numbers
-    if options.max_rows is not None and options.max_rows < table.rows:
-        chosen, training, params, validation, condensed = condense(training, sample, fixed, options.max_rows, n_jobs)
-        rows, row_numbers = rows.take(chosen), chosen if row_numbers is None else row_numbers[chosen]
-    return TableModel(table.types, rows, row_numbers, distance, ranges, training, params, validation, condensed)
+
+def _training_coordinates(
+    table: Table, distance: LearnedDistance, sample: TrainingSample, sample_coordinates: np.ndarray, n_jobs: int | None
+) -> np.ndarray:
+    """The sample's rows keep their cross-fitted coordinates. The rest taught nothing, so they count as new."""
+    if len(sample.rows) == table.rows:
+        coordinates = np.empty_like(sample_coordinates)
+    else:
+        coordinates = distance.coordinates(table, n_jobs)
+    coordinates[sample.rows] = sample_coordinates
+    return coordinates
+
+
+def _columns_to_store(table: Table, distance: LearnedDistance) -> Table:
+    """Only what explanations show: the columns in use, and the first ID."""
+    names = {encoder.name for encoder in distance.encoders} | {column.type.name for column in table.identifiers[:1]}
+    return Table({name: column for name, column in table.columns.items() if name in names}, table.rows)
+
+
+def _condensed_model(model: TableModel, result: CondenseResult) -> TableModel:
+    """The model with only the rows that condensing kept. Its ranges stay those of all the rows."""
+    return replace(
+        model,
+        rows=model.rows.take(result.rows),
+        row_numbers=model.original_row_numbers(result.rows),
+        training=result.training,
+        params=result.tuned.params,
+        validation=result.tuned.validation,
+        condensed=result.summary,
+    )

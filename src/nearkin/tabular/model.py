@@ -1,45 +1,51 @@
-"""A fitted table model."""
+"""A fitted table model, and the questions that it answers about new rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError, require_count, require_equal, require_one_of
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.search.queries import k_nearest
+from nearkin.tables.raw import ColumnKind
 from nearkin.tables.table import ColumnType, Table
 from nearkin.tabular.condense import Condensed
 from nearkin.tabular.distance import LearnedDistance
 from nearkin.tabular.ranges import Ranges
-from nearkin.tabular.tuning import Prediction, TrainingSet, ValidationResult, VoteParams
+from nearkin.tabular.training_set import Prediction, TrainingSet, VoteParams
+from nearkin.tabular.tuning import ValidationResult
 from nearkin.voting.rule import WEIGHTINGS, winners
-from nearkin.voting.targets import Target
+from nearkin.voting.targets import BinaryTarget, Target
 
 
 @dataclass(frozen=True)
 class TableModel:
-    """All that a fitted table estimator knows, and all that its file holds."""
+    """All that a fitted table estimator knows, and all that its file holds.
+
+    A `table` of queries must have the `required_columns`, read as those types.
+    """
 
     types: list[ColumnType]  # of every column seen
     rows: Table  # the training rows: the columns in use, and the ID
-    row_numbers: np.ndarray | None  # in the table as given, where some rows are not here
+    row_numbers: IntArray | None  # their positions in the table as given; None if they are just 0, 1, 2, ...
     distance: LearnedDistance
     ranges: Ranges
-    training: TrainingSet
+    training: TrainingSet  # the same rows, as coordinates
     params: VoteParams
     validation: ValidationResult
     condensed: Condensed | None = None
 
     @property
     def required_columns(self) -> list[ColumnType]:
-        return [self.rows.columns[code.name].type for code in self.distance.codes]
+        return [self.rows.columns[encoder.name].type for encoder in self.distance.encoders]
 
     @property
     def target(self) -> Target:
         return self.training.target
 
     @property
-    def column_types(self) -> dict[str, str]:
+    def column_types(self) -> dict[str, ColumnKind]:
         return {column.name: column.kind for column in self.types}
 
     @property
@@ -49,70 +55,90 @@ class TableModel:
         shares.update(zip(self.distance.names, self.distance.shares.tolist(), strict=True))
         return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
+    def original_row_numbers(self, rows: IntArray) -> IntArray:
+        """The positions of these training rows in the table as the user gave it."""
+        return rows if self.row_numbers is None else self.row_numbers[rows]
+
     def check(self) -> None:
         """Fail now, not inside a kernel, if the parts of a loaded model do not fit together."""
         require_count("k", self.params.k)
         require_one_of("kernel", self.params.kernel, WEIGHTINGS)
-        distance, voters, ends = self.distance, self.training, np.array([0, -1])
-        require_equal(
-            "the distance", len(distance.names), *map(len, (distance.weights, distance.widths, distance.shares))
-        )
-        require_equal(
-            "the rows",
-            self.rows.rows,
-            len(voters.coordinates),
-            *(len(own.values) for own in self.rows.columns.values()),
-        )
-        require_equal("the rows", self.rows.rows, self.rows.rows if self.row_numbers is None else len(self.row_numbers))
-        require_equal(
-            "the coordinates", distance.coordinates(self.rows.take(ends), 1).shape[1], voters.coordinates.shape[1]
-        )
-        self.ranges.exceeded(self.rows.take(ends))
+        distance = self.distance
+        by_block = distance.weights, distance.widths, distance.shares
+        require_equal("the distance", len(distance.names), *map(len, by_block))
+        column_lengths = [len(column.values) for column in self.rows.columns.values()]
+        require_equal("the rows", self.rows.rows, self.training.n_rows, *column_lengths)
+        if self.row_numbers is not None:
+            require_equal("the rows", self.rows.rows, len(self.row_numbers))
+
+        # Try out the encoders, the score model and the ranges.
+        first_and_last = self.rows.take(np.array([0, -1]))
+        n_dimensions = distance.coordinates(first_and_last, n_jobs=1).shape[1]
+        require_equal("the coordinates", n_dimensions, self.training.coordinates.shape[1])
+        self.ranges.exceeded(first_and_last)
 
     def predict(self, table: Table, n_jobs: int | None = None) -> Prediction:
         return self.training.predict(self.distance.coordinates(table, n_jobs), self.params, n_jobs)
 
     def predict_leave_one_out(self, table: Table, outcomes: np.ndarray, n_jobs: int | None) -> Prediction:
         """For new rows with these target values: each one's neighbours are the training rows and the other new rows."""
-        queries, old = self.distance.coordinates(table, n_jobs), self.training
-        target = replace(self.target, values=np.append(old.target.values, outcomes))
-        both = TrainingSet(
-            np.vstack([old.coordinates, queries]), target, np.append(old.places, np.ones(table.rows)), old.prior
-        )
-        return both.predict(queries, self.params, n_jobs, len(old.coordinates) + np.arange(table.rows))
+        queries = self.distance.coordinates(table, n_jobs)
+        new_rows = self.training.n_rows + np.arange(table.rows)
+        return self.training.extended(queries, outcomes).predict(queries, self.params, n_jobs, leave_out=new_rows)
 
-    def predict_interval(self, table: Table, coverage: float, n_jobs: int | None) -> np.ndarray:
-        """For regression: [row, low or high]."""
-        prediction, errors = self.predict(table, n_jobs), self.validation.errors
-        outside = int((len(errors) + 1) * (1 - coverage) / 2 + 1e-9)
-        if not outside:
+    def predict_interval(self, table: Table, coverage: float, n_jobs: int | None) -> FloatArray:
+        """For regression: [row, low or high], by conformal prediction from the scaled residuals of held-out rows."""
+        residuals = self.validation.scaled_residuals
+        tail_rank = int((len(residuals) + 1) * (1 - coverage) / 2 + 1e-9)  # from each end, counted from 1
+        if not tail_rank:
             raise InputError(
-                f"{len(errors)} held-out rows are too few to vouch for a coverage of {coverage}. Ask for less."
+                f"{len(residuals)} held-out rows are too few to vouch for a coverage of {coverage}. Ask for less."
             )
-        return (
-            prediction.values
-            + (prediction.std + self.validation.least_spread)[:, None] * errors[[outside - 1, -outside]]
-        )
+        prediction = self.predict(table, n_jobs)
+        units = prediction.std + self.validation.std_offset
+        return prediction.values + units[:, None] * residuals[[tail_rank - 1, -tail_rank]]
 
-    def kneighbors(self, table: Table, k: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-        """The distances to the nearest training rows, and their numbers in the table as first given."""
+    def kneighbors(self, table: Table, k: int, n_jobs: int | None) -> tuple[FloatArray, IntArray]:
+        """The distances to the nearest training rows, and their `original_row_numbers`."""
         distances, rows = k_nearest(self.training.index, self.distance.coordinates(table, n_jobs), k, n_jobs)
-        return distances, rows if self.row_numbers is None else self.row_numbers[rows]
+        return distances, self.original_row_numbers(rows)
 
-    def labels(self, opinion: Prediction) -> np.ndarray:
-        classes = self.target.classes
-        return opinion.values[:, 0] if classes is None else classes[winners(opinion.values)]
+    def labels(self, prediction: Prediction) -> np.ndarray:
+        """Each row's predicted number, or the label of its likeliest class."""
+        if self.target.task == "regression":
+            return prediction.values[:, 0]
+        return self.target.classes[winners(prediction.values)]
 
-    def out_of_range(self, table: Table, opinion: Prediction) -> pl.Series:
-        """For each row, the columns in which it is unlike the training rows; empty if none."""
+    def reported_columns(self, values: FloatArray) -> IntArray:
+        """For each row of `Prediction.values`, the column to report: the number, or the positive or likeliest class."""
+        if self.target.task == "regression":
+            return np.zeros(len(values), np.int64)
+        if isinstance(self.target, BinaryTarget):
+            return np.full(len(values), self.target.positive)
+        return winners(values)
+
+    def out_of_range(self, table: Table, prediction: Prediction, n_jobs: int | None = None) -> pl.Series:
+        """For each row, the columns in which it is unlike the training rows, joined by "; ". Empty text if none.
+
+        They are the columns whose range it exceeds. If there are none, and yet it is far from every training row, they
+        are those that make it far.
+        """
         flags = self.ranges.exceeded(table)
-        far = np.flatnonzero((opinion.nearest_distance > self.validation.far) & ~np.any(list(flags.values()), axis=0))
-        if len(far):
-            weighted = self.distance.weighted(table.take(far))
-            nearest = k_nearest(self.training.index, self.distance.projected(weighted), 1, None)[1][:, 0]
-            gaps = self.distance.by_column((weighted - self.distance.weighted(self.rows.take(nearest))) ** 2)[:, :-1]
-            for code, blamed in zip(self.distance.codes, (gaps >= gaps.max(axis=1, keepdims=True) / 2).T, strict=True):
-                flags[code.name][far] = blamed
-        names = [pl.when(pl.Series(flag)).then(pl.lit(name)) for name, flag in flags.items() if flag.any()]
+        is_within_ranges = ~np.any(list(flags.values()), axis=0)
+        far_rows = np.flatnonzero(is_within_ranges & (prediction.nearest_distance > self.validation.far_distance))
+        if len(far_rows):
+            for name, is_distant in self._distant_columns(table.take(far_rows), n_jobs).items():
+                flags[name][far_rows] = is_distant
+        names = [pl.when(pl.Series(flagged)).then(pl.lit(name)) for name, flagged in flags.items() if flagged.any()]
         listed = pl.concat_str(names, separator="; ", ignore_nulls=True) if names else pl.repeat("", table.rows)
         return pl.select(listed).to_series().alias("out_of_range")
+
+    def _distant_columns(self, table: Table, n_jobs: int | None) -> dict[str, BoolArray]:
+        """For each column, the rows whose squared gap to the nearest training row is at least half their largest."""
+        distance = self.distance
+        weighted = distance.weighted_coordinates(table)
+        _, nearest_rows = k_nearest(self.training.index, distance.project(weighted), 1, n_jobs)
+        nearest = distance.weighted_coordinates(self.rows.take(nearest_rows[:, 0]))
+        squared_gaps = distance.sum_by_block((weighted - nearest) ** 2)[:, :-1]  # without the score's
+        is_distant = squared_gaps >= squared_gaps.max(axis=1, keepdims=True) / 2
+        return {encoder.name: is_distant[:, position] for position, encoder in enumerate(distance.encoders)}

@@ -1,54 +1,133 @@
-"""Diagonal neighbourhood components analysis: one weight for each column, by gradient descent on a soft k-NN's loss."""
+"""Neighbourhood components analysis (Goldberger et al., 2004), restricted to one weight for each column.
+
+NCA makes k-NN differentiable: every candidate votes, in proportion to exp(-squared distance). The logs of the weights
+then descend the gradient of that soft vote's loss, on a random batch of queries and candidates at each step.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tabular.sample import TrainingSample
 
-STEPS, RATE = 60, 0.15
-QUERIES, CANDIDATES = 128, 3072
-PULL = 10.0  # towards the first weights, in rows' worth
+N_STEPS = 60
+LEARNING_RATE = 0.15
+N_QUERIES = 128  # in a batch
+MAX_CANDIDATES = 3072
+INITIAL_SPREAD = 3  # of the weighted rows about their mean, which sets how soft the vote starts out
+PENALTY = 10.0  # pulls the weights towards the initial ones, in rows' worth
+NO_VOTE = -1e30  # a log vote
+MIN_LOG_VOTE = -40  # relative to the nearest candidate's
+
+
+class _Batch(NamedTuple):
+    """The rows of one step, in float32."""
+
+    queries: np.ndarray  # [query, dimension], weighted
+    candidates: np.ndarray  # [candidate, dimension], weighted
+    query_outcomes: np.ndarray  # [query, outcome]
+    candidate_outcomes: np.ndarray  # [candidate, outcome]
+    same_group: BoolArray  # [query, candidate]: such pairs do not vote, so no row votes on itself
+
+
+class _Adam:
+    """The Adam optimiser (Kingma and Ba, 2015), with short memories, since there are few steps."""
+
+    def __init__(self, n_parameters: int) -> None:
+        self.mean = np.zeros(n_parameters)
+        self.mean_square = np.zeros(n_parameters)
+        self.n_steps = 0
+
+    def step(self, gradient: FloatArray) -> FloatArray:
+        """What to subtract from the parameters. The rate falls towards 0 over the second half of the steps."""
+        self.n_steps += 1
+        self.mean = 0.8 * self.mean + 0.2 * gradient
+        self.mean_square = 0.98 * self.mean_square + 0.02 * gradient**2
+        rate = LEARNING_RATE * min(1, 2 * (1 - self.n_steps / (N_STEPS + 1)))
+        typical_size = np.sqrt(self.mean_square / (1 - 0.98**self.n_steps)) + 1e-9
+        return rate * self.mean / (1 - 0.8**self.n_steps) / typical_size
 
 
 def refine_weights(
-    coordinates: np.ndarray, owners: np.ndarray, first: np.ndarray, lesson: TrainingSample
-) -> np.ndarray:
-    """`owners` gives the column of each dimension, and `first` the columns' weights, all above 0."""
-    rng, rows = np.random.default_rng(lesson.seed), len(coordinates)
-    groups = np.arange(rows) if lesson.groups is None else lesson.groups[lesson.rows]
-    outcomes, prior = lesson.outcomes.astype(np.float32), lesson.outcomes.mean(axis=0)
+    coordinates: np.ndarray, column_of_dimension: IntArray, initial_weights: FloatArray, sample: TrainingSample
+) -> FloatArray:
+    """Better weights for the columns, up to a common factor.
+
+    `coordinates[row, dimension]` are the sample's, unweighted and in float32. All `initial_weights` must be above 0.
+    """
+    rng = np.random.default_rng(sample.seed)
+    n_rows = len(coordinates)
+    n_columns = len(initial_weights)
+    groups = np.arange(n_rows) if sample.groups is None else sample.groups[sample.rows]
+    outcomes = sample.outcomes.astype(np.float32)
+    prior = sample.outcomes.mean(axis=0)
     coordinates = coordinates - coordinates.mean(axis=0)
-    start = np.log(first * 3 / np.sqrt((coordinates.var(axis=0) * first[owners] ** 2).sum() + 1e-30))
-    logs, momentum, variance = np.zeros((3, len(first) + 1))  # the last scales all the weights, and is not pulled
+    variance = (coordinates.var(axis=0) * initial_weights[column_of_dimension] ** 2).sum()
+    initial_logs = np.log(initial_weights * INITIAL_SPREAD / np.sqrt(variance + 1e-30))
 
-    for step in range(1, STEPS + 1):
-        weights = np.exp(start + logs[:-1] + logs[-1]).astype(np.float32)[owners]
-        # The lesson is in a scattered order, so a run of rows is a fair sample.
-        asked = rng.integers(rows, size=QUERIES)
-        offered = (rng.integers(rows) + np.arange(min(rows, CANDIDATES))) % rows
-        queries, candidates = coordinates[asked] * weights, coordinates[offered] * weights
-        votes = (2 * queries) @ candidates.T
-        votes -= np.einsum("ij,ij->i", candidates, candidates)
-        votes[groups[asked, None] == groups[offered]] = -1e30
-        votes -= votes.max(axis=1, keepdims=True)
-        np.exp(np.maximum(votes, -40, out=votes), out=votes)
-        totals = votes.sum(axis=1, keepdims=True)
-        predicted = votes @ outcomes[offered] / totals
-        slopes = predicted - outcomes[asked]
-        if lesson.binary:
-            smoothed = 0.97 * predicted + 0.03 * prior.clip(0.01, 0.99)
-            slopes = (smoothed - outcomes[asked]) / (smoothed * (1 - smoothed))
-        else:
-            slopes = slopes / ((slopes**2).sum(axis=1).mean() + 1e-9)  # as a Gaussian log loss, to match the pull
-        slopes = (slopes / totals).astype(np.float32)
+    # The parameters: a change in the log of each weight, then one for all of them, which bears no penalty.
+    parameters = np.zeros(n_columns + 1)
+    log_changes = parameters[:-1]  # a view
+    optimizer = _Adam(len(parameters))
+    for _ in range(N_STEPS):
+        weights = np.exp(initial_logs + log_changes + parameters[-1]).astype(np.float32)
+        batch = _draw_batch(coordinates, weights[column_of_dimension], outcomes, groups, rng)
+        by_dimension = _loss_gradient(batch, prior, sample.binary)
+        gradient = np.bincount(column_of_dimension, by_dimension, n_columns) / N_QUERIES
+        penalty_gradient = 2 * PENALTY / n_rows * log_changes
+        parameters -= optimizer.step(np.append(gradient + penalty_gradient, gradient.sum()))
+    return np.exp(initial_logs + log_changes)
 
-        # How the loss changes with each pair's squared distance. Each row of it adds up to 0.
-        votes *= np.column_stack([-slopes, (slopes * predicted).sum(axis=1)]) @ np.vstack(
-            [outcomes[offered].T, np.ones(len(offered), np.float32)]
-        )
-        by_dimension = votes.sum(axis=0) @ candidates**2 - 2 * np.einsum("ij,ij->j", queries, votes @ candidates)
-        gradient = 2 * np.bincount(owners, by_dimension, len(first)) / QUERIES
-        gradient = np.append(gradient + 2 * PULL / rows * logs[:-1], gradient.sum())
-        momentum, variance = 0.8 * momentum + 0.2 * gradient, 0.98 * variance + 0.02 * gradient**2
-        rate = RATE * min(1, 2 * (1 - step / (STEPS + 1)))
-        logs -= rate * momentum / (1 - 0.8**step) / (np.sqrt(variance / (1 - 0.98**step)) + 1e-9)
-    return np.exp(start + logs[:-1])
+
+def _draw_batch(
+    coordinates: np.ndarray, weights: np.ndarray, outcomes: np.ndarray, groups: IntArray, rng: np.random.Generator
+) -> _Batch:
+    n_rows = len(coordinates)
+    query_rows = rng.integers(n_rows, size=N_QUERIES)
+    # The sample is in a scattered order, so a run of rows is a fair draw.
+    candidate_rows = (rng.integers(n_rows) + np.arange(min(n_rows, MAX_CANDIDATES))) % n_rows
+    return _Batch(
+        queries=coordinates[query_rows] * weights,
+        candidates=coordinates[candidate_rows] * weights,
+        query_outcomes=outcomes[query_rows],
+        candidate_outcomes=outcomes[candidate_rows],
+        same_group=groups[query_rows, None] == groups[candidate_rows],
+    )
+
+
+def _soft_votes(batch: _Batch) -> np.ndarray:
+    """[query, candidate]: exp(-squared distance), scaled so that each query's largest is 1."""
+    log_votes = (2 * batch.queries) @ batch.candidates.T  # the query's own squared length cancels in the scaling
+    log_votes -= np.einsum("ij,ij->i", batch.candidates, batch.candidates)
+    log_votes[batch.same_group] = NO_VOTE
+    log_votes -= log_votes.max(axis=1, keepdims=True)
+    np.maximum(log_votes, MIN_LOG_VOTE, out=log_votes)
+    return np.exp(log_votes, out=log_votes)
+
+
+def _loss_slopes(predicted: np.ndarray, outcomes: np.ndarray, prior: FloatArray, binary: bool) -> np.ndarray:
+    """[query, outcome]: the derivative of a log loss by each prediction."""
+    if binary:
+        smoothed = 0.97 * predicted + 0.03 * prior.clip(0.01, 0.99)  # never 0 or 1
+        return (smoothed - outcomes) / (smoothed * (1 - smoothed))
+    errors = predicted - outcomes
+    return errors / ((errors**2).sum(axis=1).mean() + 1e-9)  # a Gaussian's, so that PENALTY means the same
+
+
+def _loss_gradient(batch: _Batch, prior: FloatArray, binary: bool) -> np.ndarray:
+    """The derivative of the batch's total loss by the log of each dimension's weight."""
+    votes = _soft_votes(batch)
+    totals = votes.sum(axis=1, keepdims=True)
+    predicted = votes @ batch.candidate_outcomes / totals
+    slopes = (_loss_slopes(predicted, batch.query_outcomes, prior, binary) / totals).astype(np.float32)
+
+    # By a pair's squared distance, the derivative is vote × slopes · (predicted - the candidate's outcomes).
+    query_factors = np.column_stack([-slopes, (slopes * predicted).sum(axis=1)])
+    candidate_factors = np.vstack([batch.candidate_outcomes.T, np.ones(len(batch.candidates), np.float32)])
+    by_pair = np.multiply(votes, query_factors @ candidate_factors, out=votes)
+
+    # Sum by_pair × 2(query - candidate)² over the pairs. Each row of by_pair adds up to 0, so query² drops out.
+    squares = by_pair.sum(axis=0) @ batch.candidates**2
+    products = np.einsum("ij,ij->j", batch.queries, by_pair @ batch.candidates)
+    return 2 * (squares - 2 * products)

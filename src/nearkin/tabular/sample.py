@@ -1,66 +1,108 @@
 """The rows that a distance is learned from: a bounded sample, in an order and in folds that depend on content alone."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import find_repeats, group_numbers
 from nearkin.tables.hashing import float_words, row_hashes, splitmix64
 from nearkin.tables.table import Table
-from nearkin.voting.targets import Target
+from nearkin.voting.targets import BinaryTarget, Target
 
-FOLDS = 4
-MOST_ROWS, MOST_CELLS = 100_000, 4_000_000
-MOST_OUTCOMES = 15
+N_FOLDS = 4
+MAX_ROWS = 100_000
+MAX_CELLS = 4_000_000
+MIN_ROWS_OF_WIDE_TABLE = 5000  # even if they hold more than MAX_CELLS
+MAX_OUTCOMES = 15
+
+
+class Fold(NamedTuple):
+    """One split of the sample, as positions in it."""
+
+    train: IntArray
+    test: IntArray
 
 
 @dataclass(frozen=True)
 class TrainingSample:
-    rows: np.ndarray  # in the whole table
+    """Rows in a scattered order, so that any run of them is a fair sample too.
+
+    Its *outcomes* are the target as the learners see it. Two classes are one column of 0 or 1. Numbers are one column
+    and more classes are several, centred and scaled to a total variance of 1.
+    """
+
+    rows: IntArray  # their numbers in the whole table
     table: Table
-    outcomes: np.ndarray  # [row, outcome]: 0 or 1 for two classes, else standardised
+    outcomes: FloatArray  # [row, outcome]
     binary: bool
-    groups: np.ndarray | None  # for the whole table, numbered in the lesson's order
-    folds: np.ndarray
+    groups: IntArray | None  # for each row of the whole table, numbered in the order of the sample
+    folds: IntArray  # the fold in which each row is held out
     seed: int
 
-    def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
+    def splits(self) -> list[Fold]:
         return [
-            (np.flatnonzero(self.folds != fold), np.flatnonzero(self.folds == fold)) for fold in np.unique(self.folds)
+            Fold(train=np.flatnonzero(self.folds != fold), test=np.flatnonzero(self.folds == fold))
+            for fold in np.unique(self.folds)
         ]
 
 
-def draw_sample(table: Table, target: Target, groups: np.ndarray | None, seed: int) -> TrainingSample:
-    features = row_hashes(table)
+def draw_sample(table: Table, target: Target, groups: IntArray | None, seed: int) -> TrainingSample:
+    """Sort the rows by a hash of their content, and take the first.
+
+    The rows of a group stay together, in one fold. Without `groups`, rows that seem to be one customer form a group.
+    """
+    feature_hashes = row_hashes(table)
     if groups is None:
-        groups = find_repeats(table, FOLDS, features).groups
-    keys = splitmix64(features + splitmix64(float_words(target.values.astype(np.float64)) + np.uint64(seed)))
-    if groups is not None:  # a group goes where its least row would, so that the sample takes whole groups
-        least = np.full(groups.max() + 1, keys.max())
-        np.minimum.at(least, groups, keys)
-        groups = group_numbers(least[groups])
-    order = np.argsort(keys) if groups is None else np.lexsort((keys, groups))
-    rows = order[: min(MOST_ROWS, max(5000, MOST_CELLS // len(table.features)))].copy()
-    if groups is not None and groups[rows[-1]] < FOLDS - 1:
+        groups = find_repeats(table, N_FOLDS, feature_hashes).groups
+    target_hashes = splitmix64(float_words(target.values.astype(np.float64)) + np.uint64(seed))
+    hashes = splitmix64(feature_hashes + target_hashes)
+    if groups is None:
+        order = np.argsort(hashes)
+    else:
+        groups = _numbered_by_lowest_hash(groups, hashes)
+        order = np.lexsort((hashes, groups))
+
+    max_rows = min(MAX_ROWS, max(MIN_ROWS_OF_WIDE_TABLE, MAX_CELLS // len(table.features)))
+    rows = order[:max_rows].copy()
+    if groups is not None and groups[rows[-1]] < N_FOLDS - 1:  # too few groups to give each fold one
         groups = None
-    folds = np.empty(len(rows), np.int64)
-    if groups is not None:
-        folds[:] = groups[rows] % FOLDS
-    else:  # dealt out in order of the target, which balances them
-        folds[np.argsort(target.values[rows], kind="stable")] = np.arange(len(rows)) % FOLDS
+    sampled_target = target.take(rows)
     return TrainingSample(
-        rows, table.take(rows), _outcomes(target.take(rows), seed), target.positive is not None, groups, folds, seed
+        rows=rows,
+        table=table.take(rows),
+        outcomes=_outcomes(sampled_target, seed),
+        binary=isinstance(target, BinaryTarget),
+        groups=groups,
+        folds=_stratified_folds(sampled_target) if groups is None else groups[rows] % N_FOLDS,
+        seed=seed,
     )
 
 
-def _outcomes(target: Target, seed: int) -> np.ndarray:
-    if target.positive is not None:
+def _numbered_by_lowest_hash(groups: IntArray, hashes: np.ndarray) -> IntArray:
+    """Renumber the groups so that each sorts where its first row would, and the sample takes whole groups."""
+    lowest = np.full(groups.max() + 1, hashes.max())
+    np.minimum.at(lowest, groups, hashes)
+    return group_numbers(lowest[groups])
+
+
+def _stratified_folds(target: Target) -> IntArray:
+    """Deal the rows out in order of the target, which balances the folds."""
+    folds = np.empty(len(target.values), np.int64)
+    folds[np.argsort(target.values, kind="stable")] = np.arange(len(folds)) % N_FOLDS
+    return folds
+
+
+def _outcomes(target: Target, seed: int) -> FloatArray:
+    if isinstance(target, BinaryTarget):
         return (target.values == target.positive)[:, None].astype(np.float64)
-    if target.classes is None:
+    if target.task == "regression":
         outcomes = target.values[:, None]
-    elif len(target.classes) <= MOST_OUTCOMES:
+    elif len(target.classes) <= MAX_OUTCOMES:
         outcomes = np.eye(len(target.classes))[target.values]
     else:  # random points keep many classes apart in few dimensions
-        outcomes = np.random.default_rng(seed).normal(size=(len(target.classes), MOST_OUTCOMES))[target.values]
-    centred = outcomes - outcomes.mean(axis=0)
-    return centred / (np.sqrt(centred.var(axis=0).sum()) or 1)
+        class_points = np.random.default_rng(seed).normal(size=(len(target.classes), MAX_OUTCOMES))
+        outcomes = class_points[target.values]
+    centered = outcomes - outcomes.mean(axis=0)
+    return centered / (np.sqrt(centered.var(axis=0).sum()) or 1)

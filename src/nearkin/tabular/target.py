@@ -1,92 +1,117 @@
-"""The column to predict: classes or numbers, and which class is the positive one."""
+"""Reading the column to predict: as classes or as numbers, and with which class as the positive one.
 
-from typing import Any
+Rows without a target are left out, so each reader returns the target of the other rows, and their row numbers.
+"""
+
+from typing import get_args
 
 import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError, require_one_of
+from nearkin.runtime.types import IntArray
 from nearkin.tables.infer import guess_kind
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.spelling import tidy, value_keys
-from nearkin.tables.table import ColumnType
-from nearkin.voting.targets import BinaryTarget, ClassTarget, RegressionTarget, Target
+from nearkin.tables.table import Column, ColumnType
+from nearkin.voting.targets import BinaryTarget, ClassTarget, Label, RegressionTarget, Target, Task
 
-TASKS = ("classification", "regression")
-MOST_NUMERIC_CLASSES = 10
+TASKS: tuple[Task, ...] = get_args(Task)
+MAX_NUMERIC_CLASSES = 10  # more distinct numbers than this are taken for amounts
+MAX_UNQUESTIONED_CLASSES = 100  # more are refused if they average under two rows each
 
 
-def number_target(values: pl.Series) -> tuple[Target, np.ndarray]:
-    """Numbers, for the rows that have one, and the numbers of those rows."""
+def number_target(values: pl.Series) -> tuple[RegressionTarget, IntArray]:
+    """A regressor's `y`."""
     column = ColumnParser(RawBatch(values.to_frame()), ReadOptions()).read(ColumnType(values.name, "number"))
     rows = np.flatnonzero(~column.missing)
     return RegressionTarget(values.name, column.values[rows]), rows
 
 
-def class_target(labels: pl.Series, positive: Any = None) -> tuple[Target, np.ndarray]:
-    """Classes exactly as labelled, for the rows that have a label, and the numbers of those rows."""
-    labels = labels.cast(pl.String) if labels.dtype in (pl.Categorical, pl.Enum) else labels
-    rows = (labels.fill_nan(None) if labels.dtype.is_float() else labels).is_not_null().arg_true().to_numpy()
+def class_target(labels: pl.Series, positive: Label | None = None) -> tuple[ClassTarget, IntArray]:
+    """A classifier's `y`. The classes are exactly as labelled: "Yes" and "yes" are two."""
+    if labels.dtype in (pl.Categorical, pl.Enum):
+        labels = labels.cast(pl.String)
+    if labels.dtype.is_float():
+        labels = labels.fill_nan(None)
+    rows = labels.is_not_null().arg_true().to_numpy().astype(np.int64)
     labels = labels.gather(rows)
-    if labels.dtype.is_float() and (labels % 1 != 0).any() and labels.n_unique() > MOST_NUMERIC_CLASSES:
+    if labels.dtype.is_float() and (labels % 1 != 0).any() and labels.n_unique() > MAX_NUMERIC_CLASSES:
         raise InputError("Unknown label type: continuous. Use TableRegressor, or turn y into classes.")
-    codes = labels.rank("dense").to_numpy().astype(np.int64) - 1
-    return with_positive(ClassTarget(labels.name, codes, labels.unique().sort().to_numpy()), positive), rows.astype(
-        np.int64
-    )
-
-
-def with_positive(target: ClassTarget, positive: Any) -> Target:
-    """The class named, else yes, true or 1 in any letter case, else the rarer one."""
-    classes: Any = target.classes
-    if len(classes) != 2:
-        if positive is not None:
-            raise InputError(
-                f"A positive class needs a target with two classes, but {target.name!r} has {len(classes)}."
-            )
-        return target
-    *keys, wanted = value_keys(tidy(pl.Series([*map(str, classes), str(positive)]))).replace("1", "yes").to_list()
-    if positive is not None and wanted not in keys:
-        raise InputError(
-            f"{positive!r} is not a class of {target.name!r}. Its classes are {classes[0]} and {classes[1]}."
-        )
-    wanted = "yes" if positive is None else wanted
-    counts = np.bincount(target.values, minlength=2)
-    return BinaryTarget(
-        target.name, target.values, classes, keys.index(wanted) if wanted in keys else int(counts[1] <= counts[0])
-    )
+    class_numbers = labels.rank("dense").to_numpy().astype(np.int64) - 1
+    classes = labels.unique().sort().to_numpy()
+    return _with_positive(ClassTarget(labels.name, class_numbers, classes), positive), rows
 
 
 def read_target(
-    cells: RawBatch, name: str, reading: ReadOptions, task: str | None, positive: Any
-) -> tuple[Target, np.ndarray]:
-    """The target of the rows that have one, and the numbers of those rows."""
+    batch: RawBatch, name: str, options: ReadOptions, task: Task | None, positive: Label | None
+) -> tuple[Target, IntArray]:
+    """A column of a raw table, in which "Yes" and "yes" are one class. Without a `task`, its cells decide."""
     if task is not None:
         require_one_of("task", task, TASKS)
-    typist = ColumnParser(cells, reading)
-    numeric = task == "regression" or guess_kind(cells.frame[name]) == "number"
-    column = typist.read(ColumnType(name, "number" if numeric else "category"))
+    cells = batch.frame[name]
+    is_numeric = task == "regression" or guess_kind(cells) == "number"
+    column = ColumnParser(batch, options).read(ColumnType(name, "number" if is_numeric else "category"))
     rows = np.flatnonzero(~column.missing)
-    if not len(rows):
-        raise InputError(f"The target {name!r} is empty in every row. Choose another with --target.")
     column = column.take(rows)
-    distinct = pl.Series(column.values).n_unique()
-    if distinct < 2:
-        blanks = len(cells.frame) - len(rows)
-        remedy = f"If its {blanks:,} blanks mean no, fill them in." if blanks else "Add rows with another outcome."
-        raise InputError(f"The target {name!r} has a single class, {column.series()[0]!r}. {remedy}")
-    if task == "regression" or (numeric and task is None and positive is None and distinct > MOST_NUMERIC_CLASSES):
+    n_distinct = pl.Series(column.values).n_unique()
+    _check_varies(column, n_distinct, n_blanks=len(cells) - len(rows))
+
+    if task is None and positive is None and is_numeric and n_distinct > MAX_NUMERIC_CLASSES:
+        task = "regression"
+    if task == "regression":
         if positive is not None:
             raise InputError("A positive class has no meaning in regression. Leave out --positive.")
         return RegressionTarget(name, column.values), rows
-    if distinct > max(100, len(rows) / 2):
+
+    if n_distinct > max(MAX_UNQUESTIONED_CLASSES, len(rows) / 2):
         raise InputError(
-            f"The target {name!r} has {distinct:,} classes in {len(rows):,} rows. Is it an ID? Choose another."
+            f"The target {name!r} has {n_distinct:,} classes in {len(rows):,} rows. Is it an ID? Choose another."
         )
-    is_boolean = cells.frame[name].dtype == pl.Boolean
-    labels = (cells.frame[name].gather(rows) if is_boolean else column.series()).unique(maintain_order=True)
-    _, firsts, codes = np.unique(column.values, return_index=True, return_inverse=True)
-    classes = labels.to_numpy()[firsts.argsort().argsort()]
-    order = classes.argsort()
-    return with_positive(ClassTarget(name, order.argsort()[codes], classes[order]), positive), rows
+    labels = cells.gather(rows) if cells.dtype == pl.Boolean else column.series()  # Booleans stay Booleans
+    return _with_positive(_sorted_classes(column, labels), positive), rows
+
+
+def _check_varies(column: Column, n_distinct: int, n_blanks: int) -> None:
+    """Refuse a target from which nothing can be learned. `column` is without its blanks."""
+    name = column.type.name
+    if n_distinct == 0:
+        raise InputError(f"The target {name!r} is empty in every row. Choose another with --target.")
+    if n_distinct == 1:
+        remedy = f"If its {n_blanks:,} blanks mean no, fill them in." if n_blanks else "Add rows with another outcome."
+        raise InputError(f"The target {name!r} has a single class, {column.series()[0]!r}. {remedy}")
+
+
+def _sorted_classes(column: Column, labels: pl.Series) -> ClassTarget:
+    """A class for each distinct value of the column, in the order of their labels. `labels` has one for each row."""
+    _, first_rows, value_of_row = np.unique(column.values, return_index=True, return_inverse=True)
+    label_of_value = labels.gather(first_rows).to_numpy()
+    value_of_class = label_of_value.argsort()
+    class_of_value = value_of_class.argsort()
+    return ClassTarget(column.type.name, class_of_value[value_of_row], label_of_value[value_of_class])
+
+
+def _with_positive(target: ClassTarget, positive: Label | None) -> ClassTarget:
+    """A `BinaryTarget` if there are two classes, and otherwise the same target."""
+    n_classes = len(target.classes)
+    if n_classes == 2:
+        return BinaryTarget(target.name, target.values, target.classes, _positive_class(target, positive))
+    if positive is not None:
+        raise InputError(f"A positive class needs a target with two classes, but {target.name!r} has {n_classes}.")
+    return target
+
+
+def _positive_class(target: ClassTarget, positive: Label | None) -> int:
+    """The position of the class named, else of yes, true or 1 in any letter case, else of the rarer one."""
+    classes = target.classes
+    spellings = pl.Series([*map(str, classes), "yes" if positive is None else str(positive)])
+    *class_keys, wanted_key = value_keys(tidy(spellings)).replace("1", "yes").to_list()
+    if wanted_key in class_keys:
+        return class_keys.index(wanted_key)
+    if positive is not None:
+        raise InputError(
+            f"{positive!r} is not a class of {target.name!r}. Its classes are {classes[0]} and {classes[1]}."
+        )
+    n_first, n_second = target.class_totals()
+    return 1 if n_second <= n_first else 0

@@ -1,213 +1,191 @@
-"""A table model's vote: its training rows' coordinates and outcomes, and the choice of k, kernel and smoothing."""
+"""Choosing the hyperparameters of the vote (k, the kernel and the smoothing) on held-out training rows."""
 
-import functools
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from nearkin.runtime.errors import require_equal
-from nearkin.search.index import Index
-from nearkin.search.queries import csr_parts
+from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tabular.sample import TrainingSample
+from nearkin.tabular.training_set import MEANS, NEAREST_DISTANCE, STD, TrainingSet, VoteParams, smoothed
 from nearkin.voting import scores
 from nearkin.voting.count import ParamGrid
-from nearkin.voting.driver import LabeledIndex, search_and_vote
-from nearkin.voting.rule import VoteBatch, winners
-from nearkin.voting.targets import RegressionTarget, Target
+from nearkin.voting.rule import Weighting, winners
+from nearkin.voting.targets import BinaryTarget, Target
 
+# The values to try
 KS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 125, 200, 320, 500)
-KERNELS = ("uniform", "epanechnikov", "inverse_square")
-SMOOTHINGS = np.array([0.0, 0.01, 0.1, 0.3, 1, 3, 10, 30])
-TRIAL_ROWS, TRIAL_ENTRIES = 4000, 1 << 23
-ROUNDS = 10  # of whole groups held out in turn
-FAR = 1.5  # times the distance within which nearly every training row has a neighbour
+MAX_K_SHARE = 0.7  # of the rows
+KERNELS: tuple[Weighting, ...] = ("uniform", "epanechnikov", "inverse_square")
+CLASS_SMOOTHINGS = (0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # never 0, since no class is impossible
+REGRESSION_SMOOTHINGS = (0.0, *CLASS_SMOOTHINGS)
+LOSS_DECIMALS = 9  # relative losses that agree this far are tied
+
+# How much to hold out
+QUERY_COUNT_RANGE = (200, 4000)
+MAX_STATS = 1 << 23  # over all queries and settings
+MIN_GROUP_FOLDS = 10
+
+# A query is far if its nearest neighbour is beyond this factor of the distance within which nearly all rows have one.
+FAR_FACTOR = 1.5
+NEARLY_ALL = 0.999
 
 
-class VoteParams(NamedTuple):
-    k: Any
-    kernel: Any
-    smoothing: Any  # in rows: the prior counts as this many neighbours
+class FixedParams(NamedTuple):
+    """The `VoteParams` that the user has set. Those that are None are to be chosen."""
 
+    k: int | None
+    kernel: Weighting | None
+    smoothing: float | None
 
-class Prediction(NamedTuple):
-    values: np.ndarray  # [query, class] of probabilities, or [query, 1] of numbers
-    std: np.ndarray  # the standard deviation of the neighbours' numbers
-    nearest_distance: np.ndarray  # the distance to the nearest training row
+    def grid(self, n_rows: int) -> ParamGrid:
+        """The values of k and the kernels to try, where this many rows can vote."""
+        if self.k is not None:
+            return ParamGrid((min(self.k, n_rows),), self.kernels)
+        max_k = max(1, MAX_K_SHARE * n_rows)
+        return ParamGrid(tuple(k for k in KS if k <= max_k), self.kernels)
 
+    @property
+    def kernels(self) -> tuple[Weighting, ...]:
+        """The kernels to try."""
+        return KERNELS if self.kernel is None else (self.kernel,)
 
-@dataclass(frozen=True)
-class TrainingSet:
-    coordinates: np.ndarray
-    target: Target
-    weights: np.ndarray | None = None  # how many rows each stands for
-    prior: Any = None  # the class shares, or the mean; by default those of these rows
-
-    def __post_init__(self) -> None:
-        """Kernels trust these, and they may come from a file."""
-        values, classes, width = self.target.values, self.target.classes, self.coordinates.shape[1]
-        require_equal("the rows", self.coordinates.shape, (*values.shape, width), (*self.places.shape, width))
-        in_range = classes is None or (values.dtype == np.int64 and 0 <= values.min() <= values.max() < len(classes))
-        require_equal("the target", True, in_range, (self.places > 0).all())
-        if self.prior is None:
-            totals = [values @ self.places] if classes is None else np.bincount(values, self.weights, len(classes))
-            object.__setattr__(self, "prior", totals / self.places.sum())
-        require_equal("the target", self.prior.shape, (1 if classes is None else len(classes),))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"coordinates": self.coordinates, "target": self.target, "weights": self.weights, "prior": self.prior}
-
-    @functools.cached_property
-    def index(self) -> Index:
-        return Index(self.coordinates, copy=False)
-
-    @functools.cached_property
-    def places(self) -> np.ndarray:
-        return np.ones(len(self.coordinates)) if self.weights is None else self.weights
-
-    @functools.cached_property
-    def labeled(self) -> LabeledIndex:
-        return self.labeled_with(self.places)
-
-    def labeled_with(self, sample_weight: np.ndarray) -> LabeledIndex:
-        target = self.target
-        if target.task == "regression":
-            centred = target.values - self.prior
-            target = RegressionTarget(target.name, np.column_stack([centred, centred**2]))
-        return LabeledIndex.build(self.index, target, sample_weight)
-
-    def _means(self, votes: VoteBatch) -> np.ndarray:
-        """[query, k, kernel, column]: the unsmoothed values, then the spread and the nearest distance."""
-        tallies = votes.tallies
-        means = np.zeros((*tallies.shape[:-1], len(self.prior) + 2))
-        if self.target.classes is None:
-            mean, square = tallies[..., 0] / tallies[..., 2], tallies[..., 1] / tallies[..., 2]
-            means[..., 0], means[..., 1] = mean + self.prior, np.sqrt((square - mean**2).clip(0))
-        else:
-            means[..., :-2] = tallies / np.einsum("...c->...", tallies)[..., None]
-        means[..., -1] = votes.nearest_distance[:, None, None]
-        return means
-
-    def ask(
-        self,
-        queries: np.ndarray,
-        settings: ParamGrid,
-        n_jobs: int | None,
-        source: LabeledIndex | None = None,
-        own_rows: Any = None,
-    ) -> np.ndarray:
-        return search_and_vote(source or self.labeled, queries, settings, self._means, n_jobs, leave_out=own_rows)
-
-    def smoothed(self, means: np.ndarray, k: Any, smoothing: Any) -> np.ndarray:
-        return means + smoothing / (k + smoothing) * (self.prior - means)
-
-    def predict(self, queries: np.ndarray, choice: VoteParams, n_jobs: int | None, own_rows: Any = None) -> Prediction:
-        means = self.ask(queries, ParamGrid((choice.k,), (choice.kernel,)), n_jobs, own_rows=own_rows)[:, 0, 0]
-        return Prediction(self.smoothed(means[:, :-2], choice.k, choice.smoothing), means[:, -2], means[:, -1])
-
-    def votes(self, queries: np.ndarray, choice: VoteParams) -> Any:
-        """A sparse [query, training row] matrix of each row's share of the vote."""
-
-        def listed(votes: VoteBatch) -> np.ndarray:
-            cast = votes.vote_weights > 0
-            ends = cast.sum(axis=1).cumsum()[:-1]
-            pairs = zip(np.split(votes.neighbors[cast], ends), np.split(votes.vote_weights[cast], ends), strict=True)
-            return np.fromiter(pairs, object, len(cast))
-
-        settings = ParamGrid((choice.k,), (choice.kernel,))
-        voters, factors = zip(
-            *search_and_vote(self.labeled, queries, settings, listed, None, with_vote_weights=True),
-            strict=True,
-        )
-        size = self.index.n_unique
-        matrix = sparse.csr_array(csr_parts(factors, voters, size), shape=(len(queries), size))
-        if (groups := self.index.groups) is not None:
-            matrix = matrix @ groups.membership()
-        matrix.data *= self.places[matrix.indices]
-        matrix.data /= matrix.sum(axis=1).repeat(np.diff(matrix.indptr))
-        return matrix
+    def smoothings(self, target: Target) -> tuple[float, ...]:
+        """The smoothings to try."""
+        if self.smoothing is not None:
+            return (float(self.smoothing),)
+        return REGRESSION_SMOOTHINGS if target.task == "regression" else CLASS_SMOOTHINGS
 
 
 @dataclass(frozen=True)
 class ValidationResult:
-    """What held-out training rows showed about the setting chosen."""
+    """What held-out training rows showed, under the kernel and smoothing chosen."""
 
-    ks: np.ndarray
-    scores: np.ndarray  # for each k: AUC for two classes, accuracy for more, or R²
-    far: float  # a query with no training row within this distance is unlike them all
-    least_spread: float
-    errors: np.ndarray  # for regression: sorted residuals, in units of the neighbours' spread
+    ks: IntArray  # those tried
+    scores: FloatArray  # for each k: AUC for two classes, accuracy for more, or R²
+    far_distance: float  # a query with no training row within this distance is unlike them all
+    # For prediction intervals, in regression. A query's unit of error is its neighbours' `std` plus `std_offset`.
+    std_offset: float
+    scaled_residuals: FloatArray  # sorted, in those units
 
 
-def _held_out(
-    voters: TrainingSet, lesson: TrainingSample, settings: ParamGrid, n_jobs: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Some training rows, and their means from the other rows; from other groups where customers repeat."""
-    entries = len(settings.ks) * len(settings.weights) * (len(voters.prior) + 2)
-    wanted = int(np.clip(TRIAL_ENTRIES // entries, 200, TRIAL_ROWS))
-    if lesson.groups is None:
-        rows = lesson.rows[:wanted]
-        return rows, voters.ask(voters.coordinates[rows], settings, n_jobs, own_rows=rows)
-    rounds = max(ROUNDS, len(lesson.groups) // wanted)
-    asked, means = [], []
-    for turn in np.unique(lesson.groups[lesson.rows] % rounds):
-        held = lesson.groups % rounds == turn
-        asked.append(np.flatnonzero(held)[np.argsort(lesson.groups[held], kind="stable")][: 2 * wanted])
-        means.append(
-            voters.ask(voters.coordinates[asked[-1]], settings, n_jobs, voters.labeled_with(voters.places * ~held))
-        )
-        if sum(map(len, asked)) >= 0.9 * wanted:
+class Tuned(NamedTuple):
+    """The hyperparameters chosen, and the evidence for them."""
+
+    params: VoteParams
+    validation: ValidationResult
+
+    @property
+    def score(self) -> float:
+        """The held-out score of the chosen k, or of the nearest that was tried."""
+        return float(self.validation.scores[np.abs(self.validation.ks - self.params.k).argmin()])
+
+
+class HeldOut(NamedTuple):
+    """Rows with known targets, and what their neighbours said without seeing them."""
+
+    truth: np.ndarray  # their `Target.values`
+    stats: FloatArray  # from `TrainingSet.neighbor_stats`
+
+
+def tune(training: TrainingSet, sample: TrainingSample, fixed: FixedParams, n_jobs: int | None) -> Tuned:
+    """Choose whatever is not `fixed` by leave-one-out, or by leaving out whole groups where customers repeat."""
+    if sample.groups is None:
+        grid = fixed.grid(training.n_rows - 1)
+        held_out = _leave_one_out(training, sample, grid, n_jobs)
+    else:
+        largest_fold = int(np.bincount(sample.groups % MIN_GROUP_FOLDS).max())
+        grid = fixed.grid(training.n_rows - largest_fold)
+        held_out = _leave_groups_out(training, sample.rows, sample.groups, grid, n_jobs)
+    return choose_params(training, held_out, grid, fixed)
+
+
+def _n_queries(training: TrainingSet, grid: ParamGrid) -> int:
+    """How many rows to hold out."""
+    stats_per_query = len(grid.ks) * len(grid.weights) * training.n_stats
+    return int(np.clip(MAX_STATS // stats_per_query, *QUERY_COUNT_RANGE))
+
+
+def _leave_one_out(training: TrainingSet, sample: TrainingSample, grid: ParamGrid, n_jobs: int | None) -> HeldOut:
+    rows = sample.rows[: _n_queries(training, grid)]
+    stats = training.neighbor_stats(training.coordinates[rows], grid, n_jobs, leave_out=rows)
+    return HeldOut(training.target.values[rows], stats)
+
+
+def _leave_groups_out(
+    training: TrainingSet, sample_rows: IntArray, groups: IntArray, grid: ParamGrid, n_jobs: int | None
+) -> HeldOut:
+    """Deal the groups into folds, and hold those out in turn until nearly enough rows have been predicted."""
+    n_wanted = _n_queries(training, grid)
+    fold_of_row = groups % max(MIN_GROUP_FOLDS, len(groups) // n_wanted)
+    truths = []
+    stats = []
+    for fold in np.unique(fold_of_row[sample_rows]):
+        in_fold = fold_of_row == fold
+        in_group_order = np.flatnonzero(in_fold)[np.argsort(groups[in_fold], kind="stable")]
+        rows = in_group_order[: 2 * n_wanted]
+        truths.append(training.target.values[rows])
+        stats.append(training.neighbor_stats(training.coordinates[rows], grid, n_jobs, excluded=in_fold))
+        if sum(map(len, truths)) >= 0.9 * n_wanted:
             break
-    return np.concatenate(asked), np.concatenate(means)
+    return HeldOut(np.concatenate(truths), np.concatenate(stats))
 
 
-def quality(target: Target, truth: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The headline score of `values[query, setting, column]`."""
-    if target.classes is None:
+def choose_params(training: TrainingSet, held_out: HeldOut, grid: ParamGrid, fixed: FixedParams) -> Tuned:
+    """The hyperparameters with the least held-out loss. `grid` comes from `fixed`, and gave the statistics.
+
+    A tie goes to the least smoothing, then to the least k, then to the first kernel.
+    """
+    ks = np.array(grid.ks)
+    smoothings = fixed.smoothings(training.target)
+    losses = _mean_losses(training, held_out, ks, smoothings)
+    relative_losses = np.round(losses / (losses.min() or 1), LOSS_DECIMALS)
+    best_smoothing, best_k, best_kernel = map(int, np.unravel_index(relative_losses.argmin(), losses.shape))
+    # A fixed k stands even if too few rows were left to try it.
+    params = VoteParams(int(fixed.k or ks[best_k]), fixed.kernels[best_kernel], smoothings[best_smoothing])
+
+    stats = held_out.stats[:, :, best_kernel]  # [query, k, statistic]
+    values = smoothed(stats[..., MEANS], training.prior, ks[:, None], params.smoothing)
+    std_offset = 0.0
+    scaled_residuals = np.empty(0)
+    if training.target.task == "regression":
+        residuals = held_out.truth - values[:, best_k, 0]
+        std_offset, scaled_residuals = _calibrate_intervals(residuals, stats[:, best_k, STD])
+    validation = ValidationResult(
+        ks=ks,
+        scores=_headline_scores(training.target, held_out.truth, values),
+        far_distance=FAR_FACTOR * float(np.quantile(stats[:, 0, NEAREST_DISTANCE], NEARLY_ALL)),
+        std_offset=std_offset,
+        scaled_residuals=scaled_residuals,
+    )
+    return Tuned(params, validation)
+
+
+def _mean_losses(training: TrainingSet, held_out: HeldOut, ks: IntArray, smoothings: tuple[float, ...]) -> FloatArray:
+    """[smoothing, k, kernel]: the squared error for numbers, or the log loss for classes."""
+    truth = held_out.truth
+    is_regression = training.target.task == "regression"
+    column = np.zeros(len(truth), int) if is_regression else truth  # only the true class's probability matters
+    means = held_out.stats[np.arange(len(truth)), :, :, column]  # [query, k, kernel]
+    prior = training.prior[column][:, None, None]
+    mean_losses = []
+    for smoothing in smoothings:
+        predicted = smoothed(means, prior, ks[:, None], smoothing)
+        losses = (predicted - truth[:, None, None]) ** 2 if is_regression else -np.log(predicted + 1e-15)
+        mean_losses.append(losses.mean(axis=0))
+    return np.array(mean_losses)
+
+
+def _calibrate_intervals(residuals: FloatArray, stds: FloatArray) -> tuple[float, FloatArray]:
+    """`std_offset` and `scaled_residuals`. The offset keeps an interval open where the neighbours happen to agree."""
+    std_offset = float(0.3 * np.median(stds) + 0.1 * np.abs(residuals).mean()) or 1.0
+    return std_offset, np.sort(residuals / (stds + std_offset))
+
+
+def _headline_scores(target: Target, truth: np.ndarray, values: FloatArray) -> FloatArray:
+    """The `target.headline` score for each k, from predicted `values[query, k, column]`."""
+    if target.task == "regression":
         return scores.r2(truth, values[..., 0])
-    if target.positive is not None:
+    if isinstance(target, BinaryTarget):
         return scores.roc_auc(truth == target.positive, values[..., target.positive])
     return (winners(values) == truth[:, None]).mean(axis=0)
-
-
-def choose(
-    voters: TrainingSet, lesson: TrainingSample, fixed: VoteParams, n_jobs: int | None
-) -> tuple[VoteParams, ValidationResult]:
-    """Choose whatever `fixed` leaves None by leave-one-out, or by leaving out groups where customers repeat."""
-    held = 1 if lesson.groups is None else np.bincount(lesson.groups % ROUNDS).max()
-    settings = candidates(fixed, len(voters.coordinates) - held)
-    asked, means = _held_out(voters, lesson, settings, n_jobs)
-    return best_of(settings, fixed, voters, voters.target.values[asked], means)
-
-
-def candidates(fixed: VoteParams, rows: int) -> ParamGrid:
-    ks = [k for k in KS if k <= max(1, 0.7 * rows)] if fixed.k is None else [min(fixed.k, rows)]
-    return ParamGrid(tuple(ks), KERNELS if fixed.kernel is None else (fixed.kernel,))
-
-
-def best_of(
-    settings: ParamGrid, fixed: VoteParams, voters: TrainingSet, truth: np.ndarray, means: np.ndarray
-) -> tuple[VoteParams, ValidationResult]:
-    """The setting and smoothing under which held-out rows have the least log loss or squared error."""
-    target, ks, kernels = voters.target, np.array(settings.ks), settings.weights
-    smoothings = SMOOTHINGS[target.classes is not None :] if fixed.smoothing is None else np.array([fixed.smoothing])
-    column = np.zeros(len(truth), int) if target.classes is None else truth
-    own, prior = means[np.arange(len(truth)), :, :, column], voters.prior[column][:, None, None]
-    losses = []
-    for smoothing in smoothings:
-        smoothed = own + (smoothing / (ks + smoothing))[:, None] * (prior - own)
-        loss = (smoothed - truth[:, None, None]) ** 2 if target.classes is None else -np.log(smoothed + 1e-15)
-        losses.append(loss.mean(axis=0))
-    s, k, w = np.unravel_index(np.argmin(np.round(np.array(losses) / (np.min(losses) or 1), 9)), np.shape(losses))
-    choice = VoteParams(int(fixed.k or ks[k]), kernels[w], float(smoothings[s]))
-
-    values = voters.smoothed(means[:, :, w, :-2], ks[:, None], choice.smoothing)
-    spreads, errors = means[:, k, w, -2], np.empty(0)
-    least_spread = 0.0
-    if target.classes is None:
-        residuals = truth - values[:, k, 0]
-        least_spread = float(0.3 * np.median(spreads) + 0.1 * np.abs(residuals).mean()) or 1.0
-        errors = np.sort(residuals / (spreads + least_spread))
-    far = FAR * float(np.quantile(means[:, 0, 0, -1], 0.999))
-    return choice, ValidationResult(ks, quality(target, truth, values), far, least_spread, errors)

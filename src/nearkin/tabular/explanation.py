@@ -1,0 +1,198 @@
+"""The `Explanation` of one prediction, as data and as a printed report."""
+
+from dataclasses import asdict, dataclass
+from typing import TypeAlias, TypedDict, cast
+
+from nearkin.runtime.text import format_number, plain_table, shortened
+from nearkin.voting.targets import Label
+
+Cell: TypeAlias = str | int | float | None  # dates are text, and a blank is None
+
+MAX_NEIGHBORS_SHOWN = 10
+MAX_COLUMNS_SHOWN = 4  # of each neighbour
+MAX_CELL_LENGTH = 70
+
+
+class ColumnComparison(TypedDict):
+    """One entry of `Explanation.columns`, which describes the keys."""
+
+    column: str
+    value: Cell
+    neighbours: str
+    everyone: str
+    nearness: float
+
+
+class NeighborVote(TypedDict):
+    """One entry of `Explanation.neighbours`, which describes the keys."""
+
+    row: int
+    id: Cell
+    distance: float
+    outcome: Label
+    vote: float
+    contribution: float
+    values: dict[str, Cell]
+
+
+class ExplanationDict(TypedDict):
+    """The attributes of an `Explanation`."""
+
+    prediction: Label
+    label: Label | None
+    score: float
+    base_rate: float
+    smoothing: float
+    out_of_range: str
+    columns: list[ColumnComparison]
+    neighbours: list[NeighborVote]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One row's score, traced to the training rows behind it.
+
+    The `explain` method of a table estimator returns these. Each prints as a report. It adds up: `score` equals
+    `smoothing` plus the "contribution" of each of `neighbours`.
+
+    Attributes
+    ----------
+    prediction : label or float
+        What `predict` gives for the row.
+    label : label or None
+        The class that `score` is the probability of: the positive one of two, or the likeliest of more. None in
+        regression.
+    score : float
+        That probability, or the predicted amount.
+    base_rate : float
+        The share of the training rows that have that class, or their mean amount.
+    smoothing : float
+        The part of `score` that comes from smoothing towards `base_rate`.
+    out_of_range : str
+        The columns in which the row is unlike the training rows, joined by "; ". Empty if there are none.
+    columns : list of dict
+        What the neighbours have in common: an entry for each column in use, by falling "nearness", and last one named
+        "(score)" if the distance has a score coordinate. The keys are:
+
+        - "column": its name.
+        - "value": the row's cell. A date is text, and a blank is None.
+        - "neighbours", "everyone": in words, the same column among the neighbours and among all training rows.
+        - "nearness": the column's part, from 0 to 1, in making the neighbours nearer than other rows are.
+    neighbours : list of dict
+        Every training row that votes, nearest first. The keys are:
+
+        - "row": its number in the training table, counted from 1.
+        - "id": its ID, or None if the table had no ID column.
+        - "distance": from the row explained.
+        - "outcome": its class or amount.
+        - "vote": its share of the vote. These add up to 1.
+        - "contribution": what it adds to `score`.
+        - "values": its cells in the columns in use, by name.
+
+    Examples
+    --------
+    >>> from nearkin import TableClassifier
+    >>> model = TableClassifier(3, weights="uniform", smoothing=1)
+    >>> model = model.fit({"age": [21, 25, 28, 61, 66]}, ["no", "no", "no", "yes", "yes"])
+    >>> (explanation,) = model.explain({"age": [65]})
+    >>> explanation.label, round(explanation.score, 2), explanation.smoothing
+    ('yes', 0.6, 0.1)
+    >>> [(neighbor["row"], round(neighbor["contribution"], 2)) for neighbor in explanation.neighbours]
+    [(5, 0.25), (4, 0.25), (3, 0.0)]
+    >>> print(explanation)  # doctest: +ELLIPSIS
+    Probability of 'yes': 60.0%, against 40.0% for the average customer.
+    The votes of 3 similar customers give 50.0%; smoothing towards the average adds 10.0%.
+    ...
+    """
+
+    prediction: Label
+    label: Label | None
+    score: float
+    base_rate: float
+    smoothing: float
+    out_of_range: str
+    columns: list[ColumnComparison]
+    neighbours: list[NeighborVote]
+
+    def to_dict(self) -> ExplanationDict:
+        """Convert the explanation to plain dicts and lists, as `nearkin explain --json` prints it.
+
+        Returns
+        -------
+        explanation : dict
+            A copy of each attribute, under its name.
+
+        Examples
+        --------
+        >>> from nearkin import TableRegressor
+        >>> model = TableRegressor(1, smoothing=0).fit({"age": [21, 25, 61, 66]}, [5, 7, 40, 44])
+        >>> nearest = model.explain({"age": [62]})[0].to_dict()["neighbours"][0]
+        >>> nearest["values"], nearest["outcome"]
+        ({'age': 61}, 40.0)
+        """
+        return cast(ExplanationDict, asdict(self))
+
+    def __str__(self) -> str:
+        return "\n\n".join([self._score_section(), self._columns_section(), self._neighbors_section()])
+
+    __repr__ = __str__
+
+    def _format_score(self, score: float) -> str:
+        return format_number(score) if self.label is None else f"{score:.1%}"
+
+    def _score_section(self) -> str:
+        subject = "Predicted value" if self.label is None else f"Probability of {self.label!r}"
+        score = self._format_score(self.score)
+        base_rate = self._format_score(self.base_rate)
+        from_votes = self._format_score(self.score - self.smoothing)
+        from_smoothing = self._format_score(self.smoothing)
+        lines = [
+            f"{subject}: {score}, against {base_rate} for the average customer.",
+            f"The votes of {len(self.neighbours):,} similar customers give {from_votes}; "
+            f"smoothing towards the average adds {from_smoothing}.",
+        ]
+        if self.out_of_range:
+            lines.append(f"Trust this less: the row is unlike the training rows in {self.out_of_range}.")
+        return "\n".join(lines)
+
+    def _columns_section(self) -> str:
+        header = ["Column", "This row", "Neighbours", "Everyone", "Part in nearness"]
+        rows = [
+            [
+                comparison["column"],
+                format_cell(comparison["value"]),
+                comparison["neighbours"],
+                comparison["everyone"],
+                f"{comparison['nearness']:.0%}",
+            ]
+            for comparison in self.columns
+        ]
+        return f"What the neighbours have in common\n{plain_table(header, rows)}"
+
+    def _neighbors_section(self) -> str:
+        closest = self.neighbours[:MAX_NEIGHBORS_SHOWN]
+        names = list(closest[0]["values"])[:MAX_COLUMNS_SHOWN]
+        if closest[0]["id"] is not None:
+            names.insert(0, "id")
+        rows = []
+        for neighbor in closest:
+            cells = {"id": neighbor["id"], **neighbor["values"]}
+            rows.append(
+                [
+                    neighbor["row"],
+                    *(format_cell(cells[name]) for name in names),
+                    format_cell(neighbor["outcome"]),
+                    f"{neighbor['distance']:.3f}",
+                    f"{neighbor['vote']:.2%}",
+                ]
+            )
+        total_vote = sum(neighbor["vote"] for neighbor in closest)
+        table = plain_table(["Row", *names, "Outcome", "Distance", "Vote"], rows)
+        return f"The {len(closest)} closest, with {total_vote:.0%} of the vote\n{table}"
+
+
+def format_cell(cell: Cell) -> str:
+    """A cell as a report shows it."""
+    if cell is None:
+        return "blank"
+    return shortened(format_number(cell) if isinstance(cell, float) else str(cell), MAX_CELL_LENGTH)
