@@ -9,8 +9,8 @@ from scipy import sparse
 from nearkin.estimators.inputs import as_rows
 from nearkin.estimators.metric_options import MetricFunction, MetricParams
 from nearkin.runtime.threads import single_threaded
-from nearkin.runtime.types import Algorithm, FloatArray, IntArray, Matrix, MatrixLike, ObjectArray
-from nearkin.search.index import Index
+from nearkin.runtime.types import FloatArray, IntArray, Matrix, MatrixLike, ObjectArray
+from nearkin.search.index import Algorithm, Index
 from nearkin.search.precomputed import select_nearest
 from nearkin.search.queries import within_radius
 from nearkin.search.topk import Neighbors

@@ -21,8 +21,8 @@ from nearkin.estimators.metric_options import (
 from nearkin.estimators.trees import BinaryTree
 from nearkin.metrics.registry import NAN_METRICS
 from nearkin.runtime.errors import InputError, require, require_count, require_one_of
-from nearkin.runtime.types import Algorithm, Matrix, MatrixLike
-from nearkin.search.index import ALGORITHMS, Index
+from nearkin.runtime.types import Matrix, MatrixLike
+from nearkin.search.index import ALGORITHMS, Algorithm, Index
 
 TrainingRows: TypeAlias = "MatrixLike | NeighborsBase | BinaryTree"  # scikit-learn's trees are accepted too
 

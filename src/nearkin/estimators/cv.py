@@ -23,7 +23,8 @@ from nearkin.estimators.supervised import ArrayPerOutput
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require, require_count
 from nearkin.runtime.threads import parallel_map, thread_count
-from nearkin.runtime.types import Algorithm, FloatArray, IntArray, Matrix, MatrixLike
+from nearkin.runtime.types import FloatArray, IntArray, Matrix, MatrixLike
+from nearkin.search.index import Algorithm
 from nearkin.voting.count import ParamGrid, Ties, Weights
 
 MAX_DEFAULT_K = 50

@@ -17,8 +17,8 @@ from nearkin.estimators.parameter_docs import DOCS
 from nearkin.estimators.supervised import AnyTarget, ArrayPerOutput, Classifier, Regressor, Supervised, per_output
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.types import Algorithm, FloatArray, Matrix, MatrixLike
-from nearkin.search.index import Index
+from nearkin.runtime.types import FloatArray, Matrix, MatrixLike
+from nearkin.search.index import Algorithm, Index
 from nearkin.voting.class_weight import ClassWeight
 from nearkin.voting.count import ParamGrid, Ties, Weights
 from nearkin.voting.driver import search_and_vote

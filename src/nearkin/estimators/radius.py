@@ -14,7 +14,8 @@ from nearkin.estimators.parameter_docs import DOCS
 from nearkin.estimators.supervised import AnyTarget, ArrayPerOutput, Classifier, Regressor, Supervised, per_output
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError, require
-from nearkin.runtime.types import Algorithm, BoolArray, FloatArray, MatrixLike
+from nearkin.runtime.types import BoolArray, FloatArray, MatrixLike
+from nearkin.search.index import Algorithm
 from nearkin.search.queries import checked_radius, csr_parts
 from nearkin.voting.callable_weights import WeightFunction, checked_weights
 from nearkin.voting.count import ParamGrid

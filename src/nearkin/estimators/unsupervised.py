@@ -10,7 +10,8 @@ from nearkin.estimators.metric_options import MetricLike, MetricParams
 from nearkin.estimators.mixins import GraphMode, KNeighborsMixin, RadiusNeighborsMixin, check_mode, checked_k
 from nearkin.estimators.parameter_docs import DOCS
 from nearkin.runtime.docstrings import entries, shared_docs
-from nearkin.runtime.types import Algorithm, CsrMatrix, MatrixLike
+from nearkin.runtime.types import CsrMatrix, MatrixLike
+from nearkin.search.index import Algorithm
 
 TRANSFORMER_DOCS = entries("""
     mode : {"distance", "connectivity"}, default="distance"

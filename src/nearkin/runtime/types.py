@@ -1,7 +1,7 @@
 """Type aliases that several packages share. The names of a package's own options are defined beside them."""
 
 import os
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,5 +18,4 @@ Matrix: TypeAlias = np.ndarray | CsrMatrix  # rows that have been checked
 MatrixLike: TypeAlias = ArrayLike | SparseMatrix  # rows as a user gives them; data frames count as arrays
 RowSelector: TypeAlias = slice | np.ndarray
 
-Algorithm: TypeAlias = Literal["auto", "brute", "kd_tree", "ball_tree"]
 FilePath: TypeAlias = str | os.PathLike[str]

@@ -14,7 +14,8 @@ from scipy import sparse
 import nearkin
 from nearkin.estimators.metric_options import MetricFunction, MetricParams
 from nearkin.names.classifier import NameClassifier
-from nearkin.runtime.types import Algorithm, FloatArray, Matrix
+from nearkin.runtime.types import FloatArray, Matrix
+from nearkin.search.index import Algorithm
 from nearkin.tables.table import Column, ColumnType, Table
 from nearkin.tabular.condense import Condensed
 from nearkin.tabular.distance import LearnedDistance

@@ -57,7 +57,7 @@ def read_table(
 
     Returns
     -------
-    polars.DataFrame
+    table : polars.DataFrame
         Every column of the file, with null for a blank. Text that holds numbers or dates is converted, and each
         category gets its commonest spelling. A Parquet column that is not text keeps its type, unless `types` names it.
 
