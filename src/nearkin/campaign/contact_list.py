@@ -17,7 +17,7 @@ ROUNDING_ALLOWANCE = 1 + 1e-12  # 0.3 pays for three contacts at 0.1, though 0.3
 
 
 @dataclass(frozen=True)
-class Cut:
+class Cutoff:
     """Where a ranked list ends: after the `top` rows, when the `budget` is spent, or at break-even, if that is sooner.
 
     A budget needs the `cost` of a contact. Break-even needs that and the `gain` from a response.
@@ -48,7 +48,7 @@ class Cut:
             limits.append(int(min(self.budget / self.cost * ROUNDING_ALLOWANCE, MAX_CONTACTS)))
         return min(limits, default=None)
 
-    def best(self, frames: Iterable[pl.DataFrame], model: TableModel) -> pl.DataFrame:
+    def select(self, frames: Iterable[pl.DataFrame], model: TableModel) -> pl.DataFrame:
         """The rows of the scored `frames` to contact, best first. Equal scores stay in file order.
 
         Only the best so far are held in memory.
@@ -65,7 +65,7 @@ class Cut:
                 kept = [_ranked(kept, score).head(max_contacts).rechunk()]
         return _ranked(kept, score)
 
-    def outlook(self, contacts: pl.DataFrame, model: TableModel) -> str:
+    def describe_expected(self, contacts: pl.DataFrame, model: TableModel) -> str:
         """What to expect from contacting a list, in words."""
         target = model.target
         n_contacts = len(contacts)

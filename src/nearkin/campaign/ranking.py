@@ -51,7 +51,7 @@ class Ranking:
         return int(self.contacts[n_scores]), int(self.responses[n_scores])
 
 
-def campaign_facts(responded: BoolArray, probabilities: FloatArray, economics: Economics | None) -> CampaignSummary:
+def summarize_campaign(responded: BoolArray, probabilities: FloatArray, economics: Economics | None) -> CampaignSummary:
     """Hold predicted probabilities against what the customers really did. At least one must have responded."""
     ranking = Ranking(responded, probabilities)
     summary = CampaignSummary(

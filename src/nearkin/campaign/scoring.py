@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import polars as pl
 
-from nearkin.campaign.contact_list import Cut as Cut  # TEMPORARY: until `cli` imports it from there
 from nearkin.runtime.threads import slices
 from nearkin.runtime.types import FloatArray
 from nearkin.tables.io.output import with_results
@@ -12,14 +12,13 @@ from nearkin.tables.io.parquet import RowGroup
 from nearkin.tables.parse import read_batches_as
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.table import Table
-from nearkin.tabular.explain import Explainer
+from nearkin.tabular.explainer import Explainer
 from nearkin.tabular.model import TableModel
-from nearkin.voting.targets import BinaryTarget, ClassTarget
 
 MAX_ROWS_EXPLAINED = 4096  # at a time, since each brings all its neighbours
 
 
-def scored(
+def score_batches(
     model: TableModel, batches: Iterable[RawBatch], read_options: ReadOptions, reasons: bool = False
 ) -> Iterator[pl.DataFrame]:
     """Yield each batch with its cells as they were, and the results after them.
@@ -32,25 +31,21 @@ def scored(
         labels = model.labels(prediction)
         results = [pl.Series("prediction", labels.tolist() if labels.dtype.kind == "O" else labels)]
         if model.target.task == "classification":
-            results.append(pl.Series("probability", _reported_probability(model.target, prediction.values)))
+            reported = prediction.values[np.arange(table.n_rows), model.reported_columns(prediction.values)]
+            results.append(pl.Series("probability", reported))
         results.append(model.out_of_range(table, prediction))
         if reasons:
             results.append(_reasons(explainer, table, prediction.values))
         yield with_results(batch, results)
 
 
-def scored_part(model: TableModel, read_options: ReadOptions, reasons: bool, row_group: RowGroup) -> list[pl.DataFrame]:
-    """`scored` for one row group of a Parquet file, as a job for a Dask worker."""
-    return list(scored(model, row_group.batches(), read_options, reasons))
-
-
-def _reported_probability(target: ClassTarget, probabilities: FloatArray) -> FloatArray:
-    """That of the positive class where there are two, else that of the predicted class."""
-    if isinstance(target, BinaryTarget):
-        return probabilities[:, target.positive]
-    return probabilities.max(axis=1)
+def score_row_group(
+    model: TableModel, read_options: ReadOptions, reasons: bool, row_group: RowGroup
+) -> list[pl.DataFrame]:
+    """`score_batches` for one row group of a Parquet file, as a job for a Dask worker."""
+    return list(score_batches(model, row_group.batches(), read_options, reasons))
 
 
 def _reasons(explainer: Explainer, table: Table, predicted: FloatArray) -> pl.Series:
-    chunks = slices(table.rows, MAX_ROWS_EXPLAINED)
+    chunks = slices(table.n_rows, MAX_ROWS_EXPLAINED)
     return pl.concat(explainer.reasons(table.span(rows), predicted[rows]) for rows in chunks)

@@ -1,7 +1,7 @@
 """The commands and their options. Each imports what it needs when it runs, so that `--help` is instant."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -11,6 +11,9 @@ from nearkin.cli import options
 from nearkin.cli.console import print_json, print_note, print_result, showing_progress
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.files import check_output
+
+if TYPE_CHECKING:
+    from nearkin.report.schema import SchemeName
 
 app = typer.Typer(
     add_completion=False,
@@ -81,7 +84,7 @@ def evaluate(
             k=k,
             folds=folds,
             repeats=repeats,
-            cv=cv,
+            cv=cast("list[SchemeName] | None", cv),  # `evaluate` checks the names
             time=time,
             cost=cost,
             gain=gain,
@@ -177,12 +180,12 @@ def predict(
     With --cost and --gain, the list is cut at break-even.
     """
     check_output(output, file, model)
-    from nearkin.campaign.scoring import Cut
+    from nearkin.campaign.contact_list import Cutoff
     from nearkin.cli.models import predict_file
     from nearkin.tables.raw import ReadOptions
 
-    cut = Cut(top, cost, gain, budget)
-    predict_file(model, file, output, cut, ReadOptions(encoding, decimal, date_order, sheet), reasons, scheduler)
+    cutoff = Cutoff(top, cost, gain, budget)
+    predict_file(model, file, output, cutoff, ReadOptions(encoding, decimal, date_order, sheet), reasons, scheduler)
 
 
 @app.command()
@@ -210,9 +213,9 @@ def explain(
 @app.command()
 def info(model: options.Model) -> None:
     """Describe a model file."""
-    from nearkin.report.model import describe
+    from nearkin.report.model import describe_model
 
-    print_result(describe(nearkin.load(model)))
+    print_result(describe_model(nearkin.load(model)))
 
 
 @app.command()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nearkin.campaign.scoring import Cut
+from nearkin.campaign.contact_list import Cutoff
 from nearkin.cli.console import print_result, showing_progress
 from nearkin.cli.models import predict_file, train_model
 from nearkin.evaluation.evaluate import evaluate
@@ -60,7 +60,7 @@ def run_demo() -> None:
         folder / "bank.nearkin",
         folder / "prospects.csv",
         folder / "contacts.csv",
-        Cut(cost=COST, gain=GAIN),
+        Cutoff(cost=COST, gain=GAIN),
         ReadOptions(),
     )
     print_result(CLOSING.format(folder))

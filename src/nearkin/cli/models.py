@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from nearkin.campaign.scoring import Cut, scored, scored_part
+from nearkin.campaign.contact_list import Cutoff
+from nearkin.campaign.scoring import score_batches, score_row_group
 from nearkin.cli.console import print_note, print_result, showing_progress
 from nearkin.estimators.state import get_table_model
 from nearkin.estimators.table import TableEstimator, fit_estimator
-from nearkin.report.model import describe
+from nearkin.report.model import describe_model
 from nearkin.runtime.dask import results_in_order
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import start_task
@@ -24,7 +25,8 @@ from nearkin.tables.io.parquet import parquet_row_groups
 from nearkin.tables.parse import read_batches_as
 from nearkin.tables.raw import ReadOptions
 from nearkin.tabular.dataset import Dataset, left_out_findings
-from nearkin.tabular.explain import Explainer, Explanation
+from nearkin.tabular.explainer import Explainer
+from nearkin.tabular.explanation import Explanation
 from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.model import TableModel
 
@@ -41,7 +43,7 @@ def train_model(data: Dataset, options: TableOptions, path: Path) -> str:
         f"Wrote {path}. It holds the training rows (the columns it uses, and the ID), so only you can read it. "
         "Share it as you would the data."
     )
-    return describe(estimator)
+    return describe_model(estimator)
 
 
 def _load_table_model(path: Path) -> TableModel:
@@ -79,33 +81,33 @@ def _scored_frames(
     model: TableModel, file: Path, options: ReadOptions, reasons: bool, scheduler: str | None
 ) -> Iterator[pl.DataFrame]:
     if scheduler is None:
-        return scored(model, stream_raw(file, options), options, reasons)
-    score_row_group = functools.partial(scored_part, model, options, reasons)
+        return score_batches(model, stream_raw(file, options), options, reasons)
+    work = functools.partial(score_row_group, model, options, reasons)
     row_groups = parquet_row_groups(file.resolve())  # the workers have other working folders
-    return itertools.chain.from_iterable(results_in_order(score_row_group, row_groups, scheduler))
+    return itertools.chain.from_iterable(results_in_order(work, row_groups, scheduler))
 
 
 def predict_file(
     model_path: Path,
     file: Path,
     output: Path | None,
-    cut: Cut,
+    cutoff: Cutoff,
     options: ReadOptions,
     reasons: bool = False,
     scheduler: str | None = None,
 ) -> None:
-    """Write every row with its score or, if the `cut` sets any limit, the ranked contact list."""
+    """Write every row with its score or, if the `cutoff` sets any limit, the ranked contact list."""
     write = writer_for(output)
     model = _load_table_model(model_path)
     counter = RowCounter()
     frames = counter.count(_scored_frames(model, file, options, reasons, scheduler))
     with showing_progress():
-        contacts = None if cut == Cut() else cut.best(frames, model)
+        contacts = None if cutoff == Cutoff() else cutoff.select(frames, model)
         write(frames if contacts is None else [contacts])
     print_note(f"{counter} Wrote {output}." if output else str(counter))
     if contacts is not None:
         show = print_result if output else print_note  # standard output may hold the list itself
-        show(cut.outlook(contacts, model))
+        show(cutoff.describe_expected(contacts, model))
 
 
 def explain_row(model_path: Path, file: Path, row: int, options: ReadOptions) -> Explanation:

@@ -55,7 +55,7 @@ class Sharded(KNeighborsMixin):
 
     def _set_sharded_index(self, index: ShardedIndex, X: Rows) -> None:
         self._sharded_index = index
-        self.n_samples_fit_ = index.size
+        self.n_samples_fit_ = index.n_rows
         self.n_features_in_ = index.n_columns
         self.__dict__.pop("feature_names_in_", None)
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):

@@ -47,7 +47,7 @@ class ShardedIndex:
         options: IndexOptions,
         targets: list[Delayed] | None,
     ) -> None:
-        self.size = sum(sizes)
+        self.n_rows = sum(sizes)
         self.n_columns = n_columns
         self.first_rows = list(itertools.accumulate(sizes[:-1], initial=0))
         sent = constant(options)
@@ -72,7 +72,7 @@ class ShardedIndex:
 
     def k_nearest(self, queries: QueryBlock, k: int) -> Iterator[tuple[FloatArray, IntArray]]:
         """Distances and row numbers, for a batch of the queries at a time."""
-        check_enough_rows(k, self.size, queries.rows if queries.leave_out is None else None)
+        check_enough_rows(k, self.n_rows, queries.rows if queries.leave_out is None else None)
         for batch in slices(queries.rows.shape[0], 1 + BATCH_ENTRIES // (k + self.n_columns)):
             answer = self.nearest(queries.take(batch), k)
             yield answer.neighbors.distances, answer.rows[answer.neighbors.rows]
@@ -102,8 +102,8 @@ class LabeledShards:
     max_weight: float
 
     @property
-    def size(self) -> int:
-        return self.index.size
+    def n_rows(self) -> int:
+        return self.index.n_rows
 
     def search(self, job: VoteJob, on_batch: OnBatch) -> None:
         blocks = self.index.training_blocks() if job.queries is None else [QueryBlock(job.queries, job.leave_out)]
@@ -115,7 +115,7 @@ class LabeledShards:
     def _search_block(self, block: QueryBlock, first_query: int, job: VoteJob, on_batch: OnBatch) -> None:
         # Identical rows can travel as one, unless the vote has to tell them apart.
         unique = job.grid.ties == "share" and block.leave_out is None
-        n_candidates = self.index.n_unique if unique else self.size - (block.leave_out is not None)
+        n_candidates = self.index.n_unique if unique else self.n_rows - (block.leave_out is not None)
 
         def attempt(chosen: IntArray, selector: RowSelector, k: int) -> IntArray:
             answer = self.index.nearest(block.take(selector), k, unique, with_targets=True)

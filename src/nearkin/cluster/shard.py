@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from nearkin.estimators.inputs import as_rows
-from nearkin.estimators.metric_options import MetricFunction, MetricParams
+from nearkin.estimators.metric_options import MetricParams
 from nearkin.runtime.threads import single_threaded
 from nearkin.runtime.types import FloatArray, IntArray, Matrix, MatrixLike, ObjectArray
+from nearkin.search.dataset import DistanceFunction
 from nearkin.search.index import Algorithm, Index
 from nearkin.search.precomputed import select_nearest
 from nearkin.search.queries import within_radius
@@ -23,7 +24,7 @@ N_JOBS = 1  # Dask runs a task on each of a worker's threads
 class IndexOptions(NamedTuple):
     """The arguments of every shard's `Index`."""
 
-    metric: str | MetricFunction
+    metric: str | DistanceFunction
     parameters: MetricParams
     algorithm: Algorithm
     leaf_size: int
@@ -77,7 +78,7 @@ class Shard:
     def __sizeof__(self) -> int:
         """So that Dask brings queries to the shard, not the shard to the queries."""
         rows = self.index.rows
-        return 2 * (rows.nbytes if isinstance(rows, np.ndarray) else rows.data.nbytes) + 40 * self.index.size
+        return 2 * (rows.nbytes if isinstance(rows, np.ndarray) else rows.data.nbytes) + 40 * self.index.n_rows
 
     def n_unique(self) -> int:
         return self.index.n_unique
@@ -88,18 +89,20 @@ class Shard:
     def nearest(self, queries: Matrix, k: int, unique: bool, with_targets: bool) -> Answer:
         """The k nearest rows or, with `unique`, the k nearest groups of identical rows."""
         index, n_queries = self.index, queries.shape[0]
-        n_found = min(k, index.n_unique if unique else index.size)
+        n_found = min(k, index.n_unique if unique else index.n_rows)
         neighbors = Neighbors.empty(n_queries, n_found)
 
         def keep(chosen: IntArray, batch: Neighbors, _: bool) -> None:
-            batch = batch if unique else index.expanded(batch, n_found, N_JOBS)
+            batch = batch if unique else index.expand_duplicates(batch, n_found, N_JOBS)
             neighbors.distances[chosen] = batch.distances
             neighbors.rows[chosen] = batch.rows
             neighbors.counts[chosen] = batch.counts
 
         with single_threaded():
-            index.search(index.checked(queries, N_JOBS), k, keep, np.full(n_queries, np.inf), N_JOBS, may_widen=False)
-        rows = index.groups.firsts if unique and index.groups is not None else np.arange(index.size)
+            index.search(
+                index.check_queries(queries, N_JOBS), k, keep, np.full(n_queries, np.inf), N_JOBS, may_widen=False
+            )
+        rows = index.groups.first_rows if unique and index.groups is not None else np.arange(index.n_rows)
         listed = None
         if with_targets and self.targets is not None:
             weighted = self.targets.by_unique_row if unique else self.targets.by_row
@@ -109,7 +112,9 @@ class Shard:
     def within_radius(self, queries: Matrix, radius: ArrayLike) -> tuple[ObjectArray, ObjectArray]:
         """For each query, the distances and row numbers within the radius, by row."""
         with single_threaded():
-            distances, rows = within_radius(self.index, self.index.checked(queries, N_JOBS), radius, False, N_JOBS)
+            distances, rows = within_radius(
+                self.index, self.index.check_queries(queries, N_JOBS), radius, False, N_JOBS
+            )
         return distances, rows + self.first_row
 
 

@@ -12,7 +12,6 @@ from sklearn.utils import Tags
 
 from nearkin.estimators.inputs import validated_rows
 from nearkin.estimators.metric_options import (
-    MetricFunction,
     MetricLike,
     MetricParams,
     effective_metric,
@@ -22,6 +21,7 @@ from nearkin.estimators.trees import BinaryTree
 from nearkin.metrics.registry import NAN_METRICS
 from nearkin.runtime.errors import InputError, require, require_count, require_one_of
 from nearkin.runtime.types import Matrix, MatrixLike
+from nearkin.search.dataset import DistanceFunction
 from nearkin.search.index import ALGORITHMS, Algorithm, Index
 
 TrainingRows: TypeAlias = "MatrixLike | NeighborsBase | BinaryTree"  # scikit-learn's trees are accepted too
@@ -73,7 +73,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         if isinstance(X, NeighborsBase):
             X = X._fitted_index().training_rows()
         elif isinstance(X, BinaryTree):
-            metric, parameters = X._index.name, X._index.parameters
+            metric, parameters = X._index.metric_spec, X._index.parameters
             X = X.data
         elif isinstance(X, sklearn.neighbors.KDTree | sklearn.neighbors.BallTree):
             metric_object = next(part for part in X.__getstate__() if hasattr(part, "pairwise"))
@@ -88,7 +88,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
 
     def _set_index(self, index: Index) -> None:
         self._index = index
-        self.n_samples_fit_ = index.size
+        self.n_samples_fit_ = index.n_rows
 
     def _fitted_index(self) -> Index:
         if "_index" not in vars(self):
@@ -98,7 +98,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
 
     def _index_and_queries(self, X: MatrixLike | None) -> tuple[Index, Matrix | None]:
         index = self._fitted_index()
-        return index, None if X is None else index.checked(validated_rows(self, X, reset=False), self.n_jobs)
+        return index, None if X is None else index.check_queries(validated_rows(self, X, reset=False), self.n_jobs)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "n_samples_fit_" in vars(self)
@@ -111,7 +111,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         return tags
 
 
-def start_fit(estimator: NeighborsBase) -> tuple[str | MetricFunction, MetricParams]:
+def start_fit(estimator: NeighborsBase) -> tuple[str | DistanceFunction, MetricParams]:
     """Check the estimator's parameters, set its `effective_metric_`, and return that as an index takes it."""
     estimator._check_parameters()
     metric, parameters = effective_metric(estimator.metric, estimator.p, estimator.metric_params)

@@ -122,7 +122,7 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
         )
 
     def _checked_batch(self, X: MatrixLike, y: MatrixLike, sample_weight: ArrayLike | None) -> TrainingBatch:
-        rows = self._index.checked(validated_rows(self, X, reset=False), self.n_jobs).copy()
+        rows = self._index.check_queries(validated_rows(self, X, reset=False), self.n_jobs).copy()
         checked_y = self._checked_y(validated_target(self, y, rows.shape[0])).copy()
         if checked_y.shape[1:] != self._target.output_shape:
             raise InputError(f"y has shape {checked_y.shape}, which does not match the outputs of the earlier batches.")
@@ -156,7 +156,7 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
         else:
             rows = np.vstack([part if isinstance(part, np.ndarray) else part.toarray() for part in parts])
         self._set_fitted(
-            Index(rows, old.name, old.parameters, old.algorithm, old.leaf_size, self.n_jobs),
+            Index(rows, old.metric_spec, old.parameters, old.algorithm, old.leaf_size, self.n_jobs),
             np.concatenate([batch.y for batch in batches]),
             np.concatenate([batch.sample_weight for batch in batches]),
             self._known_classes(),

@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from collections.abc import Callable
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.metrics import DistanceMetric
 
 from nearkin.metrics.registry import MetricName
 from nearkin.runtime.errors import require
+from nearkin.search.dataset import DistanceFunction
 
 
 class MetricObject(Protocol):
@@ -20,8 +20,7 @@ class MetricObject(Protocol):
     def __getstate__(self) -> Any: ...
 
 
-MetricFunction: TypeAlias = Callable[..., float | np.floating]  # of two rows, then `metric_params` as keywords
-MetricLike: TypeAlias = MetricName | Literal["precomputed", "pyfunc"] | MetricFunction | MetricObject
+MetricLike: TypeAlias = MetricName | Literal["precomputed", "pyfunc"] | DistanceFunction | MetricObject
 MetricParams: TypeAlias = dict[str, Any]
 
 MINKOWSKI_NAMES: dict[float, MetricName] = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
@@ -46,7 +45,7 @@ def effective_metric(
     return metric, parameters
 
 
-def searchable_metric(metric: MetricLike, parameters: MetricParams) -> tuple[str | MetricFunction, MetricParams]:
+def searchable_metric(metric: MetricLike, parameters: MetricParams) -> tuple[str | DistanceFunction, MetricParams]:
     """Translate scikit-learn's `DistanceMetric` objects and "pyfunc" to a name or a function, with its arguments."""
     if metric == "pyfunc":
         require("func" in parameters, "metric_params", "a dict with 'func' for metric='pyfunc'", parameters)

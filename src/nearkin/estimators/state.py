@@ -36,14 +36,14 @@ def get_table_model(estimator: TableEstimator) -> TableModel:
 
 
 def set_index(model: NeighborsBase, index: Index) -> None:
-    model.n_features_in_ = index.columns
+    model.n_features_in_ = index.n_columns
     model._set_index(index)
 
 
 def set_targets(model: Supervised, y: np.ndarray, sample_weight: FloatArray, classes: list[np.ndarray] | None) -> None:
     """After `set_index`. For a classifier, `classes` holds those of each output."""
     index = model._index
-    if not (len(y) == index.size and sample_weight.shape == (index.size,) and (sample_weight >= 0).all()):
+    if not (len(y) == index.n_rows and sample_weight.shape == (index.n_rows,) and (sample_weight >= 0).all()):
         raise ValueError("its rows, targets and weights do not match")
     model._set_fitted(index, y, sample_weight, classes)
 

@@ -39,8 +39,8 @@ class Supervised(NeighborsBase, Generic[AnyTarget]):
 
     def _fit(self, X: TrainingRows, y: MatrixLike, sample_weight: ArrayLike | None = None) -> None:
         index = self._build_index(X)
-        checked_y = self._checked_y(validated_target(self, y, index.size))
-        self._set_fitted(index, checked_y, validated_weights(sample_weight, index.size))
+        checked_y = self._checked_y(validated_target(self, y, index.n_rows))
+        self._set_fitted(index, checked_y, validated_weights(sample_weight, index.n_rows))
 
     def _set_fitted(
         self, index: Index, y: np.ndarray, sample_weight: FloatArray, known_classes: Sequence[np.ndarray] | None = None

@@ -23,7 +23,8 @@ from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike, as_
 from nearkin.tables.table import Table
 from nearkin.tabular.dataset import Dataset, left_out_findings
 from nearkin.tabular.encoders import Scaling
-from nearkin.tabular.explain import Explainer, Explanation
+from nearkin.tabular.explainer import Explainer
+from nearkin.tabular.explanation import Explanation
 from nearkin.tabular.fit import TableOptions, fit_table_model
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.target import class_target, number_target
@@ -106,10 +107,10 @@ class TableEstimator(BaseEstimator):
             )
         target, rows = self._read_target(outcomes.alias(outcomes.name or "target"))
         table = infer_table(batch, ReadOptions(types=self.types or {}))
-        for finding in left_out_findings(table, table.rows - len(rows)):
+        for finding in left_out_findings(table, table.n_rows - len(rows)):
             note(finding["message"])
-        group_of_row = None if groups is None else group_numbers(validated_groups(groups, table.rows)[rows])
-        if len(rows) < table.rows:
+        group_of_row = None if groups is None else group_numbers(validated_groups(groups, table.n_rows)[rows])
+        if len(rows) < table.n_rows:
             table = table.take(rows)
         options = TableOptions(**{field.name: getattr(self, field.name) for field in dataclasses.fields(TableOptions)})
         return self._set_model(fit_table_model(table, target, options, group_of_row, rows))
@@ -117,7 +118,7 @@ class TableEstimator(BaseEstimator):
     def _set_model(self, model: TableModel) -> Self:
         self._model = model
         self.n_neighbors_, self.weights_, self.smoothing_ = model.params
-        self.n_samples_fit_ = model.rows.rows
+        self.n_samples_fit_ = model.rows.n_rows
         self.n_features_in_ = len(model.types)
         self.feature_names_in_ = np.array([column.name for column in model.types], dtype=object)
         self.column_types_ = model.column_types
@@ -175,7 +176,7 @@ class TableEstimator(BaseEstimator):
         ['', 'age']
         """
         table = self._typed_table(X)
-        return self._model.out_of_range(table, self._model.predict(table, self.n_jobs)).to_numpy()
+        return self._model.out_of_range(table, self._model.predict(table, self.n_jobs), self.n_jobs).to_numpy()
 
     @shared_docs(TABLE_DOCS)
     def kneighbors(self, X: TableLike, n_neighbors: int | None = None) -> tuple[FloatArray, IntArray]:
@@ -229,7 +230,7 @@ class TableEstimator(BaseEstimator):
         (42.0, [(3, 20.0), (4, 22.0)])
         """
         table = self._typed_table(X)
-        return Explainer(self._model).explain(table)
+        return Explainer(self._model).explain(table, self.n_jobs)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

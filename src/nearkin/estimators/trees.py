@@ -36,9 +36,9 @@ TREE_DOCS = entries("""
 
 def _checked_queries(index: Index, X: MatrixLike, n_jobs: int | None) -> Matrix:
     rows = as_rows(X)
-    if rows.shape[1] != index.columns:
-        raise InputError(f"The queries have {rows.shape[1]} columns, but the rows to search have {index.columns}.")
-    return index.checked(rows, n_jobs)
+    if rows.shape[1] != index.n_columns:
+        raise InputError(f"The queries have {rows.shape[1]} columns, but the rows to search have {index.n_columns}.")
+    return index.check_queries(rows, n_jobs)
 
 
 @shared_docs(DOCS, TREE_DOCS)

@@ -1,7 +1,6 @@
 """Summing up one model over the splits: its scores with their intervals, its errors, and what it learned."""
 
 from collections import Counter
-from typing import cast
 
 import numpy as np
 
@@ -93,7 +92,7 @@ def summarize_tuning(cv: CVResult, model: str) -> TuningSummary:
         chosen={"k": [tuning.k for tuning in tunings], "kernel": commonest_kernel},
         column_shares=dict(sorted(mean_shares.items(), key=lambda item: -item[1])),
         k_curve={
-            "score": cast(ScoreName, cv.target.headline),
+            "score": cv.target.headline,
             "k": ks_always_tried,
             "mean": [float(np.mean([tuning.score_by_k[k] for tuning in tunings])) for k in ks_always_tried],
         },

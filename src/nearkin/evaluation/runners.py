@@ -64,5 +64,5 @@ def runner_for(table: Table, n_jobs: int | None, scheduler: str | None) -> Split
     """The runner for table models of this table."""
     if scheduler is not None:
         return DaskRunner(scheduler)
-    is_small = table.rows * len(table.columns) < MAX_CELLS_SIDE_BY_SIDE
+    is_small = table.n_rows * len(table.columns) < MAX_CELLS_SIDE_BY_SIDE
     return ThreadRunner(n_jobs if is_small else 1)

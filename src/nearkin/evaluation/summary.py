@@ -6,7 +6,7 @@ from typing import NotRequired, TypeAlias, cast
 import numpy as np
 
 from nearkin.campaign.economics import Economics
-from nearkin.campaign.ranking import campaign_facts
+from nearkin.campaign.ranking import summarize_campaign
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.guards.imbalance import find_imbalance, is_imbalanced
 from nearkin.evaluation.guards.sampling import find_sampling
@@ -59,7 +59,7 @@ def summarize(
         responded = y_true == target.positive
         if responded.any() and not responded.all():
             probabilities = predictions.probabilities[:, target.positive]
-            measurements["campaign"] = campaign_facts(responded, probabilities, economics)
+            measurements["campaign"] = summarize_campaign(responded, probabilities, economics)
 
     measurements = cast(Measurements, _as_json(measurements))
     return {**measurements, "verdict": verdict(measurements)}

@@ -22,7 +22,7 @@ elif "avx2" in FEATURES:
     REGISTER_BITS = 256
 else:
     REGISTER_BITS = 128
-REGISTERS = 32 if FEATURES & {"avx512bw", "neon"} else 16  # the number of vector registers
+N_REGISTERS = 32 if FEATURES & {"avx512bw", "neon"} else 16  # the number of vector registers
 HAS_INT8_DOT = ("avx512vnni" if REGISTER_BITS == 512 else "avxvnni") in FEATURES
 HAS_INT16_DOT = "avx2" in FEATURES
 CACHE_LINE_BYTES = 64

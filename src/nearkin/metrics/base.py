@@ -46,7 +46,7 @@ class Metric(Record):
     attribute depends on a field, override it with a `@derived` method.
     """
 
-    columns: int  # how many each row has
+    n_columns: int  # how many each row has
     weights: FloatArray | None = None  # one for each column
 
     # What an engine may rely on.
@@ -60,9 +60,9 @@ class Metric(Record):
     # What the input checks let through.
     allows_nan = False
     allows_negative = True
-    largest_value = 1e300
+    max_value = 1e300
     may_be_infinite = False  # an infinite distance is an answer, not an overflow
-    refuses_extremes = False  # a distance may be UNDERFLOW or overflow, even from values within `largest_value`
+    refuses_extremes = False  # a distance may be UNDERFLOW or overflow, even from values within `max_value`
 
     @hook
     def terms(self, a: Vector, b: Vector, columns: ColumnSpan) -> Any:
@@ -142,7 +142,7 @@ class Metric(Record):
 class SumOfSquares(Metric):
     """A distance whose rdist is a sum of squares that it cannot rescale, and so refuses at the ends of float64."""
 
-    largest_value = 1e140
+    max_value = 1e140
     refuses_extremes = True
 
     def rdist_to_dist(self, rdist: float) -> float:

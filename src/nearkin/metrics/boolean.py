@@ -17,8 +17,8 @@ class Boolean(Metric):
     relative_cost = 0.125
 
     def prepare(self, values: np.ndarray, n_jobs: int | None = None) -> Points:
-        n_words = math.ceil(self.columns / 64)
-        n_bytes = math.ceil(self.columns / 8)
+        n_words = math.ceil(self.n_columns / 64)
+        n_bytes = math.ceil(self.n_columns / 8)
         packed = np.zeros((len(values), 8 * n_words), np.uint8)
         packed[:, :n_bytes] = np.packbits(values != 0, axis=1)
         return Points(packed.view(np.int64))
@@ -58,19 +58,19 @@ class RogersTanimoto(Boolean):
     """The share of mismatches among all columns, where a mismatch counts twice."""
 
     def from_counts(self, n_both: int, n_row_only: int, n_query_only: int) -> float:
-        return _share(2 * (n_row_only + n_query_only), self.columns - n_row_only - n_query_only)
+        return _share(2 * (n_row_only + n_query_only), self.n_columns - n_row_only - n_query_only)
 
 
 class RussellRao(Boolean):
     """The share of columns that are not yes in both rows."""
 
     def from_counts(self, n_both: int, n_row_only: int, n_query_only: int) -> float:
-        return (self.columns - n_both) / self.columns
+        return (self.n_columns - n_both) / self.n_columns
 
 
 class Yule(Boolean):
     """One minus Yule's coefficient of association, Q."""
 
     def from_counts(self, n_both: int, n_row_only: int, n_query_only: int) -> float:
-        n_neither = self.columns - n_both - n_row_only - n_query_only
+        n_neither = self.n_columns - n_both - n_row_only - n_query_only
         return 2 * _share(n_row_only * n_query_only, n_both * n_neither)

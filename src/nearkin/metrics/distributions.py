@@ -36,7 +36,7 @@ class Hellinger(Metric):
         return normalize_rows(values, center=False, squares=False, n_jobs=n_jobs)
 
     def bounding_metric(self) -> Metric:
-        return Euclidean(self.columns)
+        return Euclidean(self.n_columns)
 
     def embed(self, points: Points) -> tuple[Points, float]:
         return Points(np.sqrt(points.normalized())), 2 * EPSILON

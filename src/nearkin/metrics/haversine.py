@@ -16,10 +16,10 @@ class Haversine(SumOfSquares):
 
     by_column = False
     relative_cost = 500.0
-    largest_value = 1e6  # beyond this, an angle has lost the digits that place it on the sphere
+    max_value = 1e6  # beyond this, an angle has lost the digits that place it on the sphere
 
     def check_usable(self) -> None:
-        if self.columns != 2:
+        if self.n_columns != 2:
             raise InputError("Haversine distance only valid in 2 dimensions: latitude and longitude, in radians.")
 
     def bounding_metric(self) -> Metric:

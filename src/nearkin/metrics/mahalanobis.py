@@ -20,25 +20,25 @@ class Mahalanobis(SumOfSquares):
 
     @derived
     def relative_cost(self) -> float:
-        return Metric.relative_cost * (self.columns + 16)
+        return Metric.relative_cost * (self.n_columns + 16)
 
     def bounding_metric(self) -> Metric:
-        return Euclidean(self.columns)
+        return Euclidean(self.n_columns)
 
     def embed(self, points: Points) -> tuple[Points, float]:
         centered = points.values - self.origin
         max_length = np.sqrt(np.einsum("ij,ij->i", centered, centered).max())
         # The rounding of these products, and of those in `rdist`.
-        error = 2 * (self.columns + 2) * EPSILON * max_length * np.linalg.norm(self.factor)
+        error = 2 * (self.n_columns + 2) * EPSILON * max_length * np.linalg.norm(self.factor)
         return Points(centered @ self.factor.T), error
 
     def rdist(self, points: Points, row: int, queries: Points, query: int, next_row: int) -> float:
         prefetch_ends(points, next_row)
         total = 0.0
-        for axis in range(self.columns):
+        for axis in range(self.n_columns):
             products = broadcast(0.0, WIDTH)
-            for at in range(0, self.columns, WIDTH):
-                factors = load_partial(self.factor, axis * self.columns + at, self.columns - at, WIDTH)
+            for at in range(0, self.n_columns, WIDTH):
+                factors = load_partial(self.factor, axis * self.n_columns + at, self.n_columns - at, WIDTH)
                 products += factors * (load_row_partial(points, row, at) - load_row_partial(queries, query, at))
             total += reduce_add_ordered(products) ** 2
         return total

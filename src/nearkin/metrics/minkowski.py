@@ -131,4 +131,4 @@ class SquaredEuclidean(SumOfSquares):
     dist_to_rdist = Metric.dist_to_rdist
 
     def bounding_metric(self) -> Metric:
-        return Euclidean(self.columns, self.weights)
+        return Euclidean(self.n_columns, self.weights)

@@ -22,7 +22,7 @@ class NanEuclidean(SumOfSquares):
 
     def sums_to_rdist(self, totals: tuple[Total, Total]) -> Total:
         squares, n_missing = totals
-        return where(n_missing < self.columns, squares * (self.columns / (self.columns - n_missing)), np.inf)
+        return where(n_missing < self.n_columns, squares * (self.n_columns / (self.n_columns - n_missing)), np.inf)
 
 
 class Gower(Metric):

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.boolean import Jaccard, RogersTanimoto, RussellRao, Yule
+from nearkin.metrics.cosine import Correlation, Cosine
 from nearkin.metrics.distributions import ChiSquared, Hellinger, JensenShannon
-from nearkin.metrics.embedded import Correlation, Cosine
 from nearkin.metrics.haversine import Haversine
 from nearkin.metrics.mahalanobis import Mahalanobis
 from nearkin.metrics.minkowski import Chebyshev, Euclidean, Manhattan, Minkowski, SquaredEuclidean

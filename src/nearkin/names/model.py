@@ -108,7 +108,7 @@ class NameIndex:
         """Candidates from the index, in order of a finer distance, of which a vote is the inverse."""
         queries, scores = self.encode(names)
         n_candidates = min(len(self.names), max(N_CANDIDATES, k + 2))
-        distances, rows = k_nearest(self.index, self.index.checked(queries, n_jobs), n_candidates, n_jobs)
+        distances, rows = k_nearest(self.index, self.index.check_queries(queries, n_jobs), n_candidates, n_jobs)
         pairs = np.array(names, dtype=object).repeat(n_candidates), self.names[rows.ravel()]
         edits = process.cpdist(*pairs, scorer=Levenshtein.distance, workers=thread_count(n_jobs)).reshape(rows.shape)
         if self.grams is None:

@@ -1,13 +1,11 @@
 """A fitted model in words, as `nearkin train` and `nearkin info` print it."""
 
-from typing import cast
-
 from sklearn.base import BaseEstimator
 
 from nearkin.estimators.state import get_table_model
 from nearkin.estimators.table import TableEstimator
 from nearkin.estimators.trees import BinaryTree
-from nearkin.report.schema import ScoreName, class_labels, summarize_target
+from nearkin.report.schema import class_labels, summarize_target
 from nearkin.report.text import column_type_lines, wrapped
 from nearkin.report.wording import SCORE_NAMES, task_sentence
 from nearkin.tabular.model import TableModel
@@ -15,7 +13,7 @@ from nearkin.tabular.model import TableModel
 MAX_SHARES_LISTED = 20
 
 
-def describe(estimator: BaseEstimator | BinaryTree) -> str:
+def describe_model(estimator: BaseEstimator | BinaryTree) -> str:
     """A table model's task, columns and settings, or one line for any other model."""
     if isinstance(estimator, TableEstimator):
         return _describe_table_model(get_table_model(estimator))
@@ -34,7 +32,7 @@ def _describe_table_model(model: TableModel) -> str:
         wrapped(", ".join(column.name for column in model.required_columns), "Needs the columns: "),
     ]
     if (condensed := model.condensed) is not None:
-        score = SCORE_NAMES[cast(ScoreName, model.target.headline)]
+        score = SCORE_NAMES[model.target.headline]
         sentences = (
             f"Condensed from {condensed.rows_before:,} rows ({condensed.method}). "
             f"Held-out {score} went from {condensed.score_before:.3f} to {condensed.score:.3f}; "

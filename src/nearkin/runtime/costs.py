@@ -3,6 +3,10 @@
 They choose between engines and size the jobs given to threads. A wrong one costs speed, and never changes an answer.
 """
 
+# Jobs for threads
+MIN_JOB = 400e-6  # handing over less than this costs more than it saves
+MAX_JOB = 0.05  # so that an estimate can be ten times too low, and Ctrl-C still works
+
 # Distances
 COLUMN = 4e-11  # one column of a Euclidean distance; `Metric.relative_cost` is in this unit
 NORMALIZE_ROW = 1e-8

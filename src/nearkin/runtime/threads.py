@@ -11,17 +11,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
+from nearkin.runtime import costs
+
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-SHORTEST_JOB = 400e-6  # seconds; handing over less than this costs more than it saves
-LONGEST_JOB = 0.05  # seconds; estimates can be ten times too low and Ctrl-C still works
 # Several jobs for each thread even out their loads, as long as each job is still well worth handing over.
 MAX_JOBS_PER_THREAD = 4
-MIN_BALANCING_JOB = 4 * SHORTEST_JOB
+MIN_BALANCING_JOB = 4 * costs.MIN_JOB
 MIN_POOL_THREADS = 4
 
 
@@ -118,8 +118,8 @@ def _job_count(seconds: float, n_threads: int, min_jobs: int) -> int:
     jobs_per_thread = 1
     if n_threads > 1:
         jobs_per_thread = min(MAX_JOBS_PER_THREAD, max(1, int(seconds / (n_threads * MIN_BALANCING_JOB))))
-    for_speed = min(n_threads * jobs_per_thread, int(seconds / SHORTEST_JOB))
-    for_ctrl_c = int(seconds / LONGEST_JOB)
+    for_speed = min(n_threads * jobs_per_thread, int(seconds / costs.MIN_JOB))
+    for_ctrl_c = int(seconds / costs.MAX_JOB)
     count = max(for_speed, for_ctrl_c, min_jobs, 1)
     if count > n_threads:
         count = _divide_up(count, n_threads) * n_threads  # as many for each thread
@@ -131,18 +131,18 @@ def parallel_slices(
     count: int,
     seconds_each: float,
     n_jobs: int | None = None,
-    most: int = 1 << 30,
+    max_size: int = 1 << 30,
     step: int = 1,
 ) -> list[Result]:
     """Cut `count` items into slices that keep every thread busy, and return `work(slice)` for each, in order.
 
-    `seconds_each` is an estimate of the time for one item. A slice has at most `most` items, rounded up to a multiple
+    `seconds_each` estimates the time for one item. A slice has at most `max_size` items, rounded up to a multiple
     of `step`, and starts at such a multiple.
     """
     seconds = count * seconds_each
-    if seconds < 2 * SHORTEST_JOB and count <= most:
+    if seconds < 2 * costs.MIN_JOB and count <= max_size:
         return [work(slice(0, count))]
-    n_slices = _job_count(seconds, thread_count(n_jobs), min_jobs=_divide_up(count, most))
+    n_slices = _job_count(seconds, thread_count(n_jobs), min_jobs=_divide_up(count, max_size))
     size = _divide_up(count, n_slices * step) * step
     return parallel_map(work, slices(count, size), n_jobs)
 

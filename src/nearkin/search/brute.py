@@ -30,7 +30,7 @@ CHUNK_VALUES = 3072  # this many fit in the first-level cache
 def pair_seconds(metric: Metric) -> float:
     """The time to measure one pair whose rows are in the cache."""
     overhead = costs.BRUTE_PAIR_IN_BLOCK if metric.by_column else costs.BRUTE_PAIR_ALONE
-    return overhead + metric.columns * metric.relative_cost * costs.COLUMN
+    return overhead + metric.n_columns * metric.relative_cost * costs.COLUMN
 
 
 class BruteEngine(BaselineEngine):
@@ -49,7 +49,7 @@ class BruteEngine(BaselineEngine):
         self._pair_seconds = pair_seconds(metric)
         self._transpose_seconds = 0.0  # for each row
         if metric.by_column:
-            self._transpose_seconds = costs.BRUTE_TRANSPOSE_ROW + metric.columns * costs.BRUTE_TRANSPOSE_VALUE
+            self._transpose_seconds = costs.BRUTE_TRANSPOSE_ROW + metric.n_columns * costs.BRUTE_TRANSPOSE_VALUE
 
     def estimate_cost(self, job: Job, to_beat: float) -> float:
         return self._query_seconds(len(job.radii), job.typical_k)
@@ -103,7 +103,7 @@ class Chunk(NamedTuple):
     @classmethod
     def for_one_call(cls, metric: Metric) -> "Chunk":
         """As `empty`, but this thread may get the same memory again."""
-        return scratch(8 * BLOCK_ROWS * metric.columns, cls.empty, metric.columns, metric.by_column)
+        return scratch(8 * BLOCK_ROWS * metric.n_columns, cls.empty, metric.n_columns, metric.by_column)
 
 
 # The next two take a chunk's `columns` as an argument of its own, since only then does Numba drop the unused branch.

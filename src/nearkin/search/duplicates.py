@@ -22,19 +22,19 @@ WORDS_PER_SPARSE_VALUE = 4  # its column and its value, each as a float64
 class DuplicateGroups(NamedTuple):
     """Identical rows, numbered by first appearance. Group g is `members[offsets[g]:offsets[g + 1]]`, ascending."""
 
-    of_row: IntArray  # the group of each training row
+    group_of_row: IntArray  # the group of each training row
     offsets: IntArray
     members: IntArray
 
     @classmethod
-    def from_group_ids(cls, of_row: IntArray) -> "DuplicateGroups":
-        offsets = np.concatenate([[0], np.cumsum(np.bincount(of_row))])
-        members = np.empty(len(of_row), np.int64)
-        _list_members(of_row, offsets[:-1].copy(), members)
-        return cls(of_row, offsets, members)
+    def from_group_ids(cls, group_of_row: IntArray) -> "DuplicateGroups":
+        offsets = np.concatenate([[0], np.cumsum(np.bincount(group_of_row))])
+        members = np.empty(len(group_of_row), np.int64)
+        _list_members(group_of_row, offsets[:-1].copy(), members)
+        return cls(group_of_row, offsets, members)
 
     @property
-    def firsts(self) -> IntArray:
+    def first_rows(self) -> IntArray:
         """The first row of each group."""
         return self.members[self.offsets[:-1]]
 
@@ -50,8 +50,8 @@ def find_groups(rows: Matrix) -> DuplicateGroups | None:
         return None
     if rows.size > MAX_UNSAMPLED_VALUES and not _sample_has_many_duplicates(rows):
         return None
-    of_row = _group_ids(rows)
-    return DuplicateGroups.from_group_ids(of_row) if _has_many_duplicates(of_row, n_rows) else None
+    group_of_row = _group_ids(rows)
+    return DuplicateGroups.from_group_ids(group_of_row) if _has_many_duplicates(group_of_row, n_rows) else None
 
 
 def _sample_has_many_duplicates(rows: Matrix) -> bool:
@@ -81,24 +81,24 @@ def _group_ids(rows: Matrix) -> IntArray:
     else:
         words = np.column_stack([rows.indices, rows.data]).reshape(-1).view(np.uint32)
         offsets = rows.indptr.astype(np.int64) * WORDS_PER_SPARSE_VALUE
-    of_row = np.empty(n_rows, np.int64)
+    group_of_row = np.empty(n_rows, np.int64)
     hash_table = np.zeros(1 << (n_rows * 3 // 2).bit_length(), np.int64)
-    _assign_groups(words, offsets, np.empty_like(of_row), hash_table, of_row)
-    return of_row
+    _assign_groups(words, offsets, np.empty_like(group_of_row), hash_table, group_of_row)
+    return group_of_row
 
 
 @kernel
 def _assign_groups(
-    words: np.ndarray, offsets: IntArray, hashes: IntArray, hash_table: IntArray, of_row: IntArray
+    words: np.ndarray, offsets: IntArray, hashes: IntArray, hash_table: IntArray, group_of_row: IntArray
 ) -> None:
-    """Write each row's group to `of_row`. A row is the 32-bit `words[offsets[row]:offsets[row + 1]]`.
+    """Write each row's group to `group_of_row`. A row is the 32-bit `words[offsets[row]:offsets[row + 1]]`.
 
     `hashes` is working space, one for each row. `hash_table` is all zeros, and its length is a power of two above the
     number of rows. It comes to hold each group's first row plus 1, with linear probing.
     """
     n_groups = 0
     bucket_mask = len(hash_table) - 1
-    for row in range(len(of_row)):
+    for row in range(len(group_of_row)):
         # Each word is mixed with its position and the results are added, so that the loop can be vectorised.
         row_words = words[offsets[row] : offsets[row + 1]]
         total = unsigned(0)
@@ -106,18 +106,18 @@ def _assign_groups(
             mixed = (unsigned(row_words[i]) + (unsigned(i + 1) << unsigned(32))) * HASH_MULTIPLIER
             total += (mixed ^ (mixed >> unsigned(29))) * HASH_MULTIPLIER
         hashes[row] = signed(((total ^ (total >> unsigned(32))) * HASH_MULTIPLIER) >> unsigned(24))
-    for row in range(len(of_row)):
-        prefetch(hash_table, hashes[min(row + PREFETCH_ROWS, len(of_row) - 1)] & bucket_mask)
+    for row in range(len(group_of_row)):
+        prefetch(hash_table, hashes[min(row + PREFETCH_ROWS, len(group_of_row) - 1)] & bucket_mask)
         bucket = hashes[row] & bucket_mask
         while hash_table[bucket]:
             earlier_row = hash_table[bucket] - 1
             if hashes[earlier_row] == hashes[row] and _rows_equal(words, offsets, earlier_row, row):
-                of_row[row] = of_row[earlier_row]
+                group_of_row[row] = group_of_row[earlier_row]
                 break
             bucket = (bucket + 1) & bucket_mask
         else:
             hash_table[bucket] = row + 1
-            of_row[row] = n_groups
+            group_of_row[row] = n_groups
             n_groups += 1
 
 
@@ -133,9 +133,9 @@ def _rows_equal(words: np.ndarray, offsets: IntArray, row: int, other_row: int) 
 
 
 @kernel
-def _list_members(of_row: IntArray, cursors: IntArray, members: IntArray) -> None:
+def _list_members(group_of_row: IntArray, cursors: IntArray, members: IntArray) -> None:
     """Counting-sort the rows by group into `members`. `cursors` starts as each group's offset, and is used up."""
-    for row, group in enumerate(of_row):
+    for row, group in enumerate(group_of_row):
         members[cursors[group]] = row
         cursors[group] += 1
 

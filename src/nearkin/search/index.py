@@ -48,7 +48,7 @@ class Index:
 
     Parameters
     ----------
-    X : ndarray or sparse matrix of shape (size, columns)
+    X : ndarray or sparse matrix of shape (n_rows, n_columns)
         The training rows, whose values are checked here.
     metric : str or callable
         A name in `metrics.registry`, "precomputed", or a function of two rows.
@@ -67,7 +67,7 @@ class Index:
 
     Attributes
     ----------
-    name : str or callable
+    metric_spec : str or callable
         `metric` as it was given.
     metric : Metric or None
         The compiled metric. None for "precomputed" and for a function.
@@ -90,11 +90,11 @@ class Index:
         merge: bool = True,
         copy: bool = True,
     ) -> None:
-        self.name = metric
+        self.metric_spec = metric
         self.parameters = parameters or {}
         self.algorithm = algorithm
         self.leaf_size = leaf_size
-        self.size, self.columns = X.shape
+        self.n_rows, self.n_columns = X.shape
         self.metric: Metric | None = None
         self.groups: DuplicateGroups | None = None
         self.widths_needed: dict[int, int] = {}
@@ -112,7 +112,7 @@ class Index:
         if merge:
             self.groups = find_groups(self.rows)
         if self.groups is not None:
-            self.rows = self.rows[self.groups.firsts]
+            self.rows = self.rows[self.groups.first_rows]
         self.planner = Planner(self._dataset(n_jobs), algorithm)  # what an engine refuses should be refused now
 
     def __getstate__(self) -> dict[str, Any]:
@@ -125,10 +125,10 @@ class Index:
         return Planner(self._dataset(None), self.algorithm)
 
     def _dataset(self, n_jobs: int | None) -> Dataset:
-        if callable(self.name):
-            return CallableDataset(functools.partial(self.name, **self.parameters), self.rows)
+        if callable(self.metric_spec):
+            return CallableDataset(functools.partial(self.metric_spec, **self.parameters), self.rows)
         if self.metric is None:
-            return PrecomputedDataset(self.size)
+            return PrecomputedDataset(self.n_rows)
         if isinstance(self.rows, np.ndarray):
             return DenseDataset(self.metric, self.rows, self.leaf_size, n_jobs)
         return SparseDataset(self.metric, self.rows)
@@ -140,17 +140,17 @@ class Index:
 
     def training_rows(self, selector: RowSelector = ALL_ROWS) -> Matrix:
         """Rows as they were given, before merging."""
-        return self.rows[selector if self.groups is None else self.groups.of_row[selector]]
+        return self.rows[selector if self.groups is None else self.groups.group_of_row[selector]]
 
     @overload
-    def checked(self, queries: None, n_jobs: int | None) -> None: ...
+    def check_queries(self, queries: None, n_jobs: int | None) -> None: ...
     @overload
-    def checked(self, queries: np.ndarray | SparseMatrix, n_jobs: int | None) -> Matrix: ...
-    def checked(self, queries: np.ndarray | SparseMatrix | None, n_jobs: int | None) -> Matrix | None:
+    def check_queries(self, queries: np.ndarray | SparseMatrix, n_jobs: int | None) -> Matrix: ...
+    def check_queries(self, queries: np.ndarray | SparseMatrix | None, n_jobs: int | None) -> Matrix | None:
         """Queries in the form that the other methods take. None stands for the training rows."""
         if queries is None:
             return None
-        if self.name == "precomputed":
+        if self.metric_spec == "precomputed":
             return precomputed_distances(queries)
         if isinstance(self.rows, np.ndarray):
             if isinstance(queries, np.ndarray):
@@ -168,10 +168,10 @@ class Index:
 
     def distances(self, queries: Matrix, n_jobs: int | None) -> FloatArray:
         """The distance from each of the checked queries to each training row."""
-        require_memory(8 * queries.shape[0] * self.size, "The table of distances", "Ask for fewer rows at a time.")
+        require_memory(8 * queries.shape[0] * self.n_rows, "The table of distances", "Ask for fewer rows at a time.")
         table = self.planner.baseline.distances(self._query_batch(queries, ALL_ROWS), n_jobs)
         self._refuse_out_of_range(table)
-        return table if self.groups is None else table[:, self.groups.of_row]
+        return table if self.groups is None else table[:, self.groups.group_of_row]
 
     def _refuse_out_of_range(self, distances: FloatArray) -> None:
         if self.metric is None or not distances.size:
@@ -197,7 +197,7 @@ class Index:
         Parameters
         ----------
         queries : ndarray, CSR matrix or None
-            From `checked`. None stands for the training rows, each of which then finds itself too.
+            From `check_queries`. None stands for the training rows, each of which then finds itself too.
         k : int
             How many rows to look for at first.
         consume : callable
@@ -218,7 +218,7 @@ class Index:
         """
         n_queries = len(radii)
         n_unique = self.n_unique
-        entries_per_query += self.columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // n_unique
+        entries_per_query += self.n_columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // n_unique
         largest_by_thread: dict[int, Neighbors] = {}  # results whose memory later batches reuse
 
         def attempt(query_ids: IntArray, selector: RowSelector, k: int) -> IntArray:
@@ -236,7 +236,7 @@ class Index:
             return query_ids[:0] if unfinished is None else query_ids[unfinished]
 
         if may_widen and has_radius(radii):
-            n_threads = 1 if callable(self.name) else n_jobs  # a user's function may not be thread-safe
+            n_threads = 1 if callable(self.metric_spec) else n_jobs  # a user's function may not be thread-safe
             RadiusWidening(attempt, k, n_unique, entries_per_query, BATCH_ENTRIES, n_threads).search(n_queries)
             return
         # With few queries, a second search costs more than a wider first one. So such calls learn from earlier ones.
@@ -247,7 +247,7 @@ class Index:
         if learns_width and first_k < widening.widest_k <= k + MAX_SPARE_ROWS:
             self.widths_needed[k] = widening.widest_k
 
-    def expanded(self, nearest: Neighbors, k: int, n_jobs: int | None) -> Neighbors:
+    def expand_duplicates(self, nearest: Neighbors, k: int, n_jobs: int | None) -> Neighbors:
         """The k nearest training rows, from the k nearest unique rows."""
         groups = self.groups
         if groups is None:

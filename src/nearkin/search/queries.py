@@ -21,7 +21,7 @@ from nearkin.search.index import Index
 from nearkin.search.sorting import sort_pairs, sort_workspace
 from nearkin.search.topk import Neighbors
 
-FIRST_RADIUS_GUESS = 128  # the k with which a radius search starts
+INITIAL_RADIUS_K = 128  # the k with which a radius search starts
 LEAVE_NONE_OUT = -1
 
 
@@ -36,7 +36,7 @@ def check_enough_rows(k: int, size: int, queries: Matrix | None) -> None:
         )
 
 
-def too_few_in_graph(k: float, fewest: int) -> InputError:
+def too_few_in_graph_error(k: float, fewest: int) -> InputError:
     """The error for a precomputed sparse graph in which some query has only `fewest` entries."""
     return InputError(
         f"{k:g} neighbors per samples are required, but some samples have only {fewest} neighbors in the precomputed "
@@ -45,12 +45,12 @@ def too_few_in_graph(k: float, fewest: int) -> InputError:
 
 
 def _query_count(index: Index, queries: Matrix | None) -> int:
-    return index.size if queries is None else queries.shape[0]
+    return index.n_rows if queries is None else queries.shape[0]
 
 
 def k_nearest(index: Index, queries: Matrix | None, k: int, n_jobs: int | None) -> tuple[FloatArray, IntArray]:
     """The distances and the rows of each query's k nearest, sorted by (distance, row)."""
-    check_enough_rows(k, index.size, queries)
+    check_enough_rows(k, index.n_rows, queries)
     n_queries = _query_count(index, queries)
     n_wanted = k + 1 if queries is None else k
     require_memory(
@@ -61,9 +61,9 @@ def k_nearest(index: Index, queries: Matrix | None, k: int, n_jobs: int | None) 
 
     def keep(query_ids: IntArray, nearest: Neighbors, final: bool) -> None:
         nonlocal all_distances, all_rows
-        distances, rows, counts, _ = index.expanded(nearest, n_wanted, n_jobs)
+        distances, rows, counts, _ = index.expand_duplicates(nearest, n_wanted, n_jobs)
         if counts.min() < n_wanted:
-            raise too_few_in_graph(n_wanted, counts.min())
+            raise too_few_in_graph_error(n_wanted, counts.min())
         if queries is None:
             kept = rows != query_ids[:, None]
             kept[kept.all(axis=1), -1] = False  # where ties crowded out the row itself, the last one goes instead
@@ -114,7 +114,7 @@ def count_within(index: Index, queries: Matrix, radius: ArrayLike, n_jobs: int |
         counts[query_ids], unfinished = _count_finished(index, nearest, final)
         return unfinished
 
-    index.search(queries, FIRST_RADIUS_GUESS, keep, checked_radius(radius, index, queries), n_jobs)
+    index.search(queries, INITIAL_RADIUS_K, keep, checked_radius(radius, index, queries), n_jobs)
     return counts
 
 
@@ -137,7 +137,7 @@ def within_radius(
         return unfinished
 
     radii = checked_radius(radius, index, queries)
-    index.search(queries, FIRST_RADIUS_GUESS, keep, radii, n_jobs, by_row=not by_distance)
+    index.search(queries, INITIAL_RADIUS_K, keep, radii, n_jobs, by_row=not by_distance)
     return all_distances, all_rows
 
 

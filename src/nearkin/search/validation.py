@@ -98,10 +98,8 @@ def _check_range(low: float, high: float, has_nan: bool, metric: Metric | None) 
         raise InputError("Input X contains NaN. Fill or drop those rows, or use metric='nan_euclidean' or 'gower'.")
     if magnitude == np.inf:
         raise InputError("Input X contains infinity. Replace it with a finite number, or drop those rows.")
-    if magnitude > metric.largest_value:
-        raise InputError(
-            f"Input X has values beyond {metric.largest_value:g}, where this distance overflows. Rescale it."
-        )
+    if magnitude > metric.max_value:
+        raise InputError(f"Input X has values beyond {metric.max_value:g}, where this distance overflows. Rescale it.")
     if low < 0 and not metric.allows_negative:
         raise InputError("Negative values in data passed to a distance that needs counts or shares. Choose another.")
 

@@ -90,7 +90,7 @@ def _fitted_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
 def _stored_index(index: Index) -> StoredIndex:
     return StoredIndex(
         X=index.training_rows(),
-        metric=index.name,
+        metric=index.metric_spec,
         parameters=index.parameters,
         algorithm=index.algorithm,
         leaf_size=index.leaf_size,

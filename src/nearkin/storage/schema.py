@@ -12,9 +12,10 @@ import polars as pl
 from scipy import sparse
 
 import nearkin
-from nearkin.estimators.metric_options import MetricFunction, MetricParams
+from nearkin.estimators.metric_options import MetricParams
 from nearkin.names.classifier import NameClassifier
 from nearkin.runtime.types import FloatArray, Matrix
+from nearkin.search.dataset import DistanceFunction
 from nearkin.search.index import Algorithm
 from nearkin.tables.table import Column, ColumnType, Table
 from nearkin.tabular.condense import Condensed
@@ -50,7 +51,7 @@ ESTIMATORS: dict[str, type] = {
 
 class StoredIndex(TypedDict):
     X: Matrix  # the training rows, duplicates included
-    metric: str | MetricFunction  # a function is refused on saving
+    metric: str | DistanceFunction  # a function is refused on saving
     parameters: MetricParams
     algorithm: Algorithm
     leaf_size: int
@@ -137,7 +138,7 @@ RECORDS: dict[str, Record] = {
     ),
     "Target": Record((ClassTarget, RegressionTarget), _fields("name", "values", "classes", "positive"), _target),
     # Its training rows
-    "Table": Record(Table, _fields("columns", "rows")),
+    "Table": Record(Table, _fields("columns", rows="n_rows")),
     "Column": Record(Column, _fields("type", "values", "labels", "keys")),
     "ColumnType": Record(ColumnType, _fields("name", "kind", "convention", "reason")),
     "Ranges": Record(Ranges, _fields("limits")),

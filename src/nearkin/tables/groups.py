@@ -56,11 +56,11 @@ def find_repeats(table: Table, n_folds: int, hashes: np.ndarray | None = None) -
     causes = []
     too_coarse = []
     for cause, numbers in _candidate_groupings(table, hashes):
-        if numbers.max() + 1 == table.rows:  # nothing repeats
+        if numbers.max() + 1 == table.n_rows:  # nothing repeats
             continue
         merged = numbers if groups is None else _merge_groupings(groups, numbers)
         sizes = np.bincount(merged)
-        if len(sizes) < MIN_GROUPS_PER_FOLD * n_folds or sizes.max() > table.rows / n_folds:
+        if len(sizes) < MIN_GROUPS_PER_FOLD * n_folds or sizes.max() > table.n_rows / n_folds:
             too_coarse.append(cause)
         else:
             groups = merged

@@ -92,7 +92,7 @@ class Table:
     """Typed columns of equal length, by name."""
 
     columns: dict[str, Column]
-    rows: int  # how many
+    n_rows: int  # how many
 
     @property
     def features(self) -> list[Column]:
@@ -118,4 +118,4 @@ class Table:
 
     def without(self, *names: str) -> "Table":
         """The table less these columns."""
-        return Table({name: column for name, column in self.columns.items() if name not in names}, self.rows)
+        return Table({name: column for name, column in self.columns.items() if name not in names}, self.n_rows)

@@ -61,7 +61,7 @@ def read_dataset(
     # A group's label never recurs across a split, so it could teach nothing. It serves as the ID.
     id_names = [] if group_name is None or group_name in dropped else [group_name]
     table = _read_columns(batch, read_options, id_names, skip=[target_name, *dropped])
-    rows_without_target = table.rows - len(rows)
+    rows_without_target = table.n_rows - len(rows)
     if rows_without_target:
         table = table.take(rows)
     return Dataset(table, parsed_target, rows_without_target, rows, dropped, groups, times)
@@ -85,7 +85,7 @@ def _read_columns(batch: RawBatch, options: ReadOptions, id_names: list[str], sk
     parser = ColumnParser(batch, options)
     identifiers = {name: parser.read(ColumnType(name, "ignored", reason=IDENTIFIER)) for name in id_names}
     inferred = infer_table(batch, options, skip=[*skip, *id_names])
-    return Table(identifiers | inferred.columns, inferred.rows)
+    return Table(identifiers | inferred.columns, inferred.n_rows)
 
 
 class LeftOutFinding(TypedDict):

@@ -26,7 +26,7 @@ from nearkin.tabular.encoders import (
 from nearkin.tabular.sample import TrainingSample
 from nearkin.tabular.score.model import ScoreModel
 
-SCORE = "(score)"  # the name of the score's block, where it is listed among the columns
+SCORE_NAME = "(score)"  # the name of the score's block, where it is listed among the columns
 BYTES_PER_COORDINATE = 5  # a float32, and some room to work
 CHUNK_CELLS = 1 << 18  # encoded at a time
 MIN_CHUNK_ROWS = 2048
@@ -72,20 +72,20 @@ class LearnedDistance:
     @property
     def names(self) -> list[str]:
         """The name of each block."""
-        return [*(encoder.name for encoder in self.encoders), SCORE]
+        return [*(encoder.name for encoder in self.encoders), SCORE_NAME]
 
     def coordinates(self, table: Table, n_jobs: int | None) -> np.ndarray:
         """[row, dimension], in float32: the points among which neighbours are searched for."""
         n_dimensions = int(self.widths.sum()) if self.projection is None else len(self.projection)
-        n_bytes = BYTES_PER_COORDINATE * table.rows * n_dimensions
+        n_bytes = BYTES_PER_COORDINATE * table.n_rows * n_dimensions
         require_memory(n_bytes, "The model", "Train on a sample of the rows, or drop columns.")
-        coordinates = np.empty((table.rows, n_dimensions), np.float32)
+        coordinates = np.empty((table.n_rows, n_dimensions), np.float32)
 
         def fill(rows: slice) -> None:
             coordinates[rows] = self.project(self.weighted_coordinates(table.span(rows)))
 
         chunk_rows = max(MIN_CHUNK_ROWS, CHUNK_CELLS // len(self.encoders))
-        parallel_map(fill, slices(table.rows, chunk_rows), n_jobs)
+        parallel_map(fill, slices(table.n_rows, chunk_rows), n_jobs)
         return coordinates
 
     def weighted_coordinates(self, table: Table) -> np.ndarray:

@@ -76,11 +76,11 @@ def fit_table_model(
     training = TrainingSet.build(coordinates, target)
     params, validation = tune(training, sample, options.fixed_params, options.n_jobs)
 
-    if row_numbers is not None and row_numbers[-1] == table.rows - 1:  # just 0, 1, 2, ..., so not worth storing
+    if row_numbers is not None and row_numbers[-1] == table.n_rows - 1:  # just 0, 1, 2, ..., so not worth storing
         row_numbers = None
     rows = _columns_to_store(table, distance)
     model = TableModel(table.types, rows, row_numbers, distance, Ranges.fit(rows), training, params, validation)
-    if options.max_rows is None or options.max_rows >= table.rows:
+    if options.max_rows is None or options.max_rows >= table.n_rows:
         return model
     return _condensed_model(model, condense(training, sample, options.fixed_params, options.max_rows, options.n_jobs))
 
@@ -88,9 +88,9 @@ def fit_table_model(
 def _check_enough_data(table: Table, options: TableOptions) -> None:
     if not table.features:
         raise InputError("No column is left to learn from: all are IDs, constant or dropped. Set a type with --type.")
-    if table.rows < max(2, options.n_neighbors or 0):
+    if table.n_rows < max(2, options.n_neighbors or 0):
         raise InputError(
-            f"There are only {table.rows} training rows, too few for k = {options.n_neighbors or 2}. Lower k, "
+            f"There are only {table.n_rows} training rows, too few for k = {options.n_neighbors or 2}. Lower k, "
             "or add rows."
         )
 
@@ -99,7 +99,7 @@ def _training_coordinates(
     table: Table, distance: LearnedDistance, sample: TrainingSample, sample_coordinates: np.ndarray, n_jobs: int | None
 ) -> np.ndarray:
     """The sample's rows keep their cross-fitted coordinates. The rest taught nothing, so they count as new."""
-    if len(sample.rows) == table.rows:
+    if len(sample.rows) == table.n_rows:
         coordinates = np.empty_like(sample_coordinates)
     else:
         coordinates = distance.coordinates(table, n_jobs)
@@ -110,7 +110,7 @@ def _training_coordinates(
 def _columns_to_store(table: Table, distance: LearnedDistance) -> Table:
     """Only what explanations show: the columns in use, and the first ID."""
     names = {encoder.name for encoder in distance.encoders} | {column.type.name for column in table.identifiers[:1]}
-    return Table({name: column for name, column in table.columns.items() if name in names}, table.rows)
+    return Table({name: column for name, column in table.columns.items() if name in names}, table.n_rows)
 
 
 def _condensed_model(model: TableModel, result: CondenseResult) -> TableModel:

@@ -67,9 +67,9 @@ class TableModel:
         by_block = distance.weights, distance.widths, distance.shares
         require_equal("the distance", len(distance.names), *map(len, by_block))
         column_lengths = [len(column.values) for column in self.rows.columns.values()]
-        require_equal("the rows", self.rows.rows, self.training.n_rows, *column_lengths)
+        require_equal("the rows", self.rows.n_rows, self.training.n_rows, *column_lengths)
         if self.row_numbers is not None:
-            require_equal("the rows", self.rows.rows, len(self.row_numbers))
+            require_equal("the rows", self.rows.n_rows, len(self.row_numbers))
 
         # Try out the encoders, the score model and the ranges.
         first_and_last = self.rows.take(np.array([0, -1]))
@@ -83,7 +83,7 @@ class TableModel:
     def predict_leave_one_out(self, table: Table, outcomes: np.ndarray, n_jobs: int | None) -> Prediction:
         """For new rows with these target values: each one's neighbours are the training rows and the other new rows."""
         queries = self.distance.coordinates(table, n_jobs)
-        new_rows = self.training.n_rows + np.arange(table.rows)
+        new_rows = self.training.n_rows + np.arange(table.n_rows)
         return self.training.extended(queries, outcomes).predict(queries, self.params, n_jobs, leave_out=new_rows)
 
     def predict_interval(self, table: Table, coverage: float, n_jobs: int | None) -> FloatArray:
@@ -130,7 +130,7 @@ class TableModel:
             for name, is_distant in self._distant_columns(table.take(far_rows), n_jobs).items():
                 flags[name][far_rows] = is_distant
         names = [pl.when(pl.Series(flagged)).then(pl.lit(name)) for name, flagged in flags.items() if flagged.any()]
-        listed = pl.concat_str(names, separator="; ", ignore_nulls=True) if names else pl.repeat("", table.rows)
+        listed = pl.concat_str(names, separator="; ", ignore_nulls=True) if names else pl.repeat("", table.n_rows)
         return pl.select(listed).to_series().alias("out_of_range")
 
     def _distant_columns(self, table: Table, n_jobs: int | None) -> dict[str, BoolArray]:

@@ -37,11 +37,11 @@ class ReasonFinder:
         phrases = pl.concat(
             [_phrases(table.columns[encoder.name], encoder) for encoder in self.model.distance.encoders]
         )
-        rows = np.arange(table.rows)
+        rows = np.arange(table.n_rows)
         reasons = []
         for column_of_row in strongest_first.T[:MAX_REASONS]:
             is_strong = pl.Series(strengths[rows, column_of_row] > min_strengths)
-            reasons.append(pl.when(is_strong).then(phrases.gather(column_of_row * table.rows + rows)))
+            reasons.append(pl.when(is_strong).then(phrases.gather(column_of_row * table.n_rows + rows)))
         return pl.select(pl.concat_str(reasons, separator="; ", ignore_nulls=True)).to_series().alias("reasons")
 
     def _strengths(self, table: Table, values: FloatArray, n_jobs: int | None) -> FloatArray:
@@ -49,7 +49,7 @@ class ReasonFinder:
         model = self.model
         votes = model.training.votes(model.distance.coordinates(table, n_jobs), model.params, n_jobs)
         reported_columns = model.reported_columns(values)
-        strengths = np.empty((table.rows, len(model.distance.encoders)))
+        strengths = np.empty((table.n_rows, len(model.distance.encoders)))
         for reported in np.unique(reported_columns):
             rows = np.flatnonzero(reported_columns == reported)
             directions = np.sign(values[rows, reported] - model.training.prior[reported])

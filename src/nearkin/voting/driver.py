@@ -14,7 +14,7 @@ import numpy as np
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray, Matrix
 from nearkin.search.index import Index
-from nearkin.search.queries import FIRST_RADIUS_GUESS, check_enough_rows, too_few_in_graph
+from nearkin.search.queries import INITIAL_RADIUS_K, check_enough_rows, too_few_in_graph_error
 from nearkin.search.topk import Neighbors
 from nearkin.voting.count import ParamGrid, count_votes
 from nearkin.voting.rule import TIE, VoteBatch
@@ -43,7 +43,7 @@ class NeighborSource(Protocol):
     """Training rows with their targets: a `LabeledIndex` on one machine, or shards on a cluster."""
 
     @property
-    def size(self) -> int:
+    def n_rows(self) -> int:
         """The number of training rows."""
 
     @property
@@ -71,8 +71,8 @@ class LabeledIndex(NamedTuple):
         return cls(index, IndexTargets.build(target.weighted(sample_weight), target.tally_width, index.groups))
 
     @property
-    def size(self) -> int:
-        return self.search_index.size
+    def n_rows(self) -> int:
+        return self.search_index.n_rows
 
     @property
     def tally_width(self) -> int:
@@ -92,12 +92,12 @@ class LabeledIndex(NamedTuple):
 
         def use(chosen: IntArray, neighbors: Neighbors, complete: bool) -> BoolArray | None:
             left_out = NO_ROWS if leave_out is None else leave_out[chosen]
-            if index.name == "precomputed" and k < np.inf:
+            if index.metric_spec == "precomputed" and k < np.inf:
                 _check_graph(neighbors, complete, targets, left_out, k)
             return on_batch(chosen, neighbors, complete, targets, left_out)
 
         if k == np.inf:
-            n_neighbors = FIRST_RADIUS_GUESS
+            n_neighbors = INITIAL_RADIUS_K
         else:
             n_neighbors = neighbors_to_fill(k, targets.total_weight / index.n_unique) + (leave_out is not None)
         index.search(job.queries, n_neighbors, use, job.radii, job.n_jobs, job.entries_each)
@@ -124,7 +124,7 @@ def search_and_vote(
     `summarize` gets a batch of finished votes and returns a row for each, so that all tallies are never held at once.
     Query i ignores training row `leave_out[i]`. With `queries` None, each training row is a query and ignores itself.
     """
-    n_queries = source.size if queries is None else queries.shape[0]
+    n_queries = source.n_rows if queries is None else queries.shape[0]
     if queries is None:
         leave_out = np.arange(n_queries)
     _check_enough_weight(source, queries, grid.ks[-1], leave_out is not None)
@@ -162,8 +162,8 @@ def _check_enough_weight(source: NeighborSource, queries: Matrix | None, k: floa
     available = source.total_weight - (source.max_weight if leaves_out else 0)
     if k == np.inf or available >= k * (1 - TIE):
         return
-    if source.total_weight == source.size:  # unweighted, so speak of rows as scikit-learn does
-        check_enough_rows(int(k), source.size, queries)
+    if source.total_weight == source.n_rows:  # unweighted, so speak of rows as scikit-learn does
+        check_enough_rows(int(k), source.n_rows, queries)
     raise InputError(
         f"The sample weights add up to {available:g}, too little to fill n_neighbors = {k:g} places. "
         "A weight of 1 stands for one row: rescale the weights, or lower n_neighbors."
@@ -179,4 +179,4 @@ def _check_graph(neighbors: Neighbors, complete: bool, targets: IndexTargets, le
     exhausted = complete | (neighbors.counts < neighbors.rows.shape[1])
     short = exhausted & (weights.sum(axis=1) < k * (1 - TIE))
     if short.any():
-        raise too_few_in_graph(k, counted[short].sum(axis=1).min())
+        raise too_few_in_graph_error(k, counted[short].sum(axis=1).min())

@@ -12,6 +12,7 @@ from nearkin.voting.rule import vote_shares, winners
 from nearkin.voting.weighted_targets import WeightedTargets
 
 Task: TypeAlias = Literal["classification", "regression"]
+HeadlineScore: TypeAlias = Literal["r2", "accuracy", "roc_auc"]
 Label: TypeAlias = str | int | float | bool
 
 
@@ -20,8 +21,7 @@ class RegressionTarget:
     """Numbers. Its tally holds the weighted sum of each output, then the sum of the weights."""
 
     task: ClassVar[Literal["regression"]] = "regression"
-    headline: ClassVar[str] = "r2"  # the score that models of it are judged by
-    classes = positive = positive_label = None  # TEMPORARY
+    headline: ClassVar[HeadlineScore] = "r2"  # the score that models of it are judged by
 
     name: str
     values: FloatArray  # [row], or [row, output] for several outputs
@@ -61,7 +61,7 @@ class ClassTarget:
     """Classes. Its tally holds the votes for each. With two classes it is always a `BinaryTarget`."""
 
     task: ClassVar[Literal["classification"]] = "classification"
-    headline: ClassVar[str] = "accuracy"
+    headline: ClassVar[HeadlineScore] = "accuracy"
     output_shape: ClassVar[tuple[int, ...]] = ()
 
     name: str
@@ -106,14 +106,11 @@ class ClassTarget:
         return self.classes[winners(self._votes(tallies))]
 
 
-ClassTarget.positive = ClassTarget.positive_label = None  # type: ignore  # TEMPORARY
-
-
 @dataclass(frozen=True)
 class BinaryTarget(ClassTarget):
     """Two classes, of which one is the class of interest."""
 
-    headline: ClassVar[str] = "roc_auc"
+    headline: ClassVar[HeadlineScore] = "roc_auc"
 
     positive: int  # its position in `classes`
 

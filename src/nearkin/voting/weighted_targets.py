@@ -63,4 +63,4 @@ class IndexTargets(NamedTuple):
             return cls(by_row, by_row, NO_ROWS, NO_ROWS, NO_ROWS, tally_width, total_weight)
         membership = groups.membership()
         summed = WeightedTargets.from_csr(membership @ by_row.sample_weight, membership @ by_row.to_csr(tally_width))
-        return cls(by_row, summed, groups.of_row, groups.offsets, groups.members, tally_width, total_weight)
+        return cls(by_row, summed, groups.group_of_row, groups.offsets, groups.members, tally_width, total_weight)

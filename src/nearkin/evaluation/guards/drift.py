@@ -38,9 +38,9 @@ class _Series(NamedTuple):
 
 def find_drift(data: Dataset, cv: CVResult, ablation: Ablation) -> list[DriftFinding | Note]:
     """A finding if the outcome changes by more than chance and by enough to matter, or if that cannot be checked."""
-    if data.table.rows < MIN_ROWS or cv.scheme == "time":
+    if data.table.n_rows < MIN_ROWS or cv.scheme == "time":
         return []
-    times = np.arange(data.table.rows) if data.times is None else data.times
+    times = np.arange(data.table.n_rows) if data.times is None else data.times
     target = data.target.take(np.argsort(times, kind="stable"))
     if _is_sorted(target.values):
         return [Note(kind="sorted", message="The rows are sorted by the target, so drift over time cannot be checked.")]

@@ -43,10 +43,10 @@ MIN_DUPLICATE_CORRELATION = 0.995
 def find_leaks(data: Dataset, cv: CVResult, ablation: Ablation) -> list[LeakFinding]:
     """A finding for each column of the first set of suspects that proves to be a leak."""
     n_features = len(data.table.features)
-    if n_features < 2 or data.table.rows < MIN_ROWS:
+    if n_features < 2 or data.table.n_rows < MIN_ROWS:
         return []
     screen = screen_columns(data, cv.groups, cv.seed)
-    n_splits = N_SPLITS_SMALL_TABLE if data.table.rows <= MAX_SMALL_TABLE_ROWS else N_SPLITS_LARGE_TABLE
+    n_splits = N_SPLITS_SMALL_TABLE if data.table.n_rows <= MAX_SMALL_TABLE_ROWS else N_SPLITS_LARGE_TABLE
     splits = cv.splits[-n_splits:]
     if cv.scheme == "loo":  # which has no score for each split
         score_with = float(np.nanmean(ablation.scores(splits)))

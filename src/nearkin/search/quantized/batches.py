@@ -58,7 +58,7 @@ def filter_seconds(quantizer: Quantizer, n_rows: int) -> float:
 
 def rerank_seconds(metric: Metric) -> float:
     """The time to fetch and measure one candidate."""
-    return costs.RERANK_FETCH_ROW + metric.columns * costs.RERANK_FETCH_VALUE + pair_seconds(metric)
+    return costs.RERANK_FETCH_ROW + metric.n_columns * costs.RERANK_FETCH_VALUE + pair_seconds(metric)
 
 
 class Operands(NamedTuple):

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.jit.cpu import REGISTER_BITS, REGISTERS, aligned_empty
+from nearkin.jit.cpu import N_REGISTERS, REGISTER_BITS, aligned_empty
 from nearkin.jit.decorators import inline, signed, subroutine, unsigned
 from nearkin.jit.simd import (
     Vector,
@@ -37,7 +37,7 @@ from nearkin.search.quantized.quantizers import WORD_BYTES, Quantizer
 QUERY_BLOCK = 6  # queries; `_microkernel` is written out for this many
 QUERY_BLOCK_LANES = 8  # the narrowest vector that holds a number for each
 REGISTER_LANES = REGISTER_BITS // 32
-TILE_ROWS = REGISTER_LANES * REGISTERS // 8  # their scores for a query block fill three quarters of the registers
+TILE_ROWS = REGISTER_LANES * N_REGISTERS // 8  # their scores for a query block fill three quarters of the registers
 
 CACHE_LINE_WORDS = 16
 L1_CHUNK_BYTES = 16_000

@@ -226,7 +226,7 @@ class LInfQuantizer(L1Quantizer):
 
 def quantizers_for(bounding_metric: Metric) -> list[Quantizer]:
     """The quantizers that can bound this metric on this processor, from the fastest to the finest."""
-    n_columns = bounding_metric.columns
+    n_columns = bounding_metric.n_columns
     fits_box = n_columns <= MAX_BOX_COLUMNS
     quantizers: list[Quantizer] = []
     if bounding_metric.norm == 2 and n_columns <= MAX_FLOAT32_COLUMNS:
@@ -244,11 +244,11 @@ def quantizers_for(bounding_metric: Metric) -> list[Quantizer]:
 
 def fit_params(quantizer: Quantizer, bounding_metric: Metric, points: Points) -> QuantizationParams:
     """Fit the quantizer to a sample of the embedded rows. Its arrays are padded to load in whole vectors."""
-    n_sampled = min(MAX_SAMPLE_ROWS, MIN_SAMPLE_ROWS + SAMPLE_VALUES // bounding_metric.columns)
+    n_sampled = min(MAX_SAMPLE_ROWS, MIN_SAMPLE_ROWS + SAMPLE_VALUES // bounding_metric.n_columns)
     odd_step = (len(points.values) // n_sampled) | 1
     sample = points.subsample(odd_step).normalized()
     if bounding_metric.weights is None:
-        weights = np.ones(bounding_metric.columns)
+        weights = np.ones(bounding_metric.n_columns)
     elif bounding_metric.norm == 2:
         weights = bounding_metric.weights**0.5  # the metric's weights apply to squares
     else:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from nearkin.metrics.base import HUGE, TINY
-from nearkin.metrics.embedded import Cosine
+from nearkin.metrics.cosine import Cosine
 from nearkin.runtime import costs
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import parallel_slices

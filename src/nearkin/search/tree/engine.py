@@ -8,7 +8,7 @@ import threading
 from typing import ClassVar, TypeAlias
 
 from nearkin.runtime import costs
-from nearkin.runtime.threads import SHORTEST_JOB, thread_count
+from nearkin.runtime.threads import thread_count
 from nearkin.runtime.types import IntArray
 from nearkin.search.brute import pair_seconds
 from nearkin.search.dataset import Dataset, DenseDataset
@@ -56,7 +56,7 @@ class TreeEngine(Engine):
         self._lock = threading.Lock()
 
         bounding_metric = dataset.bounding_metric
-        self._n_columns = bounding_metric.columns
+        self._n_columns = bounding_metric.n_columns
         value_seconds = costs.TREE_VISIT_VALUE + bounding_metric.relative_cost * costs.COLUMN
         slowdown = max(1.0, dataset.n_rows * self._n_columns / CACHED_VALUES) ** SLOWDOWN_EXPONENT
         self._visit_seconds = (costs.TREE_VISIT_ROW + self._n_columns * value_seconds) * min(slowdown, MAX_SLOWDOWN)
@@ -120,7 +120,7 @@ class TreeEngine(Engine):
         max_gain = gain_per_query * job.workload - building
         trial_seconds = costs.TREE_TRIAL + min(building, sample_trial_seconds(self.dataset.n_rows, self._n_columns))
         # The gain would be spread over threads, while a trial has only one.
-        n_threads = min(thread_count(job.n_jobs), 1 + max_gain / SHORTEST_JOB / 2)
+        n_threads = min(thread_count(job.n_jobs), 1 + max_gain / costs.MIN_JOB / 2)
         return max_gain >= MIN_TRIAL_PAYOFF * trial_seconds * max(n_threads, 1)
 
     def _run_trial(self, job: Job, to_beat: float) -> float:

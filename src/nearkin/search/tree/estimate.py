@@ -46,7 +46,7 @@ def distances_concentrate(dataset: DenseDataset, queries: Points) -> bool:
     """
     bounding_metric = dataset.bounding_metric
     is_plain_euclidean = bounding_metric.norm == 2 and bounding_metric.weights is None
-    if not is_plain_euclidean or bounding_metric.columns < MIN_COLUMNS_TO_CONCENTRATE:
+    if not is_plain_euclidean or bounding_metric.n_columns < MIN_COLUMNS_TO_CONCENTRATE:
         return False
     sample, _ = dataset.metric.embed(dataset.points.subsample(_sample_step(dataset.n_rows)))
     embedded_queries, _ = dataset.metric.embed(queries)

@@ -138,7 +138,9 @@ def enclosing_balls(metric: Metric, tree: WideTree, boxes: Boxes, n_jobs: int | 
 
     n_nodes = len(tree.nodes)
     rows_per_node = TYPICAL_DEPTH * len(tree.order) / n_nodes
-    parallel_slices(measure_span, n_nodes, rows_per_node * metric.columns * metric.relative_cost * costs.COLUMN, n_jobs)
+    parallel_slices(
+        measure_span, n_nodes, rows_per_node * metric.n_columns * metric.relative_cost * costs.COLUMN, n_jobs
+    )
     return BallBounds(Columns(centers), radii)
 
 

@@ -111,7 +111,7 @@ def query_tree(
         if topk.k > MAX_SMALL_K and bound == np.inf and not result.by_row:
             # The next query is nearby, so a ball of somewhat more volume should hold its k rows.
             volume_ratio = 1.1 + 4 / np.sqrt(topk.k)
-            n_dimensions = min(bounding_metric.columns, MAX_GUESS_DIMENSIONS)
+            n_dimensions = min(bounding_metric.n_columns, MAX_GUESS_DIMENSIONS)
             guess = result.distances[query, topk.k - 1] * volume_ratio ** (1 / n_dimensions)
     return total_visited
 

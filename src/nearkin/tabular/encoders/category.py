@@ -35,9 +35,9 @@ class CategoryEncoder:
     def __post_init__(self) -> None:
         """Kernels trust these, and they may come from a file."""
         lengths = len(self.one_hot_dimensions), len(self.bins), len(self.target_encodings)
-        require_equal("a category's code", len(self.keys) + 2, *lengths)
+        require_equal("a category's encoder", len(self.keys) + 2, *lengths)
         in_range = self.one_hot_dimensions.max() < MAX_UNSUPERVISED_ONE_HOT and self.bins.max() < N_BINS
-        require_equal("a category's code", True, in_range)
+        require_equal("a category's encoder", True, in_range)
 
     @classmethod
     def fit(cls, column: Column, sample: TrainingSample, supervised: bool) -> FittedColumn:

@@ -32,7 +32,7 @@ class Ranks:
     ranks: FloatArray  # with a mean of about 0 and a variance of 1 over the training numbers
 
     def __post_init__(self) -> None:
-        require_equal("a number's code", self.knots.shape, self.ranks.shape, (min(self.knots.size, MAX_KNOTS),))
+        require_equal("a number's encoder", self.knots.shape, self.ranks.shape, (min(self.knots.size, MAX_KNOTS),))
 
     @classmethod
     def fit(cls, values: FloatArray) -> Self:

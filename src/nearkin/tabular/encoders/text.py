@@ -38,7 +38,7 @@ class TextEncoder:
 
     def __post_init__(self) -> None:
         arrays = self.idf, self.term_weights, self.projection, self.coefficients
-        require_equal("a text's code", len(self.terms), *map(len, arrays))
+        require_equal("a text's encoder", len(self.terms), *map(len, arrays))
 
     @classmethod
     def fit(cls, column: Column, sample: TrainingSample, supervised: bool) -> FittedColumn:

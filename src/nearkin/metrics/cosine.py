@@ -20,7 +20,7 @@ class Cosine(Metric):
         return normalize_rows(values, center=False, squares=True, n_jobs=n_jobs)
 
     def bounding_metric(self) -> Metric:
-        return Euclidean(self.columns)
+        return Euclidean(self.n_columns)
 
     def terms(self, a: Vector, b: Vector, columns: ColumnSpan) -> tuple[Vector, Vector]:
         return (a - b) * (a - b), a * b

@@ -10,7 +10,7 @@ from scipy import sparse
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.table import Table
 from nearkin.tabular.column_summaries import WeightedCells, plain_cells, summarize
-from nearkin.tabular.distance import SCORE
+from nearkin.tabular.distance import SCORE_NAME
 from nearkin.tabular.explanation import ColumnComparison, Explanation, NeighborVote
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.reasons import ReasonFinder
@@ -32,7 +32,7 @@ class Explainer:
 
     def __init__(self, model: TableModel) -> None:
         self.model = model
-        n_rows = model.rows.rows
+        n_rows = model.rows.n_rows
         self._background_rows = np.arange(0, n_rows, 1 + n_rows // MAX_BACKGROUND_ROWS)  # they stand for everyone
         self._reason_finder = ReasonFinder(model)
 
@@ -107,7 +107,7 @@ class Explainer:
         comparisons.sort(key=lambda comparison: -comparison["nearness"])
         if distance.score_model is not None:
             comparison = ColumnComparison(
-                column=SCORE, value="all columns together", neighbours="", everyone="", nearness=score_nearness
+                column=SCORE_NAME, value="all columns together", neighbours="", everyone="", nearness=score_nearness
             )
             comparisons.append(comparison)
         return comparisons
@@ -139,7 +139,7 @@ class Explainer:
         table = self.model.rows.take(neighbors.rows)
         names = [comparison["column"] for comparison in comparisons]
         cells = {name: plain_cells(table.columns[name]) for name in names if name in table.columns}  # not the score
-        ids = plain_cells(table.identifiers[0]) if table.identifiers else [None] * table.rows
+        ids = plain_cells(table.identifiers[0]) if table.identifiers else [None] * table.n_rows
         row_numbers = self.model.original_row_numbers(neighbors.rows)
         outcomes = self.model.target.take(neighbors.rows).labels().tolist()
         return [
@@ -152,5 +152,5 @@ class Explainer:
                 contribution=float(contributions[i]),
                 values={name: column[i] for name, column in cells.items()},
             )
-            for i in range(table.rows)
+            for i in range(table.n_rows)
         ]
