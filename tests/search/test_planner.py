@@ -17,7 +17,7 @@ from nearkin.search.queries import k_nearest, within_radius
 
 
 def engine_used(index, queries):
-    k_nearest(index, index.checked(queries, None), 3, None)
+    k_nearest(index, index.check_queries(queries, None), 3, None)
     return index.planner.last_engine
 
 

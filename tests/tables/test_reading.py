@@ -112,7 +112,7 @@ def test_workbook_with_a_cover_a_title_and_totals(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "book.xlsx", {"default_date_format": "dd/mm/yyyy"}) as book:
         book.add_worksheet("Cover").write(0, 0, "Read me")
         sheet = book.add_worksheet()
-        for number, row in enumerate([["Customers"], [], table.columns, *table.n_rows(), ["Total", 1248.25]]):
+        for number, row in enumerate([["Customers"], [], table.columns, *table.rows(), ["Total", 1248.25]]):
             sheet.write_row(number + 1, 1, row)
     assert_frame_equal(read_table(tmp_path / "book.xlsx"), table, rel_tol=1e-15, abs_tol=0)
 
@@ -144,7 +144,7 @@ def test_times_and_zones(read):
 
 def test_cells_that_only_look_special(read):
     table = read('firm,note,n\nTotal,"two\nlines, one ""quote""",1\nShell,5" disk,2\nTotal,None,3\n')
-    assert table.n_rows() == [("Total", 'two\nlines, one "quote"', 1), ("Shell", '5" disk', 2), ("Total", "None", 3)]
+    assert table.rows() == [("Total", 'two\nlines, one "quote"', 1), ("Shell", '5" disk', 2), ("Total", "None", 3)]
     for last in "Total,7,West", "Sum,7,2024-01-31", "Total,7,3":
         assert len(read(f"firm,age,other\nAcme,40,\nBeta,50,\n{last}\n")) == 3
     assert len(read("firm,a,b\nAcme,40,1\nBeta,50,2\nTotal,90,3\nAverage,45,1.5\n")) == 2

@@ -66,6 +66,8 @@ class RawBatch:
     first_row: int = 0  # the index of `frame`'s first row in the whole table
     locate: Callable[[int], str] = lambda row: f"row {row + 1}"  # from such an index to words, such as "line 7"
     separator: str | None = None  # between the fields, if the source is a text file
+    from_workbook: bool = False
+    marked_encoding: bool = False  # the source is a text file that has a byte-order mark, or is not UTF-8
 
     def cell_error(self, column: str, row: int, problem: str) -> InputError:
         """The error to raise about one cell, which says where it is and quotes it. `row` indexes `frame`."""

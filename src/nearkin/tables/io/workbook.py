@@ -29,7 +29,7 @@ def read_sheet(path: Path, sheet: str | None) -> RawBatch:
     body = frame[header.body_start :]
     sheet_rows = body.select(ROW_HAS_CONTENT).to_series().arg_true() + header.body_start + 1
     table = drop_blank_rows(name_columns(body, header.names, head[header.body_start :]))
-    return RawBatch(table, locate=lambda row: f"row {sheet_rows[row]}")
+    return RawBatch(table, locate=lambda row: f"row {sheet_rows[row]}", from_workbook=True)
 
 
 def _refuse_if_too_large(path: Path) -> None:
