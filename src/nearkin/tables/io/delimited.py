@@ -73,10 +73,11 @@ class DelimitedFile:
         """The rows under the header, as text, a block of the file at a time."""
         if not self.body_head:
             raise InputError("The file has a header but no rows.")
+        marked_encoding = self._has_marked_encoding()
         first_row = 0
         is_quoting_checked = False
         try:
-            with pyarrow.input_stream(str(self.path), compression="gzip" if self.is_gzipped else None) as stream:
+            with self._open_bytes() as stream:
                 for record_batch in self._arrow_reader(stream):
                     frame = pl.DataFrame(record_batch)
                     # Arrow lets a stray quotation mark swallow the lines that follow it.
@@ -84,7 +85,7 @@ class DelimitedFile:
                         self._refuse_bad_rows()
                         is_quoting_checked = True
                     frame = drop_blank_rows(name_columns(frame, self.header.names, self.body_head))
-                    yield RawBatch(frame, first_row, self.locate, self.separator)
+                    yield RawBatch(frame, first_row, self.locate, self.separator, marked_encoding=marked_encoding)
                     first_row += len(frame)
         except pyarrow.ArrowInvalid:
             self._refuse_bad_rows()
@@ -95,6 +96,16 @@ class DelimitedFile:
         record = next(islice(self._body_records(), row, None), None)
         line = row + 2 if record is None else record.first_line  # failing that, assume a header and a line a row
         return f"line {line}"
+
+    def _open_bytes(self) -> pyarrow.NativeFile:
+        return pyarrow.input_stream(str(self.path), compression="gzip" if self.is_gzipped else None)
+
+    def _has_marked_encoding(self) -> bool:
+        """Whether the file begins with a byte-order mark, or is not UTF-8."""
+        if self.encoding not in ("utf-8", "utf-8-sig"):
+            return True
+        with self._open_bytes() as stream:
+            return bool(stream.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8)
 
     # Finding the layout
 
