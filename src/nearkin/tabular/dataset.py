@@ -14,7 +14,7 @@ from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike
 from nearkin.tables.spelling import find_column
 from nearkin.tables.table import DROPPED, IDENTIFIER, Column, ColumnType, Table
 from nearkin.tabular.target import read_target
-from nearkin.voting.targets import Label, Target, Task
+from nearkin.voting.targets import BinaryTarget, Label, Target, Task
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Dataset:
     dropped: list[str]  # spelled as in the table
     groups: Column | None  # such as each row's customer
     times: FloatArray | None  # numbers, or days since 1970
+    chosen_positive: Label | None = None  # the positive class, if the user named it
 
     @property
     def group_numbers(self) -> IntArray | None:
@@ -64,7 +65,8 @@ def read_dataset(
     rows_without_target = table.n_rows - len(rows)
     if rows_without_target:
         table = table.take(rows)
-    return Dataset(table, parsed_target, rows_without_target, rows, dropped, groups, times)
+    chosen = parsed_target.positive_label if positive is not None and isinstance(parsed_target, BinaryTarget) else None
+    return Dataset(table, parsed_target, rows_without_target, rows, dropped, groups, times, chosen)
 
 
 def _read_groups(batch: RawBatch, name: str, options: ReadOptions, rows: IntArray) -> Column:

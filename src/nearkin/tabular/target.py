@@ -13,8 +13,8 @@ from nearkin.runtime.types import IntArray
 from nearkin.tables.infer import guess_kind
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import RawBatch, ReadOptions
-from nearkin.tables.spelling import tidy, value_keys
 from nearkin.tables.table import Column, ColumnType
+from nearkin.tabular.positive import positive_class
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label, RegressionTarget, Target, Task
 
 TASKS: tuple[Task, ...] = get_args(Task)
@@ -96,22 +96,7 @@ def _with_positive(target: ClassTarget, positive: Label | None) -> ClassTarget:
     """A `BinaryTarget` if there are two classes, and otherwise the same target."""
     n_classes = len(target.classes)
     if n_classes == 2:
-        return BinaryTarget(target.name, target.values, target.classes, _positive_class(target, positive))
+        return BinaryTarget(target.name, target.values, target.classes, positive_class(target, positive))
     if positive is not None:
         raise InputError(f"A positive class needs a target with two classes, but {target.name!r} has {n_classes}.")
     return target
-
-
-def _positive_class(target: ClassTarget, positive: Label | None) -> int:
-    """The position of the class named, else of yes, true or 1 in any letter case, else of the rarer one."""
-    classes = target.classes
-    spellings = pl.Series([*map(str, classes), "yes" if positive is None else str(positive)])
-    *class_keys, wanted_key = value_keys(tidy(spellings)).replace("1", "yes").to_list()
-    if wanted_key in class_keys:
-        return class_keys.index(wanted_key)
-    if positive is not None:
-        raise InputError(
-            f"{positive!r} is not a class of {target.name!r}. Its classes are {classes[0]} and {classes[1]}."
-        )
-    n_first, n_second = target.class_totals()
-    return 1 if n_second <= n_first else 0
