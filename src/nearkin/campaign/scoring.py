@@ -15,6 +15,7 @@ from nearkin.tables.table import Table
 from nearkin.tabular.explainer import Explainer
 from nearkin.tabular.model import TableModel
 
+MAX_PROBABILITIES = 1 << 21  # at a time, since each row has one for every class
 MAX_ROWS_EXPLAINED = 4096  # at a time, since each brings all its neighbours
 
 
@@ -25,18 +26,11 @@ def score_batches(
 
     Those are `prediction`, `probability` for a classifier, `out_of_range`, and `reasons` if they are asked for.
     """
-    explainer = Explainer(model)
+    explainer = Explainer(model) if reasons else None
+    max_rows = max(1, MAX_PROBABILITIES // len(model.training.prior))
     for batch, table in read_batches_as(batches, model.required_columns, read_options):
-        prediction = model.predict(table)
-        labels = model.labels(prediction)
-        results = [pl.Series("prediction", labels.tolist() if labels.dtype.kind == "O" else labels)]
-        if model.target.task == "classification":
-            reported = prediction.values[np.arange(table.n_rows), model.reported_columns(prediction.values)]
-            results.append(pl.Series("probability", reported))
-        results.append(model.out_of_range(table, prediction))
-        if reasons:
-            results.append(_reasons(explainer, table, prediction.values))
-        yield with_results(batch, results)
+        results = pl.concat(_results(model, table.span(rows), explainer) for rows in slices(table.n_rows, max_rows))
+        yield with_results(batch, results.get_columns())
 
 
 def score_row_group(
@@ -44,6 +38,19 @@ def score_row_group(
 ) -> list[pl.DataFrame]:
     """`score_batches` for one row group of a Parquet file, as a job for a Dask worker."""
     return list(score_batches(model, row_group.batches(), read_options, reasons))
+
+
+def _results(model: TableModel, table: Table, explainer: Explainer | None) -> pl.DataFrame:
+    prediction = model.predict(table)
+    labels = model.labels(prediction)
+    results = [pl.Series("prediction", labels.tolist() if labels.dtype.kind == "O" else labels)]
+    if model.target.task == "classification":
+        reported = prediction.values[np.arange(table.n_rows), model.reported_columns(prediction.values)]
+        results.append(pl.Series("probability", reported))
+    results.append(model.out_of_range(table, prediction))
+    if explainer is not None:
+        results.append(_reasons(explainer, table, prediction.values))
+    return pl.DataFrame(results)
 
 
 def _reasons(explainer: Explainer, table: Table, predicted: FloatArray) -> pl.Series:

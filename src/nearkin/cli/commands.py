@@ -169,6 +169,9 @@ def predict(
         float | None, Option(metavar="B", help="Keep as many as B pays for, ranked. Needs --cost.")
     ] = None,
     reasons: Annotated[bool, Option("--reasons", help="Add each row's main reasons.")] = False,
+    positive: Annotated[
+        str | None, Option(metavar="VALUE", help="The class to score and rank by. By default the model's own.")
+    ] = None,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
     date_order: options.DateOrder = None,
@@ -185,7 +188,8 @@ def predict(
     from nearkin.tables.raw import ReadOptions
 
     cutoff = Cutoff(top, cost, gain, budget)
-    predict_file(model, file, output, cutoff, ReadOptions(encoding, decimal, date_order, sheet), reasons, scheduler)
+    read_options = ReadOptions(encoding, decimal, date_order, sheet)
+    predict_file(model, file, output, cutoff, read_options, reasons, scheduler, positive)
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 import signal
 import sys
 from typing import NoReturn
@@ -10,14 +11,29 @@ from typing import NoReturn
 from nearkin.cli.commands import app
 from nearkin.cli.console import NoteHandler, print_note
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.files import remove_unfinished_files
 
 # As a shell reports a process that the signal ended.
 EXIT_INTERRUPTED = 130
 EXIT_BROKEN_PIPE = 141
 
+# Those that end a process and can be caught, without the ones that report a crash. No system has them all.
+ENDING_SIGNALS = re.compile("SIG(INT|TERM|HUP|QUIT|BREAK|ABRT|USR[12]|(VT)?ALRM|PROF|XCPU|IO|PWR|STKFLT)")
+
 
 def _interrupt(*_: object) -> NoReturn:
+    remove_unfinished_files()  # at once, since a second signal may cut the unwinding short
     raise KeyboardInterrupt
+
+
+def _catch_ending_signals() -> None:
+    """So that no half-written file stays. A signal that is ignored, as under nohup, is left so."""
+    numbers: list[int] = [number for number in signal.Signals if ENDING_SIGNALS.fullmatch(number.name)]
+    if sys.platform == "linux":
+        numbers += range(signal.SIGRTMIN, signal.SIGRTMAX + 1)
+    for number in numbers:
+        if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+            signal.signal(number, _interrupt)
 
 
 def _fail(message: str) -> NoReturn:
@@ -30,7 +46,10 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a name must not crash an ASCII terminal
     logging.getLogger("nearkin").addHandler(NoteHandler())
-    signal.signal(signal.SIGTERM, _interrupt)  # so that a half-written file is removed
+    _catch_ending_signals()
+    os.environ.pop(
+        "MPLBACKEND", None
+    )  # charts need no backend, and one that is not installed stops Matplotlib's import
     try:
         try:
             app()

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,18 +17,22 @@ from nearkin.estimators.table import TableEstimator, fit_estimator
 from nearkin.report.model import describe_model
 from nearkin.runtime.dask import results_in_order
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.files import is_private
 from nearkin.runtime.progress import start_task
 from nearkin.storage.models import load, save
 from nearkin.tables.io.files import stream_raw
-from nearkin.tables.io.output import writer_for
+from nearkin.tables.io.output import NO_SOURCE, writer_for
 from nearkin.tables.io.parquet import parquet_row_groups
 from nearkin.tables.parse import read_batches_as
-from nearkin.tables.raw import ReadOptions
+from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tabular.dataset import Dataset, left_out_findings
 from nearkin.tabular.explainer import Explainer
 from nearkin.tabular.explanation import Explanation
 from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.model import TableModel
+from nearkin.tabular.positive import require_clear_positive
+from nearkin.tabular.target import with_positive
+from nearkin.voting.targets import BinaryTarget
 
 
 def train_model(data: Dataset, options: TableOptions, path: Path) -> str:
@@ -39,21 +43,32 @@ def train_model(data: Dataset, options: TableOptions, path: Path) -> str:
         start_task("Training")
         estimator = fit_estimator(data, options)
         save(estimator, path)
+    access = ", so only you can read it" if is_private(path) else ""
     print_note(
-        f"Wrote {path}. It holds the training rows (the columns it uses, and the ID), so only you can read it. "
+        f"Wrote {path}. It holds the training rows (the columns it uses, and the ID){access}. "
         "Share it as you would the data."
     )
     return describe_model(estimator)
 
 
-def _load_table_model(path: Path) -> TableModel:
+def _load_estimator(path: Path) -> TableEstimator:
     estimator = load(path)
     if not isinstance(estimator, TableEstimator):
         raise InputError(
             f"{path} holds a {type(estimator).__name__}, which is for Python. "
             "This command needs a model from `nearkin train`."
         )
-    return get_table_model(estimator)
+    return estimator
+
+
+def _model_to_score_with(estimator: TableEstimator, positive: str | None, ranks: bool) -> TableModel:
+    """With the `positive` class, if one is named. A model that `ranks` must be sure of its own otherwise."""
+    model = get_table_model(estimator)
+    if positive is not None:
+        return replace(model, training=replace(model.training, target=with_positive(model.target, positive)))
+    if ranks and isinstance(model.target, BinaryTarget):
+        require_clear_positive(model.target, estimator.get_params()["positive"], model.training.weights)
+    return model
 
 
 @dataclass
@@ -79,12 +94,15 @@ class RowCounter:
 
 def _scored_frames(
     model: TableModel, file: Path, options: ReadOptions, reasons: bool, scheduler: str | None
-) -> Iterator[pl.DataFrame]:
+) -> tuple[Iterator[pl.DataFrame], RawBatch]:
+    """The frames, and a batch that says what kind of file they come from."""
     if scheduler is None:
-        return score_batches(model, stream_raw(file, options), options, reasons)
+        batches = stream_raw(file, options)
+        first = next(batches)
+        return score_batches(model, itertools.chain([first], batches), options, reasons), first
     work = functools.partial(score_row_group, model, options, reasons)
     row_groups = parquet_row_groups(file.resolve())  # the workers have other working folders
-    return itertools.chain.from_iterable(results_in_order(work, row_groups, scheduler))
+    return itertools.chain.from_iterable(results_in_order(work, row_groups, scheduler)), NO_SOURCE
 
 
 def predict_file(
@@ -95,15 +113,20 @@ def predict_file(
     options: ReadOptions,
     reasons: bool = False,
     scheduler: str | None = None,
+    positive: str | None = None,
 ) -> None:
     """Write every row with its score or, if the `cutoff` sets any limit, the ranked contact list."""
     write = writer_for(output)
-    model = _load_table_model(model_path)
+    ranks = cutoff != Cutoff()
+    model = _model_to_score_with(_load_estimator(model_path), positive, ranks)
     counter = RowCounter()
-    frames = counter.count(_scored_frames(model, file, options, reasons, scheduler))
     with showing_progress():
-        contacts = None if cutoff == Cutoff() else cutoff.select(frames, model)
-        write(frames if contacts is None else [contacts])
+        scored, source = _scored_frames(model, file, options, reasons, scheduler)
+        frames = counter.count(scored)
+        contacts = cutoff.select(frames, model) if ranks else None
+        write(frames if contacts is None else [contacts], source)
+    if isinstance(model.target, BinaryTarget):
+        print_note(f"The probability is that of {model.target.positive_label!r}.")
     print_note(f"{counter} Wrote {output}." if output else str(counter))
     if contacts is not None:
         show = print_result if output else print_note  # standard output may hold the list itself
@@ -112,7 +135,7 @@ def predict_file(
 
 def explain_row(model_path: Path, file: Path, row: int, options: ReadOptions) -> Explanation:
     """`row` counts from 1."""
-    model = _load_table_model(model_path)
+    model = get_table_model(_load_estimator(model_path))
     n_rows = 0
     for batch, table in read_batches_as(stream_raw(file, options), model.required_columns, options):
         n_rows += len(batch.frame)

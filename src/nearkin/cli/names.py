@@ -78,4 +78,4 @@ def answer_file(file: Path, column: str | None, sheet: str | None, options: Name
     if options.json:
         print_json([answers[position] for position in answer_of_row])
     else:
-        write([with_results(batch, [series.gather(answer_of_row) for series in _as_columns(answers)])])
+        write([with_results(batch, [series.gather(answer_of_row) for series in _as_columns(answers)])], batch)

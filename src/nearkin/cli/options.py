@@ -42,7 +42,9 @@ Task = Annotated[
 ]
 Positive = Annotated[
     str | None,
-    Option("--positive", metavar="VALUE", help="The class of interest. By default yes, true or 1, else the rarer."),
+    Option(
+        "--positive", metavar="VALUE", help="The class of interest. By default the one that says yes, else the rarer."
+    ),
 ]
 Group = Annotated[
     str | None,

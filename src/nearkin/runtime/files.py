@@ -2,14 +2,17 @@
 
 import os
 import stat
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from nearkin.runtime.errors import InputError
 
 MAX_NAME_PREFIX = 40  # characters of a file's name in that of its temporary file, which must not get too long
+
+_unfinished: set[Path] = set()  # the temporary files that any thread is writing
 
 
 def _permissions(target: Path, private: bool) -> int:
@@ -25,7 +28,7 @@ def _permissions(target: Path, private: bool) -> int:
 def atomic_write(path: str | os.PathLike[str], private: bool = False) -> Iterator[BinaryIO]:
     """Open a temporary file beside `path`, which replaces it only if the block ends without an error.
 
-    A `private` file can be read and written only by its owner.
+    A `private` file can be read and written only by its owner, where the system has POSIX modes.
     """
     target = Path(path)
     if target.exists() and not target.is_file():  # a device or pipe must be written to, not replaced
@@ -35,6 +38,7 @@ def atomic_write(path: str | os.PathLike[str], private: bool = False) -> Iterato
     target = target.resolve()  # replace what a link points to, not the link
     mode = _permissions(target, private)
     temporary = target.with_name(f".{target.name[:MAX_NAME_PREFIX]}.{os.urandom(6).hex()}.part")
+    _unfinished.add(temporary)
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
@@ -47,6 +51,19 @@ def atomic_write(path: str | os.PathLike[str], private: bool = False) -> Iterato
         raise
     finally:
         temporary.unlink(missing_ok=True)
+        _unfinished.discard(temporary)
+
+
+def remove_unfinished_files() -> None:
+    """For a process that is about to end, and may not get as far as the end of each `atomic_write`."""
+    for temporary in list(_unfinished):
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def is_private(path: Path) -> bool:
+    """Whether a file's mode keeps all but its owner out. Windows has no such modes, and some drives ignore them."""
+    return sys.platform != "win32" and not path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
 
 
 def check_output(path: Path | None, *inputs: Path) -> None:

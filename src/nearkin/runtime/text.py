@@ -37,7 +37,7 @@ def plain_table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> s
     """
     from rich.cells import cell_len
 
-    lines = [[str(cell) for cell in row] for row in (header, *rows)]
+    lines = [[printable(re.sub(r"[\t\r\n]+", " ", str(cell))) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import TypeAlias, TypedDict, cast
 
-from nearkin.runtime.text import format_number, plain_table, shortened
+from nearkin.runtime.text import format_number, plain_table, printable, shortened
 from nearkin.voting.targets import Label
 
 Cell: TypeAlias = str | int | float | None  # dates are text, and a blank is None
@@ -133,7 +133,7 @@ class Explanation:
         return cast(ExplanationDict, asdict(self))
 
     def __str__(self) -> str:
-        return "\n\n".join([self._score_section(), self._columns_section(), self._neighbors_section()])
+        return printable("\n\n".join([self._score_section(), self._columns_section(), self._neighbors_section()]))
 
     __repr__ = __str__
 
@@ -172,20 +172,15 @@ class Explanation:
     def _neighbors_section(self) -> str:
         closest = self.neighbours[:MAX_NEIGHBORS_SHOWN]
         names = list(closest[0]["values"])[:MAX_COLUMNS_SHOWN]
-        if closest[0]["id"] is not None:
-            names.insert(0, "id")
+        has_ids = any(neighbor["id"] is not None for neighbor in closest)
         rows = []
         for neighbor in closest:
-            cells = {"id": neighbor["id"], **neighbor["values"]}
-            rows.append(
-                [
-                    neighbor["row"],
-                    *(format_cell(cells[name]) for name in names),
-                    format_cell(neighbor["outcome"]),
-                    f"{neighbor['distance']:.3f}",
-                    f"{neighbor['vote']:.2%}",
-                ]
-            )
+            cells = [neighbor["id"]] if has_ids else []
+            cells += [*(neighbor["values"][name] for name in names), neighbor["outcome"]]
+            distance, vote = f"{neighbor['distance']:.3f}", f"{neighbor['vote']:.2%}"
+            rows.append([neighbor["row"], *map(format_cell, cells), distance, vote])
+        if has_ids:
+            names.insert(0, "Row's ID" if "id" in names else "id")
         total_vote = sum(neighbor["vote"] for neighbor in closest)
         table = plain_table(["Row", *names, "Outcome", "Distance", "Vote"], rows)
         return f"The {len(closest)} closest, with {total_vote:.0%} of the vote\n{table}"

@@ -71,21 +71,38 @@ class ReasonFinder:
         for column, (encoder, features) in enumerate(zip(encoders, self._training_bins, strict=True)):
             if not features:  # unsupervised text
                 bins = np.zeros(training.n_rows, int)
-            elif isinstance(encoder, TextEncoder):  # it has a feature for each outcome
-                bins = features[min(reported, len(features) - 1)]
-            else:
+            elif not isinstance(encoder, TextEncoder) or len(features) == 1:
                 bins = features[0]
+            elif len(features) == len(training.prior):  # a feature for each class
+                bins = features[reported]
+            else:
+                bins = _bins_towards_class(features, deviations)
             bin_weights = np.bincount(bins, training.sample_weight, N_BINS)
             bin_effects = np.bincount(bins, deviations, N_BINS) / (bin_weights + EFFECT_SHRINKAGE)
             effects[:, column] = bin_effects[bins]
         return effects
 
 
+def _bins_towards_class(features: list[np.ndarray], deviations: FloatArray) -> np.ndarray:
+    """Bins along the direction in which one class lies, for a text whose features each mix many classes at random."""
+    bins = np.array(features, np.float32)  # [feature, training row]
+    positions = (bins @ deviations.astype(np.float32)) @ bins  # the deviations add up to 0, so no centring is needed
+    return np.interp(positions, [positions.min(), positions.max()], [0, N_BINS - 1]).astype(np.intp)
+
+
 def _phrases(column: Column, encoder: Encoder) -> pl.Series:
     """Each row's value as a reason: "age is 42", or for a text its most telling word, "note mentions refund"."""
     if not isinstance(encoder, TextEncoder):
-        return f"{encoder.name} is " + column.series().cast(pl.String).str.strip_suffix(".0").fill_null("blank")
-    strongest_terms = (encoder.tf_idf(column) * encoder.term_weights**2).tocsr().argmax(axis=1)
-    mentions = "mentions " + encoder.terms.gather(strongest_terms)
-    predicates = pl.when(pl.Series(column.missing)).then(pl.lit("is blank")).otherwise(mentions)
+        cells = column.series().cast(pl.String)
+        if column.type.kind == "number":
+            cells = cells.str.strip_suffix(".0")
+        return f"{encoder.name} is " + cells.fill_null("blank")
+    term_strengths = (encoder.tf_idf(column) * encoder.term_weights**2).tocsr()
+    predicates = (
+        pl.when(pl.Series(column.missing))
+        .then(pl.lit("is blank"))
+        .when(pl.Series(term_strengths.sum(axis=1) == 0))
+        .then(pl.lit("has no known word"))
+        .otherwise("mentions " + encoder.terms.gather(term_strengths.argmax(axis=1)))
+    )
     return f"{encoder.name} " + pl.select(predicates).to_series()

@@ -41,7 +41,7 @@ def class_target(labels: pl.Series, positive: Label | None = None) -> tuple[Clas
         raise InputError("Unknown label type: continuous. Use TableRegressor, or turn y into classes.")
     class_numbers = labels.rank("dense").to_numpy().astype(np.int64) - 1
     classes = labels.unique().sort().to_numpy()
-    return _with_positive(ClassTarget(labels.name, class_numbers, classes), positive), rows
+    return _classes_with_positive(ClassTarget(labels.name, class_numbers, classes), positive), rows
 
 
 def read_target(
@@ -61,16 +61,14 @@ def read_target(
     if task is None and positive is None and is_numeric and n_distinct > MAX_NUMERIC_CLASSES:
         task = "regression"
     if task == "regression":
-        if positive is not None:
-            raise InputError("A positive class has no meaning in regression. Leave out --positive.")
-        return RegressionTarget(name, column.values), rows
+        return with_positive(RegressionTarget(name, column.values), positive), rows
 
     if n_distinct > max(MAX_UNQUESTIONED_CLASSES, len(rows) / 2):
         raise InputError(
             f"The target {name!r} has {n_distinct:,} classes in {len(rows):,} rows. Is it an ID? Choose another."
         )
     labels = cells.gather(rows) if cells.dtype == pl.Boolean else column.series()  # Booleans stay Booleans
-    return _with_positive(_sorted_classes(column, labels), positive), rows
+    return _classes_with_positive(_sorted_classes(column, labels), positive), rows
 
 
 def _check_varies(column: Column, n_distinct: int, n_blanks: int) -> None:
@@ -92,7 +90,16 @@ def _sorted_classes(column: Column, labels: pl.Series) -> ClassTarget:
     return ClassTarget(column.type.name, class_of_value[value_of_row], label_of_value[value_of_class])
 
 
-def _with_positive(target: ClassTarget, positive: Label | None) -> ClassTarget:
+def with_positive(target: Target, positive: Label | None) -> Target:
+    """The target with this positive class, which only one of two classes can have."""
+    if target.task == "classification":
+        return _classes_with_positive(target, positive)
+    if positive is not None:
+        raise InputError("A positive class has no meaning in regression. Leave out --positive.")
+    return target
+
+
+def _classes_with_positive(target: ClassTarget, positive: Label | None) -> ClassTarget:
     """A `BinaryTarget` if there are two classes, and otherwise the same target."""
     n_classes = len(target.classes)
     if n_classes == 2:

@@ -24,4 +24,6 @@ def draw_charts(measurements: Measurements) -> dict[str, Chart]:
             charts["residuals"] = models.residuals_chart(measurements["fit"])
         if "column_shares" in measurements:
             charts["column_weights"] = models.column_shares_chart(measurements["column_shares"])
+        for chart in charts.values():
+            chart.settle()
     return charts

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-import matplotlib
+import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -20,14 +20,16 @@ ORANGE = "#d55e00"
 GRAY = "#767676"
 PALETTE = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9")  # Okabe and Ito's, safe for colour-blind readers
 FIGURE_INCHES = (4.6, 3.3)
+FONT_SIZE = 10
 MAX_LABEL_LENGTH = 22
 
 
 def chart_style() -> AbstractContextManager[None]:
-    """The Matplotlib settings to draw and save charts under."""
-    return matplotlib.rc_context(
+    """The Matplotlib settings to draw and save charts under: its defaults and these, whatever the user has set."""
+    return matplotlib.style.context(
         {
-            "font.size": 10,
+            "font.family": ["DejaVu Sans", "sans-serif"],  # by name, since the generic one is looked up when drawing
+            "font.size": FONT_SIZE,
             "axes.spines.top": False,
             "axes.spines.right": False,
             "axes.grid": True,
@@ -38,7 +40,8 @@ def chart_style() -> AbstractContextManager[None]:
             "svg.fonttype": "none",  # text stays text
             "svg.hashsalt": "nearkin",  # the same IDs in every run
             "text.parse_math": False,  # a column's name may hold dollar signs
-        }
+        },
+        after_reset=True,
     )
 
 
@@ -50,6 +53,7 @@ class Chart:
         self.caption = caption
         self.figure = Figure(figsize=FIGURE_INCHES, layout="constrained", label=title)
         self.axes = self.figure.add_subplot()
+        self.axes.tick_params(labelsize=FONT_SIZE)  # the spacing of ticks would go by the settings at drawing time
 
     def add_legend(self) -> None:
         """Name the labelled lines, in a row above the axes."""
@@ -67,6 +71,13 @@ class Chart:
         """Draw a dashed line to compare with. It adds the legend too, so it comes last."""
         self.axes.plot(x, y, color=GRAY, linestyle="--", linewidth=1, label=label)
         self.add_legend()
+
+    def settle(self) -> None:
+        """Fix the limits and the look of the ticks, which Matplotlib would take from the settings at drawing time."""
+        self.axes.set(xlim=self.axes.get_xlim(), ylim=self.axes.get_ylim(), autoscale_on=True)
+        for axis in self.axes.xaxis, self.axes.yaxis:
+            axis.get_major_ticks()
+            axis.get_minor_ticks(1)  # later ticks copy the first
 
     def to_svg(self) -> Markup:
         """An `<svg>` element that fills its container. Matplotlib escapes the text in it."""
@@ -87,7 +98,7 @@ def short_label(name: Label) -> str:
 def tick_percentages(*axes: Axis) -> None:
     """Show 0.25 as 25%."""
     for axis in axes:
-        axis.set_major_formatter(PercentFormatter(1, decimals=None))
+        axis.set_major_formatter(PercentFormatter(1, is_latex=True))  # or the user's usetex would make it \%
 
 
 def tick_amounts(*axes: Axis) -> None:
