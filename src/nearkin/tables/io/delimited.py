@@ -1,32 +1,38 @@
-"""Reading CSV and TSV. Python's `csv` finds the layout from the head and counts lines; Arrow streams the body."""
+"""Reading CSV and TSV. Python's `csv` finds the layout from the head, and Arrow streams the body.
+
+Where Arrow stops, or may have misread a cell, Python takes over: it reads on, or names the line that is at fault.
+"""
 
 import atexit
 import codecs
-import csv
-import gzip
 import re
 import time
 import weakref
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple, TextIO
+from typing import Literal
 
 import polars as pl
 import pyarrow
 import pyarrow.csv
 
 from nearkin.runtime.errors import InputError
-from nearkin.tables.io.header import N_HEAD_ROWS, Row, drop_blank_rows, find_header, has_content, name_columns
+from nearkin.tables.io.body import Body
+from nearkin.tables.io.header import N_HEAD_ROWS, Row, find_header, has_content
+from nearkin.tables.io.records import Record, TextFile
 from nearkin.tables.raw import MAX_QUOTED_CHARS, RawBatch
 
 SEPARATORS = "\t;|,"  # on equal evidence the comma loses, because it also occurs inside numbers
 MIN_SPLIT_SHARE = 0.25  # a separator must split more of the head's rows than this alike
 BLOCK_BYTES = 1 << 21  # the size of a batch; Arrow reads 32 of them ahead
-MAX_LINE_CHARS = 2_000_000
-MAX_CELL_CHARS = 1_000_000
 WORDS_COMMA_WORDS = re.compile(r"[^\d,]+, [^\d,]+")  # Smith, Maria
+
+# Arrow takes a quotation mark after a space for text, and loses the LF of a quoted CRLF that two blocks share.
+MISREAD_BY_ARROW = r'^ +"|\r'
+MAY_BE_MISREAD = r'["\r\n]'  # quicker to look for
 
 MAX_EXIT_WAIT_SECONDS = 1
 EXIT_POLL_SECONDS = 0.02
@@ -43,66 +49,64 @@ def _wait_for_arrow() -> None:
         time.sleep(EXIT_POLL_SECONDS)
 
 
-class Record(NamedTuple):
-    """One row of the file. Lines count from 1, and a quoted cell may span several."""
-
-    first_line: int
-    last_line: int
-    fields: Row
-
-
 class DelimitedFile:
     """A CSV or TSV file, gzipped or not. Its separator, header and width are found when it is opened."""
 
     def __init__(self, path: Path, encoding: str) -> None:
-        self.path = path
-        self.encoding = _codec_name(encoding)
-        self.is_gzipped = path.suffix.lower() == ".gz"
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
-
+        self.file = TextFile(path, encoding)
         self.separator = max(SEPARATORS, key=self._separator_score)
-        records = self._head_records(self.separator)
-        self.header = find_header([record.fields for record in records])
+        records = list(islice(self.file.records(self.separator), N_HEAD_ROWS))
+        head = [record.fields for record in records]
+        self.header = find_header(head)
         body_start = self.header.body_start
         self.n_lines_before_body = records[body_start - 1].last_line if body_start else 0
-        self.body_head = [record.fields for record in records[body_start:] if has_content(record.fields)]
-        self.width = self._body_width()
-        self._refuse_split_values(records[0].fields)
+        self.width = self._body_width(head)
+        self.body = Body(self.header, [row[: self.width] for row in head], self._locate)
+        self._refuse_split_values(head[0])
 
     def batches(self) -> Iterator[RawBatch]:
         """The rows under the header, as text, a block of the file at a time."""
-        if not self.body_head:
-            raise InputError("The file has a header but no rows.")
         marked_encoding = self._has_marked_encoding()
         first_row = 0
-        is_quoting_checked = False
-        try:
-            with self._open_bytes() as stream:
-                for record_batch in self._arrow_reader(stream):
-                    frame = pl.DataFrame(record_batch)
-                    # Arrow lets a stray quotation mark swallow the lines that follow it.
-                    if not is_quoting_checked and _has_line_breaks(frame):
-                        self._refuse_bad_rows()
-                        is_quoting_checked = True
-                    frame = drop_blank_rows(name_columns(frame, self.header.names, self.body_head))
-                    yield RawBatch(frame, first_row, self.locate, self.separator, marked_encoding=marked_encoding)
-                    first_row += len(frame)
-        except pyarrow.ArrowInvalid:
-            self._refuse_bad_rows()
-            raise
+        for frame in self.body.frames(self._source_frames()):
+            yield RawBatch(frame, first_row, self.body.locate, self.separator, marked_encoding=marked_encoding)
+            first_row += len(frame)
+        if not first_row:
+            raise InputError("The file has a header but no rows.")
 
-    def locate(self, row: int) -> str:
-        """The line on which a row of the table starts, in words. This reads the file again, so it is for messages."""
+    def _source_frames(self) -> Iterator[pl.DataFrame]:
+        """The body's source rows, from Arrow for as long as it can be trusted."""
+        n_rows = 0
+        is_quoting_checked = False
+        with suppress(pyarrow.ArrowInvalid), self._open_bytes() as stream:
+            for record_batch in self._arrow_reader(stream):
+                frame = pl.DataFrame(record_batch)
+                if _any_cell_has(frame, MAY_BE_MISREAD):
+                    if _any_cell_has(frame, MISREAD_BY_ARROW):
+                        break
+                    # Arrow lets a stray quotation mark swallow the lines that follow it.
+                    if not is_quoting_checked and _any_cell_has(frame, "\n"):
+                        deque(self._body_records(), maxlen=0)
+                        is_quoting_checked = True
+                frame = self.body.source_rows(frame)
+                n_rows += len(frame)
+                yield frame
+            else:
+                return
+        yield from self._python_frames(n_rows)
+
+    def _locate(self, row: int) -> str:
+        """The line on which a source row starts, in words. This reads the file again, so it is for messages."""
         record = next(islice(self._body_records(), row, None), None)
         line = row + 2 if record is None else record.first_line  # failing that, assume a header and a line a row
         return f"line {line}"
 
     def _open_bytes(self) -> pyarrow.NativeFile:
-        return pyarrow.input_stream(str(self.path), compression="gzip" if self.is_gzipped else None)
+        return pyarrow.input_stream(str(self.file.path), compression="gzip" if self.file.is_gzipped else None)
 
     def _has_marked_encoding(self) -> bool:
         """Whether the file begins with a byte-order mark, or is not UTF-8."""
-        if self.encoding not in ("utf-8", "utf-8-sig"):
+        if self.file.encoding not in ("utf-8", "utf-8-sig"):
             return True
         with self._open_bytes() as stream:
             return bool(stream.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8)
@@ -112,7 +116,8 @@ class DelimitedFile:
     def _separator_score(self, separator: str) -> tuple[int, int]:
         """How many rows of the head it splits into one same number of fields, then that number. Higher is better."""
         try:
-            widths = [len(record.fields) for record in self._head_records(separator) if record.fields]
+            head = islice(self.file.records(separator, strict=False), N_HEAD_ROWS)
+            widths = [len(record.fields) for record in head if record.fields]
         except InputError:
             return 0, 0
         counts = Counter(width for width in widths if width > 1)
@@ -121,12 +126,13 @@ class DelimitedFile:
             return n_rows, width
         return (0, 1) if separator == "," else (0, 0)  # a file of one column is taken for CSV
 
-    def _body_width(self) -> int:
+    def _body_width(self, head: list[Row]) -> int:
         """The number of fields in a row of data: the header's, give or take a separator at the end of every line."""
-        names = self.header.names
+        names, body_start = self.header
         n_to_last_name = max(index for index, name in enumerate(names) if name) + 1
-        widths = {len(row) for row in self.body_head}
-        has_cells_beyond_header = any("".join(row[len(names) :]).strip() for row in self.body_head)
+        rows = [row for row in head[body_start:] if has_content(row) and row not in head[:body_start]]
+        widths = {len(row) for row in rows}
+        has_cells_beyond_header = any("".join(row[len(names) :]).strip() for row in rows)
         if len(widths) == 1 and min(widths) >= n_to_last_name and not has_cells_beyond_header:
             return widths.pop()
         return len(names)
@@ -137,7 +143,7 @@ class DelimitedFile:
         has_title = is_header_second and len(first_row) == 1 and has_content(first_row)
         if not (has_title and self.separator == "," and self.width == 2):
             return
-        lines = [line for line in islice(self._lines(), 1, N_HEAD_ROWS) if line.strip()]
+        lines = [line for line in islice(self.file.lines(), 1, N_HEAD_ROWS) if line.strip()]
         if all(map(WORDS_COMMA_WORDS.fullmatch, lines)):
             raise InputError(
                 f"Line 1 may be a title, or the heading of one column of values such as {lines[0].strip()!r}. "
@@ -146,53 +152,36 @@ class DelimitedFile:
 
     # Reading with Python, which is slow but knows the line
 
-    def _open_text(self) -> TextIO:
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding  # which skips a byte-order mark
-        if self.is_gzipped:
-            return gzip.open(self.path, "rt", encoding=encoding, newline="")
-        return open(self.path, encoding=encoding, newline="")
+    def _body_records(self, skip_spaces: bool = True) -> Iterator[Record]:
+        """The body's source rows. One with the wrong number of fields is refused."""
+        for record in self.file.records(self.separator, skip_spaces):
+            if record.first_line > self.n_lines_before_body and self.body.is_row(record.fields):
+                yield record if len(record.fields) == self.width else self._fit_to_width(record)
 
-    def _lines(self) -> Iterator[str]:
-        with self._open_text() as file:
-            while line := file.readline(MAX_LINE_CHARS):
-                if len(line) == MAX_LINE_CHARS:
-                    raise InputError(f"A line has over {MAX_LINE_CHARS:,} characters, the limit. Is this a table?")
-                if "\0" in line:
-                    raise UnicodeError("It holds NUL characters, as UTF-16 and binary files do.")
-                yield line
-
-    def _records(self, separator: str, strict: bool = False) -> Iterator[Record]:
-        """Every row of the file. `strict` refuses bad quoting and, like Arrow, keeps the spaces after a separator."""
-        reader = csv.reader(self._lines(), delimiter=separator, strict=strict, skipinitialspace=not strict)
-        first_line = 1
-        try:
-            for fields in reader:
-                yield Record(first_line, reader.line_num, fields)
-                first_line = reader.line_num + 1
-        except csv.Error as error:
+    def _fit_to_width(self, record: Record) -> Record:
+        """Only a blank row or a repeated heading may have another number of fields than the table."""
+        fields = record.fields
+        if has_content(fields) and not self.body.is_heading(fields):
             raise InputError(
-                f"Line {first_line} has a stray quotation mark, or a cell of over {MAX_CELL_CHARS:,} characters "
-                f'({error}). Close the quotation, or double the mark ("").'
-            ) from None
+                f"Line {record.first_line} has {len(fields)} fields, but the table has {self.width}: "
+                f"{self.separator.join(fields)[:MAX_QUOTED_CHARS]!r}. "
+                f"Add or remove the cells, and put quotation marks around any that hold {self.separator!r}."
+            )
+        return record._replace(fields=(fields + [""] * self.width)[: self.width])
 
-    def _head_records(self, separator: str) -> list[Record]:
-        return list(islice(self._records(separator), N_HEAD_ROWS))
-
-    def _body_records(self, strict: bool = False) -> Iterator[Record]:
-        """The same rows that `batches` gives."""
-        for record in self._records(self.separator, strict):
-            if record.first_line > self.n_lines_before_body and has_content(record.fields):
-                yield record
-
-    def _refuse_bad_rows(self) -> None:
-        """Name the first line with bad quoting or the wrong number of fields, if there is one."""
-        for line, _, fields in self._body_records(strict=True):
-            if len(fields) != self.width:
-                raise InputError(
-                    f"Line {line} has {len(fields)} fields, but the table has {self.width}: "
-                    f"{self.separator.join(fields)[:MAX_QUOTED_CHARS]!r}. "
-                    f"Add or remove the cells, and put quotation marks around any that hold {self.separator!r}."
-                )
+    def _python_frames(self, first_row: int) -> Iterator[pl.DataFrame]:
+        """The source rows from this one on, in batches of about a block."""
+        schema = dict.fromkeys(map(str, range(self.width)), pl.String)
+        skip_spaces = self.file.has_spaces_before_quotes(self.separator)  # otherwise cells stay as they are
+        rows: list[Row] = []
+        n_chars = 0
+        for record in islice(self._body_records(skip_spaces), first_row, None):
+            rows.append(record.fields)
+            n_chars += len("".join(record.fields)) + self.width
+            if n_chars >= BLOCK_BYTES:
+                yield pl.DataFrame(rows, schema, orient="row")
+                rows, n_chars = [], 0
+        yield pl.DataFrame(rows, schema, orient="row")
 
     # Reading with Arrow, which is fast
 
@@ -206,7 +195,7 @@ class DelimitedFile:
                 block_size=BLOCK_BYTES,
                 skip_rows=self.n_lines_before_body,
                 column_names=columns,
-                encoding=self.encoding,
+                encoding=self.file.encoding,
             ),
             parse_options=self._arrow_parse_options(),
             convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pyarrow.string())),
@@ -215,22 +204,16 @@ class DelimitedFile:
     def _arrow_parse_options(self) -> pyarrow.csv.ParseOptions:
         def on_wrong_width(row: pyarrow.csv.InvalidRow) -> Literal["error", "skip"]:
             is_blank = not row.text.strip(self.separator + ' \t"')
-            return "skip" if is_blank else "error"
+            return "skip" if is_blank and not self.body.is_list else "error"
 
         _callbacks_held_by_arrow.add(on_wrong_width)
         return pyarrow.csv.ParseOptions(
-            delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_wrong_width
+            delimiter=self.separator,
+            newlines_in_values=True,
+            ignore_empty_lines=not self.body.is_list,
+            invalid_row_handler=on_wrong_width,
         )
 
 
-def _codec_name(encoding: str) -> str:
-    """Python's own name for a text encoding, such as "utf-8" for "UTF8"."""
-    try:
-        "".encode(encoding)  # unlike `codecs.lookup`, this refuses codecs that are not for text, such as "zip"
-    except LookupError:
-        raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
-    return codecs.lookup(encoding).name
-
-
-def _has_line_breaks(frame: pl.DataFrame) -> bool:
-    return frame.select(pl.any_horizontal(pl.all().str.contains("[\r\n]")).any()).item()
+def _any_cell_has(frame: pl.DataFrame, pattern: str) -> bool:
+    return frame.select(pl.any_horizontal(pl.all().str.contains(pattern)).any()).item()

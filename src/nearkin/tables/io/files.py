@@ -8,7 +8,8 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.memory import require_memory
 from nearkin.tables.io.delimited import DelimitedFile
 from nearkin.tables.io.errors import explain_read_errors
-from nearkin.tables.io.parquet import PARQUET_SUFFIXES, parquet_row_groups
+from nearkin.tables.io.parquet import parquet_row_groups
+from nearkin.tables.io.parts import PARQUET_SUFFIXES
 from nearkin.tables.io.totals import drop_totals
 from nearkin.tables.io.workbook import WORKBOOK_SUFFIXES, read_sheet
 from nearkin.tables.raw import RawBatch, ReadOptions, TableLike, concat_batches, from_memory
@@ -29,9 +30,10 @@ def stream_raw(source: str | os.PathLike[str], options: ReadOptions) -> Iterator
             for row_group in parquet_row_groups(path):
                 yield from row_group.batches()
         elif path.suffix.lower() in WORKBOOK_SUFFIXES:
-            yield from drop_totals([read_sheet(path, options.sheet)])
+            sheet = read_sheet(path, options.sheet)
+            yield from drop_totals(lambda: [sheet])
         else:
-            yield from drop_totals(DelimitedFile(path, options.encoding).batches())
+            yield from drop_totals(DelimitedFile(path, options.encoding).batches)
 
 
 def read_raw(source: str | os.PathLike[str] | TableLike, options: ReadOptions) -> RawBatch:

@@ -4,26 +4,28 @@ import re
 from collections import Counter
 from typing import NamedTuple, TypeAlias
 
-import polars as pl
-
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import note
-from nearkin.tables.spelling import check_distinct, default_name, tidy_name
+from nearkin.tables.spelling import BLANKS, check_distinct, default_name, tidy_name
 
 Row: TypeAlias = list[str]
 
 N_HEAD_ROWS = 200  # the *head* of a file: the rows from which its layout is found
 MAX_COLUMNS = 20_000
 MAX_QUOTED_TITLE_CHARS = 40
-COMMENT_PREFIX = "# "
+
+# A line that begins "# " is a comment, unless it is a header whose first column counts something.
+MAY_BE_COMMENT = re.compile(r"# +(?!of |\d+$)", re.IGNORECASE)
+PROSE = re.compile(r"[:\d]|(?: \S+){4}")  # a colon, a digit or four words
+UNDERLINE = re.compile(r"-{3,}")
 
 # Roughly a number or a date: enough to tell data from the names of columns.
 ROUGH_NUMBER = r"[-+(]?[$€£]?[\d.,]*\d(?:e[-+]?\d+)?[%)]?"
 ROUGH_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[ T].*)?"
 NUMBER_OR_DATE = re.compile(f"{ROUGH_NUMBER}|{ROUGH_DATE}", re.IGNORECASE)
 
-CONTENT = r"[^\s-]"  # a row of dashes alone, as under a header, is as blank as an empty one
-ROW_HAS_CONTENT = pl.any_horizontal(pl.all().str.contains(CONTENT).fill_null(False))  # `has_content`, for a frame
+# A row of dashes alone, as under a header, is as blank as an empty one. Only Python counts \x1c to \x1f among \s.
+CONTENT = r"[^\s\x1c-\x1f\ufeff-]"
 
 
 class Header(NamedTuple):
@@ -61,7 +63,8 @@ def find_header(rows: list[Row]) -> Header:
     if titles := [row for row in rows[:index] if has_content(row)]:
         title = " ".join(_filled_cells(titles[0]))[:MAX_QUOTED_TITLE_CHARS]
         note(f"Left out what stands above the header, from {title!r} on, as a title.")
-    return Header(names, index + 1)
+    is_underlined = index + 1 < len(rows) and UNDERLINE.fullmatch("".join(rows[index + 1]))
+    return Header(names, index + 2 if is_underlined else index + 1)
 
 
 def _header_index(rows: list[Row]) -> int:
@@ -70,16 +73,18 @@ def _header_index(rows: list[Row]) -> int:
     n_filled = [_n_filled(row) for row in rows]
     n_used_columns = max(count for row, count in zip(rows, n_filled, strict=True) if len(row) == width)
     candidates = [
-        index for index, row in enumerate(rows) if n_filled[index] > n_used_columns / 2 and not _is_comment(row)
+        index
+        for index, count in enumerate(n_filled)
+        if count > n_used_columns / 2 and not _is_comment(rows[index:], width)
     ]
     if not candidates:
         return n_filled.index(n_used_columns)
     index = candidates[0]
     for next_index in candidates[1:]:
-        if not _is_title_above(rows[index], rows[next_index], width):
+        if not _is_title_above(rows[index], rows[next_index:], width):
             break
         index = next_index
-    return index
+    return index - 1 if index and _is_sparse_header(rows[index - 1], rows[index:]) else index
 
 
 def _commonest_width(rows: list[Row]) -> int:
@@ -88,15 +93,50 @@ def _commonest_width(rows: list[Row]) -> int:
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def _is_comment(row: Row) -> bool:
-    return row[0].startswith(COMMENT_PREFIX)
+def _is_comment(rows: list[Row], width: int) -> bool:
+    """Whether the first of these rows is a comment, rather than a header such as "# calls, city"."""
+    row = rows[0]
+    if not MAY_BE_COMMENT.match(row[0]):
+        return False
+    below = list(filter(has_content, rows[1:]))
+    if not below or MAY_BE_COMMENT.match(below[0][0]) or not width / 2 < _n_filled(row) <= width:
+        return True
+    if _starts_with_data(below):
+        return len(row) < _n_filled(below[0])
+    return width == 1 or _n_filled(row) < _n_filled(below[0]) or _heads_numbers(below) or bool(PROSE.search(row[0]))
 
 
-def _is_title_above(row: Row, next_row: Row, width: int) -> bool:
+def _is_title_above(row: Row, below: list[Row], width: int) -> bool:
     """Whether `row` is a line such as "Exported, 2024-05-01", which fills over half of a narrow table."""
     looks_like_title = len(row) < width or _has_number_or_date(row) or not row[-1].strip()
-    next_looks_like_header = _n_filled(next_row) > _n_filled(row) and not _has_number_or_date(next_row)
-    return looks_like_title and next_looks_like_header
+    return looks_like_title and _n_filled(below[0]) > _n_filled(row) and not _starts_with_data(below)
+
+
+def _is_sparse_header(row: Row, below: list[Row]) -> bool:
+    """Whether `row` is a header that leaves many columns nameless, as pandas' ",name" does over "0,Anna"."""
+    if len(row) != len(below[0]) or not has_content(row) or MAY_BE_COMMENT.match(row[0]):
+        return False
+    looks_like_names = not row[0].strip() or (_n_filled(row) > 1 and not _has_number_or_date(row))
+    return looks_like_names and _has_number_or_date(below[0][:1]) and not _heads_numbers(below)
+
+
+def _starts_with_data(rows: list[Row]) -> bool:
+    """Whether the first row is a customer's: it has a number or a date, or shares a value with another row."""
+    first = rows[0]
+    pairs = (pair for row in rows if row != first for pair in zip(first, row, strict=False))
+    shares_value = any(cell.strip() and cell == other for cell, other in pairs)
+    return _has_number_or_date(first) or (shares_value and not _heads_numbers(rows))
+
+
+def _heads_numbers(rows: list[Row]) -> bool:
+    """Whether the first row has a word above a column of numbers or dates."""
+    for index, name in enumerate(rows[0]):
+        cells = _filled_cells([row[index] for row in rows[1:] if index < len(row) and row != rows[0]])
+        cells = [cell for cell in cells if cell.lower() not in BLANKS]
+        is_word = has_content([name]) and name.strip().lower() not in BLANKS and not _has_number_or_date([name])
+        if is_word and cells and all(map(NUMBER_OR_DATE.fullmatch, cells)):
+            return True
+    return False
 
 
 def _are_data(names: list[str], n_filled: int) -> bool:
@@ -115,29 +155,3 @@ def _filled_cells(row: Row) -> list[str]:
 
 def _n_filled(row: Row) -> int:
     return len(_filled_cells(row))
-
-
-def name_columns(frame: pl.DataFrame, names: list[str], head: list[Row]) -> pl.DataFrame:
-    """Give a batch of text the header's `names`, and drop the nameless columns that are blank in the `head`.
-
-    The head, which is the first rows of data, decides for every batch, so that all have the same columns.
-
-    >>> rows = [["7", "Bern", ""]]
-    >>> name_columns(pl.DataFrame(rows, orient="row"), ["id", "", ""], rows).columns
-    ['id', 'column_2']
-    """
-    columns = {}
-    for index, series in enumerate(frame):
-        name = names[index] if index < len(names) else ""
-        if name or any(index < len(row) and row[index].strip() for row in head):
-            columns[name or default_name(index)] = series
-        elif (series.str.strip_chars() != "").any():
-            raise InputError(f"Column {index + 1} has no name, but has values further down. Name it or delete it.")
-    return pl.DataFrame(columns)
-
-
-def drop_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    """A batch of text, less its rows without content."""
-    if frame.to_series().str.contains(CONTENT).fill_null(False).all():  # the usual case, seen from one column
-        return frame
-    return frame.filter(ROW_HAS_CONTENT)

@@ -1,44 +1,54 @@
 """Telling rows of totals from customers, even from one named Total.
 
-A last row holds totals if it has a label such as "Total" and the gaps or sums of a summary, or if it has no label but
-most of its numbers are sums. Every cell here is text.
+A last row holds totals if it has two of three signs: a label such as "Total", gaps where customers have none, and
+numbers that add up those above. Every cell here is text.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from math import isclose
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
 import polars as pl
 
 from nearkin.runtime.progress import note
 from nearkin.tables.conventions import NUMBERS
 from nearkin.tables.numbers import NUMBER_BLANKS, read_numbers
-from nearkin.tables.raw import DECIMAL_MARKS, DecimalMark, RawBatch, concat_batches
+from nearkin.tables.raw import DECIMAL_MARKS, RawBatch, concat_batches
 from nearkin.tables.spelling import blanks_to_null, tidy
+
+ReadBatches: TypeAlias = Callable[[], Iterable[RawBatch]]  # reads a table from its start, each time it is called
 
 SUM_WORDS = "totals?|sum|summe|gesamt(?:summe)?|totaal|totale"
 MEAN_WORDS = "average|mean"
 # A whole cell such as "Total", "Sub-total:" or "Grand total (EUR)".
 TOTAL_LABEL = rf"(?i)^\s*(?:(?:grand|sub)[- ]?)?(?:{SUM_WORDS}|{MEAN_WORDS})\s*(?:\(.*\))?:?\s*$"
+# A cell such as "Total 2024" or "All regions", which may as well be a firm's name.
+LOOSE_LABEL = re.compile(
+    rf"(?i)\b(?:{SUM_WORDS}|overall|insgesamt|summa|suma|somme|razem|итого)\b|^all\b|[合总總][計计]"
+)
 
 N_LABEL_COLUMNS = 3  # a label is sought in the first few columns
 MAX_LABELS_CHECKED = 100  # in each of them, from the last up
+MIN_FILLED_SHARE = 0.5  # of a column, for a blank in it to count as a gap beside a label
 N_CELLS_TO_TRY_SUM = 20
+MIN_FACTOR_OF_SUM = 2  # by which a sum of many terms exceeds each of those
 
 # A sum of few terms may be chance, so more are needed where there is no label.
 MIN_TERMS_WITH_LABEL = 2
 MIN_TERMS_WITHOUT_LABEL = 4
+MIN_TERMS_BEYOND_CHANCE = 20
 SUM_TOLERANCE = 1e-4  # relative; the terms may have been rounded
-MIN_SHARE_OF_PARTIAL_SUM = 0.9
+MAX_DECIMALS_OF_MEAN = 6
 
 
-def drop_totals(batches: Iterable[RawBatch]) -> Iterator[RawBatch]:
+def drop_totals(read_batches: ReadBatches) -> Iterator[RawBatch]:
     """The batches of a table, less the totals at its foot, each with a note. Totals anywhere else are refused.
 
     >>> def firms(*last_row):
     ...     frame = pl.DataFrame([("Acme", "40", "Bern"), ("Beta", "50", "Basel"), last_row], orient="row")
-    ...     return next(drop_totals([RawBatch(frame)])).frame.to_series().to_list()
+    ...     return next(drop_totals(lambda: [RawBatch(frame)])).frame.to_series().to_list()
     >>> firms("Total", "90", "All cities")
     ['Acme', 'Beta']
     >>> firms("Average", "45", "")
@@ -48,29 +58,141 @@ def drop_totals(batches: Iterable[RawBatch]) -> Iterator[RawBatch]:
     """
     # The last two batches go together, so that the foot of the table has rows above it to be compared with.
     pending: list[RawBatch] = []
-    for batch in batches:
+    for batch in read_batches():
         if len(batch.frame):
             pending.append(batch)
         if len(pending) > 2:
-            yield _without_totals(pending.pop(0), is_last=False)
-    yield _without_totals(concat_batches(pending), is_last=True)
-
-
-def _without_totals(batch: RawBatch, is_last: bool) -> RawBatch:
-    label_columns = _find_labeled_rows(batch.frame)
-    n_kept = len(batch.frame)
-    has_all_rows = batch.first_row == 0
-    while is_last and n_kept > 1 and _ends_in_totals(batch.frame[:n_kept], label_columns.get(n_kept - 1), has_all_rows):
+            yield _refuse_totals_inside(pending.pop(0))
+    last = concat_batches(pending)
+    foot = Foot(last, read_batches)
+    n_kept = len(last.frame)
+    while n_kept > 1 and foot.holds_totals(n_kept - 1):
         n_kept -= 1
-        note(f"Left out {batch.locate(batch.first_row + n_kept)}, which holds totals.")
-    for row, column in label_columns.items():
-        if row < n_kept and _has_many_gaps(batch.frame, row):
-            raise batch.cell_error(column, row, "marks a row of totals inside the table. Delete that row.")
-    return replace(batch, frame=batch.frame[:n_kept])
+        note(f"Left out {last.locate(last.first_row + n_kept)}, which holds totals.")
+    yield _refuse_totals_inside(replace(last, frame=last.frame[:n_kept]))
 
 
-def _find_labeled_rows(frame: pl.DataFrame) -> dict[int, str]:
-    """The rows whose first filled cell says "Total" or the like, each with the name of that cell's column."""
+class Terms(NamedTuple):
+    """What is known of the numbers above a cell, read with one decimal mark."""
+
+    total: float = 0
+    n_numbers: int = 0
+    n_nonzero: int = 0
+
+    def plus(self, numbers: pl.Series) -> "Terms":
+        n_nonzero = int((numbers != 0).sum())
+        return Terms(self.total + float(numbers.sum()), self.n_numbers + numbers.count(), self.n_nonzero + n_nonzero)
+
+    def add_up_to(self, value: float) -> bool:
+        return value != 0 and isclose(value, self.total, rel_tol=SUM_TOLERANCE)
+
+    def average_to(self, value: float) -> bool:
+        mean = self.total / max(self.n_numbers, 1)
+        return any(isclose(value, round(mean, n), rel_tol=SUM_TOLERANCE) for n in range(MAX_DECIMALS_OF_MEAN))
+
+
+class Foot:
+    """The last batch of a table. Earlier batches are read again only to check a row that may be their sum."""
+
+    def __init__(self, batch: RawBatch, read_batches: ReadBatches) -> None:
+        self._frame = _by_position(batch.frame)
+        self._first_row = batch.first_row
+        self._read_batches = read_batches
+        self._label_columns = _find_labeled_rows(self._frame)
+
+    def holds_totals(self, row: int) -> bool:
+        """Whether a row holds totals, if those below it do."""
+        cells = tidy(pl.Series(self._frame.row(row), dtype=pl.String))
+        cells = blanks_to_null(cells, NUMBER_BLANKS)
+        is_number = NUMBERS.read(cells).by_either().is_not_null()
+        numbers = is_number.arg_true().to_list()
+        words = cells.filter(~is_number).drop_nulls().to_list()
+        blanks = cells.is_null().arg_true().to_list()
+        if row in self._label_columns:
+            if len(words) == 1 and any(self._filled_share(column, row) >= MIN_FILLED_SHARE for column in blanks):
+                return True
+            return self._fits_label(row, numbers)
+        return self._holds_unlabeled_totals(row, numbers, words, blanks)
+
+    def _fits_label(self, row: int, numbers: list[int]) -> bool:
+        """Whether a labeled row's numbers are what it says, with or without any labeled rows just above."""
+        is_mean = re.search(MEAN_WORDS, self._frame[row, self._label_columns[row]].lower()) is not None
+        first_labeled = row
+        while first_labeled - 1 in self._label_columns:
+            first_labeled -= 1
+        for stop in {first_labeled, row}:
+            counts = self._count_terms(row, numbers, stop, Terms.average_to if is_mean else Terms.add_up_to)
+            n_fitting = sum(count >= MIN_TERMS_WITH_LABEL for count in counts)
+            if n_fitting > (len(numbers) / 2 if is_mean else 0):  # a customer may well be average in one thing
+                return True
+        return False
+
+    def _holds_unlabeled_totals(self, row: int, numbers: list[int], words: list[str], blanks: list[int]) -> bool:
+        has_loose_label = bool(words and LOOSE_LABEL.search(words[0]))
+        if not (blanks or has_loose_label) and (words or len(numbers) < 2):
+            return False
+        is_bare = not words and any(self._filled_share(column, row) == 1 for column in blanks)
+        suspects = numbers if is_bare or has_loose_label else [n for n in numbers if self._stands_out(n, row)]
+        if not suspects or len(suspects) < len(numbers) / 2:
+            return False
+        counts = [n for n in self._count_terms(row, suspects, row, Terms.add_up_to) if n >= MIN_TERMS_WITHOUT_LABEL]
+        if len(counts) < len(numbers) / 2:
+            return False
+        are_all_sums = len(counts) == len(numbers)
+        if has_loose_label or (is_bare and (are_all_sums or 0 in blanks)):
+            return True
+        return min(counts) >= MIN_TERMS_BEYOND_CHANCE and (bool(blanks) or are_all_sums)
+
+    def _filled_share(self, column: int, row: int) -> float:
+        """The share of a column's cells above this row that are not blank, rows of totals aside."""
+        cells = self._frame.to_series(column)[:row]
+        cells = cells.filter(~pl.int_range(row, eager=True).is_in(list(self._label_columns)))
+        return int((cells.str.strip_chars() != "").sum()) / max(len(cells), 1)
+
+    def _stands_out(self, column: int, row: int) -> bool:
+        """Whether a number is larger than the few above it, as a sum is. This spares reading most columns."""
+        text = self._frame.to_series(column)[: row + 1].tail(N_CELLS_TO_TRY_SUM)
+        sizes = NUMBERS.read(text).by_either().abs().fill_null(0).to_list()
+        return bool(sizes[-1] > MIN_FACTOR_OF_SUM * max(sizes[:-1]))
+
+    def _count_terms(self, row: int, columns: list[int], stop: int, fits: Callable[[Terms, float], bool]) -> list[int]:
+        """For each column whose cell in `row` `fits` the numbers above `stop`, how many of those are not zero."""
+        terms = {(column, mark): Terms() for column in columns for mark in DECIMAL_MARKS}
+        for frame in self._frames_above(stop) if columns else ():
+            for column, mark in terms:
+                terms[column, mark] = terms[column, mark].plus(read_numbers(frame.to_series(column), mark))
+        counts = {}
+        for (column, mark), above in terms.items():
+            value = read_numbers(self._frame.to_series(column)[row : row + 1], mark)[0]
+            if value is not None and fits(above, value):
+                counts[column] = above.n_nonzero
+        return list(counts.values())
+
+    def _frames_above(self, row: int) -> Iterator[pl.DataFrame]:
+        if self._first_row:
+            for batch in self._read_batches():
+                if batch.first_row >= self._first_row:
+                    break
+                yield _by_position(batch.frame)
+        yield self._frame[:row]
+
+
+def _by_position(frame: pl.DataFrame) -> pl.DataFrame:
+    """With its columns named 0, 1 and so on, since polars takes names such as ^a$ for patterns."""
+    return pl.DataFrame({str(index): series for index, series in enumerate(frame)})
+
+
+def _refuse_totals_inside(batch: RawBatch) -> RawBatch:
+    frame = _by_position(batch.frame)
+    for row, column in _find_labeled_rows(frame).items():
+        if _has_many_gaps(frame, row):
+            name = batch.frame.columns[column]
+            raise batch.cell_error(name, row, "marks a row of totals inside the table. Delete that row.")
+    return batch
+
+
+def _find_labeled_rows(frame: pl.DataFrame) -> dict[int, int]:
+    """The rows whose first filled cell says "Total" or the like, each with the index of that cell's column."""
     if frame.width <= 1:
         return {}
     label_columns = {}
@@ -82,7 +204,7 @@ def _find_labeled_rows(frame: pl.DataFrame) -> dict[int, str]:
             is_first_filled = not any(cells[:index])
             is_category = all(cells) and labels.count(series[row]) > 1  # a full row, whose label others share
             if is_first_filled and not is_category:
-                label_columns[row] = series.name
+                label_columns[row] = index
     return label_columns
 
 
@@ -93,56 +215,3 @@ def _stripped_cells(frame: pl.DataFrame, row: int) -> list[str]:
 def _has_many_gaps(frame: pl.DataFrame, row: int) -> bool:
     """Whether over a third of a row's cells are empty."""
     return _stripped_cells(frame, row).count("") > frame.width / 3
-
-
-def _ends_in_totals(frame: pl.DataFrame, label_column: str | None, has_all_rows: bool) -> bool:
-    """Whether the last row holds totals. `label_column` is where it says so, if it does."""
-    if label_column is None:
-        return _ends_mostly_in_sums(frame, has_all_rows)
-    others = frame.drop(label_column)
-    filled = blanks_to_null(tidy(pl.Series(others.row(-1), dtype=pl.String)), NUMBER_BLANKS).drop_nulls()
-    has_only_numbers = not NUMBERS.read(filled).by_either().has_nulls()
-    has_gaps = len(filled) < others.width
-    is_mean = re.search(MEAN_WORDS, frame[label_column][-1].lower()) is not None
-    if has_only_numbers and (has_gaps or is_mean):
-        return True
-    return any(_ends_in_sum(series, has_all_rows, MIN_TERMS_WITH_LABEL) for series in others)
-
-
-def _ends_mostly_in_sums(frame: pl.DataFrame, has_all_rows: bool) -> bool:
-    """Whether at least half of the last row's cells with digits, and at least one, are sums."""
-    names = [name for name, cell in frame.row(-1, named=True).items() if cell and re.search(r"\d", cell)]
-    n_needed = max(len(names) / 2, 1)
-    n_sums = 0
-    for n_tried, name in enumerate(names):
-        n_untried = len(names) - n_tried
-        if n_sums >= n_needed or n_sums + n_untried < n_needed:  # the rest cannot change the answer
-            break
-        if _ends_in_sum(frame[name], has_all_rows, MIN_TERMS_WITHOUT_LABEL):
-            n_sums += 1
-    return n_sums >= n_needed
-
-
-def _ends_in_sum(text: pl.Series, has_all_rows: bool, min_terms: int) -> bool:
-    """Whether a column's last cell is the sum of those above, by either decimal mark."""
-    for decimal in DECIMAL_MARKS:
-        if _may_end_in_sum(text, decimal):
-            numbers = read_numbers(text, decimal).fill_null(0).to_numpy()
-            if _is_sum(numbers[-1], numbers[:-1], has_all_rows, min_terms):
-                return True
-    return False
-
-
-def _may_end_in_sum(text: pl.Series, decimal: DecimalMark) -> bool:
-    """Whether the last number is as large as the mean of the few above it. This spares parsing most columns."""
-    sizes = read_numbers(text[-N_CELLS_TO_TRY_SUM:], decimal).abs()
-    return bool(sizes[-1]) and sizes[-1] >= (sizes[:-1].mean() or 0)
-
-
-def _is_sum(total: float, terms: np.ndarray, has_all_rows: bool, min_terms: int) -> bool:
-    """Whether `total` is the sum of the `terms`; or, if earlier batches held more of them, about that or more."""
-    if has_all_rows:
-        adds_up = abs(total - terms.sum()) <= SUM_TOLERANCE * abs(terms.sum())
-    else:
-        adds_up = total > MIN_SHARE_OF_PARTIAL_SUM * np.abs(terms).sum()
-    return bool(adds_up and np.count_nonzero(terms) >= min_terms and abs(total) > np.abs(terms).max())

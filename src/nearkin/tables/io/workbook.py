@@ -1,5 +1,7 @@
 """Reading one sheet of an Excel or OpenDocument workbook, as text."""
 
+import io
+import re
 import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,8 +10,9 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import note
-from nearkin.tables.io.header import N_HEAD_ROWS, ROW_HAS_CONTENT, drop_blank_rows, find_header, name_columns
-from nearkin.tables.raw import RawBatch
+from nearkin.tables.io.body import ROW_HAS_CONTENT, Body
+from nearkin.tables.io.header import N_HEAD_ROWS, find_header
+from nearkin.tables.raw import RawBatch, concat_batches
 
 if TYPE_CHECKING:
     import fastexcel  # imported only when a workbook is read
@@ -19,17 +22,28 @@ MAX_UNPACKED_BYTES = 2 << 30
 MAX_SHEETS_COMPARED = 100
 DATE_AT_MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
 
+# fastexcel reads the older errors, such as #N/A, as blanks, but refuses a sheet with a newer one, such as #SPILL!.
+UNKNOWN_ERROR_MESSAGE = "Unsupported cell error value"
+ERROR_CELL = re.compile(  # in a sheet's XML; all that comes before the value is captured
+    rb"""(<(\w+:|)c\s[^<>]*\bt=["']e["'][^<>]*(?<!/)>\s*(?:<\2f\b[^<]*(?:</\2f>\s*)?)?<\2v>)[^<]*"""
+)
+
 
 def read_sheet(path: Path, sheet: str | None) -> RawBatch:
-    """The table on the sheet of this name, or on the longest. Messages number its rows as the spreadsheet does."""
+    """The table on the sheet of this name, or the longest visible one. Messages number its rows as Excel does."""
     _refuse_if_too_large(path)
     frame = _load_cells(path, sheet)
     head = [[cell or "" for cell in row] for row in frame.head(N_HEAD_ROWS).iter_rows()]
     header = find_header(head)
-    body = frame[header.body_start :]
-    sheet_rows = body.select(ROW_HAS_CONTENT).to_series().arg_true() + header.body_start + 1
-    table = drop_blank_rows(name_columns(body, header.names, head[header.body_start :]))
-    return RawBatch(table, locate=lambda row: f"row {sheet_rows[row]}", from_workbook=True)
+    cells = frame[header.body_start :]
+
+    def locate(row: int) -> str:
+        index = row if body.is_list else cells.select(ROW_HAS_CONTENT).to_series().arg_true()[row]
+        return f"row {index + header.body_start + 1}"
+
+    body = Body(header, head, locate)
+    frames = body.frames([body.source_rows(cells)])
+    return concat_batches([RawBatch(frame, locate=body.locate, from_workbook=True) for frame in frames])
 
 
 def _refuse_if_too_large(path: Path) -> None:
@@ -47,28 +61,54 @@ def _load_cells(path: Path, sheet: str | None) -> pl.DataFrame:
     import fastexcel
 
     try:
-        book = fastexcel.read_excel(path)
-        if sheet is None:
-            sheet = _longest_sheet(book)
-        elif sheet not in book.sheet_names:
-            raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are: {', '.join(book.sheet_names)}.")
-        as_text = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
-        as_numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        try:
+            return _load_sheet(fastexcel.read_excel(path), sheet, path)
+        except fastexcel.CalamineError as error:
+            if UNKNOWN_ERROR_MESSAGE not in str(error):
+                raise
+        return _load_sheet(fastexcel.read_excel(_with_plain_errors(path)), sheet, path)
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot read {path} as a workbook: {cause}. Save it again as xlsx.") from None
+
+
+def _with_plain_errors(path: Path) -> bytes:
+    """A copy of an xlsx file in which every error is #N/A."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target:
+        for name in source.namelist():
+            target.writestr(name, ERROR_CELL.sub(rb"\1#N/A", source.read(name)))
+    return copy.getvalue()
+
+
+def _load_sheet(book: "fastexcel.ExcelReader", sheet: str | None, path: Path) -> pl.DataFrame:
+    if sheet is None:
+        sheet = _longest_visible_sheet(book)
+    elif sheet not in book.sheet_names:
+        raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are: {', '.join(book.sheet_names)}.")
+    as_text = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    as_numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
     return pl.DataFrame([_exact_text(text, numbers) for text, numbers in zip(as_text, as_numbers, strict=True)])
 
 
-def _longest_sheet(book: "fastexcel.ExcelReader") -> str:
-    """The name of the sheet with most rows, with a note if another has any."""
+def _longest_visible_sheet(book: "fastexcel.ExcelReader") -> str:
+    """The name of the visible sheet with most rows, with a note if another sheet has any."""
     names = book.sheet_names[:MAX_SHEETS_COMPARED]
     if len(names) <= 1:
         return names[0]
-    heights = [book.load_sheet(name, header_row=None, n_rows=0).total_height for name in names]
-    longest = names[heights.index(max(heights))]
-    if sum(height > 0 for height in heights) > 1:
-        note(f"Reading the longest sheet, {longest!r}. Choose another with --sheet.")
+    heights = {}
+    hidden = []
+    for name in names:
+        sheet = book.load_sheet(name, header_row=None, n_rows=0)
+        if sheet.total_height and sheet.visible == "visible":
+            heights[name] = sheet.total_height
+        elif sheet.total_height:
+            hidden.append(name)
+    if hidden and not heights:
+        raise InputError(f"The visible sheets are empty. To read a hidden one, give --sheet: {', '.join(hidden)}.")
+    longest = max(heights, key=heights.__getitem__, default=names[0])
+    if len(heights) > 1 or hidden:
+        note(f"Reading the longest {'visible ' if hidden else ''}sheet, {longest!r}. Choose another with --sheet.")
     return longest
 
 
