@@ -1,8 +1,10 @@
 """What comes of contacting customers in order of score: gains, lift, precision and profit."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from nearkin.campaign.economics import Economics
+from nearkin.campaign.economics import Count, Economics
 from nearkin.campaign.schema import CampaignSummary, Decile, GainsCurve, ProfitAtDepth, ProfitSummary, ThresholdSummary
 from nearkin.runtime.types import BoolArray, FloatArray
 
@@ -29,10 +31,6 @@ class Ranking:
         self.contacts = np.append(0, last_of_ties + 1)
         self.responses = np.append(0, responded[order].cumsum()[last_of_ties])
 
-    @property
-    def response_rate(self) -> float:
-        return self.n_responders / self.n_rows
-
     def responses_in_top(self, contacts: float | FloatArray) -> FloatArray:
         """The responders among this many of the best customers."""
         return np.asarray(np.interp(contacts, self.contacts, self.responses))
@@ -40,6 +38,12 @@ class Ranking:
     def gain(self, depth: float | FloatArray) -> FloatArray:
         """The share of all responders that is in this top share of the list."""
         return self.responses_in_top(depth * self.n_rows) / self.n_responders
+
+    def roc_auc(self) -> float:
+        """The share of pairs of a responder and another in which the responder ranks higher. A tie counts half."""
+        others = np.diff(self.contacts - self.responses)
+        pairs_won = others @ (self.responses[:-1] + self.responses[1:]) / 2
+        return float(pairs_won / (self.n_responders * (self.n_rows - self.n_responders)))
 
     def average_precision(self) -> float:
         precisions = self.responses[1:] / self.contacts[1:]
@@ -51,74 +55,128 @@ class Ranking:
         return int(self.contacts[n_scores]), int(self.responses[n_scores])
 
 
+class Audience(NamedTuple):
+    """The whole table, of which the scored customers may be only a part."""
+
+    n_rows: int
+    n_responders: int
+    n_scored: int
+
+
+class _Campaign:
+    """Several rankings that are all cut at the same depth, or at the same score.
+
+    Two fitted models' scores are never ranked against each other. A model that was denied many responders scores
+    everyone lower, and so one list of all the scores would put those very responders last.
+    """
+
+    def __init__(self, rankings: list[Ranking]) -> None:
+        self.rankings = rankings
+        self.n_rows = sum(ranking.n_rows for ranking in rankings)
+        self.n_responders = sum(ranking.n_responders for ranking in rankings)
+        self.response_rate = self.n_responders / self.n_rows
+
+    def responses(self, depths: FloatArray) -> FloatArray:
+        return np.sum([ranking.responses_in_top(depths * ranking.n_rows) for ranking in self.rankings], axis=0)
+
+    def expected_responses(self, depths: FloatArray) -> FloatArray:
+        """The sum of the scores down to each depth."""
+        totals = np.zeros(len(depths))
+        for ranking in self.rankings:
+            running_total = np.append(0, (np.diff(ranking.contacts) * ranking.scores).cumsum())
+            totals += np.interp(depths * ranking.n_rows, ranking.contacts, running_total)
+        return totals
+
+    def at_threshold(self, threshold: float) -> tuple[int, int]:
+        contacts, responses = zip(*(ranking.at_threshold(threshold) for ranking in self.rankings), strict=True)
+        return sum(contacts), sum(responses)
+
+    def cuts(self) -> tuple[FloatArray, FloatArray]:
+        """The contacts and the responses at every depth where a score changes."""
+        depths = np.unique(np.concatenate([ranking.contacts / ranking.n_rows for ranking in self.rankings]))
+        return depths * self.n_rows, self.responses(depths)
+
+    def scaled_to(self, audience: Audience, contacts: Count, responses: Count) -> tuple[Count, Count]:
+        """The contacts and responses that reach the same shares of the audience's responders, and of its others."""
+        per_responder = audience.n_responders / self.n_responders
+        per_other = (audience.n_rows - audience.n_responders) / max(1, self.n_rows - self.n_responders)
+        return per_responder * responses + per_other * (contacts - responses), per_responder * responses
+
+
 def summarize_campaign(responded: BoolArray, probabilities: FloatArray, economics: Economics | None) -> CampaignSummary:
-    """Hold predicted probabilities against what the customers really did. At least one must have responded."""
+    """Hold one model's probabilities against what the customers really did. At least one must have responded."""
     ranking = Ranking(responded, probabilities)
+    return summarize_rankings([ranking], Audience(ranking.n_rows, ranking.n_responders, ranking.n_rows), economics)
+
+
+def summarize_rankings(rankings: list[Ranking], audience: Audience, economics: Economics | None) -> CampaignSummary:
+    """The same for a ranking by each of several fitted models. Counts and profit are for the whole audience."""
+    campaign = _Campaign(rankings)
+    depths = np.linspace(0, 1, N_CURVE_POINTS)
     summary = CampaignSummary(
-        rows=ranking.n_rows,
-        response_rate=ranking.response_rate,
-        thresholds=[_threshold_summary(ranking, threshold) for threshold in THRESHOLDS],
-        deciles=_deciles(ranking),
-        curve=_gains_curve(ranking, economics),
+        rows=audience.n_scored,
+        response_rate=campaign.response_rate,
+        thresholds=[_threshold_summary(campaign, threshold) for threshold in THRESHOLDS],
+        deciles=_deciles(campaign),
+        curve=GainsCurve(depth=depths.tolist(), gain=(campaign.responses(depths) / campaign.n_responders).tolist()),
     )
     if economics is not None:
-        summary["profit"] = _profit_summary(ranking, economics)
+        contacts, responses = campaign.scaled_to(audience, *campaign.cuts())
+        profits = economics.profit(contacts, responses)
+        summary["curve"]["profit"] = np.interp(depths * audience.n_rows, contacts, profits).tolist()
+        best_cut = contacts[profits.argmax()], responses[profits.argmax()]
+        summary["profit"] = _profit_summary(campaign, audience, economics, best_cut)
     return summary
 
 
-def _threshold_summary(ranking: Ranking, threshold: float) -> ThresholdSummary:
-    n_contacts, n_responses = ranking.at_threshold(threshold)
+def _threshold_summary(campaign: _Campaign, threshold: float) -> ThresholdSummary:
+    n_contacts, n_responses = campaign.at_threshold(threshold)
     return ThresholdSummary(
         threshold=threshold,
-        contacted=n_contacts / ranking.n_rows,
+        contacted=n_contacts / campaign.n_rows,
         precision=n_responses / n_contacts if n_contacts else None,
-        recall=n_responses / ranking.n_responders,
+        recall=n_responses / campaign.n_responders,
     )
 
 
-def _deciles(ranking: Ranking) -> list[Decile]:
-    edges = np.linspace(0, ranking.n_rows, N_DECILES + 1)
-    decile_size = ranking.n_rows / N_DECILES
-    expected_responses = np.append(0, (np.diff(ranking.contacts) * ranking.scores).cumsum())  # a running total
-    predicted = np.diff(np.interp(edges, ranking.contacts, expected_responses)) / decile_size
-    observed = np.diff(ranking.responses_in_top(edges)) / decile_size
+def _deciles(campaign: _Campaign) -> list[Decile]:
+    edges = np.linspace(0, 1, N_DECILES + 1)
+    decile_size = campaign.n_rows / N_DECILES
+    responses = campaign.responses(edges)
+    predicted = np.diff(campaign.expected_responses(edges)) / decile_size
+    observed = np.diff(responses) / decile_size
     return [
         Decile(
             decile=i + 1,
             predicted=predicted[i],
             observed=observed[i],
-            lift=observed[i] / ranking.response_rate,
-            gain=float(ranking.gain((i + 1) / N_DECILES)),
+            lift=observed[i] / campaign.response_rate,
+            gain=responses[i + 1] / campaign.n_responders,
         )
         for i in range(N_DECILES)
     ]
 
 
-def _gains_curve(ranking: Ranking, economics: Economics | None) -> GainsCurve:
-    depths = np.linspace(0, 1, N_CURVE_POINTS)
-    curve = GainsCurve(depth=depths.tolist(), gain=ranking.gain(depths).tolist())
-    if economics is not None:
-        contacts = depths * ranking.n_rows
-        curve["profit"] = economics.profit(contacts, ranking.responses_in_top(contacts)).tolist()
-    return curve
-
-
-def _profit_summary(ranking: Ranking, economics: Economics) -> ProfitSummary:
-    def profit_at(n_contacts: int, n_responses: int) -> ProfitAtDepth:
+def _profit_summary(
+    campaign: _Campaign, audience: Audience, economics: Economics, best_cut: tuple[float, float]
+) -> ProfitSummary:
+    def profit_at(contacts: float, responses: float) -> ProfitAtDepth:
+        n_contacts, n_responses = round(contacts), round(responses)
         return ProfitAtDepth(
-            depth=n_contacts / ranking.n_rows,
+            depth=n_contacts / audience.n_rows,
             contacts=n_contacts,
             responses=n_responses,
             profit=economics.profit(n_contacts, n_responses),
         )
 
-    best = economics.profit(ranking.contacts, ranking.responses).argmax()
+    break_even = profit_at(*campaign.scaled_to(audience, *campaign.at_threshold(economics.break_even)))
+    half = profit_at(*campaign.scaled_to(audience, *campaign.at_threshold(0.5)))
     return ProfitSummary(
         cost=economics.cost,
         gain=economics.gain,
         threshold=economics.break_even,
-        break_even=profit_at(*ranking.at_threshold(economics.break_even)),
-        half=profit_at(*ranking.at_threshold(0.5)),
-        everyone=profit_at(ranking.n_rows, ranking.n_responders),
-        best=profit_at(int(ranking.contacts[best]), int(ranking.responses[best])),
+        break_even=break_even,
+        half=half,
+        everyone=profit_at(audience.n_rows, audience.n_responders),
+        best=max(profit_at(*best_cut), break_even, half, key=lambda cut: cut["profit"]),
     )

@@ -41,7 +41,7 @@ class ProfitAtDepth(TypedDict):
 
 
 class ProfitSummary(TypedDict):
-    """What four ways of cutting the list would have earned."""
+    """What four ways of cutting the list would have earned on the whole table."""
 
     cost: float  # of a contact
     gain: float  # from a response: money, not a share
@@ -53,7 +53,7 @@ class ProfitSummary(TypedDict):
 
 
 class CampaignSummary(TypedDict):
-    rows: int
+    rows: int  # how many were scored
     response_rate: float
     thresholds: list[ThresholdSummary]
     deciles: list[Decile]

@@ -52,25 +52,21 @@ class Baseline:
     target: Target
 
     def fit(self, train: IntArray) -> FittedModel:
-        return _FittedBaseline(self.target, _prior(self.target.take(train)), _prior(self.target))
+        return _FittedBaseline(self.target, _prior(self.target.take(train)))
 
 
 @dataclass(frozen=True)
 class _FittedBaseline:
     target: Target
-    train_prior: FloatArray
-    overall_prior: FloatArray
+    prior: FloatArray
     tuning: None = None
 
     def predict(self, rows: IntArray) -> Predictions:
-        return self._constant(self.train_prior, len(rows))
+        return Predictions.from_values(self.target, np.tile(self.prior, (len(rows), 1)))
 
     def predict_leave_one_out(self, rows: IntArray) -> Predictions:
-        # Shares without the held-out row would rank the rows exactly backwards, so every row gets the same ones.
-        return self._constant(self.overall_prior, len(rows))
-
-    def _constant(self, prior: FloatArray, n_rows: int) -> Predictions:
-        return Predictions.from_values(self.target, np.tile(prior, (n_rows, 1)))
+        # Among classes of equal size, the largest without a row is never the row's own. So the fold's shares stand.
+        return self.predict(rows)
 
 
 def _prior(target: Target) -> FloatArray:

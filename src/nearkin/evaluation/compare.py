@@ -23,7 +23,7 @@ from nearkin.runtime.types import MatrixLike, SparseMatrix
 from nearkin.tables.groups import validated_groups
 from nearkin.tables.raw import ColumnLike, as_series
 from nearkin.tabular.target import class_target
-from nearkin.voting.targets import Label, RegressionTarget, Target, Task
+from nearkin.voting.targets import BinaryTarget, Label, RegressionTarget, Target, Task
 
 
 @shared_docs(CV_DOCS)
@@ -43,15 +43,15 @@ def compare(
 ) -> Evaluation:
     """Cross-validate named estimators beside a no-skill baseline on the same splits, and test their differences.
 
-    The verdict and the charts are about the estimator that scores best. Unlike `evaluate`, it does not look for leaks,
-    drift or repeated customers.
+    The verdict and the charts are about the estimator that scores best; with `cost` and `gain`, the best that has
+    `predict_proba`. Unlike `evaluate`, it does not look for leaks, drift or repeated customers.
 
     Parameters
     ----------
     estimators : dict
         From a name to a scikit-learn estimator or pipeline: all classifiers, or all regressors. Each is cloned for
         each split, and under "loo" for each row. AUC and lift need `predict_proba` or `decision_function`; log loss
-        and profit need `predict_proba`.
+        and profit need `predict_proba`. The name "baseline" is taken.
     X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
         The rows, in any form that the estimators take. The scheme "time" takes them in their order.
     y : array-like of shape (n_samples,)
@@ -84,12 +84,16 @@ def compare(
     >>> summary["featured"], summary["headline_score"]
     ('5-NN', 'accuracy')
     """
-    has_estimators = isinstance(estimators, Mapping) and any(name != BASELINE for name in estimators)
+    has_estimators = isinstance(estimators, Mapping) and len(estimators) > 0
     require(has_estimators, "estimators", "a dict from name to estimator", estimators)
+    if BASELINE in estimators:
+        raise InputError(f"{BASELINE!r} is the name of the no-skill model. Give your estimator another name.")
     options = CVOptions.validated(cv, folds, repeats, seed)
     economics = Economics.from_options(cost, gain)
     n_rows = X.shape[0] if hasattr(X, "shape") else len(cast(Sized, X))
     target = _validated_target(as_series(y), n_rows, _common_task(estimators.values()), positive)
+    if economics is not None:
+        _require_response_probabilities(estimators.values(), target)
     group_of_row = validated_groups(groups, n_rows)
     if sparse.issparse(X):
         X = cast(SparseMatrix, X).tocsr()  # not every sparse format can be indexed by row
@@ -113,6 +117,15 @@ def _common_task(estimators: Iterable[BaseEstimator]) -> Task:
     return "regression"
 
 
+def _require_response_probabilities(estimators: Iterable[BaseEstimator], target: Target) -> None:
+    if not isinstance(target, BinaryTarget):
+        raise InputError("cost and gain need a target with two classes, such as yes and no. Leave them out.")
+    if not any(hasattr(estimator, "predict_proba") for estimator in estimators):
+        raise InputError(
+            "cost and gain need an estimator with predict_proba. Wrap one in CalibratedClassifierCV, or leave them out."
+        )
+
+
 def _validated_target(y: pl.Series, n_rows: int, task: Task, positive: Label | None) -> Target:
     y = y.alias(y.name or "y")
     if len(y) != n_rows:
@@ -122,6 +135,8 @@ def _validated_target(y: pl.Series, n_rows: int, task: Task, positive: Label | N
     target: Target
     if task == "classification":
         target, _ = class_target(y, positive)
+    elif positive is not None:
+        raise InputError("positive names a class, but these estimators are regressors. Leave it out.")
     else:
         target = RegressionTarget(y.name, y.cast(pl.Float64).to_numpy())
     if y.n_unique() < 2:

@@ -3,7 +3,7 @@
 import functools
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from nearkin.evaluation.candidates import CandidateModel, Tuning
 from nearkin.evaluation.runners import SplitRunner
 from nearkin.evaluation.scoring import Predictions, Scores, compute_scores, default_score
 from nearkin.evaluation.splits import Split
-from nearkin.report.schema import SchemeName, ScoreName
+from nearkin.report.schema import RANKING_SCORES, SchemeName, ScoreName
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.voting.targets import Target
 
@@ -24,7 +24,8 @@ class SplitResult(NamedTuple):
     """How one model did on one split."""
 
     predictions: Predictions  # for the test rows
-    test_scores: Scores  # empty under leave-one-out, which scores the rows of all splits together
+    fold_predictions: Predictions  # by the split's one model: the same, except under leave-one-out
+    test_scores: Scores  # of `fold_predictions`
     train_score: float  # accuracy or R² on a sample of the training rows, to show how far the model overfits
     fit_seconds: float
     predict_seconds: float
@@ -44,9 +45,11 @@ def fit_and_score(
         fitted = time.perf_counter()
         predictions = model.predict_leave_one_out(split.test) if leave_one_out else model.predict(split.test)
         predicted = time.perf_counter()
+        fold_predictions = model.predict(split.test) if leave_one_out else predictions
         results[name] = SplitResult(
             predictions=predictions,
-            test_scores={} if leave_one_out else compute_scores(target, target.values[split.test], predictions),
+            fold_predictions=fold_predictions,
+            test_scores=compute_scores(target, target.values[split.test], fold_predictions),
             train_score=default_score(target, target.values[train_sample], model.predict(train_sample).y_pred),
             fit_seconds=fitted - started,
             predict_seconds=predicted - fitted,
@@ -65,8 +68,9 @@ def _stratified_sample(rows: IntArray, target: Target) -> IntArray:
 class ScoreEstimate(NamedTuple):
     """One score of one model, and how it varies. Two models' `samples` are paired, being from the same rows."""
 
-    value: float  # the mean over the splits; under leave-one-out, the score of all rows together
-    samples: FloatArray  # the score on each split; under leave-one-out, on each bootstrap sample of the rows
+    value: float
+    samples: FloatArray  # one for each split, or for each bootstrap sample of the rows
+    is_bootstrapped: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,41 +89,111 @@ class CVResult:
         return sum(len(split.test) for split in self.splits) / sum(split.n_train for split in self.splits)
 
     @functools.cached_property
+    def by_fold(self) -> "CVResult":
+        """What the folds of leave-one-out show as plain k-fold. Any other scheme's result is its own."""
+        if self.scheme != "loo":
+            return self
+        split_results = {
+            model: [result._replace(predictions=result.fold_predictions) for result in results]
+            for model, results in self.split_results.items()
+        }
+        return replace(self, scheme="kfold", split_results=split_results)
+
+    @functools.cached_property
+    def test_rows(self) -> IntArray:
+        """The test sets, laid end to end."""
+        return np.concatenate([split.test for split in self.splits])
+
+    @functools.cached_property
+    def test_groups(self) -> IntArray:
+        """The group of each of `test_rows`, numbered from 0. Without groups, each row is its own."""
+        rows = self.test_rows
+        return np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)[1]
+
+    @property
+    def n_rows_scored(self) -> int:
+        return len(self._tested[0])
+
+    @functools.cached_property
     def _tested(self) -> tuple[IntArray, IntArray]:
         """The rows that were tested, each once, and where each first comes among the test sets laid end to end."""
-        return np.unique(np.concatenate([split.test for split in self.splits]), return_index=True)
+        return np.unique(self.test_rows, return_index=True)
+
+    def pooled(self, model: str) -> tuple[np.ndarray, Predictions]:
+        """The true value and the prediction of each of `test_rows`."""
+        predictions = Predictions.concatenate([result.predictions for result in self.split_results[model]])
+        return self.target.values[self.test_rows], predictions
 
     def out_of_fold(self, model: str) -> tuple[np.ndarray, Predictions]:
         """The true value of each row that was tested, and the first prediction of it, like `cross_val_predict`."""
         rows, first_positions = self._tested
-        predictions = Predictions.concatenate([result.predictions for result in self.split_results[model]])
+        _, predictions = self.pooled(model)
         return self.target.values[rows], predictions.take(first_positions)
+
+    def split_scores(self, model: str) -> dict[ScoreName, FloatArray]:
+        """Each score on each split."""
+        return _by_score_name([result.test_scores for result in self.split_results[model]])
 
     @functools.cached_property
     def estimates(self) -> dict[str, dict[ScoreName, ScoreEstimate]]:
         """Each score of each model."""
-        estimate = self._estimate_by_bootstrap if self.scheme == "loo" else self._estimate_from_splits
+        if self.scheme == "loo":
+            estimate = self._estimate_leaving_one_out
+        elif self.target.task == "regression":
+            estimate = self._estimate_from_all_errors
+        else:
+            estimate = self._estimate_from_splits
         return {model: estimate(model) for model in self.split_results}
 
     def _estimate_from_splits(self, model: str) -> dict[ScoreName, ScoreEstimate]:
-        by_name = _by_score_name([result.test_scores for result in self.split_results[model]])
+        by_name = self.split_scores(model)
         return {name: ScoreEstimate(_mean_of_defined(samples), samples) for name, samples in by_name.items()}
 
-    def _estimate_by_bootstrap(self, model: str) -> dict[ScoreName, ScoreEstimate]:
-        y_true, predictions = self.out_of_fold(model)
+    def _estimate_from_all_errors(self, model: str) -> dict[ScoreName, ScoreEstimate]:
+        """The scores of all test rows together, since a mean over splits would hide the few with huge errors.
+
+        A split's sample is the score plus that split's pull on it, by the delta method. So they average to the score.
+        """
+        y_true, predictions = self.pooled(model)
         overall = compute_scores(self.target, y_true, predictions)
-        resampled = [compute_scores(self.target, y_true[drawn], predictions.take(drawn)) for drawn in self._bootstrap()]
-        return {name: ScoreEstimate(overall[name], samples) for name, samples in _by_score_name(resampled).items()}
+        errors = predictions.y_pred - y_true
+        sizes = np.array([len(split.test) for split in self.splits])
+        variance = y_true.var() or np.inf  # a constant target's R² does not vary
+        pulls: dict[ScoreName, FloatArray] = {
+            "r2": ((1 - overall["r2"]) * (y_true - y_true.mean()) ** 2 - errors**2) / variance,
+            "rmse": (errors**2 - overall["rmse"] ** 2) / (2 * overall["rmse"] or 1),
+            "mae": np.abs(errors) - overall["mae"],
+        }
+        starts = sizes.cumsum() - sizes
+        return {
+            name: ScoreEstimate(overall[name], overall[name] + np.add.reduceat(pull, starts) / sizes.mean())
+            for name, pull in pulls.items()
+        }
+
+    def _estimate_leaving_one_out(self, model: str) -> dict[ScoreName, ScoreEstimate]:
+        """The scores of all rows together, except that ranking scores are the folds'.
+
+        A model fitted without a responder scores everyone lower, so its score cannot be ranked against another model's.
+        """
+        y_true, predictions = self.pooled(model)
+        unranked = predictions._replace(y_score=None)
+        overall = compute_scores(self.target, y_true, unranked)
+        resampled = _by_score_name(
+            [compute_scores(self.target, y_true[drawn], unranked.take(drawn)) for drawn in self._bootstrap()]
+        )
+        return {
+            name: of_folds if name in RANKING_SCORES else ScoreEstimate(overall[name], resampled[name], True)
+            for name, of_folds in self.by_fold.estimates[model].items()
+        }
 
     def _bootstrap(self) -> Iterator[IntArray]:
-        """Bootstrap samples of positions in `out_of_fold`, drawn by whole groups. Every call gives the same ones."""
-        rows, _ = self._tested
-        _, groups = np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)
+        """Bootstrap samples of positions in `test_rows`, drawn by whole groups. Every call gives the same ones."""
+        groups = self.test_groups
         n_groups = groups.max() + 1
         rng = np.random.default_rng(self.seed)
         for _ in range(N_BOOTSTRAP_SAMPLES):
             times_drawn = np.bincount(rng.integers(n_groups, size=n_groups), minlength=n_groups)
-            yield np.arange(len(rows)).repeat(times_drawn[groups])
+            yield np.arange(len(groups)).repeat(times_drawn[groups])
 
 
 def _by_score_name(samples: list[Scores]) -> dict[ScoreName, FloatArray]:

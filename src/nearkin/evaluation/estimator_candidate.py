@@ -42,14 +42,15 @@ class _FittedEstimator:
         return _classify(self.estimator, X, target.classes)
 
     def predict_leave_one_out(self, rows: IntArray) -> Predictions:
-        """Fit anew for each row, without it or its group."""
+        """Fit anew without each row, or without each group."""
         candidate = self.candidate
         groups = np.arange(len(candidate.target.values)) if candidate.groups is None else candidate.groups
-        parts = []
-        for row in rows:
-            train = np.flatnonzero(groups != groups[row])
-            parts.append(candidate.fit(train).predict(np.array([row])))
-        return Predictions.concatenate(parts)
+        parts = [
+            candidate.fit(np.flatnonzero(groups != group)).predict(rows[groups[rows] == group])
+            for group in np.unique(groups[rows])
+        ]
+        in_group_order = np.argsort(groups[rows], kind="stable")
+        return Predictions.concatenate(parts).take(np.argsort(in_group_order))
 
 
 def _classify(classifier: BaseEstimator, X: MatrixLike, classes: np.ndarray) -> Predictions:

@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from nearkin.evaluation import statistics
-from nearkin.evaluation.cross_validation import CVResult, ScoreEstimate
-from nearkin.evaluation.scoring import SCORE_RANGES, default_score_name
+from nearkin.evaluation.cross_validation import CVResult
+from nearkin.evaluation.intervals import score_intervals
+from nearkin.evaluation.scoring import default_score_name
 from nearkin.report.schema import ModelSummary, RegressionFit, ScoreName, ScoreSummary, TuningSummary
 from nearkin.runtime.types import FloatArray, IntArray
 
@@ -28,7 +28,7 @@ def summarize_model(cv: CVResult, model: str) -> ModelSummary:
         rows_scored=len(y_true),
         fit_seconds=float(np.median([result.fit_seconds for result in results])),  # the first may include compiling
         predict_seconds=float(np.median([result.predict_seconds for result in results])),
-        scores={name: _summarize_score(cv, name, estimate) for name, estimate in cv.estimates[model].items()},
+        scores=_summarize_scores(cv, model),
         on_fitted_rows={default_score_name(cv.target): float(np.mean([result.train_score for result in results]))},
     )
     if cv.target.task == "classification" and len(cv.target.classes) <= MAX_CONFUSION_CLASSES:
@@ -36,27 +36,18 @@ def summarize_model(cv: CVResult, model: str) -> ModelSummary:
     return summary
 
 
-def _summarize_score(cv: CVResult, name: ScoreName, estimate: ScoreEstimate) -> ScoreSummary:
-    """The interval stays within the values that the score can take, and always holds the estimate."""
-    samples = estimate.samples[~np.isnan(estimate.samples)]
-    low, high = np.clip(_interval(cv, samples), *SCORE_RANGES.get(name, (0, 1)))
-    summary = ScoreSummary(
-        mean=estimate.value,
-        sd=samples.std(ddof=1) if len(samples) > 1 else np.nan,
-        low=min(low, estimate.value),
-        high=max(high, estimate.value),
-    )
-    if cv.scheme != "loo":
-        summary["values"] = estimate.samples.tolist()
-    return summary
-
-
-def _interval(cv: CVResult, samples: FloatArray) -> tuple[float, float]:
-    if len(samples) < 2:
-        return np.nan, np.nan
-    if cv.scheme == "loo":
-        return statistics.percentile_interval(samples)
-    return statistics.corrected_interval(samples, cv.test_to_train_ratio)
+def _summarize_scores(cv: CVResult, model: str) -> dict[ScoreName, ScoreSummary]:
+    split_scores = cv.split_scores(model)
+    summaries = {}
+    for name, (low, high) in score_intervals(cv, model).items():
+        estimate = cv.estimates[model][name]
+        values = estimate.samples if estimate.is_bootstrapped else split_scores[name]
+        defined = values[~np.isnan(values)]
+        sd = defined.std(ddof=1) if len(defined) > 1 else np.nan
+        summaries[name] = ScoreSummary(mean=estimate.value, sd=sd, low=low, high=high)
+        if cv.scheme != "loo":
+            summaries[name]["values"] = values.tolist()
+    return summaries
 
 
 def _confusion_matrix(y_true: IntArray, y_pred: IntArray, n_classes: int) -> IntArray:

@@ -8,7 +8,7 @@ CV_DOCS = entries("""
 
         - "kfold": shuffled folds, stratified by class.
         - "subsample": as many random draws, each as large as a fold.
-        - "loo": leave-one-out, with intervals by the bootstrap.
+        - "loo": leave-one-out. It cannot rank rows fairly, so AUC, average precision, lift and profit are by k-fold.
         - "5x2": five halvings, for Dietterich's test.
         - "time": train on the past and test on the next period.
     folds : int, default=10

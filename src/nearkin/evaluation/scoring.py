@@ -5,7 +5,7 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 
 from nearkin.campaign.ranking import N_DECILES, Ranking
-from nearkin.report.schema import ScoreName
+from nearkin.report.schema import RANKING_SCORES, ScoreName
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.voting import scores
 from nearkin.voting.rule import winners
@@ -85,13 +85,17 @@ def _classification_scores(target: ClassTarget, y_true: IntArray, predictions: P
         "accuracy": default_score(target, y_true, predictions.y_pred),
         "balanced_accuracy": scores.balanced_accuracy(y_true, predictions.y_pred[:, None])[0],
     }
-    positives = [target.positive] if isinstance(target, BinaryTarget) else np.unique(y_true).tolist()
-    by_class = [_one_vs_rest_scores(positive, y_true, predictions) for positive in positives]
+    by_class = [_one_vs_rest_scores(positive, y_true, predictions) for positive in scored_classes(target, y_true)]
     for name in by_class[0]:
         result[name] = np.mean([class_scores[name] for class_scores in by_class]).item()
     if predictions.probabilities is not None:
         result["log_loss"] = scores.log_losses(y_true, predictions.probabilities[:, None]).mean()
     return result
+
+
+def scored_classes(target: ClassTarget, y_true: IntArray) -> list[int]:
+    """The classes that are each scored against the rest."""
+    return [target.positive] if isinstance(target, BinaryTarget) else np.unique(y_true).tolist()
 
 
 def _one_vs_rest_scores(positive: int, y_true: IntArray, predictions: Predictions) -> Scores:
@@ -103,16 +107,16 @@ def _one_vs_rest_scores(positive: int, y_true: IntArray, predictions: Prediction
         "f1": scores.f1(is_positive, predicted_positive)[0],
     }
     if predictions.y_score is not None:
-        result |= _ranking_scores(is_positive, predictions.y_score[:, positive])
+        result |= ranking_scores(is_positive, predictions.y_score[:, positive])
     return result
 
 
-def _ranking_scores(is_positive: BoolArray, y_score: FloatArray) -> Scores:
+def ranking_scores(is_positive: BoolArray, y_score: FloatArray) -> Scores:
     if is_positive.all() or not is_positive.any():
-        return {"roc_auc": np.nan, "average_precision": np.nan, "lift": np.nan}
+        return dict.fromkeys(RANKING_SCORES, np.nan)
     ranking = Ranking(is_positive, y_score)
     return {
-        "roc_auc": scores.roc_auc(is_positive, y_score[:, None])[0],
+        "roc_auc": ranking.roc_auc(),
         "average_precision": ranking.average_precision(),
         "lift": N_DECILES * float(ranking.gain(1 / N_DECILES)),
     }

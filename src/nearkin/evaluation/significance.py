@@ -34,11 +34,13 @@ def _paired_test(cv: CVResult, a: str, b: str, score: ScoreName, difference: flo
         return "none", np.nan
     if cv.scheme == "5x2" and len(differences) == len(cv.splits):
         return "5x2 t", statistics.five_by_two_test(differences)
-    if cv.scheme != "loo":
+    if not cv.estimates[a][score].is_bootstrapped:
         return "corrected t", statistics.corrected_t_test(differences, cv.test_to_train_ratio)
+    # Tests over rows take no account of the overlap, so the folds must bear them out.
+    _, least_p_value = _paired_test(cv.by_fold, a, b, score, difference)
     if score == "accuracy" and cv.groups is None:  # McNemar's test needs independent rows
-        return "McNemar", statistics.mcnemar_test(_is_right(cv, a), _is_right(cv, b))
-    return "bootstrap", statistics.bootstrap_test(difference, differences)
+        return "McNemar", max(least_p_value, statistics.mcnemar_test(_is_right(cv, a), _is_right(cv, b)))
+    return "bootstrap", max(least_p_value, statistics.bootstrap_test(difference, differences))
 
 
 def _is_right(cv: CVResult, model: str) -> BoolArray:

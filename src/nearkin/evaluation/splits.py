@@ -70,7 +70,8 @@ def make_splits(
 ) -> list[Split]:
     """The splits of one scheme. `groups` numbers each row's group from 0. Without `times`, rows are in time order.
 
-    For "loo" the splits are k folds, within which each model leaves out one row at a time.
+    For "loo" the splits are k folds, within which each model leaves out one row at a time. The folds themselves
+    give the ranking scores.
     """
     row_numbers = np.arange(len(target.values))
     if scheme == "time":

@@ -3,9 +3,14 @@
 import numpy as np
 from scipy import special
 
-from nearkin.runtime.types import BoolArray, FloatArray
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 
 CONFIDENCE = 0.95
+TAILS = ((1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2)
+# Each row is scored and also trained on, so two rows' errors move together: if one misleads the model about the other,
+# the other misleads it in turn. That can double the variance that independent rows would give.
+OVERLAP = 2
+MIN_GAMMA_SHAPE = 1.0  # that of a single loss
 ROUNDING_ERROR = 1e-15  # a smaller difference between scores counts as none
 
 
@@ -16,14 +21,43 @@ def corrected_standard_error(scores: FloatArray, test_to_train_ratio: float) -> 
 
 def corrected_interval(scores: FloatArray, test_to_train_ratio: float) -> tuple[float, float]:
     """A t interval for the mean score over splits."""
-    t_quantile = special.stdtrit(len(scores) - 1, (1 + CONFIDENCE) / 2)
+    t_quantile = special.stdtrit(len(scores) - 1, TAILS[1])
     margin = t_quantile * corrected_standard_error(scores, test_to_train_ratio)
     return scores.mean() - margin, scores.mean() + margin
 
 
-def percentile_interval(bootstrap_scores: FloatArray) -> tuple[float, float]:
-    low, high = np.quantile(bootstrap_scores, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+def bootstrap_interval(score: float, bootstrap_scores: FloatArray) -> tuple[float, float]:
+    """The percentile interval, stretched for the overlap."""
+    low, high = score + np.sqrt(OVERLAP) * (np.quantile(bootstrap_scores, TAILS) - score)
     return low, high
+
+
+def wilson_interval(shares: FloatArray, n_trials: np.ndarray) -> FloatArray:
+    """[low or high, share]: Wilson's interval, widened for the overlap. It stays open at a share of 0 or 1."""
+    n = n_trials / OVERLAP
+    z = special.ndtri(TAILS)[:, None]
+    return (n * shares + z**2 / 2 + z * np.sqrt(n * shares * (1 - shares) + z**2 / 4)) / (n + z**2)
+
+
+def margin_of_sum(pulls: FloatArray) -> float:
+    """Half the width of an interval for a sum of terms with mean 0, widened for the overlap."""
+    return float(special.ndtri(TAILS[1]) * np.sqrt(OVERLAP * (pulls**2).sum()))
+
+
+def mean_loss_interval(losses: FloatArray, groups: IntArray) -> tuple[float, float]:
+    """For the mean of losses that are never negative, and independent only between groups.
+
+    Where a few large losses make up the mean, a sample more often has too few of them than too many. So the bounds
+    come from a gamma distribution, and the upper is that for an unknown scale, like the usual one for a variance.
+    """
+    mean = losses.mean()
+    if mean == 0:
+        return 0.0, 0.0
+    pulls = np.bincount(groups, losses / mean - 1) / len(losses)
+    shape = 1 / max(OVERLAP * (pulls**2).sum(), ROUNDING_ERROR)
+    low = special.gammaincinv(shape, TAILS[0]) / shape
+    shape = max(shape, MIN_GAMMA_SHAPE)
+    return mean * low, mean * shape / special.gammaincinv(shape, TAILS[0])
 
 
 def _t_test(difference: float, standard_error: float, degrees_of_freedom: int) -> float:

@@ -6,7 +6,8 @@ from typing import NotRequired, TypeAlias, cast
 import numpy as np
 
 from nearkin.campaign.economics import Economics
-from nearkin.campaign.ranking import summarize_campaign
+from nearkin.campaign.ranking import Audience, Ranking, summarize_rankings
+from nearkin.campaign.schema import CampaignSummary
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.guards.imbalance import find_imbalance, is_imbalanced
 from nearkin.evaluation.guards.sampling import find_sampling
@@ -23,6 +24,7 @@ from nearkin.report.schema import (
     summarize_target,
 )
 from nearkin.report.verdict import verdict
+from nearkin.runtime.errors import InputError
 from nearkin.voting.targets import BinaryTarget
 
 Json: TypeAlias = dict[str, "Json"] | list["Json"] | str | int | float | None
@@ -49,20 +51,34 @@ def summarize(
         "comparisons": [comparison for cv in cv_results for comparison in compare_pairs(cv)],
         "findings": [*details.get("findings", []), *find_imbalance(target), *find_sampling(cv_results)],
         "headline_score": headline_score,
-        "featured": featured or _best_model(first, headline_score),
+        "featured": featured or _best_model(first, headline_score, economics),
     }
 
-    y_true, predictions = first.out_of_fold(measurements["featured"])
+    featured = measurements["featured"]
     if target.task == "regression":
+        y_true, predictions = first.out_of_fold(featured)
         measurements["fit"] = summarize_regression_fit(y_true, predictions.y_pred)
-    elif isinstance(target, BinaryTarget) and predictions.probabilities is not None:
-        responded = y_true == target.positive
-        if responded.any() and not responded.all():
-            probabilities = predictions.probabilities[:, target.positive]
-            measurements["campaign"] = summarize_campaign(responded, probabilities, economics)
+    elif isinstance(target, BinaryTarget) and (campaign := _campaign(first, target, featured, economics)):
+        measurements["campaign"] = campaign
 
     measurements = cast(Measurements, _as_json(measurements))
     return {**measurements, "verdict": verdict(measurements)}
+
+
+def _campaign(cv: CVResult, target: BinaryTarget, model: str, economics: Economics | None) -> CampaignSummary | None:
+    """None if the model gives no probabilities, or if the rows that were scored are all of one class."""
+    responded = target.values == target.positive
+    if np.ptp(target.values[cv.test_rows]) == 0:
+        if economics is not None:
+            raise InputError("The rows that were scored all have one outcome, so they show no profit. Use --cv kfold.")
+        return None
+    rankings = []
+    for split, result in zip(cv.splits, cv.split_results[model], strict=True):
+        probabilities = result.fold_predictions.probabilities
+        if probabilities is None:
+            return None
+        rankings.append(Ranking(responded[split.test], probabilities[:, target.positive]))
+    return summarize_rankings(rankings, Audience(len(responded), int(responded.sum()), cv.n_rows_scored), economics)
 
 
 def _headline_score(cv_results: list[CVResult]) -> ScoreName:
@@ -80,8 +96,13 @@ def _headline_score(cv_results: list[CVResult]) -> ScoreName:
     return "roc_auc" if all_have_auc else "balanced_accuracy"
 
 
-def _best_model(cv: CVResult, score: ScoreName) -> str:
-    models = [model for model in cv.estimates if model != BASELINE]
+def _best_model(cv: CVResult, score: ScoreName, economics: Economics | None) -> str:
+    """Where profit is asked for, the best of those that give probabilities."""
+    models = [
+        model
+        for model, results in cv.split_results.items()
+        if model != BASELINE and (economics is None or results[0].predictions.probabilities is not None)
+    ]
     return max(models, key=lambda model: cv.estimates[model][score].value)
 
 

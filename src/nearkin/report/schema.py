@@ -25,6 +25,9 @@ ScoreName: TypeAlias = Literal[
 ]
 PairedTestName: TypeAlias = Literal["corrected t", "5x2 t", "McNemar", "bootstrap", "none"]
 
+# These compare rows with each other, so they are only ever taken among rows that one fitted model has scored.
+RANKING_SCORES: tuple[ScoreName, ...] = ("roc_auc", "average_precision", "lift")
+
 BASELINE = "baseline"  # the name of the no-skill model
 
 # Below, `float | None` marks a number that can be undefined, as AUC is on rows of one class. JSON has no NaN.
@@ -33,7 +36,7 @@ BASELINE = "baseline"  # the name of the no-skill model
 class ScoreSummary(TypedDict):
     """One score of one model, with its 95% interval."""
 
-    mean: float | None  # over the splits; under "loo", the score of all rows together
+    mean: float | None  # over the splits; for amounts, and under "loo" unless it is a ranking score, of all rows
     sd: float | None
     low: float | None
     high: float | None

@@ -18,6 +18,8 @@ def score_tables(measurements: Measurements) -> dict[str, TextTable]:
     tables = {}
     for scheme, results in results_by_scheme(measurements).items():
         title = f"{SCHEME_NAMES[scheme]} ({results[0]['splits']:,} splits)"
+        if scheme == "loo" and any("roc_auc" in result["scores"] for result in results):
+            title += "; AUC, average precision and lift by k-fold"
         tables[title] = _score_table(results, measurements["headline_score"])
     return tables
 

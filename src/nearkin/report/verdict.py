@@ -1,7 +1,7 @@
 """What an evaluation's figures mean, in plain words."""
 
 from nearkin.campaign.schema import CampaignSummary, ProfitSummary
-from nearkin.report.schema import BASELINE, Comparison, Measurements, first_result
+from nearkin.report.schema import BASELINE, RANKING_SCORES, Comparison, Measurements, first_result
 from nearkin.report.wording import SCHEME_NAMES, SCORE_NAMES, format_interval, format_p_value, format_score
 from nearkin.runtime.text import format_number
 
@@ -20,7 +20,7 @@ def verdict(measurements: Measurements) -> list[str]:
         sentences.append(_lift_sentence(campaign))
     sentences += _score_sentences(measurements)
     if campaign is not None and "profit" in campaign:
-        sentences.append(_profit_sentences(campaign["profit"]))
+        sentences.append(_profit_sentences(campaign["profit"], campaign["rows"]))
     return sentences
 
 
@@ -41,7 +41,10 @@ def _score_sentences(measurements: Measurements) -> list[str]:
     result = first_result(measurements, model)
     scheme = result["scheme"]
     interval = format_interval(score, result["scores"][score])
-    sentences = [f"On unseen rows, {model} scores {SCORE_NAMES[score]} {interval} by {SCHEME_NAMES[scheme]}."]
+    method = SCHEME_NAMES[scheme]
+    if scheme == "loo" and score in RANKING_SCORES:
+        method = f"{SCHEME_NAMES['kfold']}, since {method} cannot rank rows fairly"
+    sentences = [f"On unseen rows, {model} scores {SCORE_NAMES[score]} {interval} by {method}."]
     for comparison in measurements["comparisons"]:
         is_headline = comparison["scheme"] == scheme and comparison["score"] == score
         if is_headline and model in (comparison["a"], comparison["b"]):
@@ -65,7 +68,7 @@ def _comparison_sentence(measurements: Measurements, comparison: Comparison) -> 
     return f"It is really {'better' if lead > 0 else 'worse'} than {rival}."
 
 
-def _profit_sentences(profit: ProfitSummary) -> str:
+def _profit_sentences(profit: ProfitSummary, n_scored: int) -> str:
     """What the break-even cut earns, beside the other ways of cutting the list."""
     break_even = profit["break_even"]
     best = profit["best"]
@@ -75,10 +78,13 @@ def _profit_sentences(profit: ProfitSummary) -> str:
         usual_cut = f"That is {ratio:.1f} times what the usual 0.5 cut earns ({format_number(at_half)})"
     else:
         usual_cut = f"The usual 0.5 cut earns {format_number(at_half)}"
+    n_rows = profit["everyone"]["contacts"]
+    scaled = f", scaled up from the {n_scored:,} that were scored" if n_scored < n_rows else ""
     return (
         f"At a cost of {format_number(profit['cost'])} and a gain of {format_number(profit['gain'])}, "
         f"contacting those above the break-even chance of {profit['threshold']:.1%} "
         f"(the top {break_even['depth']:.0%}) earns {format_number(break_even['profit'])}. "
         f"{usual_cut}; contacting everyone earns {format_number(profit['everyone']['profit'])}. "
-        f"In hindsight the best depth was {best['depth']:.0%}, for {format_number(best['profit'])}."
+        f"In hindsight the best depth was {best['depth']:.0%}, for {format_number(best['profit'])}. "
+        f"These sums are for all {n_rows:,} rows{scaled}."
     )

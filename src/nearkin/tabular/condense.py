@@ -1,6 +1,7 @@
 """Condensing a training set: keeping fewer rows, each weighted by how many it stands for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,13 +9,15 @@ import numpy as np
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.tree.build import build_tree
+from nearkin.tabular.calibration import calibrate, widest
 from nearkin.tabular.sample import TrainingSample
-from nearkin.tabular.training_set import TrainingSet
+from nearkin.tabular.training_set import Prediction, TrainingSet
 from nearkin.tabular.tuning import FixedParams, HeldOut, Tuned, choose_params
 
 Method: TypeAlias = Literal["representatives", "random"]
 
 MAX_TEST_ROWS = 8000
+ENOUGH_CALIBRATION_ROWS = 4000
 MIN_ROWS_PER_CLASS = 2
 
 
@@ -106,19 +109,18 @@ def condense(
     min_rows = MIN_ROWS_PER_CLASS * (1 if target.task == "regression" else len(target.classes))
     if max_rows < min_rows:
         raise InputError(f"max_rows = {max_rows} is too few to hold every class. Use {min_rows} or more.")
-    train_rows, test_rows = _hold_out_a_fold(sample, training.n_rows)
+    train_rows, test_rows = _hold_out_a_fold(sample, training.n_rows, 0)
     grid = fixed.grid(len(train_rows))
 
     def tune_on_test_rows(subset: TrainingSet) -> Tuned:
         stats = subset.neighbor_stats(training.coordinates[test_rows], grid, n_jobs)
         return choose_params(subset, HeldOut(target.values[test_rows], stats), grid, fixed)
 
-    in_proportion = max_rows * len(train_rows) // training.n_rows
-    trial_size = min(len(train_rows), max(min_rows, in_proportion))
-    trials = {
-        method: tune_on_test_rows(training.subset(*select(training, train_rows, trial_size)))
-        for method, select in METHODS.items()
-    }
+    def trial(method: Method, rows: IntArray) -> TrainingSet:
+        in_proportion = max_rows * len(rows) // training.n_rows
+        return training.subset(*METHODS[method](training, rows, min(len(rows), max(min_rows, in_proportion))))
+
+    trials = {method: tune_on_test_rows(trial(method, train_rows)) for method in METHODS}
     best = max(trials, key=lambda method: trials[method].score)
     rows, weights = METHODS[best](training, np.arange(training.n_rows), max_rows)
     summary = Condensed(
@@ -129,11 +131,48 @@ def condense(
         score=trials[best].score,
         score_of_random=trials["random"].score,
     )
-    return CondenseResult(rows, training.subset(rows, weights), trials[best], summary)
+    kept = training.subset(rows, weights)
+    tuned = trials[best]
+    if target.task == "regression":
+        tuned = _recalibrated(tuned, training, sample, kept, lambda rows: trial(best, rows), n_jobs)
+    return CondenseResult(rows, kept, tuned, summary)
 
 
-def _hold_out_a_fold(sample: TrainingSample, n_rows: int) -> tuple[IntArray, IntArray]:
+def _recalibrated(
+    tuned: Tuned,
+    training: TrainingSet,
+    sample: TrainingSample,
+    kept: TrainingSet,
+    trial: Callable[[IntArray], TrainingSet],
+    n_jobs: int | None,
+) -> Tuned:
+    """With prediction intervals that hold both for the `kept` rows, and for a `trial` that condenses the other folds.
+
+    Neither is enough alone. The kept rows have seen the outcomes, and a trial keeps other rows, so it errs otherwise.
+    """
+    tested = []
+    by_trials = []
+    for fold in np.unique(sample.folds):
+        train_rows, test_rows = _hold_out_a_fold(sample, training.n_rows, fold)
+        tested.append(test_rows)
+        by_trials.append(trial(train_rows).predict(training.coordinates[test_rows], tuned.params, n_jobs))
+        if sum(map(len, tested)) >= ENOUGH_CALIBRATION_ROWS:
+            break
+    rows = np.concatenate(tested)
+    groups = None if sample.groups is None else sample.groups[rows]
+
+    def residuals(predictions: list[Prediction]) -> FloatArray:
+        predicted = np.concatenate([prediction.values[:, 0] for prediction in predictions])
+        stds = np.concatenate([prediction.std for prediction in predictions])
+        return calibrate(training.target.values[rows], predicted, stds + tuned.validation.std_offset, groups)
+
+    by_kept = kept.predict(training.coordinates[rows], tuned.params, n_jobs)
+    scaled_residuals = widest(residuals(by_trials), residuals([by_kept]))
+    return Tuned(tuned.params, replace(tuned.validation, scaled_residuals=scaled_residuals))
+
+
+def _hold_out_a_fold(sample: TrainingSample, n_rows: int, fold: int) -> tuple[IntArray, IntArray]:
     """Rows of the whole table to train on and to test on. No group has rows in both."""
-    test_rows = sample.rows[sample.folds == 0][:MAX_TEST_ROWS]
+    test_rows = sample.rows[sample.folds == fold][:MAX_TEST_ROWS]
     groups = np.arange(n_rows) if sample.groups is None else sample.groups
     return np.flatnonzero(~np.isin(groups, groups[test_rows])), test_rows

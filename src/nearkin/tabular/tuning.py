@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.tabular.calibration import calibrate, std_offset_for
 from nearkin.tabular.sample import TrainingSample
 from nearkin.tabular.training_set import MEANS, NEAREST_DISTANCE, STD, TrainingSet, VoteParams, smoothed
 from nearkin.voting import scores
@@ -86,6 +87,7 @@ class HeldOut(NamedTuple):
 
     truth: np.ndarray  # their `Target.values`
     stats: FloatArray  # from `TrainingSet.neighbor_stats`
+    groups: IntArray | None = None
 
 
 def tune(training: TrainingSet, sample: TrainingSample, fixed: FixedParams, n_jobs: int | None) -> Tuned:
@@ -118,17 +120,18 @@ def _leave_groups_out(
     """Deal the groups into folds, and hold those out in turn until nearly enough rows have been predicted."""
     n_wanted = _n_queries(training, grid)
     fold_of_row = groups % max(MIN_GROUP_FOLDS, len(groups) // n_wanted)
-    truths = []
+    held_out = []
     stats = []
     for fold in np.unique(fold_of_row[sample_rows]):
         in_fold = fold_of_row == fold
         in_group_order = np.flatnonzero(in_fold)[np.argsort(groups[in_fold], kind="stable")]
         rows = in_group_order[: 2 * n_wanted]
-        truths.append(training.target.values[rows])
+        held_out.append(rows)
         stats.append(training.neighbor_stats(training.coordinates[rows], grid, n_jobs, excluded=in_fold))
-        if sum(map(len, truths)) >= 0.9 * n_wanted:
+        if sum(map(len, held_out)) >= 0.9 * n_wanted:
             break
-    return HeldOut(np.concatenate(truths), np.concatenate(stats))
+    rows = np.concatenate(held_out)
+    return HeldOut(training.target.values[rows], np.concatenate(stats), groups[rows])
 
 
 def choose_params(training: TrainingSet, held_out: HeldOut, grid: ParamGrid, fixed: FixedParams) -> Tuned:
@@ -149,8 +152,9 @@ def choose_params(training: TrainingSet, held_out: HeldOut, grid: ParamGrid, fix
     std_offset = 0.0
     scaled_residuals = np.empty(0)
     if training.target.task == "regression":
-        residuals = held_out.truth - values[:, best_k, 0]
-        std_offset, scaled_residuals = _calibrate_intervals(residuals, stats[:, best_k, STD])
+        predicted, stds = values[:, best_k, 0], stats[:, best_k, STD]
+        std_offset = std_offset_for(held_out.truth - predicted, stds)
+        scaled_residuals = calibrate(held_out.truth, predicted, stds + std_offset, held_out.groups)
     validation = ValidationResult(
         ks=ks,
         scores=_headline_scores(training.target, held_out.truth, values),
@@ -174,12 +178,6 @@ def _mean_losses(training: TrainingSet, held_out: HeldOut, ks: IntArray, smoothi
         losses = (predicted - truth[:, None, None]) ** 2 if is_regression else -np.log(predicted + 1e-15)
         mean_losses.append(losses.mean(axis=0))
     return np.array(mean_losses)
-
-
-def _calibrate_intervals(residuals: FloatArray, stds: FloatArray) -> tuple[float, FloatArray]:
-    """`std_offset` and `scaled_residuals`. The offset keeps an interval open where the neighbours happen to agree."""
-    std_offset = float(0.3 * np.median(stds) + 0.1 * np.abs(residuals).mean()) or 1.0
-    return std_offset, np.sort(residuals / (stds + std_offset))
 
 
 def _headline_scores(target: Target, truth: np.ndarray, values: FloatArray) -> FloatArray:

@@ -1,0 +1,45 @@
+"""Calibrating prediction intervals: from held-out errors to the sorted residuals whose quantiles are the bounds."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from nearkin.runtime.types import FloatArray, IntArray
+
+ROUNDING_SLACK = 1e-9  # of an amount: more than rounding can move a bound that is meant to equal it
+
+
+def std_offset_for(residuals: FloatArray, stds: FloatArray) -> float:
+    """What to add to the neighbours' standard deviation, so that an interval stays open where they happen to agree."""
+    return float(0.3 * np.median(stds) + 0.1 * np.abs(residuals).mean()) or 1.0
+
+
+def calibrate(truth: FloatArray, predicted: FloatArray, units: FloatArray, groups: IntArray | None) -> FloatArray:
+    """The sorted residuals in these units, with each half moved outwards as far as is needed to serve as bounds.
+
+    Where many outcomes are equal, as amounts of 0 are, a bound that just misses one misses them all. So a bound has
+    room for rounding, and keeps to its own side of the prediction. Where a customer's rows err alike, they are worth
+    fewer rows, and a bound moves out by that many places.
+    """
+    residuals = (truth - predicted) / units
+    slack = ROUNDING_SLACK * (np.abs(truth) + np.abs(predicted)) / units
+    shift = 0 if groups is None else round(_design_effect(residuals, groups)) - 1
+    places = np.arange(len(residuals))
+    lower = np.sort(residuals - slack).take(places - shift, mode="clip")
+    upper = np.sort(residuals + slack).take(places + shift, mode="clip")
+    return _lower_then_upper(lower.clip(max=0), upper.clip(min=0))
+
+
+def widest(first: FloatArray, second: FloatArray) -> FloatArray:
+    """From two calibrations on the same rows, one whose every interval holds both of theirs."""
+    return _lower_then_upper(np.minimum(first, second), np.maximum(first, second))
+
+
+def _design_effect(residuals: FloatArray, groups: IntArray) -> float:
+    """How many of these rows are worth one independent row."""
+    ranks = rankdata(residuals) - (len(residuals) + 1) / 2
+    return max(1.0, float((np.bincount(groups, ranks) ** 2).sum() / ((ranks**2).sum() or 1)))
+
+
+def _lower_then_upper(lower: FloatArray, upper: FloatArray) -> FloatArray:
+    half = len(lower) // 2
+    return np.concatenate([lower[:half], upper[half:]])
