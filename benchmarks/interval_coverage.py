@@ -1,8 +1,8 @@
 """How often intervals miss and paired tests cry wolf, by simulation: `python benchmarks/interval_coverage.py`.
 
 The true value of a score is that of the model fitted on the whole table, on a large fresh sample. A cell gives the
-share of misses over all its kinds of table, and in brackets that of the worst kind. With 100 runs of a kind, a true 5%
-shows as up to 9% by chance.
+share of misses over all its kinds of table, and in brackets that of the worst kind. With 40 runs of each of 8 kinds, a
+true 5% shows as up to 7% by chance, and up to 15% in the worst kind.
 """
 
 import argparse
@@ -136,8 +136,7 @@ def scores(pool, runs, outcomes):
 
     def width(by_kind):
         needed = 2 * np.quantile(np.abs(by_kind[..., 3]), 0.95, axis=1)
-        ratios = np.median(by_kind[..., 2], axis=1)[needed > 0] / needed[needed > 0]
-        return f"{np.median(ratios):.1f}×"
+        return f"{np.median(by_kind[..., 2], axis=1).sum() / needed.sum():.1f}×"
 
     tables = {
         "95% intervals that miss": lambda by_kind: shares(by_kind, 0),
@@ -200,7 +199,7 @@ def start_worker():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=100, help="tables of each kind; a fifth as many for predictions")
+    parser.add_argument("--runs", type=int, default=40, help="tables of each kind; half as many for predictions")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(SIZES)}, predictions; by default all")
     arguments = parser.parse_args()
@@ -209,4 +208,4 @@ if __name__ == "__main__":
         if chosen := [part for part in parts if part in SIZES]:
             scores(workers, arguments.runs, chosen)
         if "predictions" in parts:
-            predictions(workers, max(1, arguments.runs // 5))
+            predictions(workers, max(1, arguments.runs // 2))

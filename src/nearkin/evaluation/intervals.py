@@ -21,7 +21,9 @@ from nearkin.voting.targets import ClassTarget
 
 Interval: TypeAlias = tuple[float, float]
 
-R2_LUCK = 4  # over the number of rows: how far even the mean's own R² strays by the luck of the sample
+# A sample that misleads the fit also flatters it, even a fit of the mean alone. That moves R² by up to this over
+# the number of rows, and log loss by half as much, which no spread between rows shows.
+FIT_LUCK = 4
 
 
 def score_intervals(cv: CVResult, model: str) -> dict[ScoreName, Interval]:
@@ -29,12 +31,26 @@ def score_intervals(cv: CVResult, model: str) -> dict[ScoreName, Interval]:
     # Leaving one row out tilts a weak model against that row's class. Stratified folds do not, so they count too.
     views = [cv, cv.by_fold] if cv.scheme == "loo" else [cv]
     from_rows = [_from_rows(view, model) for view in views]
+    chance = _chance_scores(cv)
     intervals = {}
     for name, estimate in cv.estimates[model].items():
         bounds = [*_from_samples(cv, estimate), *(bound for found in from_rows for bound in found.get(name, ()))]
+        if name in chance:
+            bounds.append(max(chance[name], estimate.value))
         low, high = np.clip([np.min(bounds), np.max(bounds)], *SCORE_RANGES.get(name, (0, 1)))
         intervals[name] = min(low, estimate.value), max(high, estimate.value)
     return intervals
+
+
+def _chance_scores(cv: CVResult) -> dict[ScoreName, float]:
+    """What guessing scores. An interval reaches up to it, unless the splits are in time, where a pattern can reverse.
+
+    In a table with no pattern, whatever the training rows show by luck, the other rows show in reverse. So a score far
+    below chance on shuffled splits says nothing of new rows.
+    """
+    if cv.scheme == "time" or cv.target.task == "regression":
+        return {}
+    return {"roc_auc": 0.5, "balanced_accuracy": 1 / len(cv.target.classes)}
 
 
 def _from_samples(cv: CVResult, estimate: ScoreEstimate) -> Interval:
@@ -57,7 +73,8 @@ def _from_rows(cv: CVResult, model: str) -> dict[ScoreName, Interval]:
     }
     if predictions.probabilities is not None:
         losses = log_losses(y_true, predictions.probabilities[:, None])[:, 0]
-        intervals["log_loss"] = statistics.mean_loss_interval(losses, cv.test_groups)
+        low, high = statistics.mean_loss_interval(losses, cv.test_groups)
+        intervals["log_loss"] = low - FIT_LUCK / 2 / cv.n_rows_scored, high
     if _ignores_the_row(cv, model):  # then its other scores follow from the class shares alone
         if cv.scheme == "loo" or "average_precision" not in cv.estimates[model]:
             return intervals
@@ -89,7 +106,7 @@ def _regression_intervals(cv: CVResult, y_true: FloatArray, y_pred: FloatArray) 
         unexplained = squared_errors.mean() / variance
         pulls = np.bincount(groups, squared_errors - unexplained * (y_true - y_true.mean()) ** 2)
         margin = statistics.margin_of_sum(pulls / (variance * len(y_true)))
-        margin += unexplained * R2_LUCK / (groups.max() + 1)
+        margin += unexplained * FIT_LUCK / (groups.max() + 1)
         r2_low, r2_high = 1 - unexplained - margin, 1 - unexplained + margin
         explained = variance - squared_errors.mean()
         if explained > 0:  # the errors may be as large as their own interval allows

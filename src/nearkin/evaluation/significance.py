@@ -32,10 +32,13 @@ def _paired_test(cv: CVResult, a: str, b: str, score: ScoreName, difference: flo
     differences = differences[~np.isnan(differences)]
     if len(differences) < 2:
         return "none", np.nan
-    if cv.scheme == "5x2" and len(differences) == len(cv.splits):
-        return "5x2 t", statistics.five_by_two_test(differences)
     if not cv.estimates[a][score].is_bootstrapped:
-        return "corrected t", statistics.corrected_t_test(differences, cv.test_to_train_ratio)
+        # Splits that test the same rows again share those rows' luck, and so agree more than the correction expects.
+        overlap = statistics.OVERLAP if len(cv.test_rows) > cv.n_rows_scored else 1
+        p_value = statistics.corrected_t_test(differences, overlap * cv.test_to_train_ratio)
+        if cv.scheme == "5x2" and len(differences) == len(cv.splits):  # Dietterich's test alone misses that luck
+            return "5x2 t", max(p_value, statistics.five_by_two_test(differences))
+        return "corrected t", p_value
     # Tests over rows take no account of the overlap, so the folds must bear them out.
     _, least_p_value = _paired_test(cv.by_fold, a, b, score, difference)
     if score == "accuracy" and cv.groups is None:  # McNemar's test needs independent rows

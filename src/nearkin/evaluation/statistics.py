@@ -49,6 +49,7 @@ def mean_loss_interval(losses: FloatArray, groups: IntArray) -> tuple[float, flo
 
     Where a few large losses make up the mean, a sample more often has too few of them than too many. So the bounds
     come from a gamma distribution, and the upper is that for an unknown scale, like the usual one for a variance.
+    It allows for one more loss as large as the largest, as Fay and Feuer's interval does.
     """
     mean = losses.mean()
     if mean == 0:
@@ -57,7 +58,7 @@ def mean_loss_interval(losses: FloatArray, groups: IntArray) -> tuple[float, flo
     shape = 1 / max(OVERLAP * (pulls**2).sum(), ROUNDING_ERROR)
     low = special.gammaincinv(shape, TAILS[0]) / shape
     shape = max(shape, MIN_GAMMA_SHAPE)
-    return mean * low, mean * shape / special.gammaincinv(shape, TAILS[0])
+    return mean * low, (mean + losses.max() / len(losses)) * shape / special.gammaincinv(shape, TAILS[0])
 
 
 def _t_test(difference: float, standard_error: float, degrees_of_freedom: int) -> float:

@@ -13,7 +13,7 @@ def std_offset_for(residuals: FloatArray, stds: FloatArray) -> float:
     return float(0.3 * np.median(stds) + 0.1 * np.abs(residuals).mean()) or 1.0
 
 
-def calibrate(truth: FloatArray, predicted: FloatArray, units: FloatArray, groups: IntArray | None) -> FloatArray:
+def calibrate(truth: np.ndarray, predicted: FloatArray, units: FloatArray, groups: IntArray | None) -> FloatArray:
     """The sorted residuals in these units, with each half moved outwards as far as is needed to serve as bounds.
 
     Where many outcomes are equal, as amounts of 0 are, a bound that just misses one misses them all. So a bound has
