@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+from scipy.stats import rankdata
 
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.guards.ablation import Ablation
@@ -16,16 +17,25 @@ from nearkin.evaluation.table_candidate import TUNED
 from nearkin.report.schema import DriftFinding, Note
 from nearkin.report.wording import SCORE_NAMES
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.types import FloatArray
+from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.tables.groups import group_numbers
 from nearkin.tabular.dataset import Dataset
 from nearkin.voting.targets import BinaryTarget, Target
 
 N_PERIODS = 10
+BLOCKS_PER_PERIOD = 5  # how blocks differ within a period shows what chance does, even if neighbouring rows are alike
+N_BLOCKS = N_PERIODS * BLOCKS_PER_PERIOD
 MIN_ROWS = 10 * N_PERIODS
 MIN_VARIANCE_EXPLAINED = 0.01  # by the period, for drift to matter
-MAX_P_VALUE = 1e-5
+MIN_RATE_VARIATION = 0.25  # or, for a rare class, its rate's standard deviation over its mean
+MAX_P_VALUE = 0.01
 MIN_SWING_RATIO = 1.5  # of the means' range to their change from first to last, for the range to be worth telling
 FORWARD_TRAIN_SHARE = 0.75
+
+
+class Drift(NamedTuple):
+    period_means: FloatArray
+    description: str
 
 
 class _Series(NamedTuple):
@@ -37,40 +47,97 @@ class _Series(NamedTuple):
 
 
 def find_drift(data: Dataset, cv: CVResult, ablation: Ablation) -> list[DriftFinding | Note]:
-    """A finding if the outcome changes by more than chance and by enough to matter, or if that cannot be checked."""
+    """A finding if the outcome drifts, with what that costs the tuned model, or if drift cannot be checked."""
     if data.table.n_rows < MIN_ROWS or cv.scheme == "time":
         return []
-    times = np.arange(data.table.n_rows) if data.times is None else data.times
-    target = data.target.take(np.argsort(times, kind="stable"))
-    if _is_sorted(target.values):
+    if data.times is None and is_sorted(data.target):
         return [Note(kind="sorted", message="The rows are sorted by the target, so drift over time cannot be checked.")]
-    series = _watched_series(target)
-    period_means = np.array([period.mean() for period in np.array_split(series.values, N_PERIODS)])
-    if not _differ(period_means, series.values):
+    drift = detect_drift(data.target, data.times, cv.groups)
+    if drift is None:
         return []
-    description = _describe(series, period_means, has_times=data.times is not None)
-    return [_scored_finding(description, period_means, times, cv, ablation)]
+    times = np.arange(data.table.n_rows) if data.times is None else data.times
+    return [_scored_finding(drift.description, drift.period_means, times, cv, ablation)]
 
 
-def _is_sorted(values: np.ndarray) -> bool:
-    """Whether the values rise throughout, fall throughout, or each come in a single run."""
-    steps = np.diff(values)
-    return bool((steps >= 0).all() or (steps <= 0).all() or np.count_nonzero(steps) < len(np.unique(values)))
+def is_sorted(target: Target) -> bool:
+    """Whether amounts never fall or never rise, or each class comes in a single run."""
+    steps = np.diff(target.values.astype(np.float64))
+    if target.task == "regression":
+        return bool((steps >= 0).all() or (steps <= 0).all())
+    return bool(np.count_nonzero(steps) < np.count_nonzero(target.class_totals()))
 
 
-def _watched_series(target: Target) -> _Series:
+def detect_drift(target: Target, times: FloatArray | None, groups: IntArray | None) -> Drift | None:
+    """How the outcome changes, if by more than chance and by enough to matter. It fits no model."""
+    n_rows = len(target.values)
+    if n_rows < MIN_ROWS or (times is None and is_sorted(target)):
+        return None
+    if times is not None:  # rows of one moment are shuffled, since their order in the file says nothing of time
+        order = np.lexsort((np.random.default_rng(0).random(n_rows), times))
+        target, groups = target.take(order), None if groups is None else groups[order]
+    blocks = np.arange(n_rows) * N_BLOCKS // n_rows
+    periods = blocks // BLOCKS_PER_PERIOD
+    series = _watched_series(target, periods)
+    if target.task == "regression":  # ranks show a drift that a few huge amounts would drown
+        tested, n_tests = [series.values, rankdata(series.values)], 2
+    else:
+        tested, n_tests = [series.values], 1 if isinstance(target, BinaryTarget) else len(target.classes)
+    for values in tested:
+        if _matters(values, periods) and n_tests * _p_value(values, blocks, groups) < MAX_P_VALUE:
+            period_means = _means(series.values, periods)
+            return Drift(period_means, _describe(series, period_means, has_times=times is not None))
+    return None
+
+
+def _watched_series(target: Target, periods: IntArray) -> _Series:
+    """The amount, the response, or the class whose share changes most against what chance would do."""
     if target.task == "regression":
         return _Series(target.values, f"mean of {target.name!r}", ",.4g")
     if isinstance(target, BinaryTarget):
-        return _Series(target.values == target.positive, "response rate", ".0%")
-    return _Series(target.values == target.class_totals().argmax(), "share of the largest class", ".0%")
+        label, name = target.positive, "response rate"
+    else:
+        counts = np.zeros((N_PERIODS, len(target.classes)))
+        np.add.at(counts, (periods, target.values), 1)
+        expected = counts.mean(axis=0)
+        label = int((counts.var(axis=0) / (expected * (1 - expected / expected.sum())).clip(1e-9)).argmax())
+        name = f"share of {target.classes.tolist()[label]!r}"
+    in_class = target.values == label
+    return _Series(in_class, name, ".1%" if in_class.mean() < 0.05 else ".0%")
 
 
-def _differ(period_means: FloatArray, values: np.ndarray) -> bool:
-    """Whether the periods explain enough of the variance, and more than chance would by a chi-squared test."""
-    explained = period_means.var() / values.var()
-    p_value = special.chdtrc(N_PERIODS - 1, len(values) * explained)
-    return not (explained < MIN_VARIANCE_EXPLAINED or p_value > MAX_P_VALUE)
+def _means(values: np.ndarray, parts: IntArray) -> FloatArray:
+    return np.bincount(parts, values) / np.bincount(parts)
+
+
+def _matters(values: np.ndarray, periods: IntArray) -> bool:
+    variance = _means(values, periods).var()
+    if values.dtype == bool and np.sqrt(variance) > MIN_RATE_VARIATION * min(values.mean(), 1 - values.mean()):
+        return True
+    return bool(variance > MIN_VARIANCE_EXPLAINED * values.var())
+
+
+def _p_value(values: np.ndarray, blocks: IntArray, groups: IntArray | None) -> float:
+    """The least of three F tests, allowing for their number: for any difference between periods, a trend, or a step."""
+    periods = blocks // BLOCKS_PER_PERIOD
+    means = _means(values, periods)
+    residuals = values - means[periods]
+    n_rows, freedom = len(values), N_BLOCKS - N_PERIODS
+    variances = [residuals.var(), (np.bincount(blocks, residuals) ** 2).sum() / n_rows * N_BLOCKS / freedom]
+    likeness = residuals[1:] @ residuals[:-1] / (residuals @ residuals or 1)  # of each row to the next
+    variances.append(residuals.var() * (1 + likeness) / (1 - likeness))
+    if groups is not None:  # a customer's rows in one period rise and fall together
+        variances.append((np.bincount(group_numbers(groups * N_PERIODS + periods), residuals) ** 2).sum() / n_rows)
+    scaled = (means - means.mean()) / np.sqrt(max(*variances, 1e-12 * values.var()) * N_PERIODS / n_rows)
+
+    slope = np.arange(N_PERIODS) - (N_PERIODS - 1) / 2
+    n_before = np.arange(1, N_PERIODS)
+    steps = scaled.cumsum()[:-1] ** 2 * N_PERIODS / (n_before * (N_PERIODS - n_before))
+    p_values = (
+        special.fdtrc(N_PERIODS - 1, freedom, scaled @ scaled / (N_PERIODS - 1)),
+        special.fdtrc(1, freedom, (scaled @ slope) ** 2 / (slope @ slope)),
+        special.fdtrc(1, freedom, steps.max()) * len(steps),
+    )
+    return float(len(p_values) * min(p_values))
 
 
 def _describe(series: _Series, period_means: FloatArray, has_times: bool) -> str:
@@ -92,6 +159,8 @@ def _scored_finding(
     score = ablation.score_name
     try:
         (forward,) = ablation.scores(time_splits(times, 1, cv.groups, cv.seed, FORWARD_TRAIN_SHARE))
+        if np.isnan(forward):
+            raise InputError("the latest rows all have the same outcome.")
     except InputError as error:
         message = f"{description} It cannot be scored forward in time: {error}"
         return DriftFinding(kind="drift", score=score, by_period=period_means.tolist(), message=message)

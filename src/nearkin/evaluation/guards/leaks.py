@@ -1,114 +1,185 @@
-"""Target leakage: a column that gives the outcome away, perhaps because it was recorded after it.
+"""Target leakage: columns that give the outcome away, perhaps because they were recorded after it.
 
-`screening` scores each column by itself. One that all but equals the target is a leak outright. One that is merely
-strong is a leak if the tuned model does far worse without it.
+`leaking_columns` judges from the table alone, and no column's name plays a part. It takes out, in turn:
+
+1. columns with `telltales`: blanks, values, words or ranges that belong to one class, or copies of the amount;
+2. `combinations` of columns that give the outcome away only together;
+3. columns that predict better than honest ones do, alone or as a set, where the rest predict far worse;
+4. tallies, such as a call's length, on which a high score rests.
+
+Each step sees only what the earlier ones left, so that no leak hides another or casts suspicion on a neighbour.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.guards.ablation import Ablation
-from nearkin.evaluation.guards.screening import ColumnScreen, screen_columns
+from nearkin.evaluation.guards.combinations import find_combinations
+from nearkin.evaluation.guards.screening import Screen
+from nearkin.evaluation.guards.telltales import is_telltale, presence_tells
 from nearkin.evaluation.table_candidate import TUNED
 from nearkin.report.schema import LeakFinding, ScoreName
 from nearkin.report.wording import SCORE_NAMES
+from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.table import Column, Table
 from nearkin.tabular.dataset import Dataset
-from nearkin.voting.targets import BinaryTarget, Target
-
-
-class Thresholds(NamedTuple):
-    """For the score of a column by itself."""
-
-    strong: float  # worth an ablation
-    near_perfect: float  # all but the target
-
-
-AUC_THRESHOLDS = Thresholds(strong=0.72, near_perfect=0.995)
-R2_THRESHOLDS = Thresholds(strong=0.2, near_perfect=0.98)
+from nearkin.voting.targets import Target
 
 MIN_ROWS = 50
 MAX_SMALL_TABLE_ROWS = 10_000
-N_SPLITS_SMALL_TABLE = 10  # that each ablation is run on
+N_SPLITS_SMALL_TABLE = 10  # that the model is refitted on
 N_SPLITS_LARGE_TABLE = 2
 
+NEAR_PERFECT = 0.99  # a score that is a leak whatever the other columns can do
+MIN_AUC_IN_SET = 0.8  # of each column by itself, in a set that is too good
+MIN_R2_IN_SET = 0.6
+MAX_ERROR_RATIO_IN_SET = 2.5  # of its weakest column to its strongest
 MIN_ERROR_RATIO = 1.6  # without a leak, what the score lacks of 1 grows by more than this factor
 MIN_SCORE_DROP = 0.05  # and the score falls by more than this
-MAX_AUC_FOR_PURE_LEAK = 0.85  # where the outcome is more predictable, values that always mean a response are natural
-MIN_DUPLICATE_CORRELATION = 0.995
+
+# A tally is never negative, is skewed, and is higher for responders.
+MIN_TALLY_AUC = 0.75
+MIN_TALLY_VARIATION = 0.75  # its standard deviation over its mean
+MIN_AUC_WITH_TALLY = 0.86
+
+
+def leaking_columns(table: Table, target: Target, groups: IntArray | None, seed: int) -> list[str]:
+    """The columns that look like leaks, in the table's order. It takes a bounded sample, and fits no k-NN model."""
+    if not table.features or table.n_rows < MIN_ROWS or np.ptp(target.values) == 0:
+        return []
+    screen = Screen.draw(table, target, groups, seed)
+    leaks = {column.type.name for column in screen.sample.table.identifiers if presence_tells(column, screen)}
+    if len(table.features) > 1:  # a lone column is meant to tell the outcome
+        suspects = _Suspects.from_screen(screen)
+        for find in _telltales, _combinations, _too_good_alone, _too_good_together, _tallies:
+            found = find(suspects)
+            leaks.update(found)
+            suspects = suspects.without(found)
+    return [name for name in table.columns if name in leaks]
+
+
+@dataclass(frozen=True)
+class _Suspects:
+    """The features not yet found to leak, strongest first, and how each of them predicts by itself."""
+
+    screen: Screen
+    columns: dict[str, Column]
+    predictions: dict[str, FloatArray]
+    scores: dict[str, float]
+
+    @classmethod
+    def from_screen(cls, screen: Screen) -> "_Suspects":
+        table = screen.sample.table
+        predictions = {column.type.name: screen.predict(column) for column in table.features}
+        scores = {
+            name: max(screen.score(predicted), screen.straight_score(table.columns[name]))
+            for name, predicted in predictions.items()
+        }
+        columns = {name: table.columns[name] for name in sorted(scores, key=lambda name: -scores[name])}
+        return cls(screen, columns, predictions, scores)
+
+    def without(self, names: list[str]) -> "_Suspects":
+        columns = {name: column for name, column in self.columns.items() if name not in names}
+        return _Suspects(self.screen, columns, self.predictions, self.scores)
+
+    def joint_score(self, names: list[str] | None = None) -> float:
+        """Of these columns, or by default of all."""
+        return self.screen.joint_score(self.predictions[name] for name in (self.columns if names is None else names))
+
+    def rest_on(self, names: list[str]) -> bool:
+        """Whether the others predict far worse without these columns."""
+        score_with, score_without = self.joint_score(), self.without(names).joint_score()
+        return 1 - score_without > MIN_ERROR_RATIO * (1 - score_with) and score_with - score_without > MIN_SCORE_DROP
+
+
+def _telltales(suspects: _Suspects) -> list[str]:
+    return [
+        name
+        for name, column in suspects.columns.items()
+        if suspects.scores[name] >= NEAR_PERFECT or is_telltale(column, suspects.predictions[name], suspects.screen)
+    ]
+
+
+def _combinations(suspects: _Suspects) -> list[str]:
+    return find_combinations(list(suspects.columns.values()), suspects.scores, suspects.screen)
+
+
+def _too_good_alone(suspects: _Suspects) -> list[str]:
+    names = [name for name in suspects.columns if suspects.screen.is_surely_high(suspects.scores[name])]
+    if not names:
+        return []
+    # One that passes the limit only narrowly is of the same kind, and would hide them.
+    names = [name for name in suspects.columns if suspects.scores[name] > suspects.screen.honest_limit]
+    return names if suspects.rest_on(names) else []
+
+
+def _too_good_together(suspects: _Suspects) -> list[str]:
+    least = MIN_R2_IN_SET if suspects.screen.is_amount else MIN_AUC_IN_SET
+    best = max((suspects.scores[name] for name in suspects.columns), default=0)
+    least = max(least, 1 - MAX_ERROR_RATIO_IN_SET * (1 - best))
+    names = [name for name in suspects.columns if suspects.scores[name] >= least]
+    is_leak = len(names) > 1 and suspects.screen.is_surely_high(suspects.joint_score(names)) and suspects.rest_on(names)
+    return names if is_leak else []
+
+
+def _tallies(suspects: _Suspects) -> list[str]:
+    """Figures cannot tell these from honest predictors of that shape, so the bar is only that the score is high."""
+    if not suspects.screen.sample.binary:
+        return []
+    names = [
+        name
+        for name, column in suspects.columns.items()
+        if suspects.scores[name] >= MIN_TALLY_AUC and _is_tally(column, suspects.screen)
+    ]
+    return names if names and suspects.joint_score() >= MIN_AUC_WITH_TALLY and suspects.rest_on(names) else []
+
+
+def _is_tally(column: Column, screen: Screen) -> bool:
+    if column.type.kind != "number":
+        return False
+    values, classes = column.values[~column.missing], screen.classes[~column.missing]
+    if len(np.unique(classes)) < 2 or len(np.unique(values)) <= 2 or values.min() < 0:
+        return False
+    is_higher = values[classes == 1].mean() > values[classes == 0].mean()
+    return bool(is_higher and values.std() >= MIN_TALLY_VARIATION * values.mean())
 
 
 def find_leaks(data: Dataset, cv: CVResult, ablation: Ablation) -> list[LeakFinding]:
-    """A finding for each column of the first set of suspects that proves to be a leak."""
-    n_features = len(data.table.features)
-    if n_features < 2 or data.table.n_rows < MIN_ROWS:
+    """A finding for each leaking column, with the tuned model's score with all of them and with none."""
+    leaks = leaking_columns(data.table, data.target, cv.groups, cv.seed)
+    if not leaks:
         return []
-    screen = screen_columns(data, cv.groups, cv.seed)
     n_splits = N_SPLITS_SMALL_TABLE if data.table.n_rows <= MAX_SMALL_TABLE_ROWS else N_SPLITS_LARGE_TABLE
     splits = cv.splits[-n_splits:]
+    score = ablation.score_name
     if cv.scheme == "loo":  # which has no score for each split
         score_with = float(np.nanmean(ablation.scores(splits)))
     else:
-        results = cv.split_results[TUNED][-n_splits:]
-        score_with = float(np.nanmean([result.test_scores[ablation.score_name] for result in results]))
+        score_with = float(np.nanmean([result.test_scores[score] for result in cv.split_results[TUNED][-n_splits:]]))
 
-    # Columns that each give the outcome away would hide one another, so they are left out together.
-    giveaways = _giveaways(screen, data.target, score_with)
-    suspect_sets = [giveaways] if giveaways else _strong_suspects(screen, data.target, data.table)
-    for suspects in suspect_sets:
-        if len(suspects) == n_features:  # nothing would be left to learn from
-            continue
-        score_without = float(np.nanmean(ablation.scores(splits, without=suspects)))
-        if giveaways or _is_far_worse(score_without, score_with):
-            return [_finding(name, suspects, ablation.score_name, score_with, score_without) for name in suspects]
-    return []
-
-
-def _thresholds(target: Target) -> Thresholds:
-    return AUC_THRESHOLDS if isinstance(target, BinaryTarget) else R2_THRESHOLDS
-
-
-def _giveaways(screen: ColumnScreen, target: Target, model_score: float) -> list[str]:
-    """The columns that are all but the target, or that make certain a response that is otherwise rare and uncertain."""
-    names = [name for name, score in screen.scores.items() if score >= _thresholds(target).near_perfect]
-    response_is_rare = isinstance(target, BinaryTarget) and np.mean(target.values == target.positive) < 0.5
-    if response_is_rare and model_score < MAX_AUC_FOR_PURE_LEAK:
-        names += [name for name in screen.pure_columns if name not in names]
-    return names
-
-
-def _strong_suspects(screen: ColumnScreen, target: Target, table: Table) -> list[list[str]]:
-    """Sets of columns to try leaving out: each of the two strongest, and then both if one is a copy of the other."""
-    strongest = sorted(screen.scores, key=lambda name: screen.scores[name])[-2:]
-    strong = [name for name in strongest if screen.scores[name] >= _thresholds(target).strong]
-    suspect_sets = [[name] for name in strong]
-    if len(strong) == 2 and _are_duplicates(table.columns[strong[0]], table.columns[strong[1]]):
-        suspect_sets.append(strong)
-    return suspect_sets
-
-
-def _are_duplicates(first: Column, second: Column) -> bool:
-    """Whether two columns are one measurement in two units."""
-    in_both = ~(first.missing | second.missing)
-    if in_both.sum() <= 2:
-        return False
-    correlation = np.corrcoef(first.values[in_both], second.values[in_both])[0, 1]
-    return bool(abs(correlation) > MIN_DUPLICATE_CORRELATION)
-
-
-def _is_far_worse(score: float, than: float) -> bool:
-    return 1 - score > MIN_ERROR_RATIO * (1 - than) and than - score > MIN_SCORE_DROP
+    features = [name for name in leaks if data.table.columns[name].type.kind != "ignored"]
+    if not features:
+        score_without = score_with
+    elif data.table.without(*features).features:
+        score_without = float(np.nanmean(ablation.scores(splits, without=features)))
+    else:  # nothing is left to learn from
+        score_without = 0.0 if score == "r2" else 0.5
+    return [_finding(name, features, score, score_with, score_without) for name in leaks]
 
 
 def _finding(
     column: str, left_out: list[str], score: ScoreName, score_with: float, score_without: float
 ) -> LeakFinding:
-    others = "".join(f" and {name!r}" for name in left_out if name != column)
+    if column in left_out:
+        others = "".join(f" and {name!r}" for name in left_out if name != column)
+        evidence = f"{SCORE_NAMES[score]} is {score_with:.3f} with it and {score_without:.3f} without it{others}"
+    else:
+        evidence = "whether it is filled in gives the outcome away, though as an ID it is not learned from"
     message = (
-        f"Column {column!r} looks like a leak: {SCORE_NAMES[score]} is {score_with:.3f} with it "
-        f"and {score_without:.3f} without it{others}. If it is known only after the outcome, leave it out with --drop."
+        f"Column {column!r} looks like a leak: {evidence}. "
+        "If it is known only after the outcome, leave it out with --drop."
     )
     return {
         "kind": "leak",

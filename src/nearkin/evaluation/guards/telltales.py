@@ -1,0 +1,152 @@
+"""Telltale cells: those that hardly ever occur outside one class, such as a delivery date that only buyers have.
+
+A *mark* is a set of a column's cells. Its *ratio* is how many times as common it is within a class as outside it.
+An honest predictor with an AUC of 0.9 has a ratio of about 20 at the cut that takes in 40% of a class.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse, special
+
+from nearkin.evaluation.guards.screening import Screen, rank_r2, value_codes
+from nearkin.runtime.types import BoolArray, FloatArray
+from nearkin.tables.table import Column
+
+
+class Evidence(NamedTuple):
+    """What it takes for one kind of mark to be a telltale. Chance has more ways to make a range than a blank."""
+
+    proven_ratio: float  # that the ratio must exceed beyond chance
+    coverage: float  # the least share of the class that has the mark
+    certain_rows: float  # or so many rows, if the mark makes a rare response certain
+    certain_coverage: float  # and then this share
+
+
+BLANK = Evidence(proven_ratio=1.5, coverage=0.25, certain_rows=20, certain_coverage=0)
+USUAL_VALUE = Evidence(proven_ratio=10, coverage=0.25, certain_rows=30, certain_coverage=0)
+VALUE = Evidence(proven_ratio=12, coverage=0.4, certain_rows=100, certain_coverage=0.1)
+SET_OF_VALUES = Evidence(proven_ratio=14, coverage=0.4, certain_rows=np.inf, certain_coverage=1)
+RANGE = Evidence(proven_ratio=20, coverage=0.4, certain_rows=np.inf, certain_coverage=1)
+
+MIN_RATIO = 50
+MAX_P_VALUE = 0.01
+MIN_MARKED_ROWS = 5
+MIN_COVERAGE_OF_NON_RESPONDERS = 0.45  # since it is natural that some customers cannot respond
+MIN_PRECISION_OF_TWO = 0.5  # the share of a mark's rows that are in its class, where there are two
+MIN_PRECISION_OF_MANY = 0.9
+CERTAIN_PRECISION = 0.99
+MAX_RARE_SHARE = 0.45
+
+MIN_COPY_R2 = 0.97  # of the ranks
+MIN_COPIED_ROWS = 20
+MIN_COPIED_SHARE = 0.25  # of the amounts other than the usual one
+MIN_DISTINCT_COPIES = 10
+MIN_EQUAL_SHARE = 0.3  # of the numbers, for them to be a copy whatever the others are
+
+
+def is_telltale(column: Column, predicted: FloatArray, screen: Screen) -> bool:
+    """Whether a feature has a telltale mark of any kind, or copies the amount. `predicted` is `Screen.predict`'s."""
+    if presence_tells(column, screen):
+        return True
+    is_number = column.labels is None
+    if screen.is_amount and is_number and copies_amount(column.values, screen):
+        return True
+    if len(screen.class_shares) < 2:
+        return False
+    if _any_tells(_value_marks(column, screen), VALUE, screen):
+        return True
+    if not is_number:
+        return any(_range_tells(scores, SET_OF_VALUES, screen) for scores in predicted.T)
+    # It is natural for one of many classes, or for the least of amounts, to lie at the end of a measurement's range.
+    return screen.sample.binary and _range_tells(column.values, RANGE, screen)
+
+
+def presence_tells(column: Column, screen: Screen) -> bool:
+    """Whether it is a telltale that a cell is blank or filled, or holds the column's usual value or another."""
+    codes = value_codes(column)
+    is_usual = codes == np.bincount(codes).argmax()
+    splits = (column.missing, BLANK), (is_usual, USUAL_VALUE), (is_usual | column.missing, USUAL_VALUE)
+    return any(split_tells(marked, evidence, screen) for marked, evidence in splits)
+
+
+def split_tells(marked: BoolArray, evidence: Evidence, screen: Screen) -> bool:
+    """Whether these rows, or all the others, are a telltale."""
+    n_classes = len(screen.class_shares)
+    counts = np.bincount(marked * n_classes + screen.classes, minlength=2 * n_classes).reshape(2, n_classes)
+    marks, classes = np.nonzero(counts)
+    return _tells(counts[marks, classes], counts.sum(axis=1)[marks], classes, evidence, screen)
+
+
+def copies_amount(values: FloatArray, screen: Screen) -> bool:
+    """Whether the numbers, apart from blanks and a filler such as 0, rank as the amount does or often equal it."""
+    amounts = screen.amounts
+    is_response = screen.classes == screen.classes.max()
+    known = np.isfinite(values) & is_response
+    distinct, codes, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    if len(distinct) < MIN_DISTINCT_COPIES:
+        return False
+    rows = np.flatnonzero(known)[codes != counts.argmax()]
+    if len(rows) < max(MIN_COPIED_ROWS, MIN_COPIED_SHARE * is_response.sum()):
+        return False
+    copies = values[rows][np.isclose(np.abs(values[rows]), np.abs(amounts[rows]), rtol=1e-6, atol=0)]
+    # Only distinct amounts count, since it is natural to give the same round sum as last time.
+    is_often_equal = len(np.unique(copies)) >= max(MIN_DISTINCT_COPIES, MIN_EQUAL_SHARE * len(rows))
+    return is_often_equal or rank_r2(values[rows], amounts[rows]) >= MIN_COPY_R2
+
+
+def _value_marks(column: Column, screen: Screen) -> sparse.csr_array:
+    """[row, mark]: 1 for each word of a text, or else for the cell's value."""
+    if column.type.kind == "text":
+        return screen.words(column)
+    return _one_hot(value_codes(column))
+
+
+def _one_hot(codes: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
+
+
+def _any_tells(marks: sparse.csr_array, evidence: Evidence, screen: Screen) -> bool:
+    counts = (marks.T @ _one_hot(screen.classes)).tocoo()
+    return _tells(counts.data, marks.sum(axis=0)[counts.row], counts.col, evidence, screen)
+
+
+def _range_tells(values: FloatArray, evidence: Evidence, screen: Screen) -> bool:
+    """Whether all the values above some cut, or all below one, are a telltale of the class that is commonest there."""
+    known = np.flatnonzero(np.isfinite(values))
+    ascending = known[np.argsort(values[known])]
+    for order in (ascending, ascending[::-1]) if len(known) else ():
+        classes = screen.classes[order]
+        label = np.bincount(classes[:MIN_MARKED_ROWS]).argmax()
+        cuts = np.flatnonzero(np.diff(values[order]))
+        if _tells((classes == label).cumsum()[cuts], cuts + 1, np.full(len(cuts), label), evidence, screen):
+            return True
+    return False
+
+
+def _tells(hits: np.ndarray, sizes: np.ndarray, classes: np.ndarray, evidence: Evidence, screen: Screen) -> bool:
+    """Whether any mark is a telltale. Each has `sizes` rows, of which `hits` are in its entry of `classes`."""
+    inside = np.bincount(screen.classes)[classes]
+    outside = (len(screen.classes) - inside).clip(1)
+    coverage, stray_rate = hits / inside.clip(1), (sizes - hits) / outside
+    share = screen.class_shares[classes]
+    precision = share * coverage / (share * coverage + (1 - share) * stray_rate).clip(1e-12)
+
+    has_two = len(screen.class_shares) == 2
+    is_response = (classes == 1) | (not has_two)
+    is_common = coverage >= np.where(is_response, evidence.coverage, MIN_COVERAGE_OF_NON_RESPONDERS)
+    if screen.is_amount and evidence != BLANK:  # any good predictor of an amount has values that mean 0
+        is_common &= is_response
+    is_certain = (
+        (is_response & (share < MAX_RARE_SHARE) & (precision >= CERTAIN_PRECISION))
+        & (hits >= evidence.certain_rows)
+        & (coverage >= evidence.certain_coverage)
+    )
+    is_pure = (coverage >= MIN_RATIO * stray_rate) & (
+        precision >= (MIN_PRECISION_OF_TWO if has_two else MIN_PRECISION_OF_MANY)
+    )
+    chosen = (is_common | is_certain) & is_pure & (hits >= MIN_MARKED_ROWS)
+
+    # A binomial test: were the ratio only `proven_ratio`, each marked row would be a hit with this chance.
+    chance = 1 / (1 + outside[chosen] / (evidence.proven_ratio * inside[chosen]))
+    return bool((special.betainc(hits[chosen], (sizes - hits)[chosen] + 1, chance) < MAX_P_VALUE).any())

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from nearkin import evaluate
+from nearkin.evaluation.guards.drift import detect_drift, is_sorted
+from nearkin.voting.targets import RegressionTarget, make_class_target
+
+
+def classes(values):
+    labels, codes = np.unique(values, return_inverse=True)
+    return make_class_target("y", codes, labels)
+
+
+def kinds(table, target, **options):
+    summary = evaluate(table, target, cv="kfold", folds=3, **options).to_dict()
+    return {finding["kind"] for finding in summary["findings"]} & {"drift", "sorted"}
+
+
+def test_an_amount_with_no_repeated_value_is_not_sorted(customers, rng):
+    assert kinds(customers.with_columns(spend=np.arange(600) / 90 + rng.normal(size=600)), "spend") == {"drift"}
+    assert kinds(customers, "income") == set()
+
+
+def test_sorted_rows_are_drift_only_if_times_say_so(customers):
+    table = customers.sort("income", descending=True)
+    assert kinds(table, "income") == {"sorted"}
+    assert kinds(table.with_columns(day=np.arange(600) // 7), "income", time="day") == {"drift"}
+
+
+def test_what_counts_as_sorted(rng):
+    tied = np.sort(rng.integers(30, size=300)).astype(float)
+    assert is_sorted(RegressionTarget("y", tied)) and is_sorted(RegressionTarget("y", tied[::-1]))
+    assert is_sorted(classes(np.repeat(["b", "c", "a"], 100)))
+    assert not is_sorted(RegressionTarget("y", rng.random(100).repeat(3)))
+
+
+def test_a_small_class_that_drifts_is_named(rng):
+    labels = np.where(rng.random(4000) < np.linspace(0, 0.04, 4000), "new", rng.choice(list("aaabcd"), 4000))
+    assert "'new'" in detect_drift(classes(labels), None, None).description
+
+
+def test_a_step(rng):
+    assert detect_drift(classes(rng.random(600) < np.repeat([0.15, 0.4], 300)), None, None)
+
+
+@pytest.mark.parametrize("is_grouped", [True, False])
+def test_a_customers_adjacent_rows_are_no_drift(is_grouped, rng):
+    groups = np.arange(150).repeat(12)
+    for _ in range(10):
+        target = classes((rng.random(150) < 0.3)[groups])
+        assert detect_drift(target, None, groups if is_grouped else None) is None
+
+
+def test_the_order_within_one_moment_is_no_drift(rng):
+    assert detect_drift(classes(np.arange(900) > 600), rng.integers(3, size=900).astype(float), None) is None

@@ -1,0 +1,118 @@
+import numpy as np
+import polars as pl
+import pytest
+from samples import make_customers
+
+from nearkin import evaluate
+from nearkin.evaluation.guards import screening
+from nearkin.evaluation.guards.leaks import leaking_columns
+from nearkin.tables.raw import ReadOptions
+from nearkin.tabular.dataset import read_dataset
+
+ROWS = 600
+WORDS = ["called", "spoke", "left", "message", "about", "account", "offer", "asked", "price", "morning"]
+
+
+def named(table, target="bought"):
+    data = read_dataset(table, target, ReadOptions())
+    return leaking_columns(data.table, data.target, None, seed=0)
+
+
+def leak_findings(table):
+    summary = evaluate(table, "bought", cv="kfold", folds=3).to_dict()
+    return [finding for finding in summary["findings"] if finding["kind"] == "leak"]
+
+
+def notes(rng, endings):
+    return pl.Series([" ".join([*rng.choice(WORDS, 4), ending]) for ending in endings])
+
+
+def only(rows, values):
+    return pl.Series(values).set(pl.Series(~rows), None)
+
+
+@pytest.fixture
+def bought(customers):
+    return (customers["bought"] == "yes").to_numpy()
+
+
+def test_notes_that_give_the_outcome_away(customers, bought, rng):
+    table = customers.with_columns(notes=notes(rng, np.where(bought, "signed the contract", "not interested now")))
+    (leak,) = leak_findings(table)
+    assert leak["column"] == "notes" and leak["without"] < 0.85 and leak["with"] > 0.99
+
+
+def test_leaks_do_not_hide_each_other(customers, bought, rng):
+    paid = bought & (rng.random(ROWS) < 0.9)
+    table = customers.with_columns(amount=paid * rng.lognormal(4, 1, ROWS), items=paid * rng.integers(1, 6, ROWS))
+    amount, items = leak_findings(table)
+    assert (amount["column"], items["column"]) == ("amount", "items")
+    assert amount["without"] == items["without"] < 0.85
+
+
+def test_an_id_that_only_buyers_have_is_named_but_changes_no_score(customers, bought):
+    (leak,) = leak_findings(customers.with_columns(order_id=only(bought, [f"A{row}" for row in range(ROWS)])))
+    assert leak["column"] == "order_id" and leak["with"] == leak["without"]
+
+
+def test_a_table_of_nothing_but_leaks(customers, bought):
+    leaks = leak_findings(customers.select("bought", paid=pl.Series(bought), items=pl.Series(2 * bought)))
+    assert [(leak["column"], leak["without"]) for leak in leaks] == [("paid", 0.5), ("items", 0.5)]
+
+
+@pytest.mark.parametrize("outcome", ["yes or no", "classes", "amount"])
+def test_cells_that_only_some_buyers_have(customers, bought, outcome, rng):
+    targets = {
+        "yes or no": bought,
+        "classes": np.where(bought, "won", rng.choice(["lost", "open", "asleep"], ROWS)),
+        "amount": bought * rng.lognormal(4, 1, ROWS),
+    }
+    some = bought & (rng.random((6, ROWS)) < 0.6)
+    leaks = {
+        "notes": only(some[0], notes(rng, rng.choice(WORDS, ROWS))),
+        "log": notes(rng, np.where(some[1], "signed", "phoned")),
+        "delivered": only(some[2], np.datetime64("2024-01-01") + rng.integers(90, size=ROWS)),
+        "paid_by": only(some[3], rng.choice(["card", "cash"], ROWS)),
+        "rating": only(some[4], rng.normal(size=ROWS)),
+        "status": np.where(some[5], rng.choice(["paid", "sent"], ROWS), rng.choice(["new", "cold"], ROWS)),
+    }
+    assert named(customers.with_columns(bought=targets[outcome], **leaks)) == list(leaks)
+
+
+def test_a_rare_class_survives_sampling(rng, monkeypatch):
+    monkeypatch.setattr(screening, "MAX_ROWS", 500)
+    bought = np.arange(10_000) % 400 == 0
+    paid = bought * (rng.random(10_000) < 0.7) * rng.random(10_000)
+    assert named(make_customers(10_000).with_columns(bought=bought, paid=paid)) == ["paid"]
+
+
+def test_columns_that_tell_only_together(customers, bought, rng):
+    before = rng.lognormal(9, 1, ROWS)
+    after = before - bought * rng.lognormal(3, 1, ROWS)
+    assert named(customers.with_columns(before=before, after=after)) == ["before", "after"]
+
+    coin = rng.random(ROWS) < 0.5
+    assert named(customers.with_columns(first=coin, second=coin ^ bought)) == ["first", "second"]
+
+    price, quantity, discount = rng.lognormal(3, 0.5, ROWS), rng.integers(1, 9, ROWS), rng.choice([0, 0.1, 0.3], ROWS)
+    orders = customers.with_columns(price=price, quantity=quantity, discount=discount)
+    assert named(orders.with_columns(total=price * quantity), "total") == ["price", "quantity"]
+    discounted = orders.with_columns(total=price * quantity * (1 - discount))
+    assert named(discounted, "total") == ["price", "quantity", "discount"]
+
+
+def test_a_tally_and_its_copy(rng):
+    table = make_customers(3000)
+    seconds = rng.gamma(np.where(table["bought"] == "yes", 3.5, 1.3), 150).round()
+    assert named(table.with_columns(seconds=seconds, minutes=seconds / 60)) == ["seconds", "minutes"]
+
+
+@pytest.mark.parametrize("rows", [200, 600, 5000])
+def test_a_good_predictor_is_no_leak(rows):
+    for seed in range(5):
+        assert named(make_customers(rows, seed)) == named(make_customers(rows, seed), "income") == []
+
+
+def test_giving_the_same_round_sum_again_is_no_leak(customers, rng):
+    last, other = 5 * rng.integers(1, 30, (2, ROWS))
+    assert named(customers.with_columns(last=last, gift=np.where(rng.random(ROWS) < 0.6, last, other)), "gift") == []
