@@ -138,6 +138,10 @@ def statuses(rng, y):
     return {"status": np.where(some(rng, y), won, other)}
 
 
+def bands(rng, y):
+    return {"band": np.array(["low", "middle", "high"])[np.digitize(y, np.quantile(y, [0.5, 0.8]))]}
+
+
 def noisy_copies(rng, y, names):
     """Each has an AUC of 0.98, or an R² of 0.96."""
     return {name: y + rng.normal(0, 0.2 * y.std() if y.dtype.kind == "f" else 0.35, len(y)) for name in names}
@@ -179,6 +183,7 @@ LEAKS = {
         ["five classes", "amount"],
         lambda rng, y: {"copy": only(rng.random(len(y)) < rng.uniform(0.5, 0.9), 1.2 * y)},
     ),
+    "A band of the amount": (["amount"], bands),
     "Balance before and after": ([*RESPONSES, "amount"], balances),
     "Plan before and after": (RESPONSES, plans),
     "Price and quantity": (["amount"], factors),

@@ -101,6 +101,22 @@ def test_columns_that_tell_only_together(customers, bought, rng):
     assert named(discounted, "total") == ["price", "quantity", "discount"]
 
 
+def test_a_difference_that_tells_for_some_buyers(customers, bought, rng):
+    before = rng.normal(1000, 500, ROWS)
+    after = before + rng.normal(0, 5, ROWS) - 50 * (bought & (rng.random(ROWS) < 0.7))
+    assert named(customers.with_columns(before=before, after=after)) == ["before", "after"]
+
+
+def test_columns_made_from_an_amount(customers, rng):
+    income = customers["income"].to_numpy()
+    leaks = {
+        "band": np.where(income > 25_000, "high", "low"),
+        "invited": only(income > 30_000, rng.random(ROWS)),
+        "tax": income / 5 * (rng.random(ROWS) < 0.5),
+    }
+    assert named(customers.with_columns(**leaks), "income") == list(leaks)
+
+
 def test_a_tally_and_its_copy(rng):
     table = make_customers(3000)
     seconds = rng.gamma(np.where(table["bought"] == "yes", 3.5, 1.3), 150).round()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nearkin.evaluation.guards.screening import Screen, number_bins, value_codes
-from nearkin.evaluation.guards.telltales import USUAL_VALUE, copies_amount, split_tells
+from nearkin.evaluation.guards.telltales import RANGE, USUAL_VALUE, copies_amount, range_tells, split_tells
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.table import Column
 
@@ -16,6 +16,8 @@ N_ALIKE_PAIRS = 30
 MAX_COLUMNS_COMPARED = 500
 
 MAX_CROSSED_VALUES = 12  # of each of two columns, for every combination of them to be a bin
+MIN_EQUAL_SHARE = 0.05  # of the rows, for it to mean something that two columns differ
+MAX_RELATIVE_CHANGE = 0.5  # the spread of their difference over that of a column, for its size to mean something
 MIN_SHARE_EXPLAINED = 0.25  # for a pair to be worth scoring
 MIN_SCORE = 0.95
 MIN_ERROR_RATIO = 4  # by which the pair must beat each of its columns
@@ -67,14 +69,25 @@ def _alike_categories(categories: list[Column]) -> list[tuple[Column, Column]]:
     return list(itertools.islice(alike, N_ALIKE_PAIRS))
 
 
-def _pair_tells(first: Column, second: Column, best_alone: float, screen: Screen) -> bool:
+def _change_tells(first: Column, second: Column, screen: Screen) -> bool:
+    """Whether the columns look like one thing at two times, and it is a telltale that it changed, or by how much."""
+    in_both = ~(first.missing | second.missing)
     if first.labels is None:
-        differs = np.abs(first.values - second.values) > 0
+        differs = in_both & (first.values != second.values)
     else:
         differs = (first.series() != second.series()).fill_null(False).to_numpy()
-    if split_tells(differs, USUAL_VALUE, screen):
+    if (in_both & ~differs).sum() > MIN_EQUAL_SHARE * in_both.sum() and split_tells(differs, USUAL_VALUE, screen):
         return True
+    if first.labels is not None or not screen.sample.binary or not differs.any():
+        return False
+    change = first.values - second.values
+    is_small = change[in_both].std() < MAX_RELATIVE_CHANGE * first.values[in_both].std()
+    return is_small and range_tells(change, RANGE, screen)
 
+
+def _pair_tells(first: Column, second: Column, best_alone: float, screen: Screen) -> bool:
+    if _change_tells(first, second, screen):
+        return True
     derived = list(_arithmetic(first.values, second.values)) if first.labels is None else []
     if screen.is_surely_high(best_alone):  # the other column is no more than its neighbour
         return False

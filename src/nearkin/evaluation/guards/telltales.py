@@ -10,26 +10,26 @@ import numpy as np
 from scipy import sparse, special
 
 from nearkin.evaluation.guards.screening import Screen, rank_r2, value_codes
-from nearkin.runtime.types import BoolArray, FloatArray
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.table import Column
 
 
 class Evidence(NamedTuple):
     """What it takes for one kind of mark to be a telltale. Chance has more ways to make a range than a blank."""
 
-    proven_ratio: float  # that the ratio must exceed beyond chance
+    ratio: float  # the least in the sample
+    proven_ratio: float  # that it must exceed beyond chance
     coverage: float  # the least share of the class that has the mark
     certain_rows: float  # or so many rows, if the mark makes a rare response certain
     certain_coverage: float  # and then this share
 
 
-BLANK = Evidence(proven_ratio=1.5, coverage=0.25, certain_rows=20, certain_coverage=0)
-USUAL_VALUE = Evidence(proven_ratio=10, coverage=0.25, certain_rows=30, certain_coverage=0)
-VALUE = Evidence(proven_ratio=12, coverage=0.4, certain_rows=100, certain_coverage=0.1)
-SET_OF_VALUES = Evidence(proven_ratio=14, coverage=0.4, certain_rows=np.inf, certain_coverage=1)
-RANGE = Evidence(proven_ratio=20, coverage=0.4, certain_rows=np.inf, certain_coverage=1)
+BLANK = Evidence(ratio=25, proven_ratio=1.5, coverage=0.25, certain_rows=20, certain_coverage=0)
+USUAL_VALUE = Evidence(ratio=35, proven_ratio=10, coverage=0.25, certain_rows=30, certain_coverage=0)
+VALUE = Evidence(ratio=50, proven_ratio=12, coverage=0.4, certain_rows=100, certain_coverage=0.1)
+SET_OF_VALUES = Evidence(ratio=50, proven_ratio=14, coverage=0.4, certain_rows=np.inf, certain_coverage=1)
+RANGE = Evidence(ratio=50, proven_ratio=20, coverage=0.4, certain_rows=np.inf, certain_coverage=1)
 
-MIN_RATIO = 50
 MAX_P_VALUE = 0.01
 MIN_MARKED_ROWS = 5
 MIN_COVERAGE_OF_NON_RESPONDERS = 0.45  # since it is natural that some customers cannot respond
@@ -37,6 +37,10 @@ MIN_PRECISION_OF_TWO = 0.5  # the share of a mark's rows that are in its class, 
 MIN_PRECISION_OF_MANY = 0.9
 CERTAIN_PRECISION = 0.99
 MAX_RARE_SHARE = 0.45
+
+MIN_TEXT_R2 = 0.92  # of the ranks of the amount and of what a text predicts
+MIN_CHANGES_BY_CHANCE = 40
+MAX_SHARE_OF_CHANGES = 0.01  # that a band of the amount makes, of those by chance
 
 MIN_COPY_R2 = 0.97  # of the ranks
 MIN_COPIED_ROWS = 20
@@ -46,20 +50,20 @@ MIN_EQUAL_SHARE = 0.3  # of the numbers, for them to be a copy whatever the othe
 
 
 def is_telltale(column: Column, predicted: FloatArray, screen: Screen) -> bool:
-    """Whether a feature has a telltale mark of any kind, or copies the amount. `predicted` is `Screen.predict`'s."""
+    """Whether a feature has a telltale mark, or is made from the amount. `predicted` is `Screen.predict`'s."""
     if presence_tells(column, screen):
         return True
     is_number = column.labels is None
-    if screen.is_amount and is_number and copies_amount(column.values, screen):
+    if screen.is_amount and _is_made_from_amount(column, predicted[:, 0], screen):
         return True
     if len(screen.class_shares) < 2:
         return False
     if _any_tells(_value_marks(column, screen), VALUE, screen):
         return True
     if not is_number:
-        return any(_range_tells(scores, SET_OF_VALUES, screen) for scores in predicted.T)
+        return any(range_tells(scores, SET_OF_VALUES, screen) for scores in predicted.T)
     # It is natural for one of many classes, or for the least of amounts, to lie at the end of a measurement's range.
-    return screen.sample.binary and _range_tells(column.values, RANGE, screen)
+    return screen.sample.binary and range_tells(column.values, RANGE, screen)
 
 
 def presence_tells(column: Column, screen: Screen) -> bool:
@@ -95,6 +99,25 @@ def copies_amount(values: FloatArray, screen: Screen) -> bool:
     return is_often_equal or rank_r2(values[rows], amounts[rows]) >= MIN_COPY_R2
 
 
+def _is_made_from_amount(column: Column, predicted: FloatArray, screen: Screen) -> bool:
+    if _is_band(column.missing.astype(np.int64), screen.amounts):
+        return True
+    if column.type.kind == "text":
+        return rank_r2(predicted, screen.amounts) >= MIN_TEXT_R2
+    if _is_band(value_codes(column)[~column.missing], screen.amounts[~column.missing]):
+        return True
+    return column.labels is None and copies_amount(column.values, screen)
+
+
+def _is_band(codes: IntArray, amounts: FloatArray) -> bool:
+    """Whether each code has a range of amounts to itself, so that in their order it hardly ever changes."""
+    sizes = np.bincount(codes)
+    unavoidable = np.count_nonzero(sizes) - 1
+    by_chance = len(codes) - sizes @ sizes / max(1, len(codes)) - unavoidable
+    changes = np.count_nonzero(np.diff(codes[np.argsort(amounts, kind="stable")])) - unavoidable
+    return bool(by_chance >= MIN_CHANGES_BY_CHANCE and changes <= MAX_SHARE_OF_CHANGES * by_chance)
+
+
 def _value_marks(column: Column, screen: Screen) -> sparse.csr_array:
     """[row, mark]: 1 for each word of a text, or else for the cell's value."""
     if column.type.kind == "text":
@@ -102,7 +125,7 @@ def _value_marks(column: Column, screen: Screen) -> sparse.csr_array:
     return _one_hot(value_codes(column))
 
 
-def _one_hot(codes: np.ndarray) -> sparse.csr_array:
+def _one_hot(codes: IntArray) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
 
 
@@ -111,7 +134,7 @@ def _any_tells(marks: sparse.csr_array, evidence: Evidence, screen: Screen) -> b
     return _tells(counts.data, marks.sum(axis=0)[counts.row], counts.col, evidence, screen)
 
 
-def _range_tells(values: FloatArray, evidence: Evidence, screen: Screen) -> bool:
+def range_tells(values: FloatArray, evidence: Evidence, screen: Screen) -> bool:
     """Whether all the values above some cut, or all below one, are a telltale of the class that is commonest there."""
     known = np.flatnonzero(np.isfinite(values))
     ascending = known[np.argsort(values[known])]
@@ -138,11 +161,11 @@ def _tells(hits: np.ndarray, sizes: np.ndarray, classes: np.ndarray, evidence: E
     if screen.is_amount and evidence != BLANK:  # any good predictor of an amount has values that mean 0
         is_common &= is_response
     is_certain = (
-        (is_response & (share < MAX_RARE_SHARE) & (precision >= CERTAIN_PRECISION))
+        (has_two & is_response & (share < MAX_RARE_SHARE) & (precision >= CERTAIN_PRECISION))
         & (hits >= evidence.certain_rows)
         & (coverage >= evidence.certain_coverage)
     )
-    is_pure = (coverage >= MIN_RATIO * stray_rate) & (
+    is_pure = (coverage >= evidence.ratio * stray_rate) & (
         precision >= (MIN_PRECISION_OF_TWO if has_two else MIN_PRECISION_OF_MANY)
     )
     chosen = (is_common | is_certain) & is_pure & (hits >= MIN_MARKED_ROWS)
