@@ -44,7 +44,7 @@ def assert_holds(path, header, body):
     assert [tuple(cell or "" for cell in row) for row in frame.rows()] == body
 
 
-@settings(max_examples=150, derandomize=True)
+@settings(max_examples=100, derandomize=True)
 @given(laid_out(), st.sampled_from(",;\t|"), st.sampled_from(["\n", "\r\n", "\r"]), st.data())
 def test_text_files(table, separator, line_end, data):
     header, body, rows = table

@@ -47,6 +47,7 @@ FOUR = "name,calls,city\nAnn,1,Bern\nBob,1,Bern\nCy,2,Chur\nDi,1,Sion\n"
         FOUR + ",5,Bern",
         FOUR + "Mean,7,Bern",
         FOUR + "Total Wine,9,",
+        FOUR + "All Saints Ltd,5,Bern",
         "calls\n1\n1\n2\n1\n5",
         "calls,spend\n1,10\n1,20\n2,30\n1,40\n5,100",
         "id,calls,age\n1,1,30\n2,1,40\n3,2,50\n4,1,60\n5,5,",
@@ -61,8 +62,9 @@ def test_a_last_customer_is_kept(read, text):
 @pytest.mark.parametrize(
     "text",
     [
-        *(FOUR + last for last in ("Total,5,", ",5,", "All regions,5,", "Total 2024,5,all", "Average,1.25,all")),
+        *(FOUR + last for last in ("Total,5,", ",5,", "All regions,5,", "Total 2024,5,", "Average,1.25,all")),
         "name,net,city\nA,-10,x\nB,-20,y\nC,-5,x\nD,-1,y\nTotal,-36,all",
+        "name,net\nA,1200.5\nB,-3.25\nC,40\nD,11\nTotal 2024,1248.25",
         "name,net\nA,100\nB,-80\nC,30\nD,-20\n,30",
     ],
 )
@@ -113,6 +115,19 @@ def test_a_repeated_header_is_left_out(read, caplog, again):
     assert batch.locate(1) == f"line {5 + len(again.splitlines()) - 1}"
 
 
+@pytest.mark.parametrize(
+    "text", ["a,n\nA,40\nB,50\nSubtotal,90\nC,1\nD,2\nSubtotal,3\nTotal,93", "a,n,c\nA,4,x\nB,5,y\nTotal,9,\nC,1,x"]
+)
+def test_subtotals_are_refused(read, text):
+    with pytest.raises(InputError, match=r"line 4.*totals inside"):
+        read(text)
+
+
+def test_a_list_repeats_its_header_only_over_numbers(read):
+    assert read("spend\n1\n\nspend\n3\n").frame["spend"].to_list() == ["1", "", "3"]
+    assert read("Maria\nAnn\nMaria\n").frame["Maria"].to_list() == ["Ann", "Maria"]
+
+
 def test_rows_that_only_resemble_the_header(read):
     assert len(read("Email,Post\nEmail,\nEmail,Post\n,Post\n").frame) == 3
     with pytest.raises(InputError, match="line 3, in another order"):
@@ -144,10 +159,11 @@ def test_a_line_of_more_bytes_than_two_blocks(read):
     assert read(f"a,b\nx,y\n{cell},{cell}\nz,w\n").frame.rows() == [("x", "y"), (cell, cell), ("z", "w")]
 
 
-def test_a_quoted_crlf_at_any_edge_of_a_block(read, monkeypatch):
+@pytest.mark.parametrize("cell", ["x\r\ny", "x\r\n", "x\r\n\ny"])
+def test_a_quoted_crlf_at_any_edge_of_a_block(read, monkeypatch, cell):
     for block_bytes in range(32, 48):
         monkeypatch.setattr(delimited, "BLOCK_BYTES", block_bytes)
-        assert read("a,b\r\n" + '"x\r\ny", z\r\n' * 12).frame.rows() == [("x\r\ny", " z")] * 12
+        assert read("a,b\r\n" + f'"{cell}", z\r\n' * 12).frame.rows() == [(cell, " z")] * 12
 
 
 def write_book(path, sheets):

@@ -11,7 +11,7 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import note
-from nearkin.tables.io.header import CONTENT, Header, Row, has_content
+from nearkin.tables.io.header import CONTENT, Header, Row, has_content, heads_numbers
 from nearkin.tables.spelling import default_name, name_key
 
 ROW_HAS_CONTENT = pl.any_horizontal(pl.all().str.contains(CONTENT).fill_null(False))  # `has_content`, for a frame
@@ -36,7 +36,9 @@ class Body:
         named = {index: name for index, name in enumerate(header.names) if name}
         self._names = {index: named.get(index) or default_name(index) for index in sorted(filled | set(named))}
         self.is_list = len(self._names) == 1
-        headings = [] if self.is_list else head[: header.body_start]
+        # In a list of words, which may have no header at all, a cell like the first is a value.
+        is_word_list = self.is_list and not heads_numbers([header.names, *head[header.body_start :]])
+        headings = [] if is_word_list else head[: header.body_start]
         self._headings = {_keys(row) for row in headings if has_content(row)}
         self._heading_cells = _rough_keys(pl.Series(["", *chain.from_iterable(headings)])).to_list()
         self._header = _keys(header.names)
@@ -57,8 +59,8 @@ class Body:
 
     def frames(self, source_frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """The table's rows with their columns named, from batches of source rows."""
-        kept = _without_trailing_blanks(source_frames) if self.is_list else self._without_repeats(source_frames)
-        return map(self._name_columns, kept)
+        frames = self._without_repeats(source_frames) if self._headings else source_frames
+        return map(self._name_columns, _without_trailing_blanks(frames) if self.is_list else frames)
 
     def locate(self, row: int) -> str:
         """Where a row of the table is in the file, in words."""
@@ -97,7 +99,7 @@ class Body:
                     "Put the columns of both parts in one order, or save the parts as two files."
                 )
         # Some surveys write a column's name in each box that was ticked, so that a full row looks like the header.
-        if others and len(rows) == len(frame):
+        if any(others.values()) and len(rows) == len(frame):
             return []
         return [row for row in rows if row not in others]
 

@@ -8,7 +8,7 @@ import codecs
 import re
 import time
 import weakref
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -31,7 +31,7 @@ BLOCK_BYTES = 1 << 21  # the size of a batch; Arrow reads 32 of them ahead
 WORDS_COMMA_WORDS = re.compile(r"[^\d,]+, [^\d,]+")  # Smith, Maria
 
 # Arrow takes a quotation mark after a space for text, and loses the LF of a quoted CRLF that two blocks share.
-MISREAD_BY_ARROW = r'^ +"|\r'
+MISREAD_BY_ARROW = r'^ +"|\r(?:[^\n]|$)'
 MAY_BE_MISREAD = r'["\r\n]'  # quicker to look for
 
 MAX_EXIT_WAIT_SECONDS = 1
@@ -84,9 +84,9 @@ class DelimitedFile:
                 if _any_cell_has(frame, MAY_BE_MISREAD):
                     if _any_cell_has(frame, MISREAD_BY_ARROW):
                         break
-                    # Arrow lets a stray quotation mark swallow the lines that follow it.
                     if not is_quoting_checked and _any_cell_has(frame, "\n"):
-                        deque(self._body_records(), maxlen=0)
+                        if not self._suits_arrow():
+                            break
                         is_quoting_checked = True
                 frame = self.body.source_rows(frame)
                 n_rows += len(frame)
@@ -94,6 +94,13 @@ class DelimitedFile:
             else:
                 return
         yield from self._python_frames(n_rows)
+
+    def _suits_arrow(self) -> bool:
+        """Check a file whose cells span lines, since Arrow lets a stray quotation mark swallow the lines after it.
+
+        That is refused. The answer is no if an LF follows a CRLF, where the loss of one would leave no trace.
+        """
+        return not any("\r\n\n" in "".join(record.fields) for record in self._body_records())
 
     def _locate(self, row: int) -> str:
         """The line on which a source row starts, in words. This reads the file again, so it is for messages."""

@@ -14,15 +14,15 @@ N_HEAD_ROWS = 200  # the *head* of a file: the rows from which its layout is fou
 MAX_COLUMNS = 20_000
 MAX_QUOTED_TITLE_CHARS = 40
 
-# A line that begins "# " is a comment, unless it is a header whose first column counts something.
-MAY_BE_COMMENT = re.compile(r"# +(?!of |\d+$)", re.IGNORECASE)
-PROSE = re.compile(r"[:\d]|(?: \S+){4}")  # a colon, a digit or four words
-UNDERLINE = re.compile(r"-{3,}")
-
 # Roughly a number or a date: enough to tell data from the names of columns.
 ROUGH_NUMBER = r"[-+(]?[$€£]?[\d.,]*\d(?:e[-+]?\d+)?[%)]?"
 ROUGH_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[ T].*)?"
 NUMBER_OR_DATE = re.compile(f"{ROUGH_NUMBER}|{ROUGH_DATE}", re.IGNORECASE)
+
+# A line that begins "# " is a comment, unless it is a header whose first column counts something.
+MAY_BE_COMMENT = re.compile(r"# +(?!of |\d+$)", re.IGNORECASE)
+PROSE = re.compile(rf":|{ROUGH_DATE}|(?: \S+){{4}}")  # a colon, a date or four words
+UNDERLINE = re.compile(r"-{3,}")
 
 # A row of dashes alone, as under a header, is as blank as an empty one. Only Python counts \x1c to \x1f among \s.
 CONTENT = r"[^\s\x1c-\x1f\ufeff-]"
@@ -103,7 +103,7 @@ def _is_comment(rows: list[Row], width: int) -> bool:
         return True
     if _starts_with_data(below):
         return len(row) < _n_filled(below[0])
-    return width == 1 or _n_filled(row) < _n_filled(below[0]) or _heads_numbers(below) or bool(PROSE.search(row[0]))
+    return width == 1 or _n_filled(row) < _n_filled(below[0]) or heads_numbers(below) or bool(PROSE.search(row[0]))
 
 
 def _is_title_above(row: Row, below: list[Row], width: int) -> bool:
@@ -117,7 +117,7 @@ def _is_sparse_header(row: Row, below: list[Row]) -> bool:
     if len(row) != len(below[0]) or not has_content(row) or MAY_BE_COMMENT.match(row[0]):
         return False
     looks_like_names = not row[0].strip() or (_n_filled(row) > 1 and not _has_number_or_date(row))
-    return looks_like_names and _has_number_or_date(below[0][:1]) and not _heads_numbers(below)
+    return looks_like_names and _has_number_or_date(below[0][:1]) and not heads_numbers(below)
 
 
 def _starts_with_data(rows: list[Row]) -> bool:
@@ -125,10 +125,10 @@ def _starts_with_data(rows: list[Row]) -> bool:
     first = rows[0]
     pairs = (pair for row in rows if row != first for pair in zip(first, row, strict=False))
     shares_value = any(cell.strip() and cell == other for cell, other in pairs)
-    return _has_number_or_date(first) or (shares_value and not _heads_numbers(rows))
+    return _has_number_or_date(first) or (shares_value and not heads_numbers(rows))
 
 
-def _heads_numbers(rows: list[Row]) -> bool:
+def heads_numbers(rows: list[Row]) -> bool:
     """Whether the first row has a word above a column of numbers or dates."""
     for index, name in enumerate(rows[0]):
         cells = _filled_cells([row[index] for row in rows[1:] if index < len(row) and row != rows[0]])

@@ -7,9 +7,11 @@ numbers that add up those above. Every cell here is text.
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise, product
 from math import isclose
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from nearkin.runtime.progress import note
@@ -39,6 +41,7 @@ MIN_FACTOR_OF_SUM = 2  # by which a sum of many terms exceeds each of those
 MIN_TERMS_WITH_LABEL = 2
 MIN_TERMS_WITHOUT_LABEL = 4
 MIN_TERMS_BEYOND_CHANCE = 20
+MIN_DIGITS_BEYOND_CHANCE = 4
 SUM_TOLERANCE = 1e-4  # relative; the terms may have been rounded
 MAX_DECIMALS_OF_MEAN = 6
 
@@ -132,16 +135,24 @@ class Foot:
         if not (blanks or has_loose_label) and (words or len(numbers) < 2):
             return False
         is_bare = not words and any(self._filled_share(column, row) == 1 for column in blanks)
-        suspects = numbers if is_bare or has_loose_label else [n for n in numbers if self._stands_out(n, row)]
+        suspects = numbers if is_bare or has_loose_label else self._standing_out(row, numbers)
         if not suspects or len(suspects) < len(numbers) / 2:
             return False
         counts = [n for n in self._count_terms(row, suspects, row, Terms.add_up_to) if n >= MIN_TERMS_WITHOUT_LABEL]
         if len(counts) < len(numbers) / 2:
             return False
         are_all_sums = len(counts) == len(numbers)
-        if has_loose_label or (is_bare and (are_all_sums or 0 in blanks)):
+        if is_bare and (are_all_sums or 0 in blanks):
             return True
-        return min(counts) >= MIN_TERMS_BEYOND_CHANCE and (bool(blanks) or are_all_sums)
+        has_many_terms = min(counts) >= MIN_TERMS_BEYOND_CHANCE
+        if has_loose_label:
+            return bool(blanks) or has_many_terms or len(counts) > 1 or self._has_long_number(row, suspects)
+        return has_many_terms and (bool(blanks) or are_all_sums)
+
+    def _has_long_number(self, row: int, columns: list[int]) -> bool:
+        """Whether one of the row's numbers has too many digits to be a sum by chance."""
+        digits = (re.sub(r"\D", "", self._frame[row, column]).strip("0") for column in columns)
+        return max(map(len, digits)) >= MIN_DIGITS_BEYOND_CHANCE
 
     def _filled_share(self, column: int, row: int) -> float:
         """The share of a column's cells above this row that are not blank, rows of totals aside."""
@@ -149,11 +160,12 @@ class Foot:
         cells = cells.filter(~pl.int_range(row, eager=True).is_in(list(self._label_columns)))
         return int((cells.str.strip_chars() != "").sum()) / max(len(cells), 1)
 
-    def _stands_out(self, column: int, row: int) -> bool:
-        """Whether a number is larger than the few above it, as a sum is. This spares reading most columns."""
-        text = self._frame.to_series(column)[: row + 1].tail(N_CELLS_TO_TRY_SUM)
-        sizes = NUMBERS.read(text).by_either().abs().fill_null(0).to_list()
-        return bool(sizes[-1] > MIN_FACTOR_OF_SUM * max(sizes[:-1]))
+    def _standing_out(self, row: int, columns: list[int]) -> list[int]:
+        """The columns whose number is far larger than the few above it, as a sum is. This spares reading the rest."""
+        rows = self._frame[: row + 1].tail(N_CELLS_TO_TRY_SUM).rows()
+        text = pl.Series([cells[column] for cells in rows for column in columns], dtype=pl.String)
+        sizes = NUMBERS.read(text).by_either().abs().fill_null(0).to_numpy().reshape(len(rows), len(columns))
+        return [columns[index] for index in np.flatnonzero(sizes[-1] > MIN_FACTOR_OF_SUM * sizes[:-1].max(axis=0))]
 
     def _count_terms(self, row: int, columns: list[int], stop: int, fits: Callable[[Terms, float], bool]) -> list[int]:
         """For each column whose cell in `row` `fits` the numbers above `stop`, how many of those are not zero."""
@@ -184,11 +196,25 @@ def _by_position(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _refuse_totals_inside(batch: RawBatch) -> RawBatch:
     frame = _by_position(batch.frame)
-    for row, column in _find_labeled_rows(frame).items():
-        if _has_many_gaps(frame, row):
-            name = batch.frame.columns[column]
-            raise batch.cell_error(name, row, "marks a row of totals inside the table. Delete that row.")
+    with_gaps = [(row, column) for row, column in _find_labeled_rows(frame).items() if _has_many_gaps(frame, row)]
+    for row, column in with_gaps or [(row, 0) for row in _find_subtotals(frame, batch.first_row == 0)]:
+        name = batch.frame.columns[column]
+        raise batch.cell_error(name, row, "marks a row of totals inside the table. Delete that row.")
     return batch
+
+
+def _find_subtotals(frame: pl.DataFrame, is_first_batch: bool) -> list[int]:
+    """The rows that begin with a label and hold no other word, if each adds up the rows since the one before."""
+    labeled = frame.to_series().str.contains(TOTAL_LABEL).arg_true().to_list()[:MAX_LABELS_CHECKED]
+    bounds = pairwise([-1, *labeled] if is_first_batch else labeled)
+    sections = [(above + 1, row) for above, row in bounds if row - above > MIN_TERMS_WITH_LABEL]
+    if not sections or any(map(str.isalpha, "".join(_stripped_cells(frame, sections[0][1])[1:]))):
+        return []
+    for series, mark in product(frame.get_columns()[1:], DECIMAL_MARKS):
+        numbers = read_numbers(series[: labeled[-1] + 1], mark).fill_null(0)
+        if all(Terms().plus(numbers[start:row]).add_up_to(numbers[row]) for start, row in sections):
+            return [row for _, row in sections]
+    return []
 
 
 def _find_labeled_rows(frame: pl.DataFrame) -> dict[int, int]:
