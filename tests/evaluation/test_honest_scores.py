@@ -16,6 +16,7 @@ from nearkin.evaluation.cross_validation import CrossValidator
 from nearkin.evaluation.intervals import score_intervals
 from nearkin.evaluation.runners import SerialRunner
 from nearkin.evaluation.scoring import Predictions
+from nearkin.evaluation.significance import compare_pairs
 from nearkin.voting.targets import make_class_target
 
 
@@ -167,3 +168,26 @@ def test_profit_is_about_the_best_model_with_probabilities(buyers):
 def test_compare_refuses_what_it_cannot_honor(buyers, models, n_classes, options, cause):
     with pytest.raises(ValueError, match=cause):
         compare(models, buyers[0], np.arange(300) % n_classes, **options)
+
+
+def test_no_responder_among_the_rows_scored(rng):
+    X, y = rng.random((110, 1)), np.arange(110) < 5
+    summary = compare({"bayes": GaussianNB()}, X, y, cv="time").to_dict()
+    assert scores(summary, "bayes")["roc_auc"]["mean"] is None and "campaign" not in summary
+    with pytest.raises(ValueError, match="one outcome"):
+        compare({"bayes": GaussianNB()}, X, y, cv="time", cost=1, gain=4)
+
+
+@pytest.mark.parametrize("scheme", ["subsample", "5x2"])
+def test_splits_that_share_their_luck_do_not_cry_wolf(scheme, rng):
+    p_values = []
+    for seed in range(100):
+        target = make_class_target("y", rng.integers(2, size=100), np.arange(2))
+        models = {
+            name: NearestFive(np.abs(x - x[:, None]), target)
+            for name, x in zip("ab", rng.random((2, 100)), strict=True)
+        }
+        folds = splits.make_splits(scheme, splits.CVOptions.validated(scheme, 10, 1, seed), target, None)
+        cv = CrossValidator(models, target, None, seed, SerialRunner()).run(scheme, folds)
+        p_values.append(compare_pairs(cv)[0]["p_value"])
+    assert np.mean(np.array(p_values) < 0.05) <= 0.06

@@ -78,7 +78,7 @@ def _from_rows(cv: CVResult, model: str) -> dict[ScoreName, Interval]:
     if _ignores_the_row(cv, model):  # then its other scores follow from the class shares alone
         if cv.scheme == "loo" or "average_precision" not in cv.estimates[model]:
             return intervals
-        sizes = np.bincount(y_true)[scored_classes(cv.target, y_true)]
+        sizes = np.bincount(y_true, minlength=len(cv.target.classes))[scored_classes(cv.target, y_true)]
         n_rows = np.full(len(sizes), cv.n_rows_scored)
         return intervals | {"average_precision": _mean_share_interval(sizes / len(y_true), n_rows)}
     intervals |= _label_intervals(cv.target, y_true, predictions.y_pred, row_weight)
