@@ -28,3 +28,11 @@ def test_few_customers_with_many_rows_each(rng):
         model = TableRegressor(max_rows=50).fit(X[groups], y[groups] + rng.normal(size=160) / 10, groups=groups)
         covered.append(coverage(model, X[40:], y[40:]))
     assert 0.86 < np.mean(covered) < 0.97
+
+
+def test_condensing_keeps_the_mean_of_amounts_that_are_often_zero(rng):
+    X = rng.normal(size=(3000, 3))
+    y = (rng.random(3000) < 0.3) * rng.lognormal(3 + X[:, 0] / 2, 1)
+    model = TableRegressor(max_rows=300).fit(X, y)
+    assert model.condensed_["method"] == "representatives"
+    assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.1)

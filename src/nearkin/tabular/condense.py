@@ -51,14 +51,14 @@ class _Selection(NamedTuple):
 def _select_representatives(training: TrainingSet, rows: IntArray, max_rows: int) -> _Selection:
     """Put the rows in the order of a search tree's leaves, cut them into runs, and keep one row from each run.
 
-    For classes a run holds one class, rare classes get shorter runs, and the middle row is kept. For numbers it is the
-    row nearest to its run's mean outcome.
+    For classes a run holds one class, rare classes get shorter runs, and the middle row is kept. For numbers it is a
+    row next to its run's mean outcome.
     """
     values = training.target.values
     ordered = rows[build_tree(training.coordinates[rows], 1, None).order]
     if training.target.task == "regression":
         starts, lengths = _cut_into_runs(np.array([len(rows)]), np.ones(1), max_rows)
-        positions = _nearest_to_run_means(values[ordered], starts, lengths)
+        positions = _next_to_run_means(values[ordered], starts, lengths)
     else:
         ordered = ordered[np.argsort(values[ordered], kind="stable")]
         _, class_sizes = np.unique(values[rows], return_counts=True)
@@ -81,12 +81,21 @@ def _cut_into_runs(sizes: IntArray, shares: FloatArray, max_runs: int) -> tuple[
     return starts, np.diff(starts, append=sizes.sum())
 
 
-def _nearest_to_run_means(values: np.ndarray, starts: IntArray, lengths: IntArray) -> IntArray:
-    """For each run of `values`, the position of the one nearest to its mean."""
+def _next_to_run_means(values: np.ndarray, starts: IntArray, lengths: IntArray) -> IntArray:
+    """For each run of `values`, the position of the one just below its mean or just above.
+
+    The nearer would nearly always be 0 where most amounts are. So the one above takes its turn often enough to keep
+    the mean of neighbouring runs right.
+    """
     means = np.add.reduceat(values, starts) / lengths
-    gaps = np.abs(values - means.repeat(lengths))
-    run_numbers = np.arange(len(starts)).repeat(lengths)
-    return np.lexsort((gaps, run_numbers))[starts]
+    ascending = np.lexsort((values, np.arange(len(starts)).repeat(lengths)))
+    n_below = np.add.reduceat(values < means.repeat(lengths), starts)
+    below = ascending[starts + (n_below - 1).clip(min=0)]
+    above = ascending[starts + n_below.clip(max=lengths - 1)]
+    gaps = values[above] - values[below]
+    shares_above = np.divide(means - values[below], gaps, out=np.zeros(len(gaps)), where=gaps > 0)
+    is_turn_above = np.diff(shares_above.cumsum().round(), prepend=0) > 0
+    return np.where(is_turn_above, above, below)
 
 
 def _select_at_random(training: TrainingSet, rows: IntArray, max_rows: int) -> _Selection:
