@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
 BLOCK = re.compile(r"<!-- figures: (.*?) -->\n.*?<!-- end -->", re.DOTALL)
+MAKE_THEIR_OWN_DATA = {"search", "interval_coverage", "guards", "repeats"}
 CHARTED = {
     "Euclidean, 16 to 784 columns": "Euclidean, 16–784 columns",
     "Cosine": "Cosine",
@@ -25,7 +26,7 @@ CHARTED = {
 
 def measure(block, data):
     script, *parts = block.split()
-    options = [] if script == "search" else ["--data", data]
+    options = [] if script in MAKE_THEIR_OWN_DATA else ["--data", data]
     command = [sys.executable, HERE / f"{script}.py", *parts, *options]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
