@@ -37,7 +37,7 @@ def distances(Q, X, metric="euclidean", **parameters):
     Q, X = np.asarray(Q, dtype=float), np.asarray(X, dtype=float)
     if metric in BOOLEAN:
         Q, X = Q != 0, X != 0
-    if metric in ("haversine", "nan_euclidean", "gower", "chi2", "hellinger"):
+    if metric in globals():  # SciPy lacks it, so it is written out above
         return np.array([[globals()[metric](q, x, **parameters) for x in X] for q in Q])
     return distance.cdist(Q, X, SCIPY_NAMES.get(metric, metric), **parameters)
 

@@ -31,7 +31,7 @@ METHODS = {
     for name, method in inspect.getmembers(kind, inspect.isfunction)
     if not name.startswith("_")
     and method.__module__.startswith("nearkin")
-    and inspect.signature(method).return_annotation is not NoReturn
+    and inspect.signature(method).return_annotation not in (NoReturn, "NoReturn")
 }
 
 
@@ -57,7 +57,7 @@ def test_each_parameter_is_described_and_there_is_an_example(name):
     if len(named) == len(signature.parameters):
         assert documented <= named
     assert ">>> " in section(docstring, "Examples")
-    if not inspect.isclass(public) and signature.return_annotation is not None:
+    if not inspect.isclass(public) and signature.return_annotation not in (None, "None"):
         assert described(docstring, "Returns")
 
 

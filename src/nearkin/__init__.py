@@ -1,11 +1,12 @@
 """Fast, exact k-nearest neighbours: a drop-in for scikit-learn's, and models for raw customer tables.
 
-`__init__.pyi` lists the public names. Each is imported when first used, so that `import nearkin` is instant.
+Start with `KNeighborsClassifier` for arrays, and with `evaluate` or `TableClassifier` for a table.
 """
 
 import lazy_loader
 
 __version__ = "0.1.0"
 
+# `__init__.pyi` lists the public names. Each is imported when first used, so that `import nearkin` is instant.
 __getattr__, __dir__, _exported = lazy_loader.attach_stub(__name__, __file__)
 __all__ = [name for name in _exported if name not in ("cluster", "names")]  # `import *` must work without Dask

@@ -96,3 +96,28 @@ def test_commands_on_a_scheduler(client, cli, classifier, customers, prospects):
 def test_distances_that_learn_from_the_rows_need_their_parameters():
     with pytest.raises(ValueError, match="metric_params"):
         cluster.NearestNeighbors(metric="seuclidean").fit(da.from_array(X))
+
+
+@pytest.mark.parametrize("step", ["merge", "shuffle"])
+def test_features_and_target_from_one_lazy_frame_stay_paired(step, rng):
+    left = pd.DataFrame({"id": np.arange(2000), "u": rng.normal(size=2000), "v": rng.normal(size=2000)})
+    right = pd.DataFrame({"id": left["id"], "y": left["u"] > 0, "weight": 1.0 * (left["v"] > 0)}).sample(
+        frac=1, random_state=0
+    )
+    if step == "merge":
+        lazy = dd.from_pandas(left, npartitions=8).merge(dd.from_pandas(right, npartitions=8), on="id")
+    else:
+        lazy = dd.from_pandas(left.merge(right), npartitions=8).shuffle("id")
+    model = cluster.KNeighborsClassifier(1).fit(lazy[["u", "v"]], lazy["y"], lazy["weight"])
+    kept = left[left["v"] > 0]
+    assert_array_equal(model.predict(kept[["u", "v"]]), kept["u"] > 0)
+    assert model.score(lazy[["u", "v"]], lazy["y"], lazy["weight"]) == 1
+
+
+def test_light_weights_and_a_later_class_weight_as_on_one_machine(rng):
+    X, weights = rng.normal(size=(400, 3)), np.linspace(0, 0.01, 400)
+    one, many = (
+        home.KNeighborsClassifier().fit(rows, X[:, 0] > 1, weights).set_params(class_weight="balanced")
+        for home, rows in ((nearkin, X), (cluster, da.from_array(X, chunks=(90, 3))))
+    )
+    assert_allclose(many.predict_proba(X), one.predict_proba(X), atol=1e-12)

@@ -86,7 +86,7 @@ cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() +
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 nearkin.read_table(sys.argv[1] + "/vast.csv.gz")
 """
-    assert "InputError: Reading" in python(code, str(tmp_path)).communicate()[1]
+    assert "TooLarge: Reading" in python(code, str(tmp_path)).communicate()[1]
 
 
 def test_without_dask():

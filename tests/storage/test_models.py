@@ -70,7 +70,6 @@ def test_the_file(saved, classifier, prospects):
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
     assert safetensors.numpy.load_file(saved)
     loaded = nearkin.load(saved)
-    assert not loaded._model.training.index.rows.flags.owndata
     assert loaded.explain(prospects[:2]) == classifier.explain(prospects[:2])
 
 

@@ -13,7 +13,7 @@ from nearkin.voting.rule import WEIGHTINGS
 def elections(draw):
     rng, rows = np.random.default_rng(draw(st.integers(0, 999))), draw(st.sampled_from([40, 600]))
     X = rng.integers(draw(st.sampled_from([2, 5, 1000])), size=(rows + 12, 3)) / 10
-    weights = draw(st.sampled_from([None, rng.integers(4, size=rows), rng.random(rows) + 0.1]))
+    weights = draw(st.sampled_from([None, rng.integers(4, size=rows), 3 * rng.random(rows) + 0.1]))  # mean above 1
     rule = {"weights": draw(st.sampled_from(WEIGHTINGS)), "ties": draw(st.sampled_from(["share", "first"]))}
     return X[:rows], X[rows:], np.arange(rows) % 3, weights, draw(st.integers(1, 15)), rule
 
@@ -77,8 +77,8 @@ def test_a_tied_vote_goes_to_the_first_class_despite_rounding():
     assert_array_equal(model.predict([[0]]), [0])
 
 
-def test_too_little_weight_says_to_rescale():
-    model = KNeighborsClassifier(2).fit([[0], [1], [2]], [0, 1, 1], [1 / 3] * 3)
+def test_too_little_weight_is_refused():
+    model = KNeighborsClassifier(2).fit([[0], [1], [2]], [0, 1, 1], [1, 0, 0])
     assert_array_equal(model.kneighbors([[0]])[1], [[0, 1]])
-    with pytest.raises(ValueError, match="rescale"):
+    with pytest.raises(ValueError, match="too little to fill"):
         model.predict([[0]])

@@ -19,7 +19,7 @@ from nearkin.runtime.dask import results_in_order
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.files import is_private
 from nearkin.runtime.progress import start_task
-from nearkin.storage.models import load, save
+from nearkin.storage.save_load import load, save
 from nearkin.tables.io.files import stream_raw
 from nearkin.tables.io.output import NO_SOURCE, writer_for
 from nearkin.tables.io.parquet import parquet_row_groups

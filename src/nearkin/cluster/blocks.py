@@ -25,6 +25,17 @@ def constant(value: object) -> Delayed:
     return dask.delayed(value, traverse=False, pure=False)
 
 
+def computed_together(*arguments: Rows | None) -> tuple[Rows, ...]:
+    """The arguments, with their Dask collections persisted from one computation.
+
+    A shuffle or a merge may order its rows differently each time that it runs. Features and a target that come from
+    it would no longer line up if each were computed by itself.
+    """
+    if sum(map(dask.is_dask_collection, arguments)) < 2:
+        return arguments
+    return dask.persist(*arguments, traverse=False)
+
+
 def as_dask_array(values: Rows) -> da.Array:
     """A Dask array whose chunks have known sizes."""
     if hasattr(values, "to_dask_array"):

@@ -1,27 +1,34 @@
 """The ordinary estimators on Dask arrays and frames, with each block of training rows as a shard."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, Self
 
+import dask
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 
-from nearkin.cluster.blocks import Rows, fetch_blocks, like_queries, row_blocks
+from nearkin.cluster.blocks import Rows, computed_together, fetch_blocks, like_queries, row_blocks
 from nearkin.cluster.index import LabeledShards, QueryBlock, ShardedIndex
 from nearkin.cluster.shard import IndexOptions
 from nearkin.cluster.targets import shard_target
 from nearkin.estimators import knn, unsupervised
 from nearkin.estimators.base import check_fitted, start_fit
-from nearkin.estimators.inputs import validated_rows
-from nearkin.estimators.mixins import QUERY_DOCS, KNeighborsMixin, check_sorting, checked_k
+from nearkin.estimators.inputs import check_sorting, validated_rows
+from nearkin.estimators.mixins import QUERY_DOCS, KNeighborsMixin, checked_k
 from nearkin.estimators.parameter_docs import DOCS
+from nearkin.estimators.rollback import rolls_back
 from nearkin.estimators.supervised import per_output, set_classes
 from nearkin.metrics.registry import LEARNED_FROM_ROWS
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FloatArray
+from nearkin.voting.class_weight import with_class_weight
 from nearkin.voting.driver import search_and_vote
-from nearkin.voting.targets import ClassifierTarget
+from nearkin.voting.targets import ClassifierTarget, RegressionTarget
 
 CLUSTER_DOCS = entries("""
     X : Dask array or frame of shape (n_samples, n_features)
@@ -135,6 +142,7 @@ class NearestNeighbors(Sharded, unsupervised.NearestNeighbors):
     """
 
     @shared_docs(DOCS, CLUSTER_DOCS)
+    @rolls_back
     def fit(self, X: Rows, y: ArrayLike | None = None) -> Self:
         """Build an index for each block of rows, on the workers.
 
@@ -205,6 +213,7 @@ class ShardedPredictor(Sharded, knn.KNeighborsPredictor):
     """A sharded estimator that predicts by a vote of the k nearest rows."""
 
     @shared_docs(DOCS, CLUSTER_DOCS)
+    @rolls_back
     def fit(self, X: Rows, y: Rows, sample_weight: Rows | None = None) -> Self:
         """Build an index for each block of rows, with its targets, on the workers.
 
@@ -228,13 +237,16 @@ class ShardedPredictor(Sharded, knn.KNeighborsPredictor):
         [0, 1, 2]
         """
         options = self._index_options()
+        X, y, sample_weight = computed_together(X, y, sample_weight)
         blocks, sizes, n_columns = row_blocks(X)
         target = shard_target(self, y, sample_weight, sizes)
         index = ShardedIndex(blocks, sizes, n_columns, options, target.blocks)
         self._labeled_shards = LabeledShards(index, target.decoder.tally_width, target.total_weight, target.max_weight)
         self._decoder = target.decoder
+        self._shard_class_totals = target.class_totals
+        self.sample_weight_scale_ = target.weight_scale
         if isinstance(self, KNeighborsClassifier):
-            set_classes(self, self._decoder)
+            set_classes(self, self._weighted_decoder())
         self._set_sharded_index(index, X)
         return self
 
@@ -263,7 +275,40 @@ class ShardedPredictor(Sharded, knn.KNeighborsPredictor):
         >>> KNeighborsRegressor(2).fit(x[:, None], 2 * x).predict([[49.5]])
         array([99.])
         """
-        return self._vote_on_shards(X, lambda tallies: self._decoder.predict(tallies))
+        return self._vote_on_shards(X, lambda tallies: self._weighted_decoder().predict(tallies))
+
+    @shared_docs(DOCS, CLUSTER_DOCS)
+    def score(self, X: Rows | None, y: Rows, sample_weight: Rows | None = None) -> float:
+        """Return the accuracy of a classifier's predictions, or the R² of a regressor's.
+
+        Parameters
+        ----------
+        {queries}
+        y : Dask collection or array-like of shape (n_queries,) or (n_queries, n_outputs)
+            The true target of each query.
+        sample_weight : Dask collection or array-like of shape (n_queries,), default=None
+            How much each query counts in the score.
+
+        Returns
+        -------
+        score : float
+            1 is the best.
+
+        Examples
+        --------
+        >>> import dask.array as da
+        >>> from nearkin.cluster import KNeighborsClassifier
+        >>> x = da.arange(100, chunks=25)
+        >>> KNeighborsClassifier(1).fit(x[:, None], x // 40).score(x[:, None], x // 40)
+        1.0
+        """
+        X, y, sample_weight = computed_together(X, y, sample_weight)
+        predicted, y, sample_weight = dask.compute(self.predict(X), y, sample_weight, traverse=False)
+        return (accuracy_score if is_classifier(self) else r2_score)(y, predicted, sample_weight=sample_weight)
+
+    def _weighted_decoder(self) -> ClassifierTarget | RegressionTarget:
+        """The target that reads merged tallies, with any `class_weight` as it is now."""
+        return self._decoder
 
     def _vote_on_shards(self, X: Rows | None, read: Callable[[FloatArray], np.ndarray]) -> np.ndarray:
         """`read(tallies)` for each query."""
@@ -301,6 +346,7 @@ class KNeighborsClassifier(ShardedPredictor, knn.KNeighborsClassifier):
     ----------
     {classes_}
     {outputs_2d_}
+    {sample_weight_scale_}
     {n_samples_fit_}
     {n_features_in_}
     {feature_names_in_}
@@ -317,6 +363,9 @@ class KNeighborsClassifier(ShardedPredictor, knn.KNeighborsClassifier):
     """
 
     _decoder: ClassifierTarget
+
+    def _weighted_decoder(self) -> ClassifierTarget:
+        return with_class_weight(self._decoder, self.class_weight, self._shard_class_totals)
 
     @shared_docs(CLUSTER_DOCS)
     def predict_proba(self, X: Rows | None) -> Any:
@@ -340,7 +389,7 @@ class KNeighborsClassifier(ShardedPredictor, knn.KNeighborsClassifier):
         >>> KNeighborsClassifier().fit(X, X[:, 0] >= 50).predict_proba([[49]])
         array([[0.6, 0.4]])
         """
-        probabilities = self._vote_on_shards(X, lambda tallies: self._decoder.probabilities(tallies))
+        probabilities = self._vote_on_shards(X, lambda tallies: self._weighted_decoder().probabilities(tallies))
         return per_output(self._decoder, probabilities)
 
 
@@ -365,6 +414,7 @@ class KNeighborsRegressor(ShardedPredictor, knn.KNeighborsRegressor):
 
     Attributes
     ----------
+    {sample_weight_scale_}
     {n_samples_fit_}
     {n_features_in_}
     {feature_names_in_}

@@ -14,7 +14,7 @@ from dask.delayed import Delayed
 from numpy.typing import ArrayLike
 
 from nearkin.cluster.blocks import constant, persist_evenly, task
-from nearkin.cluster.shard import Answer, IndexOptions, Shard, merge
+from nearkin.cluster.shard import IndexOptions, Shard, ShardResult, merge
 from nearkin.runtime.threads import slices
 from nearkin.runtime.types import FloatArray, IntArray, Matrix, RowSelector
 from nearkin.search.queries import check_enough_rows
@@ -61,7 +61,7 @@ class ShardedIndex:
             rows = task(Shard.training_rows, shard).compute()
             yield QueryBlock(rows, first_row + np.arange(rows.shape[0]))
 
-    def nearest(self, queries: QueryBlock, k: int, unique: bool = False, with_targets: bool = False) -> Answer:
+    def nearest(self, queries: QueryBlock, k: int, unique: bool = False, with_targets: bool = False) -> ShardResult:
         """Ask every shard (see `Shard.nearest`), and merge their answers a few at a time."""
         sent = constant(queries.rows)
         wanted = k if queries.leave_out is None else k + 1

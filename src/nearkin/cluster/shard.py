@@ -8,7 +8,6 @@ from scipy import sparse
 
 from nearkin.estimators.inputs import as_rows
 from nearkin.estimators.metric_options import MetricParams
-from nearkin.runtime.threads import single_threaded
 from nearkin.runtime.types import FloatArray, IntArray, Matrix, MatrixLike, ObjectArray
 from nearkin.search.dataset import DistanceFunction
 from nearkin.search.index import Algorithm, Index
@@ -36,7 +35,7 @@ class ShardTarget(NamedTuple):
 
 
 class ListedTargets(NamedTuple):
-    """The targets of the rows that an `Answer` lists."""
+    """The targets of the rows that an `ShardResult` lists."""
 
     sample_weight: FloatArray
     matrix: sparse.csr_array  # [listed row, tally column]
@@ -45,14 +44,14 @@ class ListedTargets(NamedTuple):
         return IndexTargets.build(WeightedTargets.from_csr(self.sample_weight, self.matrix), self.matrix.shape[1])
 
 
-class Answer(NamedTuple):
+class ShardResult(NamedTuple):
     """Each query's neighbours, as positions in a list of rows. The list is in row order, so ties sort as usual."""
 
     neighbors: Neighbors
     rows: IntArray  # the list: row numbers in the whole training set; for a group of identical rows, its first
     targets: ListedTargets | None
 
-    def trimmed(self) -> "Answer":
+    def trimmed(self) -> "ShardResult":
         """With only the rows that are some query's neighbour, so that little is sent."""
         is_used = np.zeros(len(self.rows), bool)
         is_used[self.neighbors.rows[self.neighbors.filled()]] = True
@@ -60,15 +59,14 @@ class Answer(NamedTuple):
         used, targets = np.flatnonzero(is_used), self.targets
         if targets is not None:
             targets = ListedTargets(targets.sample_weight[used], targets.matrix[used])
-        return Answer(self.neighbors._replace(rows=new_positions), self.rows[used], targets)
+        return ShardResult(self.neighbors._replace(rows=new_positions), self.rows[used], targets)
 
 
 class Shard:
     """Consecutive training rows, from `first_row` on, with their index and any targets."""
 
     def __init__(self, block: MatrixLike, first_row: int, options: IndexOptions, target: ShardTarget | None) -> None:
-        with single_threaded():
-            self.index = Index(as_rows(block), *options)
+        self.index = Index(as_rows(block), *options, N_JOBS)
         self.first_row = first_row
         self.targets = None
         if target is not None:
@@ -86,7 +84,7 @@ class Shard:
     def training_rows(self) -> Matrix:
         return self.index.training_rows()
 
-    def nearest(self, queries: Matrix, k: int, unique: bool, with_targets: bool) -> Answer:
+    def nearest(self, queries: Matrix, k: int, unique: bool, with_targets: bool) -> ShardResult:
         """The k nearest rows or, with `unique`, the k nearest groups of identical rows."""
         index, n_queries = self.index, queries.shape[0]
         n_found = min(k, index.n_unique if unique else index.n_rows)
@@ -98,27 +96,21 @@ class Shard:
             neighbors.rows[chosen] = batch.rows
             neighbors.counts[chosen] = batch.counts
 
-        with single_threaded():
-            index.search(
-                index.check_queries(queries, N_JOBS), k, keep, np.full(n_queries, np.inf), N_JOBS, may_widen=False
-            )
+        index.search(index.check_queries(queries, N_JOBS), k, keep, np.full(n_queries, np.inf), N_JOBS, may_widen=False)
         rows = index.groups.first_rows if unique and index.groups is not None else np.arange(index.n_rows)
         listed = None
         if with_targets and self.targets is not None:
             weighted = self.targets.by_unique_row if unique else self.targets.by_row
             listed = ListedTargets(weighted.sample_weight, weighted.to_csr(self.targets.tally_width))
-        return Answer(neighbors, self.first_row + rows, listed).trimmed()
+        return ShardResult(neighbors, self.first_row + rows, listed).trimmed()
 
     def within_radius(self, queries: Matrix, radius: ArrayLike) -> tuple[ObjectArray, ObjectArray]:
         """For each query, the distances and row numbers within the radius, by row."""
-        with single_threaded():
-            distances, rows = within_radius(
-                self.index, self.index.check_queries(queries, N_JOBS), radius, False, N_JOBS
-            )
+        distances, rows = within_radius(self.index, self.index.check_queries(queries, N_JOBS), radius, False, N_JOBS)
         return distances, rows + self.first_row
 
 
-def merge(k: int, leave_out: IntArray | None, *answers: Answer) -> Answer:
+def merge(k: int, leave_out: IntArray | None, *answers: ShardResult) -> ShardResult:
     """The k nearest in several answers, which are in row order. Query i ignores row `leave_out[i]`."""
     rows = np.concatenate([answer.rows for answer in answers])
     starts = np.cumsum([0, *(len(answer.rows) for answer in answers[:-1])])
@@ -138,4 +130,4 @@ def merge(k: int, leave_out: IntArray | None, *answers: Answer) -> Answer:
     if parts := [answer.targets for answer in answers if answer.targets is not None]:
         weights = np.concatenate([part.sample_weight for part in parts])
         targets = ListedTargets(weights, sparse.vstack([part.matrix for part in parts], format="csr"))
-    return Answer(neighbors, rows, targets).trimmed()
+    return ShardResult(neighbors, rows, targets).trimmed()

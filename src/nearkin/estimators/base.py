@@ -1,5 +1,7 @@
 """What all the neighbour estimators share: checking the search parameters, and fitting an index."""
 
+from __future__ import annotations
+
 import warnings
 from numbers import Integral
 from typing import TypeAlias
@@ -93,7 +95,9 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
     def _fitted_index(self) -> Index:
         if "_index" not in vars(self):
             check_fitted(self)
-            raise InputError("The rows of a sharded estimator stay on the cluster. Fit on the Dask array itself.")
+            raise InputError(
+                "This estimator does not hold its training rows on this machine. Pass the rows themselves."
+            )
         return self._index
 
     def _index_and_queries(self, X: MatrixLike | None) -> tuple[Index, Matrix | None]:
@@ -135,5 +139,5 @@ def _warn_of_small_p(algorithm: Algorithm) -> None:
     warnings.warn(
         "Mind that for 0 < p < 1, Minkowski metrics are not distance metrics. "
         "Continuing the execution with `algorithm='brute'`.",
-        stacklevel=4,
+        stacklevel=5,
     )

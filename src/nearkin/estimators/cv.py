@@ -1,14 +1,17 @@
 """Choosing k and the weighting by cross-validation, with one search for each split."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Iterable
+from numbers import Integral
 from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import LeaveOneOut, check_cv
+from sklearn.model_selection import GroupKFold, LeaveOneOut, StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,12 +22,14 @@ from nearkin.estimators.knn import KNeighborsClassifier, KNeighborsPredictor, KN
 from nearkin.estimators.metric_options import MetricLike, MetricParams
 from nearkin.estimators.mixins import QUERY_DOCS
 from nearkin.estimators.parameter_docs import CV_DOCS, DOCS
+from nearkin.estimators.rollback import rolls_back
 from nearkin.estimators.supervised import ArrayPerOutput
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require, require_count
 from nearkin.runtime.threads import parallel_map, thread_count
 from nearkin.runtime.types import FloatArray, IntArray, Matrix, MatrixLike
 from nearkin.search.index import Algorithm
+from nearkin.tables.groups import validated_groups
 from nearkin.voting.count import ParamGrid, Ties, Weights
 
 MAX_DEFAULT_K = 50
@@ -79,11 +84,17 @@ class KNeighborsCV:
         self.n_jobs = n_jobs
         self.ties = ties
 
+    @property
+    def scorer_(self) -> Scorer:
+        """The scorer that `scoring` stands for."""
+        return check_scoring(self.best_estimator_, self.scoring)
+
     def _new_estimator(self) -> KNeighborsPredictor:
         parameters = self.get_params(deep=False)
         return self._estimator_class(**{name: parameters[name] for name in parameters.keys() - SEARCH_ONLY_PARAMETERS})
 
     @shared_docs(DOCS)
+    @rolls_back
     def fit(
         self, X: MatrixLike, y: MatrixLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
@@ -96,7 +107,8 @@ class KNeighborsCV:
         {sample_weight}
             The weights count in the scores too.
         groups : array-like of shape (n_samples,), default=None
-            A label for each row, for splitters such as `GroupKFold` that keep a group on one side.
+            A label for each row, such as its customer. Each group then stays on one side of every split, and
+            leave-one-out leaves it out whole. A splitter given as `cv` gets the labels, and may ignore them.
 
         Returns
         -------
@@ -118,9 +130,10 @@ class KNeighborsCV:
 
         one_scorer = self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)
         require(one_scorer, "scoring", "one scorer", self.scoring)
-        self.scorer_ = check_scoring(best, self.scoring)
-        splits = self._splits(rows, target, groups)
-        ks, weightings = self._ks(best, splits), _as_list(self.weights)
+        self.best_estimator_: KNeighborsPredictor = best
+        group_numbers = None if groups is None else validated_groups(groups, len(target))
+        splits = self._splits(rows, target, groups, group_numbers)
+        ks, weightings = self._ks(best, splits, group_numbers), _as_list(self.weights)
         require(splits and weightings, "cv", "a source of at least one split, with at least one of `weights`", self.cv)
         grid = ParamGrid(tuple(sorted(set(ks))), tuple(weightings), self.ties)
         grid.check()
@@ -128,7 +141,7 @@ class KNeighborsCV:
         small = rows.shape[0] ** 2 * rows.shape[1] / len(splits) < SMALL_SPLIT
         splits_in_parallel = small or len(splits) % thread_count(self.n_jobs) == 0
         results = parallel_map(
-            lambda split: self._score_split(best, rows, target, row_weights, grid, split),
+            lambda split: self._score_split(best, rows, target, row_weights, group_numbers, grid, split),
             splits,
             self.n_jobs if splits_in_parallel else 1,
         )
@@ -140,15 +153,22 @@ class KNeighborsCV:
         self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
         self.best_params_ = settings[self.best_index_]
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
-        self.best_estimator_: KNeighborsPredictor = best.set_params(**self.best_params_)
+        best.set_params(**self.best_params_)
         return self
 
-    def _splits(self, X: Matrix, y: np.ndarray, groups: ArrayLike | None) -> list[Split | None]:
+    def _splits(
+        self, X: Matrix, y: np.ndarray, groups: ArrayLike | None, group_numbers: IntArray | None
+    ) -> list[Split | None]:
+        """The splits that `cv` asks for. Unless it is a splitter or a list of its own, they keep each group whole."""
         if isinstance(self.cv, LeaveOneOut) or (isinstance(self.cv, str) and self.cv == "loo"):
             return [LEAVE_ONE_OUT]
-        return list(check_cv(self.cv, y, classifier=is_classifier(self)).split(X, y, groups))
+        splitter = check_cv(self.cv, y, classifier=is_classifier(self))
+        if groups is not None and isinstance(self.cv, Integral | None):
+            grouped = StratifiedGroupKFold if isinstance(splitter, StratifiedKFold) else GroupKFold
+            return list(grouped(splitter.n_splits).split(X, y, group_numbers))
+        return list(splitter.split(X, y, groups))
 
-    def _ks(self, fitted: KNeighborsPredictor, splits: list[Split | None]) -> list[int]:
+    def _ks(self, fitted: KNeighborsPredictor, splits: list[Split | None], groups: IntArray | None) -> list[int]:
         """The values of k to try, in the order given. By default, as many as every training set can fill."""
         if self.n_neighbors is not None:
             ks = _as_list(self.n_neighbors)
@@ -157,7 +177,8 @@ class KNeighborsCV:
                 require_count("n_neighbors", k)
             return [int(k) for k in ks]
         weights = fitted._sample_weight
-        available = [weights.sum() - weights.max() if split is None else weights[split[0]].sum() for split in splits]
+        left_out = weights if groups is None else np.bincount(groups, weights)
+        available = [weights.sum() - left_out.max() if split is None else weights[split[0]].sum() for split in splits]
         max_k = max(1, int(min(*available, MAX_DEFAULT_K)))
         two_classes = is_classifier(self) and fitted._target.tally_width == 2  # an even k could tie
         return list(range(1, max_k + 1, 2 if two_classes else 1))
@@ -168,12 +189,13 @@ class KNeighborsCV:
         X: Matrix,
         y: np.ndarray,
         sample_weight: FloatArray | None,
+        groups: IntArray | None,
         grid: ParamGrid,
         split: Split | None,
     ) -> SplitResult:
         started = time.perf_counter()
         if split is None:
-            model, test_set = fitted_on_all, TestSet(None, y, sample_weight)
+            model, test_set = fitted_on_all, TestSet(None, y, sample_weight, groups)
         else:
             train, test = split
             rows, queries = X[train], X[test]

@@ -1,19 +1,18 @@
 """Scoring every setting of a grid on one split, from a single search."""
 
-import copy
 import itertools
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from nearkin.estimators.knn import KNeighborsPredictor
-from nearkin.estimators.supervised import ArrayPerOutput, per_output
+from nearkin.estimators.knn import KNeighborsClassifier, KNeighborsPredictor, KNeighborsRegressor, checked_grid
+from nearkin.estimators.supervised import AnyTarget
 from nearkin.runtime.threads import slices
-from nearkin.runtime.types import FloatArray, Matrix, MatrixLike
+from nearkin.runtime.types import FloatArray, IntArray, Matrix, MatrixLike
 from nearkin.voting.count import ParamGrid
-from nearkin.voting.driver import search_and_vote
+from nearkin.voting.driver import NeighborSource, search_and_vote
+from nearkin.voting.groups import OtherGroups
 from nearkin.voting.rule import winners
 from nearkin.voting.scores import BY_NAME
 from nearkin.voting.targets import BinaryTarget, ClassifierTarget, ClassTarget, RegressionTarget
@@ -29,6 +28,7 @@ class TestSet(NamedTuple):
     queries: Matrix | None
     y: np.ndarray
     sample_weight: FloatArray | None
+    groups: IntArray | None = None  # with `queries` None, each row's whole group is left out
 
 
 def score_grid(
@@ -39,12 +39,15 @@ def score_grid(
     There is one split, except in unweighted leave-one-out with a score that is a mean over rows: there, as in
     `GridSearchCV`, each row is a split.
     """
-    _, queries = model._index_and_queries(test.queries)
+    index, queries = model._index_and_queries(test.queries)
+    source: NeighborSource = model._labeled_index
+    if test.groups is not None:
+        source = OtherGroups(index, model._target, model._sample_weight, test.groups, model.n_jobs)
     entries_per_k = len(test.y) * len(grid.weights) * model._target.tally_width
     parts = []
     for ks in slices(len(grid.ks), max(1, MAX_TALLY_ENTRIES // entries_per_k)):
         subgrid = grid._replace(ks=grid.ks[ks])
-        tallies = search_and_vote(model._labeled_index, queries, subgrid, lambda votes: votes.tallies, model.n_jobs)
+        tallies = search_and_vote(source, queries, subgrid, lambda votes: votes.tallies, model.n_jobs)
         tallies = tallies.reshape(len(test.y), -1, tallies.shape[-1])  # [query, setting, tally column]
         scores = _vectorized_scores(model._target, name, test, tallies)
         if scores is None:
@@ -86,41 +89,36 @@ def _scores_from_scorer(
     model: KNeighborsPredictor, scorer: Scorer, test: TestSet, grid: ParamGrid, tallies: FloatArray
 ) -> FloatArray:
     keywords = {} if test.sample_weight is None else {"sample_weight": test.sample_weight}
-    stand_in = CachedPredictor if model._target.task == "regression" else CachedClassifier
+    kind = CountedRegressor if model._target.task == "regression" else CountedClassifier
     scores = []
     for setting, (k, weights) in enumerate(itertools.product(grid.ks, grid.weights)):
-        candidate = copy.copy(model)
-        candidate.n_neighbors, candidate.weights = int(k), weights
-        scores.append(scorer(stand_in(candidate, test.queries, tallies[:, setting]), test.queries, test.y, **keywords))
+        candidate = kind()
+        candidate.__dict__.update(vars(model), n_neighbors=int(k), weights=weights)
+        candidate.counted = CountedVotes(test.queries, checked_grid(candidate), tallies[:, setting])
+        scores.append(scorer(candidate, test.queries, test.y, **keywords))
     return np.array(scores)
 
 
-class CachedPredictor:
-    """Stands in for a fitted estimator while a scorer runs, and answers `queries` from tallies already counted.
-
-    Other queries, and all other attributes, are the estimator's.
-    """
-
-    def __init__(self, estimator: KNeighborsPredictor, queries: Matrix | None, tallies: FloatArray) -> None:
-        self.estimator = estimator
-        self.queries = queries
-        self.tallies = tallies
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "estimator"), name)  # no recursion while being unpickled
-
-    def predict(self, X: MatrixLike | None) -> np.ndarray:
-        return self.estimator._target.predict(self.tallies) if X is self.queries else self.estimator.predict(X)
-
-    def score(self, X: MatrixLike | None, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        return type(self.estimator).score(self, X, y, sample_weight)  # so that it calls this `predict`
+class CountedVotes(NamedTuple):
+    queries: Matrix | None
+    grid: ParamGrid
+    tallies: FloatArray
 
 
-class CachedClassifier(CachedPredictor):
-    """The same for a classifier."""
+class Counted(KNeighborsPredictor[AnyTarget]):
+    """The estimator that a scorer gets. It is the ordinary one, but need not search for votes already `counted`."""
 
-    def predict_proba(self, X: MatrixLike | None) -> ArrayPerOutput:
-        if X is not self.queries:
-            return self.estimator.predict_proba(X)
-        target = self.estimator._target
-        return per_output(target, target.probabilities(self.tallies))
+    counted: CountedVotes | None = None
+
+    def _vote(self, X: MatrixLike | None, read: Callable[[AnyTarget, FloatArray], np.ndarray]) -> np.ndarray:
+        if self.counted is not None and X is self.counted.queries and checked_grid(self) == self.counted.grid:
+            return read(self._voting_target(), self.counted.tallies)
+        return super()._vote(X, read)
+
+
+class CountedClassifier(Counted[ClassifierTarget], KNeighborsClassifier):
+    """`Counted`, for classes."""
+
+
+class CountedRegressor(Counted[RegressionTarget], KNeighborsRegressor):
+    """`Counted`, for numbers."""

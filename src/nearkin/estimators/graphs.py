@@ -1,5 +1,7 @@
 """The neighbour graph of a set of rows, in one call."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 from nearkin.estimators.base import NeighborsBase, TrainingRows

@@ -14,6 +14,7 @@ from nearkin.runtime.types import FloatArray, Matrix, MatrixLike
 
 # Values are checked by the index, in parallel and in the same pass that copies them.
 ARRAY_CHECKS = {"accept_sparse": True, "ensure_all_finite": False}
+ALL_WEIGHTS_ZERO = "Every sample weight is zero, which leaves no rows. Give some of them a weight."
 
 
 def _is_plain(X: MatrixLike) -> TypeGuard[np.ndarray]:
@@ -79,5 +80,20 @@ def validated_weights(sample_weight: ArrayLike | None, n_rows: int) -> FloatArra
             "Negative values in data passed to `sample_weight`, or vast ones. A weight counts copies of a row."
         )
     if not weights.any():
-        raise InputError("Every sample weight is zero, which leaves no rows. Rescale them: 1 stands for one row.")
+        raise InputError(ALL_WEIGHTS_ZERO)
     return np.ascontiguousarray(weights)
+
+
+def weight_scale(total_weight: float, n_positive: int) -> float:
+    """The factor that brings positive sample weights to a mean of at least 1.
+
+    A weight counts copies of a row. Shares that add up to 1, or weights of 0.01 each, mean no such thing: as counts,
+    they would make k neighbours stand for far more rows.
+    """
+    return max(1.0, n_positive / total_weight)
+
+
+def check_sorting(sort_results: bool, return_distance: bool) -> None:
+    """As in scikit-learn, the results of a radius search are sorted only together with their distances."""
+    if sort_results and not return_distance:
+        raise InputError("return_distance must be True if sort_results is True.")

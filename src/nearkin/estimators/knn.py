@@ -1,20 +1,24 @@
 """The k-nearest-neighbours classifier and regressor."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from nearkin.estimators.base import TrainingRows
-from nearkin.estimators.inputs import validated_rows, validated_target, validated_weights
+from nearkin.estimators.inputs import validated_rows, validated_target, validated_weights, weight_scale
 from nearkin.estimators.labels import distinct_labels, output_columns
 from nearkin.estimators.metric_options import MetricLike, MetricParams
 from nearkin.estimators.mixins import KNeighborsMixin, checked_k
 from nearkin.estimators.parameter_docs import DOCS
+from nearkin.estimators.rollback import rolls_back
 from nearkin.estimators.supervised import AnyTarget, ArrayPerOutput, Classifier, Regressor, Supervised, per_output
+from nearkin.metrics.registry import LEARNED_FROM_ROWS
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FloatArray, Matrix, MatrixLike
@@ -51,13 +55,18 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
 
     weights: Weights
     ties: Ties
+    sample_weight_scale_ = 1.0  # also for a model file that does not record it
     _pending: tuple[TrainingBatch, ...] = ()  # from `partial_fit`; they are indexed together when first needed
+
+    # scikit-learn's classes take no sample weights. So under metadata routing, ours take none unless asked to.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": False}
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         ParamGrid((), (self.weights,), self.ties).check()
 
     @shared_docs(DOCS)
+    @rolls_back
     def fit(self, X: TrainingRows, y: MatrixLike, sample_weight: ArrayLike | None = None) -> Self:
         """Keep a copy of the training rows and their targets.
 
@@ -80,7 +89,9 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
         >>> model.predict([[0]])
         array([20.])
         """
-        self._fit(X, y, sample_weight)
+        index, checked_y = self._checked_training_set(X, y)
+        self._set_fitted(index, checked_y, self._scaled(validated_weights(sample_weight, index.n_rows)))
+        self._voting_target()  # checks `class_weight`
         self.__dict__.pop("_pending", None)
         return self
 
@@ -113,16 +124,25 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
     def _vote(self, X: MatrixLike | None, read: Callable[[AnyTarget, FloatArray], np.ndarray]) -> np.ndarray:
         """`read(target, tallies)` for each query."""
         _, queries = self._index_and_queries(X)
+        target = self._voting_target()
         return search_and_vote(
             self._labeled_index,
             queries,
             checked_grid(self),
-            lambda votes: read(self._target, votes.tallies[:, 0, 0]),
+            lambda votes: read(target, votes.tallies[:, 0, 0]),
             self.n_jobs,
         )
 
+    def _scaled(self, sample_weight: FloatArray) -> FloatArray:
+        """The weights given for all the training rows, as the vote counts them."""
+        self.sample_weight_scale_ = weight_scale(float(sample_weight.sum()), int(np.count_nonzero(sample_weight)))
+        return sample_weight * self.sample_weight_scale_
+
     def _checked_batch(self, X: MatrixLike, y: MatrixLike, sample_weight: ArrayLike | None) -> TrainingBatch:
         rows = self._index.check_queries(validated_rows(self, X, reset=False), self.n_jobs).copy()
+        old = self._index
+        if old.metric_spec not in LEARNED_FROM_ROWS:  # refuse now any row that would make the later merge fail
+            Index(rows, old.metric_spec, old.parameters, n_jobs=self.n_jobs, merge=False, copy=False)
         checked_y = self._checked_y(validated_target(self, y, rows.shape[0])).copy()
         if checked_y.shape[1:] != self._target.output_shape:
             raise InputError(f"y has shape {checked_y.shape}, which does not match the outputs of the earlier batches.")
@@ -133,7 +153,7 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
         self.n_samples_fit_ += len(batch.y)
 
     def _check_can_grow(self) -> None:
-        if self.metric == "precomputed":
+        if (self._index.metric_spec if self.__sklearn_is_fitted__() else self.metric) == "precomputed":
             raise InputError("partial_fit cannot extend a precomputed matrix. Call fit with the whole of it.")
 
     def _known_classes(self) -> list[np.ndarray] | None:
@@ -147,9 +167,11 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
                     self._merge_pending()
         return super()._fitted_index()
 
+    @rolls_back
     def _merge_pending(self) -> None:
         old = self._index
-        batches = [TrainingBatch(old.training_rows(), self._target.labels(), self._sample_weight), *self._pending]
+        given_weights = self._sample_weight / self.sample_weight_scale_
+        batches = [TrainingBatch(old.training_rows(), self._target.labels(), given_weights), *self._pending]
         parts = [batch.rows for batch in batches]
         if sparse.issparse(old.rows):
             rows = sparse.vstack(parts, format="csr")
@@ -158,7 +180,7 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
         self._set_fitted(
             Index(rows, old.metric_spec, old.parameters, old.algorithm, old.leaf_size, self.n_jobs),
             np.concatenate([batch.y for batch in batches]),
-            np.concatenate([batch.sample_weight for batch in batches]),
+            self._scaled(np.concatenate([batch.sample_weight for batch in batches])),
             self._known_classes(),
         )
         del self._pending
@@ -195,6 +217,7 @@ class KNeighborsClassifier(KNeighborsPredictor[ClassifierTarget], Classifier):
     ----------
     {classes_}
     {outputs_2d_}
+    {sample_weight_scale_}
     {n_samples_fit_}
     {n_features_in_}
     {feature_names_in_}
@@ -261,6 +284,7 @@ class KNeighborsClassifier(KNeighborsPredictor[ClassifierTarget], Classifier):
         return per_output(self._target, probabilities)
 
     @shared_docs(DOCS)
+    @rolls_back
     def partial_fit(
         self, X: MatrixLike, y: MatrixLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
@@ -332,6 +356,7 @@ class KNeighborsRegressor(KNeighborsPredictor[RegressionTarget], Regressor):
 
     Attributes
     ----------
+    {sample_weight_scale_}
     {n_samples_fit_}
     {n_features_in_}
     {feature_names_in_}
@@ -369,6 +394,7 @@ class KNeighborsRegressor(KNeighborsPredictor[RegressionTarget], Regressor):
         self._set_search_parameters(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
     @shared_docs(DOCS)
+    @rolls_back
     def partial_fit(self, X: MatrixLike, y: MatrixLike, sample_weight: ArrayLike | None = None) -> Self:
         """Add training rows, as if they had been given to `fit`. They are indexed at the next query.
 

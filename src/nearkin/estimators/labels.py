@@ -16,7 +16,7 @@ def checked_labels(y: np.ndarray) -> np.ndarray:
     """Class labels, as [row] or [row, output]."""
     if y.ndim == 2 and y.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead."
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        warnings.warn(message, DataConversionWarning, stacklevel=5)
         y = y[:, 0]
     if y.dtype.kind == "O" and any(label is None for label in y.flat):
         raise InputError("y has missing labels (None). Drop those rows.")

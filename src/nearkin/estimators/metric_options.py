@@ -36,7 +36,7 @@ def effective_metric(
     require(p is None or (isinstance(p, int | float | np.number) and p > 0), "p", "a number above 0", p)
     parameters = dict(metric_params or {})
     if "p" in parameters and p is not None:
-        warnings.warn("Parameter p is found in metric_params, so the estimator's own p is ignored.", SyntaxWarning, 4)
+        warnings.warn("Parameter p is found in metric_params, so the estimator's own p is ignored.", SyntaxWarning, 5)
     if metric in ("minkowski", "p"):
         parameters = {"p": 2 if p is None else p, "w": None} | parameters
         if parameters["w"] is None and parameters["p"] in MINKOWSKI_NAMES:

@@ -1,5 +1,7 @@
 """The methods that return neighbours and neighbour graphs."""
 
+from __future__ import annotations
+
 from typing import Literal, TypeAlias, get_args, overload
 
 import numpy as np
@@ -8,9 +10,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from nearkin.estimators.base import NeighborsBase
+from nearkin.estimators.inputs import check_sorting
 from nearkin.estimators.parameter_docs import DOCS
 from nearkin.runtime.docstrings import entries, shared_docs
-from nearkin.runtime.errors import InputError, ParameterError, require_count, require_non_negative
+from nearkin.runtime.errors import ParameterError, require_count, require_non_negative
 from nearkin.runtime.types import CsrMatrix, FloatArray, IntArray, MatrixLike, ObjectArray
 from nearkin.search.queries import csr_parts, k_nearest, within_radius
 
@@ -24,7 +27,7 @@ QUERY_DOCS = entries("""
     return_distance : bool, default=True
         Whether to return the distances too.
     sort_results : bool, default=False
-        Order each query's neighbours by (distance, row number), instead of by row number.
+        Order each query's neighbours by (distance, row number), instead of by row number. It needs `return_distance`.
     """)
 
 
@@ -33,7 +36,7 @@ def check_mode(mode: GraphMode) -> None:
         raise ParameterError(f'Unsupported mode, must be one of "connectivity", or "distance" but got "{mode}" instead')
 
 
-def checked_k(estimator: "KNeighborsMixin", n_neighbors: int | None = None) -> int:
+def checked_k(estimator: KNeighborsMixin, n_neighbors: int | None = None) -> int:
     """The number of neighbours for a call: the one given, or else the estimator's."""
     k = estimator.n_neighbors if n_neighbors is None else n_neighbors
     require_count("n_neighbors", k)
@@ -134,11 +137,6 @@ class KNeighborsMixin(NeighborsBase):
         distances, rows = map(np.asarray, self.kneighbors(X, n_neighbors))  # a sharded estimator gives Dask arrays
         offsets = np.arange(0, rows.size + 1, rows.shape[1])
         return _graph(distances.ravel() if mode == "distance" else None, rows.ravel(), offsets, self.n_samples_fit_)
-
-
-def check_sorting(sort_results: bool, return_distance: bool) -> None:
-    if sort_results and not return_distance:
-        raise InputError("return_distance must be True if sort_results is True.")
 
 
 class RadiusNeighborsMixin(NeighborsBase):

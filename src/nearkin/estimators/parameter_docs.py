@@ -41,6 +41,8 @@ ATTRIBUTES = entries("""
         Its arguments.
     classes_ : ndarray of shape (n_classes,)
         Sorted labels, in the order of the columns of `predict_proba`. A list of such arrays for several outputs.
+    sample_weight_scale_ : float
+        What the sample weights were multiplied by: 1, unless the positive ones averaged under 1.
     outputs_2d_ : bool
         Whether y had several outputs.
     """)
@@ -51,7 +53,8 @@ ARGUMENTS = entries("""
     y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         The target of each row.
     sample_weight : array-like of shape (n_samples,), default=None
-        How many rows each stands for: 3 equals three copies, and 0 equals no row.
+        How many rows each stands for: 3 equals three copies, and 0 equals no row. If the positive weights average
+        under 1, as shares do, they are scaled to average 1.
     self : object
         The fitted estimator.
     y_pred : ndarray of shape (n_queries,) or (n_queries, n_outputs)
@@ -74,7 +77,7 @@ CV_DOCS = entries("""
         The weightings to try: any that `KNeighborsClassifier` takes.
     cv : int, splitter, list of (train, test) or "loo", default=None
         As in `GridSearchCV`; by default five folds. Leave-one-out takes a single search and scores the rows together,
-        so AUC and R² work too.
+        so AUC and R² work too. A scorer of your own then gets `X=None`, which `predict` takes for leave-one-out.
     best_params_ : dict
         The `n_neighbors` and `weights` with the best mean score. Of equal ones, the first given wins.
     best_score_ : float

@@ -1,16 +1,20 @@
 """The classifier and regressor that take every neighbour within a radius."""
 
+from __future__ import annotations
+
 import warnings
-from collections.abc import Sequence
-from typing import Literal, Self, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, Self, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from nearkin.estimators.base import TrainingRows
 from nearkin.estimators.metric_options import MetricLike, MetricParams
 from nearkin.estimators.mixins import RadiusNeighborsMixin
 from nearkin.estimators.parameter_docs import DOCS
+from nearkin.estimators.rollback import rolls_back
 from nearkin.estimators.supervised import AnyTarget, ArrayPerOutput, Classifier, Regressor, Supervised, per_output
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError, require
@@ -43,6 +47,7 @@ class RadiusNeighborsPredictor(RadiusNeighborsMixin, Supervised[AnyTarget]):
         require(valid, "weights", "'uniform', 'distance' or a callable", self.weights)
 
     @shared_docs(DOCS)
+    @rolls_back
     def fit(self, X: TrainingRows, y: MatrixLike) -> Self:
         """Keep a copy of the training rows and their targets.
 
@@ -61,31 +66,44 @@ class RadiusNeighborsPredictor(RadiusNeighborsMixin, Supervised[AnyTarget]):
         >>> RadiusNeighborsClassifier().fit([[0], [1], [5]], ["b", "b", "a"]).classes_.tolist()
         ['a', 'b']
         """
-        self._fit(X, y)
+        index, checked_y = self._checked_training_set(X, y)
+        self._set_fitted(index, checked_y, np.ones(index.n_rows))
+        self._choose_outlier_labels()
         return self
 
-    def _tallies(self, X: MatrixLike | None) -> tuple[FloatArray, BoolArray]:
-        """The tallies, and a mask of the outliers. Those get a stand-in tally, so that it can be read like the rest."""
+    def _choose_outlier_labels(self) -> None:
+        """Only a classifier has any."""
+
+    def _vote(
+        self, X: MatrixLike | None, read: Callable[[AnyTarget, FloatArray], np.ndarray]
+    ) -> tuple[np.ndarray, BoolArray]:
+        """`read(target, tallies)` for each query, and a mask of the outliers, for which that means nothing."""
+
+        def summarize(tallies: FloatArray, is_outlier: BoolArray) -> np.ndarray:
+            tallies[is_outlier] = 1  # so that they can be read like the rest
+            values = read(self._target, tallies)
+            records = np.empty(len(values), [("value", values.dtype, values.shape[1:]), ("is_outlier", bool)])
+            records["value"], records["is_outlier"] = values, is_outlier
+            return records
+
         if callable(self.weights):
-            tallies, is_outlier = self._tallies_by_function(X, self.weights)
+            results = summarize(*self._tallies_by_function(X, self.weights))
         else:
             index, queries = self._index_and_queries(X)
-            tallies = search_and_vote(
+            results = search_and_vote(
                 self._labeled_index,
                 queries,
                 ParamGrid((np.inf,), (self.weights,)),
-                lambda votes: votes.tallies[:, 0, 0],
+                lambda votes: summarize(votes.tallies[:, 0, 0], np.logical_not(votes.tallies[:, 0, 0].any(axis=1))),
                 self.n_jobs,
                 radius=checked_radius(self.radius, index, queries),
             )
-            is_outlier = np.logical_not(tallies.any(axis=1))
-        tallies[is_outlier] = 1
-        return tallies, is_outlier
+        return results["value"].copy(), results["is_outlier"]
 
     def _tallies_by_function(self, X: MatrixLike | None, function: WeightFunction) -> tuple[FloatArray, BoolArray]:
         """As in scikit-learn, the function is called once, with the distances of all the queries."""
         distances, rows = self.radius_neighbors(X)
-        returned = np.asarray(function(distances), dtype=object)
+        returned = cast(Iterable[ArrayLike], function(distances))
         weights = [checked_weights(of_query, found.shape) for of_query, found in zip(returned, rows, strict=True)]
         votes = sparse.csr_array(csr_parts(weights, rows, self.n_samples_fit_), shape=(len(rows), self.n_samples_fit_))
         targets = self._labeled_index.targets
@@ -152,9 +170,8 @@ class RadiusNeighborsClassifier(RadiusNeighborsPredictor[ClassifierTarget], Clas
         self.outlier_label = outlier_label
         self._set_search_parameters(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
-    def _set_target(self, target: ClassifierTarget) -> None:
-        self.outlier_label_ = _outlier_labels(self.outlier_label, target)
-        super()._set_target(target)
+    def _choose_outlier_labels(self) -> None:
+        self.outlier_label_ = _outlier_labels(self.outlier_label, self._target)
 
     def _labels_for_outliers(self, is_outlier: BoolArray) -> list[Label]:
         """`outlier_label_`, or the error or warnings that scikit-learn gives."""
@@ -187,8 +204,7 @@ class RadiusNeighborsClassifier(RadiusNeighborsPredictor[ClassifierTarget], Clas
         >>> RadiusNeighborsClassifier(2).fit([[0], [1], [3]], ["a", "b", "b"]).predict([[1]]).tolist()
         ['b']
         """
-        tallies, is_outlier = self._tallies(X)
-        labels = self._target.predict(tallies)
+        labels, is_outlier = self._vote(X, lambda target, tallies: target.predict(tallies))
         if is_outlier.any():
             dtype = object if labels.dtype.kind == "O" else None
             outlier_labels = np.array(self._labels_for_outliers(is_outlier), dtype)
@@ -214,8 +230,7 @@ class RadiusNeighborsClassifier(RadiusNeighborsPredictor[ClassifierTarget], Clas
         >>> RadiusNeighborsClassifier(1).fit([[0], [1], [3]], ["a", "b", "b"]).predict_proba([[1]])
         array([[0.5, 0.5]])
         """
-        tallies, is_outlier = self._tallies(X)
-        probabilities = self._target.probabilities(tallies)
+        probabilities, is_outlier = self._vote(X, lambda target, tallies: target.probabilities(tallies))
         if is_outlier.any():
             pairs = zip(self._labels_for_outliers(is_outlier), self._target.outputs, strict=True)
             probabilities[is_outlier] = np.concatenate([output.classes == label for label, output in pairs])
@@ -228,8 +243,9 @@ def _outlier_labels(given: OutlierLabel, target: ClassifierTarget) -> list[Label
         return None
     if isinstance(given, str) and given == "most_frequent":
         return [output.classes[output.class_totals().argmax()] for output in target.outputs]
-    n_outputs, as_objects = len(target.outputs), np.asarray(given, dtype=object)
-    labels = list(as_objects if as_objects.ndim else as_objects.repeat(n_outputs))
+    n_outputs = len(target.outputs)
+    is_one_label = np.ndim(np.asarray(given, dtype=object)) == 0
+    labels = [cast(Label, given)] * n_outputs if is_one_label else list(cast(Iterable[Label], given))
     if len(labels) != n_outputs:
         raise InputError(f"The length of outlier_label: {given} is inconsistent with the outputs: {n_outputs}")
     for label, output in zip(labels, target.outputs, strict=True):
@@ -308,8 +324,7 @@ class RadiusNeighborsRegressor(RadiusNeighborsPredictor[RegressionTarget], Regre
         >>> RadiusNeighborsRegressor(4, weights="distance").fit([[0], [4]], [0, 8]).predict([[1]])
         array([2.])
         """
-        tallies, is_outlier = self._tallies(X)
-        means = self._target.predict(tallies)
+        means, is_outlier = self._vote(X, lambda target, tallies: target.predict(tallies))
         if is_outlier.any():
             means[is_outlier] = np.nan
             message = "One or more samples have no neighbors within specified radius; predicting NaN."

@@ -1,15 +1,16 @@
 """What classifiers and regressors share, whether they take k neighbours or a radius."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
 from nearkin.estimators.base import NeighborsBase, TrainingRows
-from nearkin.estimators.inputs import validated_target, validated_weights
+from nearkin.estimators.inputs import validated_target
 from nearkin.estimators.labels import checked_labels, checked_numbers, encode_labels
 from nearkin.runtime.types import FloatArray, MatrixLike
 from nearkin.search.index import Index
@@ -32,21 +33,18 @@ class Supervised(NeighborsBase, Generic[AnyTarget]):
     def _checked_y(self, y: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _make_target(
-        self, y: np.ndarray, sample_weight: FloatArray, known_classes: Sequence[np.ndarray] | None
-    ) -> AnyTarget:
+    def _make_target(self, y: np.ndarray, known_classes: Sequence[np.ndarray] | None) -> AnyTarget:
         raise NotImplementedError
 
-    def _fit(self, X: TrainingRows, y: MatrixLike, sample_weight: ArrayLike | None = None) -> None:
+    def _checked_training_set(self, X: TrainingRows, y: MatrixLike) -> tuple[Index, np.ndarray]:
         index = self._build_index(X)
-        checked_y = self._checked_y(validated_target(self, y, index.n_rows))
-        self._set_fitted(index, checked_y, validated_weights(sample_weight, index.n_rows))
+        return index, self._checked_y(validated_target(self, y, index.n_rows))
 
     def _set_fitted(
         self, index: Index, y: np.ndarray, sample_weight: FloatArray, known_classes: Sequence[np.ndarray] | None = None
     ) -> None:
         """Take these checked rows as the training set. `known_classes` are included even if y lacks them."""
-        target = self._make_target(y, sample_weight, known_classes)
+        target = self._make_target(y, known_classes)
         self._labeled_index = LabeledIndex.build(index, target, sample_weight)
         self._sample_weight = sample_weight
         self._set_target(target)
@@ -54,6 +52,10 @@ class Supervised(NeighborsBase, Generic[AnyTarget]):
 
     def _set_target(self, target: AnyTarget) -> None:
         self._target = target
+
+    def _voting_target(self) -> AnyTarget:
+        """The target that reads tallies, under the parameters as they are now: they may have been set since `fit`."""
+        return self._target
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -71,18 +73,16 @@ class Classifier(ClassifierMixin, Supervised[ClassifierTarget]):
     def _checked_y(self, y: np.ndarray) -> np.ndarray:
         return checked_labels(y)
 
-    def _make_target(
-        self, y: np.ndarray, sample_weight: FloatArray, known_classes: Sequence[np.ndarray] | None
-    ) -> ClassifierTarget:
-        target = encode_labels(y, known_classes)
-        if self.class_weight is None:
-            return target
-        totals = [output.class_totals(sample_weight) for output in target.outputs]
-        return with_class_weight(target, self.class_weight, totals)
+    def _make_target(self, y: np.ndarray, known_classes: Sequence[np.ndarray] | None) -> ClassifierTarget:
+        return encode_labels(y, known_classes)
 
     def _set_target(self, target: ClassifierTarget) -> None:
         super()._set_target(target)
+        self._class_totals = [output.class_totals(self._sample_weight) for output in target.outputs]
         set_classes(self, target)
+
+    def _voting_target(self) -> ClassifierTarget:
+        return with_class_weight(self._target, self.class_weight, self._class_totals)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -111,9 +111,7 @@ class Regressor(RegressorMixin, Supervised[RegressionTarget]):
     def _checked_y(self, y: np.ndarray) -> np.ndarray:
         return checked_numbers(y)
 
-    def _make_target(
-        self, y: np.ndarray, sample_weight: FloatArray, known_classes: Sequence[np.ndarray] | None
-    ) -> RegressionTarget:
+    def _make_target(self, y: np.ndarray, known_classes: Sequence[np.ndarray] | None) -> RegressionTarget:
         return RegressionTarget("y", y)
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,5 +1,7 @@
 """The estimators for raw tables. `nearkin.tabular` holds the model itself."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Mapping
 from typing import Self
@@ -8,18 +10,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 
 from nearkin.estimators.base import check_fitted
 from nearkin.estimators.table_docs import TABLE_DOCS
+from nearkin.estimators.table_inputs import outcomes, query_cells, training_cells
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError, require, require_count
+from nearkin.runtime.memory import require_memory
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import FloatArray, IntArray, ObjectArray
 from nearkin.tables.groups import group_numbers, validated_groups
 from nearkin.tables.infer import infer_table
 from nearkin.tables.parse import read_as
-from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike, as_series, concat_batches, from_memory
+from nearkin.tables.raw import ColumnKind, ColumnLike, ReadOptions, TableLike
 from nearkin.tables.table import Table
 from nearkin.tabular.dataset import Dataset, left_out_findings
 from nearkin.tabular.encoders import Scaling
@@ -30,10 +34,6 @@ from nearkin.tabular.model import TableModel
 from nearkin.tabular.target import class_target, number_target
 from nearkin.voting.rule import Weighting
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label, Target
-
-
-def _raw_batch(X: TableLike) -> RawBatch:
-    return concat_batches([from_memory(X)])  # which refuses a table with no rows
 
 
 class TableEstimator(BaseEstimator):
@@ -53,7 +53,7 @@ class TableEstimator(BaseEstimator):
         pca: int | None = None,
         types: Mapping[str, ColumnKind] | None = None,
         max_rows: int | None = None,
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -72,7 +72,7 @@ class TableEstimator(BaseEstimator):
         """The target of the rows that have one, and the numbers of those rows."""
         raise NotImplementedError
 
-    def fit(self, X: TableLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: TableLike, y: ColumnLike, groups: ArrayLike | None = None) -> Self:
         """Guess the type of each column, learn the distance, and choose the vote.
 
         Parameters
@@ -98,22 +98,22 @@ class TableEstimator(BaseEstimator):
         >>> TableRegressor().fit(table, [10, 35, 12, 80]).column_types_
         {'visits': 'number', 'joined': 'date'}
         """
-        batch = _raw_batch(X)
-        require(y is not None and np.shape(y)[1:] in ((), (1,)), "y", "one column of outcomes", y)
-        outcomes = as_series(y if np.ndim(y) == 1 else np.asarray(y)[:, 0])
-        if len(outcomes) != len(batch.frame):
-            raise InputError(
-                f"Found inconsistent numbers of samples: X has {len(batch.frame)} rows, y has {len(outcomes)}."
-            )
-        target, rows = self._read_target(outcomes.alias(outcomes.name or "target"))
+        options = self._options()
+        batch = training_cells(X)
+        target, rows = self._read_target(outcomes(self, y, len(batch.frame)))
         table = infer_table(batch, ReadOptions(types=self.types or {}))
         for finding in left_out_findings(table, table.n_rows - len(rows)):
             note(finding["message"])
         group_of_row = None if groups is None else group_numbers(validated_groups(groups, table.n_rows)[rows])
         if len(rows) < table.n_rows:
             table = table.take(rows)
-        options = TableOptions(**{field.name: getattr(self, field.name) for field in dataclasses.fields(TableOptions)})
         return self._set_model(fit_table_model(table, target, options, group_of_row, rows))
+
+    def _options(self) -> TableOptions:
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(TableOptions)}
+        if isinstance(self.random_state, np.random.RandomState | None):
+            values["random_state"] = int(check_random_state(self.random_state).randint(2**31 - 1))
+        return TableOptions(**values)
 
     def _set_model(self, model: TableModel) -> Self:
         self._model = model
@@ -129,7 +129,8 @@ class TableEstimator(BaseEstimator):
     def _typed_table(self, X: TableLike) -> Table:
         """The columns that the model needs, read as they were in training."""
         check_fitted(self)
-        return read_as(_raw_batch(X), self._model.required_columns, ReadOptions())
+        batch = query_cells(self, X)
+        return read_as(batch, self._model.required_columns, ReadOptions())
 
     @shared_docs(TABLE_DOCS)
     def predict(self, X: TableLike) -> np.ndarray:
@@ -152,7 +153,8 @@ class TableEstimator(BaseEstimator):
         ['no', 'yes']
         """
         table = self._typed_table(X)
-        return self._model.labels(self._model.predict(table, self.n_jobs))
+        parts = self._model.predict_in_parts(table, self.n_jobs)
+        return np.concatenate([self._model.labels(prediction) for _, prediction in parts])
 
     @shared_docs(TABLE_DOCS)
     def out_of_range(self, X: TableLike) -> ObjectArray:
@@ -176,7 +178,8 @@ class TableEstimator(BaseEstimator):
         ['', 'age']
         """
         table = self._typed_table(X)
-        return self._model.out_of_range(table, self._model.predict(table, self.n_jobs), self.n_jobs).to_numpy()
+        parts = self._model.predict_in_parts(table, self.n_jobs)
+        return pl.concat(self._model.out_of_range(*part, self.n_jobs) for part in parts).to_numpy()
 
     @shared_docs(TABLE_DOCS)
     def kneighbors(self, X: TableLike, n_neighbors: int | None = None) -> tuple[FloatArray, IntArray]:
@@ -260,7 +263,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     {types}
     {max_rows}
     positive : label, default=None
-        The class of interest among two. By default yes, true or 1, else the rarer.
+        The class of interest among two. By default the one that says yes, such as "Y", True, 1, or "bought" against
+        "not bought"; else the rarer.
     {random_state}
     {n_jobs}
 
@@ -309,7 +313,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         types: Mapping[str, ColumnKind] | None = None,
         max_rows: int | None = None,
         positive: Label | None = None,
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -359,7 +363,13 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         array([[0.75, 0.25]])
         """
         table = self._typed_table(X)
-        return self._model.predict(table, self.n_jobs).values
+        shape = table.n_rows, len(self.classes_)
+        require_memory(8 * shape[0] * shape[1], "The table of probabilities", "Ask for fewer rows at a time.")
+        probabilities, n_done = np.empty(shape), 0
+        for part, prediction in self._model.predict_in_parts(table, self.n_jobs):
+            probabilities[n_done : n_done + part.n_rows] = prediction.values
+            n_done += part.n_rows
+        return probabilities
 
 
 @shared_docs(TABLE_DOCS)
@@ -449,10 +459,8 @@ def fit_estimator(data: Dataset, options: TableOptions) -> TableEstimator:
     """The kind of estimator that suits a dataset's target, fitted on it."""
     target, parameters = data.target, dataclasses.asdict(options)
     estimator: TableEstimator
-    if isinstance(target, BinaryTarget):
-        estimator = TableClassifier(positive=target.positive_label, **parameters)
-    elif target.task == "classification":
-        estimator = TableClassifier(**parameters)
+    if target.task == "classification":
+        estimator = TableClassifier(positive=data.chosen_positive, **parameters)
     else:
         estimator = TableRegressor(**parameters)
     return estimator._set_model(fit_table_model(data.table, target, options, data.group_numbers, data.row_numbers))

@@ -22,8 +22,8 @@ TABLE_DOCS = entries("""
         From a column's name to "number", "category", "date", "text" or "ignored", where the guess would be wrong.
     max_rows : int, default=None
         Keep only this many training rows, each weighted by how many it stands for. `condensed_` tells what that cost.
-    random_state : int, default=0
-        The same seed gives the same model.
+    random_state : int, RandomState or None, default=0
+        The same integer gives the same model. None draws a seed from NumPy's global generator.
     n_jobs : int, default=None
         Number of threads. None means every core that the process may use.
     n_neighbors_ : int
@@ -46,5 +46,6 @@ TABLE_DOCS = entries("""
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Their names.
     X : pandas or polars frame, dict of columns or 2-D array
-        The rows to score. Columns are matched by name, in any order or letter case, and others are ignored.
+        The rows to score. Columns are matched by name, in any order or letter case, and others are ignored. Those
+        of an array are matched by position, so it must have as many as the table that was fitted.
     """)

@@ -1,13 +1,14 @@
-"""`KDTree`, `BallTree` and `pairwise_distances`: the index without an estimator around it."""
+"""`KDTree` and `BallTree`: the index without an estimator around it."""
+
+from __future__ import annotations
 
 from typing import Any, ClassVar, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nearkin.estimators.inputs import as_rows
+from nearkin.estimators.inputs import as_rows, check_sorting
 from nearkin.estimators.metric_options import MetricLike, searchable_metric
-from nearkin.estimators.parameter_docs import DOCS
 from nearkin.metrics.registry import METRICS
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError, require_count
@@ -32,52 +33,6 @@ TREE_DOCS = entries("""
     "parameters": "**parameters\n    Arguments of the metric, such as `p=1` or `w=column_weights`.",
     "queries": "X : array-like of shape (..., n_features)\n    The queries. The results keep its leading dimensions.",
 }
-
-
-def _checked_queries(index: Index, X: MatrixLike, n_jobs: int | None) -> Matrix:
-    rows = as_rows(X)
-    if rows.shape[1] != index.n_columns:
-        raise InputError(f"The queries have {rows.shape[1]} columns, but the rows to search have {index.n_columns}.")
-    return index.check_queries(rows, n_jobs)
-
-
-@shared_docs(DOCS, TREE_DOCS)
-def pairwise_distances(
-    X: MatrixLike,
-    Y: MatrixLike | None = None,
-    metric: MetricLike = "euclidean",
-    *,
-    n_jobs: int | None = None,
-    **parameters: Any,
-) -> FloatArray:
-    """Return the distance from each row of X to each row of Y: the same bits that a search reports.
-
-    Parameters
-    ----------
-    X : array-like or sparse matrix of shape (n_samples_X, n_features)
-        The first set of rows.
-    Y : array-like or sparse matrix of shape (n_samples_Y, n_features), default=None
-        The second set; by default X. Where a distance needs variances or ranges and none are given, they are Y's.
-    metric : str, callable or DistanceMetric, default="euclidean"
-        The distance: docs/reference.md lists the names. With "precomputed", X is returned.
-    {n_jobs}
-    {parameters}
-
-    Returns
-    -------
-    distances : ndarray of shape (n_samples_X, n_samples_Y)
-        In float64, from a formula that does not lose digits when rows are close.
-
-    Examples
-    --------
-    >>> from nearkin import pairwise_distances
-    >>> pairwise_distances([[0, 0]], [[3, 4], [1, 1]], "minkowski", p=1)
-    array([[7., 2.]])
-    """
-    if metric == "precomputed":
-        return as_rows(X)
-    index = Index(as_rows(X if Y is None else Y), *searchable_metric(metric, parameters), n_jobs=n_jobs, merge=False)
-    return index.distances(_checked_queries(index, X, n_jobs), n_jobs)
 
 
 class BinaryTree:
@@ -106,7 +61,7 @@ class BinaryTree:
         """The queries as a 2-D array, and the leading dimensions that they came in."""
         shape = np.shape(X)
         rows = np.reshape(X, (-1, shape[-1])) if len(shape) > 2 else X
-        return _checked_queries(self._index, rows, None), shape[:-1]
+        return self._index.check_queries(as_rows(rows), None), shape[:-1]
 
     @overload
     def query(
@@ -236,8 +191,7 @@ class BinaryTree:
         """
         if count_only and return_distance:
             raise InputError("count_only and return_distance cannot both be true")
-        if sort_results and not return_distance:
-            raise InputError("return_distance must be True if sort_results is True")
+        check_sorting(sort_results, return_distance)
         queries, shape = self._flat_queries(X)
         radius = np.ravel(r) if np.ndim(r) else r
         if count_only:

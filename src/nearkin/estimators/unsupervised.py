@@ -1,5 +1,7 @@
 """The estimators that find neighbours and have no target."""
 
+from __future__ import annotations
+
 from typing import Self
 
 from numpy.typing import ArrayLike
@@ -9,6 +11,7 @@ from nearkin.estimators.base import NeighborsBase, TrainingRows
 from nearkin.estimators.metric_options import MetricLike, MetricParams
 from nearkin.estimators.mixins import GraphMode, KNeighborsMixin, RadiusNeighborsMixin, check_mode, checked_k
 from nearkin.estimators.parameter_docs import DOCS
+from nearkin.estimators.rollback import rolls_back
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.types import CsrMatrix, MatrixLike
 from nearkin.search.index import Algorithm
@@ -23,6 +26,7 @@ class Unsupervised(NeighborsBase):
     """An estimator that is fitted on rows alone."""
 
     @shared_docs(DOCS)
+    @rolls_back
     def fit(self, X: TrainingRows, y: ArrayLike | None = None) -> Self:
         """Keep a copy of the training rows. Search structures are built when queries first need them.
 

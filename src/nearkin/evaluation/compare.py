@@ -1,5 +1,7 @@
 """`compare`: cross-validating any scikit-learn estimators against each other."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sized
 from typing import cast
 

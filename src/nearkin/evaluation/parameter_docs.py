@@ -16,7 +16,8 @@ CV_DOCS = entries("""
     repeats : int, default=1
         How many times "kfold" and "subsample" are repeated, each time shuffled anew.
     positive : label, default=None
-        The class of interest among two. By default yes, true or 1, else the rarer.
+        The class of interest among two. By default the one that says yes, such as "Y", True, 1, or "bought" against
+        "not bought"; else the rarer.
     cost : float, default=None
         What one contact costs. With `gain`, it adds the profit of each cut of the ranked list. For two classes only.
     gain : float, default=None

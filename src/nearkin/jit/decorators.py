@@ -29,7 +29,7 @@ SUBROUTINE_OPTIONS = {**KERNEL_OPTIONS, **NO_MACHINE_CODE}
 INLINE_OPTIONS = {**SUBROUTINE_OPTIONS, "forceinline": True}
 
 # Casts for kernels, which a type checker sees as giving Python's own types. Numba checks a signed index for being
-# negative, so hot loops use unsigned ones. It makes a float of signed plus unsigned, so cast one before mixing them.
+# negative, so hot loops use unsigned ones. A variable that is given both kinds becomes a float, so keep to one.
 signed = cast(Callable[[SupportsInt], int], np.int64)
 unsigned = cast(Callable[[SupportsInt], int], np.uint64)
 float32 = cast(Callable[[float], float], np.float32)

@@ -1,5 +1,7 @@
 """The great-circle distance, which rises with the Euclidean distance through the sphere."""
 
+import warnings
+
 import numpy as np
 
 from nearkin.metrics.base import EPSILON, Metric, SumOfSquares
@@ -8,6 +10,7 @@ from nearkin.metrics.points import Points
 from nearkin.runtime.errors import InputError
 
 LATITUDE, LONGITUDE = range(2)
+MAX_RADIANS = np.array([np.pi / 2, 2 * np.pi]) * (1 + 1e-6)  # with room for float32's rounding
 ERROR_PAST_THE_POLES = 1e-6  # there the two terms of `rdist` have opposite signs, and cancel
 
 
@@ -21,6 +24,15 @@ class Haversine(SumOfSquares):
     def check_usable(self) -> None:
         if self.n_columns != 2:
             raise InputError("Haversine distance only valid in 2 dimensions: latitude and longitude, in radians.")
+
+    def prepare(self, values: np.ndarray, n_jobs: int | None = None) -> Points:
+        if self.n_columns == 2 and (np.abs(values).max(axis=0) > MAX_RADIANS).any():
+            warnings.warn(
+                "The haversine distance takes latitude and then longitude, in radians, but some of these values are "
+                "out of range. If they are degrees, convert them with numpy.radians.",
+                stacklevel=2,
+            )
+        return Points(values)
 
     def bounding_metric(self) -> Metric:
         return Euclidean(3)

@@ -20,6 +20,7 @@ from nearkin.metrics.mahalanobis import Mahalanobis
 from nearkin.metrics.minkowski import Chebyshev, Euclidean, Manhattan, Minkowski, SquaredEuclidean
 from nearkin.metrics.missing_values import Gower, NanEuclidean
 from nearkin.metrics.ratios import BrayCurtis, Canberra, Hamming
+from nearkin.metrics.whitening import factor_from_covariance, factor_from_inverse, factor_from_rows
 from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.types import FloatArray, Matrix
 
@@ -59,7 +60,6 @@ MetricName = Literal[
 ]
 
 MIN_VARIANCE = 1e-300  # its reciprocal must be finite
-EIGENVALUE_TOLERANCE = 1e-9  # a negative eigenvalue within this share of the largest is put down to rounding
 
 
 def _column_numbers(X: Matrix, name: str, given: ArrayLike) -> FloatArray:
@@ -109,32 +109,37 @@ def _minkowski(X: Matrix, p: float = 2, w: ArrayLike | None = None) -> Metric:
     return Minkowski(n_columns, weights, p=float(p))
 
 
+def _variances(X: np.ndarray, name: str) -> FloatArray:
+    """That of each column, for the distance called `name`, or an error that blames the rows."""
+    if len(X) < 2:
+        raise InputError(f"Metric {name!r} learns from the spread of the rows, so it needs two or more. Or give 'V'.")
+    variances = np.var(X, axis=0, ddof=1, dtype=np.float64)
+    if not np.isfinite(variances).all():
+        raise InputError("Input X contains NaN, infinity or values too large to square. Fill, drop or rescale them.")
+    return variances
+
+
 def _standardized_euclidean(X: np.ndarray, V: ArrayLike | None = None) -> Metric:
     """`V` holds the variance of each column."""
-    variances = _column_numbers(X, "V", np.var(X, axis=0, ddof=1, dtype=np.float64) if V is None else V)
-    if variances.min() < MIN_VARIANCE:
-        raise InputError(f"Column {variances.argmin()} has no variance, which 'seuclidean' divides by. Drop it.")
+    variances = _variances(X, "seuclidean") if V is None else _column_numbers(X, "V", V)
+    is_constant = variances < MIN_VARIANCE
+    if V is None:
+        is_constant |= X.min(axis=0) == X.max(axis=0)  # rounding can leave such a column a trace of variance
+    if is_constant.any():
+        raise InputError(f"Column {is_constant.argmax()} has no variance, which 'seuclidean' divides by. Drop it.")
     return Euclidean(X.shape[1], 1 / variances)
 
 
 def _mahalanobis(X: np.ndarray, VI: ArrayLike | None = None, V: ArrayLike | None = None) -> Metric:
     """`V` is the covariance matrix, and `VI`, which takes precedence, is its inverse."""
-    if VI is None:
-        try:
-            VI = np.linalg.inv(np.atleast_2d(np.cov(X, rowvar=False) if V is None else V))
-        except np.linalg.LinAlgError:
-            raise InputError("The covariance has no inverse. Drop redundant columns, or pass 'VI'.") from None
     n_columns = X.shape[1]
-    inverse = np.asarray(VI, dtype=np.float64)
-    valid = inverse.shape == (n_columns, n_columns) and np.isfinite(inverse).all()
-    require(valid, "VI", f"a finite {n_columns} by {n_columns} matrix", VI)
-
-    # Factor the matrix with a diagonal of ones, or columns of small scale would drown in rounding.
-    scales = np.sqrt(np.abs(inverse.diagonal()))
-    scales[scales == 0] = 1
-    eigenvalues, eigenvectors = np.linalg.eigh((inverse + inverse.T) / 2 / scales / scales[:, None])
-    require(eigenvalues[0] >= -EIGENVALUE_TOLERANCE * eigenvalues[-1], "VI", "positive semi-definite", VI)
-    factor = (eigenvectors * np.sqrt(eigenvalues.clip(0))).T * scales
+    if VI is not None:
+        factor = factor_from_inverse(VI, n_columns)
+    elif V is not None:
+        factor = factor_from_covariance(V, n_columns)
+    else:
+        _variances(X, "mahalanobis")
+        factor = factor_from_rows(X)
     return Mahalanobis(n_columns, factor=np.ascontiguousarray(factor), origin=X[:1].astype(np.float64))
 
 

@@ -1,5 +1,7 @@
 """The scikit-learn estimator for names."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Literal, Self, TypeAlias, TypedDict, get_args
 
@@ -17,11 +19,14 @@ from nearkin.names.features import NAME_DOCS, Names, folded
 from nearkin.names.model import NameIndex, NameModel, learn_gram_weights
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError, require_count, require_one_of
+from nearkin.runtime.threads import slices
 from nearkin.runtime.types import FloatArray
 from nearkin.voting.rule import winners
 from nearkin.voting.targets import Label
 
 Features: TypeAlias = Literal["auto", "classic"]
+
+MAX_PROBABILITIES = 1 << 22  # names × classes, held at a time by `predict`
 
 
 class NameVote(TypedDict):
@@ -169,8 +174,12 @@ class NameClassifier(ClassifierMixin, BaseEstimator):
         >>> NameClassifier().fit(["Anna", "Tom"], ["f", "m"]).predict(["Hanna"]).tolist()
         ['f']
         """
-        probabilities = self.predict_proba(X)
-        return self.classes_[winners(probabilities)]
+        check_is_fitted(self)
+        distinct, positions = np.unique(np.array(folded(X), dtype=str), return_inverse=True)
+        best = np.empty(len(distinct), np.int64)
+        for part in slices(len(distinct), 1 + MAX_PROBABILITIES // len(self.classes_)):
+            best[part] = winners(self._index.predict(distinct[part].tolist(), self.n_neighbors_, self.n_jobs)[0])
+        return self.classes_[best[positions]]
 
     @shared_docs(NAME_DOCS)
     def explain(self, X: Names) -> list[list[NameVote]]:

@@ -1,5 +1,7 @@
 """Names as numbers: the classic features, and character n-grams."""
 
+from __future__ import annotations
+
 import string
 from collections.abc import Sequence
 from typing import Self, TypeAlias

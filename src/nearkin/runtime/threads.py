@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from nearkin.runtime import costs
 
@@ -62,20 +62,26 @@ def single_threaded() -> Iterator[None]:
 def thread_count(n_jobs: int | None) -> int:
     """The number of threads that `n_jobs` stands for, here and now.
 
-    As in joblib, -1 is every core and -2 all but one. None is every core too, unless OMP_NUM_THREADS gives fewer or
-    this is already one of joblib's workers.
+    As in joblib, -1 is every core and -2 all but one. None is every core too, unless the caller has set a limit with
+    `joblib.parallel_config`, `threadpoolctl.threadpool_limits` or OMP_NUM_THREADS, or is one of joblib's workers.
     """
     if _this_thread.single_threaded:
         return 1
     if n_jobs is not None:
         return n_jobs if n_jobs > 0 else max(1, _n_cores() + 1 + n_jobs)
-    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    if limit.isdecimal() and int(limit) > 0:  # joblib sets this in its worker processes
-        return min(int(limit), _n_cores())
     from joblib.parallel import get_active_backend
 
-    backend, _ = get_active_backend()
-    return 1 if backend.nesting_level else _n_cores()
+    backend, configured = get_active_backend()
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if limit.isdecimal() and int(limit) > 0:  # joblib sets this in its worker processes
+        available = min(int(limit), _n_cores())
+    else:
+        available = 1 if backend.nesting_level else _n_cores()
+    if configured and not backend.nesting_level:  # inside a worker, it is the number of workers
+        available = min(available, thread_count(configured))
+    # `threadpool_limits` lowers OpenMP's count, which is what scikit-learn's own search goes by.
+    openmp = [library.num_threads for library in _thread_pools("openmp").lib_controllers]
+    return min(available, max(openmp, default=available))
 
 
 def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], n_jobs: int | None = None) -> list[Result]:
@@ -148,11 +154,18 @@ def parallel_slices(
 
 
 @functools.cache
-def _blas_libraries() -> "ThreadpoolController":
-    import scipy.linalg  # noqa: F401  (loads its own BLAS, which must be there to be found)
+def _all_thread_pools() -> "ThreadpoolController":
+    # These load a BLAS and an OpenMP of their own, which must be there to be found.
+    import scipy.linalg  # noqa: F401
+    import sklearn  # noqa: F401
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController()
+
+
+@functools.cache
+def _thread_pools(api: Literal["blas", "openmp"]) -> "ThreadpoolController":
+    return _all_thread_pools().select(user_api=api)
 
 
 class _SerialBlas:
@@ -168,7 +181,7 @@ class _SerialBlas:
     def __enter__(self) -> None:
         with self.lock:
             if not self.n_callers:
-                self.limiter = _blas_libraries().limit(limits=1)
+                self.limiter = _thread_pools("blas").limit(limits=1)
             self.n_callers += 1
 
     def __exit__(self, *exception: object) -> None:

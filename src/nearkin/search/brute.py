@@ -147,7 +147,11 @@ def _search(
     topk: TopK,
     result: Neighbors,
 ) -> None:
-    """Fill in `result` for queries `begin` to `end`, taking as many at once as `topk` has slots."""
+    """Fill in `result` for queries `begin` to `end`, taking as many at once as `topk` has slots.
+
+    The caller ensures that the queries are as wide as the rows, that `chunk` was made for this metric, and that `topk`
+    and `result` have the same k.
+    """
     n_rows = len(points.values)
     rdists = chunk.rdists
     for first_query in range(begin, end, len(topk.counts)):
@@ -180,7 +184,11 @@ def _search(
 def _fill_table(
     metric: Metric, points: Points, queries: Points, begin: int, end: int, chunk: Chunk, table: FloatArray
 ) -> None:
-    """Write `table[query, row]` for queries `begin` to `end` and every training row."""
+    """Write `table[query, row]` for queries `begin` to `end` and every training row.
+
+    The caller ensures that the queries are as wide as the rows, that `chunk` was made for this metric, and that `table`
+    has a row for each query and a column for each training row.
+    """
     n_rows = len(points.values)
     rdists = chunk.rdists
     for first_row in range(0, n_rows, len(rdists)):

@@ -134,7 +134,10 @@ def _rows_equal(words: np.ndarray, offsets: IntArray, row: int, other_row: int) 
 
 @kernel
 def _list_members(group_of_row: IntArray, cursors: IntArray, members: IntArray) -> None:
-    """Counting-sort the rows by group into `members`. `cursors` starts as each group's offset, and is used up."""
+    """Counting-sort the rows by group into `members`. `cursors` starts as each group's offset, and is used up.
+
+    The caller ensures that those offsets come from the counts of `group_of_row`, and that `members` is as long as it.
+    """
     for row, group in enumerate(group_of_row):
         members[cursors[group]] = row
         cursors[group] += 1

@@ -122,7 +122,7 @@ class Index:
     @functools.cached_property
     def planner(self) -> Planner:
         """The engines and the choice among them. Made again on first use after unpickling."""
-        return Planner(self._dataset(None), self.algorithm)
+        return Planner(self._dataset(n_jobs=1), self.algorithm)
 
     def _dataset(self, n_jobs: int | None) -> Dataset:
         if callable(self.metric_spec):
@@ -150,6 +150,7 @@ class Index:
         """Queries in the form that the other methods take. None stands for the training rows."""
         if queries is None:
             return None
+        self._check_width(queries)
         if self.metric_spec == "precomputed":
             return precomputed_distances(queries)
         if isinstance(self.rows, np.ndarray):
@@ -159,9 +160,17 @@ class Index:
                 raise InputError(f"{self.algorithm} does not work with sparse queries. Use algorithm='auto'.")
         return sparse_rows(queries, self.metric)
 
+    def _check_width(self, queries: np.ndarray | SparseMatrix) -> None:
+        """Kernels would read past the end of narrower rows."""
+        if queries.shape[1:] != (self.n_columns,):
+            raise InputError(
+                f"The queries have {queries.shape[-1]} columns, but the rows to search have {self.n_columns}."
+            )
+
     def _query_batch(self, queries: Matrix | None, selector: RowSelector) -> Matrix:
         """Some of the queries, made dense if the engines need that."""
         batch = self.training_rows(selector) if queries is None else queries[selector]
+        self._check_width(batch)
         if not isinstance(batch, np.ndarray) and self.metric is not None and isinstance(self.rows, np.ndarray):
             return batch.toarray()
         return batch

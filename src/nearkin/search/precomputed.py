@@ -59,6 +59,7 @@ def _select(
     """Fill in `result`, where query q has `distances[offsets[q]:offsets[q + 1]]`.
 
     `rows` holds the training row of each distance. None means that each query lists every row in order.
+    The caller ensures that there is one more offset than radii, and that `topk` and `result` have the same k.
     """
     for query in range(len(radii)):
         reset(topk, 0, radii[query])

@@ -1,6 +1,6 @@
 """The two questions that users ask of an index: the k nearest rows, and the rows within a radius.
 
-Queries come from `Index.checked`. None stands for the training rows, each of which is left out of its own answer.
+Queries come from `Index.check_queries`. None stands for the training rows, each of which is left out of its own answer.
 """
 
 from collections.abc import Sequence

@@ -42,7 +42,7 @@ N_LISTS = 6
 
 SORTED_BY_ROW = -1  # in place of the number of a list
 KEY_SHIFT = 32
-# Unsigned, since Numba makes a float of unsigned plus signed, and checks signed indices for being negative.
+# Unsigned, since Numba gives a signed result if either side is signed, and checks signed indices for being negative.
 UNSIGNED_KEY_SHIFT = unsigned(KEY_SHIFT)
 POSITION_MASK = unsigned((1 << KEY_SHIFT) - 1)
 ONE = unsigned(1)

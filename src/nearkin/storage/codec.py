@@ -4,6 +4,7 @@ Scalars and lists stand for themselves. Anything else is `{tag: contents}`. Only
 of `schema.py` can be built, so loading runs no code.
 """
 
+import datetime
 import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -22,6 +23,7 @@ from nearkin.search.validation import sparse_rows
 from nearkin.storage.container import DTYPE_NAMES
 from nearkin.storage.schema import RECORDS
 
+TIME_KINDS = "Mm"  # NumPy's datetime64 and timedelta64
 SPLITTERS = {
     name: kind for name, kind in vars(model_selection).items() if inspect.isclass(kind) and hasattr(kind, "split")
 }
@@ -29,7 +31,7 @@ SPLITTERS = {
 
 def encode(value: Any, arrays: list[np.ndarray]) -> Any:
     """JSON for `value`. Its numeric arrays are appended to `arrays`, and the JSON holds their numbers."""
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic) and value.dtype.kind not in TIME_KINDS:
         value = value.item()
     if isinstance(value, str | int | float | None):
         return value
@@ -53,6 +55,10 @@ def _tag_and_parts(value: Any) -> tuple[str, Iterable[object]]:
         return "tuple", value
     if isinstance(value, dict):
         return "dict", map(list, value.items())
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in TIME_KINDS:
+        return "times", [value.dtype.str, np.array(value, order="C").view(np.int64)]
+    if type(value) in (datetime.date, datetime.datetime):
+        return type(value).__name__, [value.isoformat()]
     if isinstance(value, np.ndarray):
         return "labels", [value.dtype.kind, list(value.shape), list(value.flat)]
     if isinstance(value, pl.Series):
@@ -74,7 +80,16 @@ def _tag_and_parts(value: Any) -> tuple[str, Iterable[object]]:
 
 def _labels(dtype_kind: str, shape: list[int], items: list[object]) -> np.ndarray:
     labels = np.fromiter(items, object).reshape(shape)
+    if dtype_kind in TIME_KINDS:  # the first release stored these as nanoseconds
+        return labels.astype(np.int64).view(f"{dtype_kind}8[ns]")
     return labels.astype(str) if dtype_kind == "U" else labels
+
+
+def _times(dtype: str, counts: np.ndarray) -> np.ndarray:
+    """An array of dates or durations, or a single one."""
+    if np.dtype(dtype).kind not in TIME_KINDS:
+        raise ValueError(f"{dtype} is no type of time")
+    return counts.view(dtype)[()]
 
 
 def _strings(content: np.ndarray, lengths: np.ndarray) -> pl.Series:
@@ -92,6 +107,9 @@ BUILDERS: dict[str, Callable[..., object]] = {
     "tuple": lambda *items: items,
     "dict": lambda *pairs: dict(pairs),
     "labels": _labels,
+    "times": _times,
+    "date": datetime.date.fromisoformat,
+    "datetime": datetime.datetime.fromisoformat,
     "strings": _strings,
     "csr": _csr,
     "splitter": lambda name, arguments: SPLITTERS[name](**arguments),

@@ -7,6 +7,7 @@ import hashlib
 import json
 import math
 import os
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.files import atomic_write
+from nearkin.runtime.memory import require_memory
 
 LENGTH_BYTES = 8  # the file opens with the length of its JSON header
 ALIGNMENT = 64  # of the first array
@@ -66,8 +68,18 @@ def write(path: str | os.PathLike, contents: Contents, version: int) -> None:
             file.write(part)
 
 
-def read(path: str | os.PathLike, newest_version: int) -> tuple[Contents, int]:
-    """The contents of a file, and its version. The arrays are mapped from the file, so that processes share them."""
+def _read_aligned(file: BufferedReader) -> np.ndarray:
+    """All of the file, at an address at which its arrays are aligned."""
+    size = os.fstat(file.fileno()).st_size
+    require_memory(size, f"The model in {file.name}", "Use a larger machine, or train with fewer rows.")
+    room = np.empty(size + ALIGNMENT, np.uint8)
+    content = room[-room.ctypes.data % ALIGNMENT :][:size]
+    file.seek(0)
+    return content[: file.readinto(content.data)]
+
+
+def read(path: str | os.PathLike, newest_version: int, mmap: bool = False) -> tuple[Contents, int]:
+    """The contents of a file, and its version. With `mmap`, the arrays are mapped from the file, not read."""
     if not Path(path).is_file():
         raise UnreadableFile(f"There is no model file {path}. Make one with `nearkin train`.")
     with open(path, "rb") as file:
@@ -76,9 +88,10 @@ def read(path: str | os.PathLike, newest_version: int) -> tuple[Contents, int]:
             raise UnreadableFile(
                 f"{path} is not a nearkin model, or its start is damaged. Make one with `nearkin train`."
             )
-        intact = hashlib.file_digest(file, "sha256").hexdigest().encode() == opening[DIGEST_AT:]
         # Copy-on-write, because kernels would be compiled a second time for read-only arrays.
-        content = np.asarray(np.memmap(file, np.uint8, "c"))
+        content = np.asarray(np.memmap(file, np.uint8, "c")) if mmap else _read_aligned(file)
+    digest = hashlib.sha256(content[DIGEST_AT + DIGEST_LENGTH :].data)
+    intact = digest.hexdigest().encode() == opening[DIGEST_AT:]
 
     damaged = UnreadableFile(
         f"{path} is damaged or truncated: its checksum does not match. Copy it again, or train again."

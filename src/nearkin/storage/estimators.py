@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.metrics import check_scoring
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.estimators import state
@@ -26,7 +25,6 @@ from nearkin.tabular.model import TableModel
 Saveable: TypeAlias = BaseEstimator | BinaryTree
 
 KINDS = {kind: name for name, kind in ESTIMATORS.items()}
-REBUILT_ATTRIBUTES = ("scorer_", "best_estimator_")
 
 
 def to_stored(model: Saveable) -> StoredModel:
@@ -67,7 +65,6 @@ def from_stored(stored: StoredModel) -> Saveable:
     elif isinstance(model, KNeighborsCV):
         model.__dict__.update(_fitted_attributes(stored["attributes"]))
         model.__dict__["best_estimator_"] = from_stored(stored["best"])
-        model.scorer_ = check_scoring(model.best_estimator_, model.scoring)
     elif isinstance(model, NeighborsBase):
         model.__dict__.update(_fitted_attributes(stored["attributes"]))
         state.set_index(model, _index(stored["index"], model.n_jobs))
@@ -79,11 +76,11 @@ def from_stored(stored: StoredModel) -> Saveable:
 
 
 def _fitted_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
-    """The public ones, which end in an underscore, other than those that are made again on loading."""
+    """The public ones, which end in an underscore, other than an inner estimator."""
     return {
         name: value
         for name, value in attributes.items()
-        if name.endswith("_") and not name.startswith("_") and name not in REBUILT_ATTRIBUTES
+        if name.endswith("_") and not name.startswith("_") and name != "best_estimator_"
     }
 
 

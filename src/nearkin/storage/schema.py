@@ -83,7 +83,7 @@ class StoredModel(TypedDict, total=False):
     model: TableModel | StoredNames
 
 
-class Record(NamedTuple):
+class RecordLayout(NamedTuple):
     """How the instances of a class, or of a few, are stored."""
 
     kinds: type | tuple[type, ...]
@@ -111,9 +111,9 @@ def _fields(*unchanged: str, **renamed: str) -> dict[str, str]:
     return {name: name for name in unchanged} | renamed
 
 
-RECORDS: dict[str, Record] = {
+RECORDS: dict[str, RecordLayout] = {
     # A table model and its vote
-    "TableModel": Record(
+    "TableModel": RecordLayout(
         TableModel,
         _fields(
             "types",
@@ -127,30 +127,30 @@ RECORDS: dict[str, Record] = {
             trial="validation",
         ),
     ),
-    "Voters": Record(TrainingSet, _fields("coordinates", "target", "weights", "prior")),
-    "Choice": Record(VoteParams, _fields("k", "kernel", "smoothing")),
-    "Trial": Record(
+    "Voters": RecordLayout(TrainingSet, _fields("coordinates", "target", "weights", "prior")),
+    "Choice": RecordLayout(VoteParams, _fields("k", "kernel", "smoothing")),
+    "Trial": RecordLayout(
         ValidationResult,
         _fields("ks", "scores", far="far_distance", least_spread="std_offset", errors="scaled_residuals"),
     ),
-    "Condensed": Record(
+    "Condensed": RecordLayout(
         Condensed, _fields("method", "rows_before", "rows", "score_before", "score", "score_of_random")
     ),
-    "Target": Record((ClassTarget, RegressionTarget), _fields("name", "values", "classes", "positive"), _target),
+    "Target": RecordLayout((ClassTarget, RegressionTarget), _fields("name", "values", "classes", "positive"), _target),
     # Its training rows
-    "Table": Record(Table, _fields("columns", rows="n_rows")),
-    "Column": Record(Column, _fields("type", "values", "labels", "keys")),
-    "ColumnType": Record(ColumnType, _fields("name", "kind", "convention", "reason")),
-    "Ranges": Record(Ranges, _fields("limits")),
+    "Table": RecordLayout(Table, _fields("columns", rows="n_rows")),
+    "Column": RecordLayout(Column, _fields("type", "values", "labels", "keys")),
+    "ColumnType": RecordLayout(ColumnType, _fields("name", "kind", "convention", "reason")),
+    "Ranges": RecordLayout(Ranges, _fields("limits")),
     # Its learned distance
-    "Distance": Record(
+    "Distance": RecordLayout(
         LearnedDistance, _fields("weights", "widths", "shares", "projection", codes="encoders", scorer="score_model")
     ),
-    "NumberCode": Record(
+    "NumberCode": RecordLayout(
         NumberEncoder,
         _fields("name", "ranks", "marks_missing", centre="center", spread="scale", fill="missing_coordinate"),
     ),
-    "CategoryCode": Record(
+    "CategoryCode": RecordLayout(
         CategoryEncoder,
         _fields(
             "name",
@@ -161,7 +161,7 @@ RECORDS: dict[str, Record] = {
             effect_ranks="encoding_ranks",
         ),
     ),
-    "TextCode": Record(
+    "TextCode": RecordLayout(
         TextEncoder,
         _fields(
             "name",
@@ -173,7 +173,7 @@ RECORDS: dict[str, Record] = {
             effect_ranks="prediction_ranks",
         ),
     ),
-    "Ranks": Record(Ranks, _fields("knots", "ranks")),
-    "Scorer": Record(ScoreModel, _fields("tables", forest="trees")),
-    "Forest": Record(BoostedTrees, _fields("features", "thresholds", "leaves")),
+    "Ranks": RecordLayout(Ranks, _fields("knots", "ranks")),
+    "Scorer": RecordLayout(ScoreModel, _fields("tables", forest="trees")),
+    "Forest": RecordLayout(BoostedTrees, _fields("features", "thresholds", "leaves")),
 }

@@ -48,14 +48,14 @@ class _Selection(NamedTuple):
     weights: FloatArray
 
 
-def _select_representatives(training: TrainingSet, rows: IntArray, max_rows: int) -> _Selection:
+def _select_representatives(training: TrainingSet, rows: IntArray, max_rows: int, n_jobs: int | None) -> _Selection:
     """Put the rows in the order of a search tree's leaves, cut them into runs, and keep one row from each run.
 
     For classes a run holds one class, rare classes get shorter runs, and the middle row is kept. For numbers it is a
     row next to its run's mean outcome.
     """
     values = training.target.values
-    ordered = rows[build_tree(training.coordinates[rows], 1, None).order]
+    ordered = rows[build_tree(training.coordinates[rows], 1, n_jobs).order]
     if training.target.task == "regression":
         starts, lengths = _cut_into_runs(np.array([len(rows)]), np.ones(1), max_rows)
         positions = _next_to_run_means(values[ordered], starts, lengths)
@@ -98,13 +98,13 @@ def _next_to_run_means(values: np.ndarray, starts: IntArray, lengths: IntArray) 
     return np.where(is_turn_above, above, below)
 
 
-def _select_at_random(training: TrainingSet, rows: IntArray, max_rows: int) -> _Selection:
+def _select_at_random(training: TrainingSet, rows: IntArray, max_rows: int, n_jobs: int | None) -> _Selection:
     kept = np.random.default_rng(0).choice(rows, max_rows, replace=False)
     return _Selection(np.sort(kept), np.full(max_rows, len(rows) / max_rows))
 
 
 # Each selects at most a given number from some rows of a training set. The first wins a tie.
-METHODS: dict[Method, Callable[[TrainingSet, IntArray, int], _Selection]] = {
+METHODS: dict[Method, Callable[[TrainingSet, IntArray, int, int | None], _Selection]] = {
     "representatives": _select_representatives,
     "random": _select_at_random,
 }
@@ -127,11 +127,11 @@ def condense(
 
     def trial(method: Method, rows: IntArray) -> TrainingSet:
         in_proportion = max_rows * len(rows) // training.n_rows
-        return training.subset(*METHODS[method](training, rows, min(len(rows), max(min_rows, in_proportion))))
+        return training.subset(*METHODS[method](training, rows, min(len(rows), max(min_rows, in_proportion)), n_jobs))
 
     trials = {method: tune_on_test_rows(trial(method, train_rows)) for method in METHODS}
     best = max(trials, key=lambda method: trials[method].score)
-    rows, weights = METHODS[best](training, np.arange(training.n_rows), max_rows)
+    rows, weights = METHODS[best](training, np.arange(training.n_rows), max_rows, n_jobs)
     summary = Condensed(
         method=best,
         rows_before=training.n_rows,

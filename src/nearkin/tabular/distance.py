@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from nearkin.runtime.memory import require_memory
 from nearkin.runtime.threads import parallel_map, slices
@@ -114,4 +115,5 @@ class LearnedDistance:
 
     def sum_by_block(self, values: np.ndarray) -> FloatArray:
         """[..., block], from `values[..., weighted dimension]`."""
-        return values @ np.eye(len(self.widths)).repeat(self.widths, axis=0)
+        block_of_dimension = np.arange(len(self.widths)).repeat(self.widths)
+        return values @ sparse.eye_array(len(self.widths), format="csr")[block_of_dimension]

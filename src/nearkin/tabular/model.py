@@ -1,11 +1,13 @@
 """A fitted table model, and the questions that it answers about new rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError, require_count, require_equal, require_one_of
+from nearkin.runtime.threads import slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.search.queries import k_nearest
 from nearkin.tables.raw import ColumnKind
@@ -17,6 +19,8 @@ from nearkin.tabular.training_set import Prediction, TrainingSet, VoteParams
 from nearkin.tabular.tuning import ValidationResult
 from nearkin.voting.rule import WEIGHTINGS, winners
 from nearkin.voting.targets import BinaryTarget, Target
+
+MAX_PREDICTED_VALUES = 1 << 21  # rows × classes, at a time
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,12 @@ class TableModel:
 
     def predict(self, table: Table, n_jobs: int | None = None) -> Prediction:
         return self.training.predict(self.distance.coordinates(table, n_jobs), self.params, n_jobs)
+
+    def predict_in_parts(self, table: Table, n_jobs: int | None) -> Iterator[tuple[Table, Prediction]]:
+        """`predict` for some rows at a time, in memory that does not grow with the number of classes."""
+        for rows in slices(table.n_rows, 1 + MAX_PREDICTED_VALUES // self.training.n_stats):
+            part = table.span(rows)
+            yield part, self.predict(part, n_jobs)
 
     def predict_leave_one_out(self, table: Table, outcomes: np.ndarray, n_jobs: int | None) -> Prediction:
         """For new rows with these target values: each one's neighbours are the training rows and the other new rows."""

@@ -107,7 +107,9 @@ class TrainingSet:
 
     @functools.cached_property
     def index(self) -> Index:
-        return Index(self.coordinates, copy=False)
+        return Index(
+            self.coordinates, n_jobs=1, copy=False
+        )  # it only reads the rows once; searches bring their threads
 
     def outcomes(self, column: int) -> FloatArray:
         """For each row, what this column of `Prediction.values` averages: its number, or 1 if it has that class."""

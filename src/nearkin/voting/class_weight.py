@@ -1,6 +1,6 @@
 """The `class_weight` parameter, as a factor for each class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
@@ -10,7 +10,7 @@ from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.types import FloatArray
 from nearkin.voting.targets import ClassifierTarget, MultiOutputTarget
 
-OutputWeight: TypeAlias = Literal["balanced"] | Mapping[Any, float]  # the keys are labels
+OutputWeight: TypeAlias = Literal["balanced"] | dict[Any, float]  # the keys are labels
 ClassWeight: TypeAlias = OutputWeight | Sequence[OutputWeight] | None
 
 
@@ -20,7 +20,7 @@ def with_class_weight(
     """The target with its votes weighted. `totals[output][class]` is the total sample weight of a class."""
     if class_weight is None:
         return target
-    rules = class_weight if isinstance(class_weight, list) else [class_weight] * len(target.outputs)
+    rules = class_weight if isinstance(class_weight, list | tuple) else [class_weight] * len(target.outputs)
     require(len(rules) == len(target.outputs), "class_weight", "one dict for each output", class_weight)
     outputs = tuple(
         replace(output, class_weight=_factors(rule, output.classes, total))

@@ -166,7 +166,7 @@ def _check_enough_weight(source: NeighborSource, queries: Matrix | None, k: floa
         check_enough_rows(int(k), source.n_rows, queries)
     raise InputError(
         f"The sample weights add up to {available:g}, too little to fill n_neighbors = {k:g} places. "
-        "A weight of 1 stands for one row: rescale the weights, or lower n_neighbors."
+        "A weight of 1 stands for one row: give more rows a weight, or lower n_neighbors."
     )
 
 

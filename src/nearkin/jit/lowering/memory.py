@@ -24,9 +24,9 @@ def _address(
     builder = code.builder
     fields = code.context.make_array(array)(code.context, builder, array_value)
     if config.BOUNDSCHECK and count is not None:
-        limit = builder.add(fields.nitems, index.type(1))  # either end may be just past the last item
-        do_boundscheck(code.context, builder, index, limit)
-        do_boundscheck(code.context, builder, builder.add(index, count), limit)
+        with builder.if_then(builder.icmp_signed(">", count, count.type(0))):
+            do_boundscheck(code.context, builder, index, fields.nitems)
+            do_boundscheck(code.context, builder, builder.add(index, builder.sub(count, count.type(1))), fields.nitems)
     return builder.gep(fields.data, [index])
 
 

@@ -15,7 +15,7 @@ MAX_CLASSES_DRAWN = 12
 
 
 def comparison_chart(measurements: Measurements) -> Chart:
-    chart = Chart("Models and schemes", "The mean on unseen rows, with its 95% interval.")
+    chart = Chart("Models and schemes", "The score on unseen rows, with its 95% interval.")
     axes = chart.axes
     score_name = measurements["headline_score"]
     models = list(dict.fromkeys(result["model"] for result in measurements["results"]))

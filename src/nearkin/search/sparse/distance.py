@@ -56,7 +56,10 @@ def sparse_distance(metric: Metric, rows: Compressed, row: int, queries: Compres
 
 @kernel
 def fill_table(metric: Metric, rows: Compressed, queries: Compressed, begin: int, end: int, table: FloatArray) -> None:
-    """Write `table[query, row]` for queries `begin` to `end` and every training row."""
+    """Write `table[query, row]` for queries `begin` to `end` and every training row.
+
+    The caller ensures that column indices ascend within each row and query, and that `table` has a column for each row.
+    """
     for query in range(begin, end):
         for row in range(table.shape[1]):
             table[query, row] = sparse_distance(metric, rows, row, queries, query)

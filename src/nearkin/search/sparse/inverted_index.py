@@ -51,7 +51,10 @@ class SparseQueries(NamedTuple):
 
 @kernel
 def add_shrunk_norms(bounding_metric: Metric, rows: Compressed, norms: FloatArray) -> None:
-    """Add each row's Σ t(x, 0), times SHRINK, to `norms`."""
+    """Add each row's Σ t(x, 0), times SHRINK, to `norms`.
+
+    The caller ensures that `norms` has an entry for each row, and that the metric's weights cover every column.
+    """
     for row in range(len(rows.indptr) - 1):
         for i in range(rows.indptr[row], rows.indptr[row + 1]):
             norms[row] += first_lane(column_term(bounding_metric, rows.values[i], 0.0, rows.indices[i])) * SHRINK

@@ -148,7 +148,10 @@ def enclosing_balls(metric: Metric, tree: WideTree, boxes: Boxes, n_jobs: int | 
 def _measure_radii(
     metric: Metric, tree: WideTree, centers: FloatArray, begin: int, end: int, radii: FloatArray
 ) -> None:
-    """For nodes `begin` to `end`, write the distance from `centers[node]` to the node's farthest row. It is never 0."""
+    """For nodes `begin` to `end`, write the distance from `centers[node]` to the node's farthest row. It is never 0.
+
+    The caller ensures that `centers`, as [node, column], and `radii` have an entry for each of those nodes.
+    """
     for node in range(begin, end):
         farthest = broadcast(0.0, BLOCK_ROWS)
         stop = tree.nodes[node, STOP]

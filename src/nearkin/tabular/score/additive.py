@@ -4,6 +4,9 @@ Each feature has a *basis*, [bin, term], which gives its terms of the regression
 look-up table for each feature: `tables[feature, outcome, bin]`.
 """
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from nearkin.runtime.types import FloatArray, IntArray
@@ -16,7 +19,31 @@ LEVELS_PER_RAMP = 4  # an unordered feature gets this many terms where an ordere
 LINE_SCALE = 3  # the larger a term, the less the penalty holds it back
 RAMP_SCALE = 0.5
 PENALTIES = np.logspace(-1, 4, 11)
-BLOCK_ROWS = 4096  # of the design matrix, which is never held whole
+BLOCK_ROWS = 4096  # of the design matrix, where it need not be held whole
+KRYLOV_STEPS = 40
+
+
+class Regression(NamedTuple):
+    """A weighted least-squares problem."""
+
+    bases: list[np.ndarray]
+    bins: np.ndarray
+    responses: np.ndarray  # [row, outcome]
+    root_weights: np.ndarray
+
+    def design(self, rows: IntArray) -> np.ndarray:
+        """For these rows, every term and then the responses, times the root of each row's weight."""
+        terms = [basis[feature_bins[rows]] for basis, feature_bins in zip(self.bases, self.bins, strict=True)]
+        design = np.hstack([*terms, self.responses[rows]])
+        design *= self.root_weights[rows, None]
+        return design
+
+
+class RidgePath(NamedTuple):
+    """One fold's fit under each of PENALTIES."""
+
+    coefficients: list[FloatArray]  # [term, outcome]
+    test_errors: FloatArray  # squared, on the fold's held-out rows, less a constant
 
 
 def additive_scores(tables: np.ndarray, bins: np.ndarray) -> np.ndarray:
@@ -35,12 +62,15 @@ def fit_additive(
     intercept = responses @ weights / weights.sum()
     centered_responses = (responses.T - intercept).astype(np.float32)
     root_weights = np.sqrt(weights / weights.mean()).astype(np.float32)
-    grams = [_gram_matrix(bases, bins, centered_responses, root_weights, fold.test) for fold in folds]
+    regression = Regression(bases, bins, centered_responses, root_weights)
+    ridge_paths = _ridge_paths_in_subspaces if len(bins) > MAX_TERMS else _ridge_paths
+    paths = list(ridge_paths(regression, folds))
+    best_penalty = sum((path.test_errors for path in paths), np.zeros(len(PENALTIES))).argmin()
 
     tables_by_fold = []
     held_out = np.empty(responses.shape, np.float32)
-    for fold, coefficients in zip(folds, _cross_validated_ridge(grams, len(intercept)), strict=True):
-        tables = _look_up_tables(bases, coefficients, intercept)
+    for fold, path in zip(folds, paths, strict=True):
+        tables = _look_up_tables(bases, path.coefficients[best_penalty], intercept)
         held_out[:, fold.test] = additive_scores(tables, bins[:, fold.test])
         tables_by_fold.append(tables)
     return tables_by_fold, held_out
@@ -85,44 +115,59 @@ def _spline_basis(counts: IntArray, n_ramps: int) -> FloatArray:
     return np.column_stack([terms, is_blank]) if counts[0] else terms
 
 
-def _gram_matrix(
-    bases: list[np.ndarray], bins: np.ndarray, responses: np.ndarray, root_weights: np.ndarray, rows: IntArray
-) -> FloatArray:
-    """ZᵀWZ over these rows, where the columns of Z are every term and then `responses[row, outcome]`."""
-    size = sum(basis.shape[1] for basis in bases) + responses.shape[1]
-    gram = np.zeros((size, size))
-    for block in np.array_split(rows, 1 + len(rows) // BLOCK_ROWS):
-        terms = [basis[feature_bins[block]] for basis, feature_bins in zip(bases, bins, strict=True)]
-        design = np.hstack([*terms, responses[block]])
-        design *= root_weights[block, None]
-        gram += design.T @ design
-    return gram
+def _ridge_paths(regression: Regression, folds: list[Fold]) -> Iterator[RidgePath]:
+    """Exactly. The Gram matrices of the folds' held-out rows hold all that is needed, both to fit and to test."""
+    size = sum(basis.shape[1] for basis in regression.bases) + regression.responses.shape[1]
+    grams = np.zeros((len(folds), size, size))
+    for gram, fold in zip(grams, folds, strict=True):
+        for block in np.array_split(fold.test, 1 + len(fold.test) // BLOCK_ROWS):
+            design = regression.design(block)
+            gram += design.T @ design
+    total = grams.sum(axis=0)
+    for test in grams:
+        yield _ridge_path(total - test, test, regression.responses.shape[1])
 
 
-def _cross_validated_ridge(grams: list[FloatArray], n_outcomes: int) -> list[FloatArray]:
-    """For each fold, coefficients [term, outcome] fitted on the others, under the penalty that is best over all folds.
+def _ridge_paths_in_subspaces(regression: Regression, folds: list[Fold]) -> Iterator[RidgePath]:
+    """For so many terms that an exact solution, whose time is their cube, would take longer than all else.
 
-    `grams` are those of each fold's held-out rows, and hold all that is needed both to fit and to test.
+    The coefficients are sought in a Krylov subspace, as conjugate gradients do. One subspace serves every penalty.
+    """
+    n_outcomes = regression.responses.shape[1]
+    design = regression.design(np.arange(len(regression.responses)))
+    terms, responses = design[:, :-n_outcomes], design[:, -n_outcomes:]
+    for fold in folds:
+        subspace = _krylov_basis(terms[fold.train], responses[fold.train])
+        reduced = np.hstack([terms @ subspace, responses], dtype=np.float64)
+        train, test = reduced[fold.train], reduced[fold.test]
+        path = _ridge_path(train.T @ train, test.T @ test, n_outcomes)
+        yield path._replace(coefficients=[subspace @ coefficients for coefficients in path.coefficients])
+
+
+def _krylov_basis(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Orthonormal columns that span Xᵀy, XᵀX·Xᵀy, and so on for KRYLOV_STEPS, by block Lanczos."""
+    basis = np.empty((X.shape[1], 0), X.dtype)
+    directions = X.T @ y
+    for _ in range(KRYLOV_STEPS):
+        for _ in range(2):  # once is not enough in float32
+            directions = np.linalg.qr(directions - basis @ (basis.T @ directions))[0]
+        basis = np.hstack([basis, directions])
+        directions = X.T @ (X @ directions)
+    return np.linalg.qr(basis)[0]  # the steps may have run out of new directions
+
+
+def _ridge_path(train: FloatArray, test: FloatArray, n_outcomes: int) -> RidgePath:
+    """Solve (XᵀX + penalty·I) b = Xᵀy for every penalty from one eigendecomposition.
+
+    `train` and `test` are Gram matrices of the terms and then the responses.
     """
     terms = slice(None, -n_outcomes)
     responses = slice(-n_outcomes, None)
-    total = sum(grams)
-    errors = np.zeros(len(PENALTIES))  # held-out squared error, less a constant
-    solutions = []  # [fold][penalty]
-    for test in grams:
-        train = total - test
-        by_penalty = _ridge_path(train[terms, terms], train[terms, responses])
-        for i, coefficients in enumerate(by_penalty):
-            errors[i] += (coefficients * (test[terms, terms] @ coefficients - 2 * test[terms, responses])).sum()
-        solutions.append(by_penalty)
-    return [by_penalty[errors.argmin()] for by_penalty in solutions]
-
-
-def _ridge_path(xtx: FloatArray, xty: FloatArray) -> list[FloatArray]:
-    """The solution of (XᵀX + penalty·I) b = Xᵀy for each of PENALTIES, from one eigendecomposition."""
-    eigenvalues, eigenvectors = np.linalg.eigh(xtx)
-    rotated = eigenvectors.T @ xty
-    return [eigenvectors @ (rotated / (eigenvalues.clip(0) + penalty)[:, None]) for penalty in PENALTIES]
+    eigenvalues, eigenvectors = np.linalg.eigh(train[terms, terms])
+    rotated = eigenvectors.T @ train[terms, responses]
+    solutions = [eigenvectors @ (rotated / (eigenvalues.clip(0) + penalty)[:, None]) for penalty in PENALTIES]
+    errors = [(b * (test[terms, terms] @ b - 2 * test[terms, responses])).sum() for b in solutions]
+    return RidgePath(solutions, np.array(errors))
 
 
 def _look_up_tables(bases: list[np.ndarray], coefficients: FloatArray, intercept: FloatArray) -> np.ndarray:

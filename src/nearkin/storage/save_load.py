@@ -1,11 +1,14 @@
 """`save` and `load`."""
 
+from __future__ import annotations
+
 import warnings
 from typing import Any
 
 import numpy as np
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.memory import TooLarge
 from nearkin.runtime.types import FilePath
 from nearkin.storage import container, schema
 from nearkin.storage.codec import decode, encode
@@ -22,8 +25,8 @@ def save(model: Saveable, path: FilePath) -> None:
     Parameters
     ----------
     model : estimator, KDTree or BallTree
-        Any fitted model of nearkin's, other than those of `nearkin.cluster`. One that holds a Python callable, such as
-        a custom distance, is refused, because loading it would run code.
+        Any fitted model of nearkin's, other than `NameFeatures` and those of `nearkin.cluster`. One that holds a Python
+        callable, such as a custom distance, is refused, because loading it would run code.
     path : str or path-like
         The file to write or replace. By convention its name ends in ".nearkin".
 
@@ -41,13 +44,17 @@ def save(model: Saveable, path: FilePath) -> None:
     container.write(path, container.Contents(description, arrays), schema.VERSION)
 
 
-def load(path: FilePath) -> Any:
+def load(path: FilePath, *, mmap: bool = False) -> Any:
     """Read a model that `save` or `nearkin train` wrote. No code in the file is run.
 
     Parameters
     ----------
     path : str or path-like
         The model file, from this release of nearkin or any earlier one.
+    mmap : bool, default=False
+        Map the training rows from the file instead of reading them, so that processes share one copy in memory. The
+        file must then not be written to while the model is in use: replace it by renaming another over it, as `save`
+        does.
 
     Returns
     -------
@@ -69,10 +76,10 @@ def load(path: FilePath) -> Any:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # any were shown when the model was fitted
-            contents, version = container.read(path, schema.VERSION)
+            contents, version = container.read(path, schema.VERSION, mmap)
             description, arrays = migrate(contents, version)
             return from_stored(decode(description, arrays))
-    except (OSError, MemoryError, container.UnreadableFile):
+    except (OSError, MemoryError, container.UnreadableFile, TooLarge):
         raise
     except Exception as error:  # the checksum holds, so something other than nearkin wrote it
         raise InputError(f"{path} is not a valid nearkin model ({error!r}). Train it again.") from None

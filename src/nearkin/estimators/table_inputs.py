@@ -1,0 +1,82 @@
+"""The X and y of the table estimators, with scikit-learn's rules for arrays and its words for what is refused."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import check_array
+
+from nearkin.runtime.errors import InputError, require
+from nearkin.tables.raw import ColumnLike, RawBatch, TableLike, as_series, concat_batches, from_memory
+
+
+def _has_names(X: TableLike) -> bool:
+    return isinstance(X, Mapping | pl.LazyFrame) or hasattr(X, "columns")
+
+
+def _cells(X: TableLike) -> RawBatch:
+    if sparse.issparse(X):
+        raise InputError("Table models do not take sparse input. Use KNeighborsClassifier or KNeighborsRegressor.")
+    if not _has_names(X) and hasattr(X, "__array__"):
+        X = np.asarray(X)
+        if X.ndim != 2 or not X.size or X.dtype.kind == "c":
+            check_array(X, dtype=None, ensure_all_finite=False)  # which refuses each of those
+    return concat_batches([from_memory(X)])  # which refuses a table with no rows
+
+
+def _renamed(batch: RawBatch, names: list[str]) -> RawBatch:
+    return dataclasses.replace(batch, frame=batch.frame.rename(dict(zip(batch.frame.columns, names, strict=True))))
+
+
+def _array_names(n_columns: int) -> list[str]:
+    return [f"x{number}" for number in range(n_columns)]
+
+
+def training_cells(X: TableLike) -> RawBatch:
+    batch = _cells(X)
+    if not isinstance(X, pl.LazyFrame) and list(getattr(X, "columns", ())) == list(range(batch.frame.width)):
+        batch = _renamed(batch, _array_names(batch.frame.width))  # `pandas.DataFrame(array)` gives the array's model
+    if len(batch.frame) == 1:
+        raise InputError("The table has only 1 sample, and nothing can be learned from one row. Add rows.")
+    return batch
+
+
+def query_cells(estimator: BaseEstimator, X: TableLike) -> RawBatch:
+    """The cells of X. If it or the training table had no column names, they get the fitted ones by position."""
+    batch, names = _cells(X), estimator.feature_names_in_.tolist()
+    fitted_on_array = names == _array_names(len(names))
+    if fitted_on_array and all(name.isdigit() for name in batch.frame.columns):
+        return _renamed(batch, [f"x{name}" for name in batch.frame.columns])
+    if _has_names(X) and not (fitted_on_array and set(names).isdisjoint(batch.frame.columns)):
+        return batch
+    if batch.frame.width != len(names):
+        raise InputError(
+            f"X has {batch.frame.width} features, but {type(estimator).__name__} is expecting {len(names)} features "
+            "as input. Columns without names are matched by position."
+        )
+    return _renamed(batch, names)
+
+
+def outcomes(estimator: BaseEstimator, y: ColumnLike | None, n_rows: int) -> pl.Series:
+    """y as a named series, with an entry for each row."""
+    if y is None:
+        raise InputError(f"This {type(estimator).__name__} requires y to be passed, but the target y is None.")
+    column = np.asarray(y) if hasattr(y, "__array__") and not hasattr(y, "dtype") else y  # a frame, for instance
+    shape = column.shape if hasattr(column, "shape") else np.array(column, dtype=object).shape
+    require(shape and shape[1:] in ((), (1,)), "y", "one column of outcomes", y)
+    if len(shape) == 2:
+        if not hasattr(y, "columns"):
+            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        column = np.asarray(column)[:, 0]
+    series = as_series(column)
+    if len(series) != n_rows:
+        raise InputError(f"Found inconsistent numbers of samples: X has {n_rows} rows, y has {len(series)}.")
+    if series.dtype.is_float() and series.is_infinite().any():
+        raise InputError("Input y contains infinity. Correct those rows, or leave them blank.")
+    return series.alias(series.name or "target")
