@@ -24,6 +24,7 @@ from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.types import MatrixLike, SparseMatrix
 from nearkin.tables.groups import validated_groups
 from nearkin.tables.raw import ColumnLike, as_series
+from nearkin.tabular.positive import require_clear_positive
 from nearkin.tabular.target import class_target
 from nearkin.voting.targets import BinaryTarget, Label, RegressionTarget, Target, Task
 
@@ -95,7 +96,7 @@ def compare(
     n_rows = X.shape[0] if hasattr(X, "shape") else len(cast(Sized, X))
     target = _validated_target(as_series(y), n_rows, _common_task(estimators.values()), positive)
     if economics is not None:
-        _require_response_probabilities(estimators.values(), target)
+        _require_response_probabilities(estimators.values(), target, positive)
     group_of_row = validated_groups(groups, n_rows)
     if sparse.issparse(X):
         X = cast(SparseMatrix, X).tocsr()  # not every sparse format can be indexed by row
@@ -119,9 +120,12 @@ def _common_task(estimators: Iterable[BaseEstimator]) -> Task:
     return "regression"
 
 
-def _require_response_probabilities(estimators: Iterable[BaseEstimator], target: Target) -> None:
+def _require_response_probabilities(
+    estimators: Iterable[BaseEstimator], target: Target, positive: Label | None
+) -> None:
     if not isinstance(target, BinaryTarget):
         raise InputError("cost and gain need a target with two classes, such as yes and no. Leave them out.")
+    require_clear_positive(target, positive)
     if not any(hasattr(estimator, "predict_proba") for estimator in estimators):
         raise InputError(
             "cost and gain need an estimator with predict_proba. Wrap one in CalibratedClassifierCV, or leave them out."

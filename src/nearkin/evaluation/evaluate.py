@@ -1,5 +1,7 @@
 """`evaluate`: cross-validating k-NN on a raw table, and checking whether the scores can be trusted."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypedDict, Unpack
@@ -28,6 +30,7 @@ from nearkin.tables.read import READ_OPTION_DOCS
 from nearkin.tabular.dataset import Dataset, left_out_findings, read_dataset
 from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.fit import TableOptions
+from nearkin.tabular.positive import require_clear_positive
 from nearkin.voting.rule import Weighting
 from nearkin.voting.targets import BinaryTarget, Label, Task
 
@@ -150,13 +153,17 @@ def evaluate(
     >>> [(result["model"], round(result["scores"]["roc_auc"]["mean"], 1)) for result in summary["results"]]
     [('baseline', 0.5), ('plain', 1.0), ('tuned', 1.0)]
     """
+    if unknown := tuned.keys() - TunedOptions.__optional_keys__:
+        raise TypeError(f"evaluate() got an unexpected keyword argument {min(unknown)!r}")
     cv_options = CVOptions.validated(cv, folds, repeats, seed, has_times=time is not None)
     economics = Economics.from_options(cost, gain)
     require_count("k", k)
     read_options = ReadOptions(encoding, decimal, date_order, sheet, types or {})
     data = read_dataset(table, target, read_options, drop, task, positive, group, time)
-    if economics is not None and not isinstance(data.target, BinaryTarget):
-        raise InputError("--cost and --gain need a target with two classes, such as yes and no. Leave them out.")
+    if economics is not None:
+        if not isinstance(data.target, BinaryTarget):
+            raise InputError("--cost and --gain need a target with two classes, such as yes and no. Leave them out.")
+        require_clear_positive(data.target, data.chosen_positive)
     tuned.setdefault("random_state", cv_options.seed)
     return _evaluate_dataset(data, cv_options, TableOptions(**tuned), k, economics, scheduler, seed)
 

@@ -11,7 +11,6 @@ from scipy.stats import rankdata
 
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.guards.ablation import Ablation
-from nearkin.evaluation.scoring import compute_scores
 from nearkin.evaluation.splits import time_splits
 from nearkin.evaluation.table_candidate import TUNED
 from nearkin.report.schema import DriftFinding, Note
@@ -164,7 +163,7 @@ def _scored_finding(
     except InputError as error:
         message = f"{description} It cannot be scored forward in time: {error}"
         return DriftFinding(kind="drift", score=score, by_period=period_means.tolist(), message=message)
-    shuffled = compute_scores(cv.target, *cv.out_of_fold(TUNED))[score]
+    shuffled = cv.estimates[TUNED][score].value
     message = (
         f"{description} Trained on the first {FORWARD_TRAIN_SHARE:.0%} and tested on the rest, "
         f"{SCORE_NAMES[score]} is {forward:.3f}, against {shuffled:.3f} shuffled. "

@@ -154,10 +154,7 @@ def find_leaks(data: Dataset, cv: CVResult, ablation: Ablation) -> list[LeakFind
     n_splits = N_SPLITS_SMALL_TABLE if data.table.n_rows <= MAX_SMALL_TABLE_ROWS else N_SPLITS_LARGE_TABLE
     splits = cv.splits[-n_splits:]
     score = ablation.score_name
-    if cv.scheme == "loo":  # which has no score for each split
-        score_with = float(np.nanmean(ablation.scores(splits)))
-    else:
-        score_with = float(np.nanmean([result.test_scores[score] for result in cv.split_results[TUNED][-n_splits:]]))
+    score_with = float(np.nanmean([result.test_scores[score] for result in cv.split_results[TUNED][-n_splits:]]))
 
     features = [name for name in leaks if data.table.columns[name].type.kind != "ignored"]
     if not features:
