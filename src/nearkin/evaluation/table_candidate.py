@@ -1,13 +1,17 @@
 """The k-NN table model as a candidate for cross-validation."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from nearkin.evaluation.candidates import FittedModel, Tuning
 from nearkin.evaluation.scoring import Predictions
 from nearkin.runtime.types import IntArray
 from nearkin.tables.groups import group_numbers
+from nearkin.tables.hashing import row_hashes
 from nearkin.tables.table import Table
-from nearkin.tabular.fit import TableOptions, fit_table_model
+from nearkin.tabular.fit import TableOptions, fit_grouped_rows
 from nearkin.tabular.model import TableModel
 from nearkin.voting.targets import Target
 
@@ -38,9 +42,14 @@ class TableCandidate:
     groups: IntArray | None
     options: TableOptions
 
+    @cached_property
+    def _hashes(self) -> np.ndarray:
+        return row_hashes(self.table)
+
     def fit(self, train: IntArray) -> FittedModel:
         groups = None if self.groups is None else group_numbers(self.groups[train])
-        model = fit_table_model(self.table.take(train), self.target.take(train), self.options, groups)
+        table, target = self.table.take(train), self.target.take(train)
+        model = fit_grouped_rows(table, target, self.options, groups, self._hashes[train])
         return _FittedTableModel(self, model)
 
 

@@ -3,15 +3,12 @@
 Groups are given as *group numbers*: for each row, an integer from 0 to the number of groups less one.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple, overload
+from typing import overload
 
 import numpy as np
 
 from nearkin.runtime.errors import require
-from nearkin.tables.hashing import row_hashes
 from nearkin.tables.raw import ColumnLike, as_series
-from nearkin.tables.table import Table
 
 MIN_GROUPS_PER_FOLD = 5
 
@@ -42,45 +39,37 @@ def validated_groups(groups: ColumnLike | None, n_rows: int) -> np.ndarray | Non
     return group_numbers(ranks.fill_null(0).to_numpy(), ranks.is_null().to_numpy())
 
 
-class Repeats(NamedTuple):
-    """The rows of a table that seem to be one customer. A cause is what they share, such as "the same email"."""
-
-    groups: np.ndarray | None  # None if no rows are grouped
-    causes: list[str]
-    too_coarse: list[str]  # causes not used, because they would leave too few groups, or one larger than a fold
+def can_fill_folds(groups: np.ndarray, n_folds: int) -> bool:
+    """Whether the groups are enough to give each fold several, and none is larger than a fold."""
+    sizes = np.bincount(groups)
+    return len(sizes) >= MIN_GROUPS_PER_FOLD * n_folds and sizes.max() <= len(groups) / n_folds
 
 
-def find_repeats(table: Table, n_folds: int, hashes: np.ndarray | None = None) -> Repeats:
-    """Group the rows that share an ID or every feature. `hashes` are the table's `row_hashes`, if already known."""
-    groups = None
-    causes = []
-    too_coarse = []
-    for cause, numbers in _candidate_groupings(table, hashes):
-        if numbers.max() + 1 == table.n_rows:  # nothing repeats
-            continue
-        merged = numbers if groups is None else _merge_groupings(groups, numbers)
-        sizes = np.bincount(merged)
-        if len(sizes) < MIN_GROUPS_PER_FOLD * n_folds or sizes.max() > table.n_rows / n_folds:
-            too_coarse.append(cause)
-        else:
-            groups = merged
-            causes.append(cause)
-    return Repeats(groups, causes, too_coarse)
+def equal_row_groups(hashes: np.ndarray, n_folds: int) -> np.ndarray | None:
+    """The rows with equal `row_hashes`. None if there are none, or so many that they are kinds of customer."""
+    groups = group_numbers(hashes)
+    return groups if groups.max() + 1 < len(groups) and can_fill_folds(groups, n_folds) else None
 
 
-def _candidate_groupings(table: Table, hashes: np.ndarray | None) -> Iterator[tuple[str, np.ndarray]]:
-    """Each cause for which rows may be one customer, with its group numbers."""
-    for column in table.identifiers:
-        yield f"the same {column.type.name}", group_numbers(column.values, column.missing)
-    yield "the same value in every feature", group_numbers(row_hashes(table) if hashes is None else hashes)
+def linked_groups(n_rows: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The finest grouping in which each row of `first` is with its row of `second`.
 
-
-def _merge_groupings(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The finest grouping in which rows are together if they are together in either."""
+    >>> linked_groups(5, np.array([0, 4]), np.array([2, 2])).tolist()
+    [0, 1, 0, 2, 0]
+    """
     from scipy.sparse import coo_array, csgraph
 
-    # A graph with a node for each group of either grouping, in which each row links its two groups.
+    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(n_rows, n_rows))
+    return csgraph.connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def merged_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The finest grouping in which rows are together if they are together in either."""
+    # Each group of either grouping is a node, and each row links its two groups.
     n_rows = len(first)
-    links = coo_array((np.ones(n_rows, bool), (first, second + n_rows)), shape=(2 * n_rows, 2 * n_rows))
-    _, components = csgraph.connected_components(links, directed=False)
-    return group_numbers(components[first])
+    return group_numbers(linked_groups(2 * n_rows, first, second + n_rows)[first])
+
+
+def first_rows(groups: np.ndarray) -> np.ndarray:
+    """The first row of each group."""
+    return np.unique(groups, return_index=True)[1]

@@ -7,6 +7,7 @@ import numpy as np
 from nearkin.runtime.errors import InputError, require_count, require_non_negative, require_one_of
 from nearkin.runtime.threads import serial_blas
 from nearkin.runtime.types import IntArray
+from nearkin.tables.hashing import row_hashes
 from nearkin.tables.table import Table
 from nearkin.tabular.condense import CondenseResult, condense
 from nearkin.tabular.distance import DistanceOptions, LearnedDistance
@@ -14,7 +15,8 @@ from nearkin.tabular.distance_learning import learn_distance
 from nearkin.tabular.encoders import SCALINGS, Scaling
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.ranges import Ranges
-from nearkin.tabular.sample import TrainingSample, draw_sample
+from nearkin.tabular.repeats.find import find_repeats
+from nearkin.tabular.sample import N_FOLDS, TrainingSample, draw_sample
 from nearkin.tabular.training_set import TrainingSet
 from nearkin.tabular.tuning import FixedParams, tune
 from nearkin.voting.rule import WEIGHTINGS, Weighting
@@ -65,12 +67,28 @@ def fit_table_model(
 ) -> TableModel:
     """Fit a model on every row of a table.
 
-    While anything is learned or chosen, the rows of one of `groups` never predict each other. `row_numbers`, which
-    ascend, are the rows' positions in the table as the user gave it.
+    While anything is learned or chosen, the rows of one of `groups` never predict each other. Without `groups`,
+    repeated customers are looked for. `row_numbers`, which ascend, are the rows' positions in the table as the user
+    gave it.
     """
+    hashes = row_hashes(table)
+    if groups is None:
+        groups = find_repeats(table, target, N_FOLDS, hashes).groups
+    return fit_grouped_rows(table, target, options, groups, hashes, row_numbers)
+
+
+def fit_grouped_rows(
+    table: Table,
+    target: Target,
+    options: TableOptions,
+    groups: IntArray | None,
+    hashes: np.ndarray,
+    row_numbers: IntArray | None = None,
+) -> TableModel:
+    """`fit_table_model`, for a caller that has looked for repeated customers, and has the table's `row_hashes`."""
     _check_enough_data(table, options)
     with serial_blas:
-        sample = draw_sample(table, target, groups, options.random_state)
+        sample = draw_sample(table, target, groups, options.random_state, hashes)
         distance, sample_coordinates = learn_distance(sample, options.distance_options, options.n_jobs)
     coordinates = _training_coordinates(table, distance, sample, sample_coordinates, options.n_jobs)
     training = TrainingSet.build(coordinates, target)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.runtime.types import FloatArray, IntArray
-from nearkin.tables.groups import find_repeats, group_numbers
+from nearkin.tables.groups import equal_row_groups, group_numbers
 from nearkin.tables.hashing import float_words, row_hashes, splitmix64
 from nearkin.tables.table import Table
 from nearkin.voting.targets import BinaryTarget, Target
@@ -48,16 +48,24 @@ class TrainingSample:
         ]
 
 
-def draw_sample(table: Table, target: Target, groups: IntArray | None, seed: int) -> TrainingSample:
+def content_hashes(feature_hashes: np.ndarray, target: Target, seed: int) -> np.ndarray:
+    """A hash of each row's features and outcome, to sort the rows by."""
+    return splitmix64(feature_hashes + splitmix64(float_words(target.values.astype(np.float64)) + np.uint64(seed)))
+
+
+def draw_sample(
+    table: Table, target: Target, groups: IntArray | None, seed: int, feature_hashes: np.ndarray | None = None
+) -> TrainingSample:
     """Sort the rows by a hash of their content, and take the first.
 
-    The rows of a group stay together, in one fold. Without `groups`, rows that seem to be one customer form a group.
+    The rows of a group stay together, in one fold. Without `groups`, rows that are equal in every feature form a group.
+    `feature_hashes` are the table's `row_hashes`, if already known.
     """
-    feature_hashes = row_hashes(table)
+    if feature_hashes is None:
+        feature_hashes = row_hashes(table)
     if groups is None:
-        groups = find_repeats(table, N_FOLDS, feature_hashes).groups
-    target_hashes = splitmix64(float_words(target.values.astype(np.float64)) + np.uint64(seed))
-    hashes = splitmix64(feature_hashes + target_hashes)
+        groups = equal_row_groups(feature_hashes, N_FOLDS)
+    hashes = content_hashes(feature_hashes, target, seed)
     if groups is None:
         order = np.argsort(hashes)
     else:
