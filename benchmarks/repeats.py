@@ -186,15 +186,16 @@ def print_rates(title, cases, trial, draws):
 
 
 def print_scores(n=2000):
-    print("\n| AUC | Rows split at random | Reported | On fresh customers |\n|---|---:|---:|---:|")
+    print("\n| AUC | Rows split at random | Reported | By true customer | Fresh customers |\n|---|" + "---:|" * 4)
     for case in "E-mail", "Guests share ID 0", "No key", "No key, every number jitters":
         rng = np.random.default_rng(0)
-        frame, _ = orders(rng, n, **TRAPS[case])
+        frame, who = orders(rng, n, **TRAPS[case])
         fresh, _ = orders(rng, 10_000, **TRAPS[case] | {"rows": 1})
         model = TableClassifier().fit(frame.drop("y"), frame["y"])
         scores = [
-            reported(frame.with_row_index("line"), group="line"),
+            reported(frame.with_columns(line=pl.int_range(n)), group="line"),
             reported(frame),
+            reported(frame.with_columns(who=who), group="who"),
             roc_auc_score(fresh["y"], model.predict_proba(fresh)[:, 1]),
         ]
         print(f"| {case} | {' | '.join(f'{score:.3f}' for score in scores)} |", flush=True)
@@ -207,7 +208,7 @@ def reported(frame, **options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=20, help="for each kind and size of table")
+    parser.add_argument("--draws", type=int, default=10, help="for each kind and size of table")
     draws = parser.parse_args().draws
     logging.disable()
     print_rates("Caught", TRAPS, lambda rng, n, case: is_caught(*orders(rng, n, **TRAPS[case])), draws)

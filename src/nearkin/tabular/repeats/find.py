@@ -21,6 +21,7 @@ MAX_LEADS = 3  # to follow. The strongest may be the columns of a shop or a day
 MAX_CHAINING = 4  # how many times larger than those of its parts the groups of a merger may be
 MAX_EXCESS_OF_EQUAL_ROWS = 2.5  # over the number expected, to be put down to chance
 MAX_COLUMNS_FOR_CHANCE = 10
+MIN_SHARE_OF_EQUAL_ROWS = 0.005  # fewer cannot move a score
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Repeats:
     """The rows of a table that seem to be one customer. A cause is what they share, such as "the same email"."""
 
     groups: IntArray | None = None  # None if no rows are grouped
-    causes: list[str] = field(default_factory=list)  # none if rows are equal only by chance
+    causes: list[str] = field(default_factory=list)  # none if rows are equal only rarely or by chance
     too_coarse: list[str] = field(default_factory=list)  # causes not used, as their groups are too few or too large
     placeholders: list[Placeholder] = field(default_factory=list)
 
@@ -125,7 +126,7 @@ def _are_shared_things(cells: Cells, columns: IntArray, groups: IntArray) -> boo
 
 
 def _add_equal_rows(repeats: Repeats, table: Table, cells: Cells, hashes: np.ndarray, n_folds: int) -> None:
-    """Equal rows are grouped in any case, but are a cause only if chance does not account for them."""
+    """Equal rows are grouped in any case, but are a cause only if they are many, and more than chance gives."""
     equal = equal_row_groups(hashes, n_folds)
     cause = "the same value in every feature"
     if equal is None:
@@ -135,6 +136,8 @@ def _add_equal_rows(repeats: Repeats, table: Table, cells: Cells, hashes: np.nda
         return
     repeats.groups = equal
     n_pairs = _count_equal_pairs(hashes)
+    if n_pairs < MIN_SHARE_OF_EQUAL_ROWS * table.n_rows:
+        return
     by_chance = 0.0
     for name, n_values in zip(cells.names[:MAX_COLUMNS_FOR_CHANCE], cells.n_values, strict=False):
         # Where rows are equal by chance, many more differ in just one column.

@@ -11,7 +11,6 @@ from nearkin.tables.table import IDENTIFIER, Column
 from nearkin.tabular.repeats.cells import MAX_PAIRS, MIN_UNEXPLAINED_GAP, Cells, Pairs, mean_gaps
 from nearkin.tabular.repeats.verdict import (
     MAX_STABLE_GAP,
-    MIN_Z_WITH_COLUMNS,
     PERSON_NAME,
     SharedOutcome,
     are_customers,
@@ -23,6 +22,7 @@ MIN_VALUES = 10
 MAX_MEDIAN_ROWS = 40  # for each value. A code that is shared more widely is a category
 MAX_PAIRS_PER_VALUE = 10  # so that no placeholder outweighs the customers
 MIN_STABLE_Z = 3.5
+MIN_Z_OF_A_NAMED_KEY = 3.5  # of the shared outcome
 MIN_SHARE_OF_A_QUANTITY = 0.8  # of the outcome, for a column of numbers or dates to be a key
 
 MIN_PLACEHOLDER_ROWS = 8
@@ -112,7 +112,9 @@ def _weigh_evidence(key: Column, values: IntArray, cells: Cells, known_groups: I
     stable_names = [cells.names[column] for column in stable]
 
     outcome = SharedOutcome.of(cells, twins, controls)
-    if PERSON_NAME.search(name) and (len(personal_columns(stable_names)) > 1 or outcome.z > MIN_Z_WITH_COLUMNS + 1):
+    # Namesakes agree in a few columns too, such as the first name and the sex.
+    are_most_stable = len(personal_columns(stable_names)) > max(1, len(cells.names) / 2)
+    if PERSON_NAME.search(name) and (are_most_stable or outcome.z > MIN_Z_OF_A_NAMED_KEY):
         return stable, True
     usual_outcome_gap = cells.outcome_gaps(cells.random_pairs).mean()
     is_trend = cells.outcome_gaps(controls).mean() < MIN_UNEXPLAINED_GAP * usual_outcome_gap
