@@ -128,12 +128,12 @@ def test_many_batches(read, monkeypatch):
 def test_batches_are_held_to_one_order_of_dates():
     def days(*cells):
         batches = [from_memory({"day": [cell]}) for cell in cells]
-        trained = [ColumnType("day", "date", convention="dmy")]
+        trained = [ColumnType("day", "date")]
         return [table.columns["day"].series()[0] for _, table in read_batches_as(batches, trained, ReadOptions())]
 
     assert days("01/13/2024", "02/01/2024") == [date(2024, 1, 13), date(2024, 2, 1)]
     with pytest.raises(InputError, match="01/13/2024"):
-        days("02/01/2024", "01/13/2024")
+        days("13/01/2024", "01/13/2024")
 
 
 def test_times_and_zones(read):

@@ -1,6 +1,6 @@
 """Cells that can be read in two ways: 1,234 by either decimal mark, and 01/02/2024 with the day or the month first.
 
-Each way is a *convention*. `parse.ColumnParser` chooses between them, with the help of what is here.
+Each way is a *convention*. `ConventionChooser` says which one a column is read by.
 """
 
 from collections.abc import Callable, Set
@@ -8,9 +8,21 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from nearkin.tables.cells import DistinctCells
 from nearkin.tables.dates import date_orders_shown, read_dates
-from nearkin.tables.numbers import decimal_marks_shown, read_numbers
-from nearkin.tables.raw import DATE_ORDERS, DECIMAL_MARKS, ColumnKind, Convention, ReadOptions
+from nearkin.tables.numbers import DOTTED_THOUSAND, decimal_marks_shown, read_numbers
+from nearkin.tables.raw import DATE_ORDERS, DECIMAL_MARKS, ColumnKind, Convention, RawBatch, ReadOptions
+from nearkin.tables.spelling import tidy
+from nearkin.tables.table import ColumnType
+
+MAX_SAMPLE_CELLS = 2000  # of a column, to guess its type or its convention from
+MIN_SHARE_FOR_EVIDENCE = 0.9  # of a column's cells must be readable for its convention to bear on other columns
+IN_WORDS: dict[Convention, str] = {
+    ".": "a decimal point",
+    ",": "a decimal comma",
+    "dmy": "the day first",
+    "mdy": "the month first",
+}
 
 
 class Readings:
@@ -51,6 +63,7 @@ class Notation:
     read: Callable[[pl.Series], Readings]
     shown: Callable[[pl.Series], Set[Convention]]  # the conventions that some cell can only be read by
     given: Callable[[ReadOptions], Convention | None]  # the one that the user chose
+    option: str  # by which the user chooses, on the command line
     question: str  # what to say of an ambiguous cell when nothing settles it
 
     def share_readable(self, text: pl.Series) -> float:
@@ -62,12 +75,14 @@ NUMBERS = Notation(
     read=lambda text: Readings({mark: read_numbers(text, mark) for mark in DECIMAL_MARKS}),
     shown=decimal_marks_shown,
     given=lambda options: options.decimal,
+    option="--decimal",
     question="can be read with a decimal mark or a thousands mark. Say which with --decimal . or --decimal ,",
 )
 DATES = Notation(
     read=lambda text: Readings({order: read_dates(text, order) for order in DATE_ORDERS}),
     shown=date_orders_shown,
     given=lambda options: options.date_order,
+    option="--date-order",
     question="can be read with the day or the month first. Say which with --date-order dmy or --date-order mdy",
 )
 NOTATIONS: dict[ColumnKind, Notation] = {"number": NUMBERS, "date": DATES}
@@ -77,7 +92,113 @@ NOTATIONS: dict[ColumnKind, Notation] = {"number": NUMBERS, "date": DATES}
 class SettledConventions:
     """What the batches and columns read so far have settled about one file's decimal mark and date order."""
 
-    # What each column showed or was assumed to use. Later batches are held to it, so a column is read one way.
+    # What each column has been read by. Later batches are held to it, so a column is read one way.
     by_column: dict[str, Convention] = field(default_factory=dict)
+    # What each column's cells have shown. It binds nothing while every number is clear by itself, as 1.5 and 2,5 are.
+    shown_by_column: dict[str, set[Convention]] = field(default_factory=dict)
     # All that the file's columns of numbers, and of dates, show. A column that shows nothing itself follows them.
     by_kind: dict[ColumnKind, set[Convention]] = field(default_factory=dict)
+    # The same for the training file, which is the last resort.
+    trained_by_kind: dict[ColumnKind, set[Convention]] = field(default_factory=dict)
+
+
+class ConventionChooser:
+    """Chooses the convention of each column of one batch.
+
+    What the user gave comes first, then what training settled, then what earlier batches were read by. No cell can
+    overturn these. Failing them, the column's own cells decide, and then the other columns. An ambiguous cell that
+    nothing settles is refused.
+    """
+
+    def __init__(self, batch: RawBatch, options: ReadOptions, settled: SettledConventions) -> None:
+        self._batch = batch
+        self._options = options
+        self._settled = settled
+        # Taken now, because `infer_table` removes columns from the batch as it goes.
+        self._sample = batch.frame.gather_every(sample_step(len(batch.frame)))
+
+    def fixed(self, column: ColumnType) -> Convention | None:
+        """The convention that a column must be read by, whatever its cells show."""
+        given = NOTATIONS[column.kind].given(self._options)
+        is_own_form = self._batch.from_workbook and column.kind == "number"  # its numbers always have points
+        return given or (None if is_own_form else column.style.convention) or self._settled.by_column.get(column.name)
+
+    def shown(self, column: ColumnType) -> set[Convention]:
+        """What the column's cells have shown so far, to which the caller may add."""
+        return self._settled.shown_by_column.setdefault(column.name, set())
+
+    def choose(self, column: ColumnType, cells: DistinctCells, readings: Readings) -> Convention | None:
+        """The convention to read these cells by, or None if each is clear by itself."""
+        if convention := self.fixed(column):
+            return convention
+        shown_here = NOTATIONS[column.kind].shown(cells.text)
+        shown = self.shown(column)
+        shown.update(shown_here)
+        is_ambiguous = readings.is_ambiguous()
+        if not is_ambiguous.any() and (column.kind == "number" or not shown):
+            return None
+        if len(shown_here) == 2:
+            convention = readings.best_fit()  # the cells that do not fit it are then refused
+        elif shown:
+            convention = None if self._is_stray_comma(column, cells, shown) else only(shown)
+        else:
+            convention = self._from_other_columns(column, cells)
+        if convention is None:
+            raise self._batch.cell_error(column.name, cells.first_row(is_ambiguous), NOTATIONS[column.kind].question)
+        self._settled.by_column[column.name] = convention
+        return convention
+
+    def mismatch(self, column: ColumnType, convention: Convention) -> str:
+        """What to say of a cell that only the other convention fits."""
+        notation = NOTATIONS[column.kind]
+        remedy = "Correct the cell."
+        if notation.given(self._options):
+            source = f"{notation.option} says"
+        elif column.style.convention == convention:
+            source = "in training"
+            parameter = notation.option.removeprefix("--").replace("-", "_")
+            remedy += (
+                f" If the whole file is so, say that with {notation.option} (in Python, read_table's {parameter})."
+            )
+        else:
+            source = "the rest of its column is"
+        return f"is not a {column.kind} written with {IN_WORDS[convention]}, as {source}. {remedy}"
+
+    def _is_stray_comma(self, column: ColumnType, cells: DistinctCells, shown: Set[Convention]) -> bool:
+        """Whether a few cells such as 2,5 are all that would make thousands of as many or more such as 1.234."""
+        if "," not in shown or (self._batch.separator == ";" and not column.style.points):
+            return False
+        n_with_commas = cells.count_rows(cells.text.str.contains(r",|\.\d{3}\."))
+        n_dotted = cells.count_rows(cells.text.str.contains(DOTTED_THOUSAND))
+        return n_dotted > 0 and n_dotted >= n_with_commas
+
+    def _from_other_columns(self, column: ColumnType, cells: DistinctCells) -> Convention | None:
+        shown = self._shown_by_file(column.kind)
+        has_only_dots = column.kind == "number" and not cells.has_commas()
+        # 1.234 has a decimal point, unless semicolons suggest that the comma is taken for that.
+        is_point_likely = has_only_dots and self._batch.separator != ";"
+        if is_point_likely and column.style.points:
+            return None if shown == {","} else "."
+        trained = column.style.convention or only(self._settled.trained_by_kind.get(column.kind, set()))
+        return (only(shown) if shown else trained) or ("." if is_point_likely else None)
+
+    def _shown_by_file(self, kind: ColumnKind) -> set[Convention]:
+        """The conventions that any column of this kind shows, in the first batch where one does."""
+        shown = self._settled.by_kind.setdefault(kind, set())
+        if not shown:
+            notation = NOTATIONS[kind]
+            texts = (tidy(series.unique()) for series in self._sample if series.dtype == pl.String)
+            for text in texts:
+                if notation.share_readable(text) > MIN_SHARE_FOR_EVIDENCE:
+                    shown.update(notation.shown(text))
+        return shown
+
+
+def sample_step(n_cells: int) -> int:
+    """The stride that takes at most `MAX_SAMPLE_CELLS`, spread over a column."""
+    return 1 + n_cells // MAX_SAMPLE_CELLS
+
+
+def only(conventions: Set[Convention]) -> Convention | None:
+    """The convention, if there is exactly one."""
+    return next(iter(conventions)) if len(conventions) == 1 else None

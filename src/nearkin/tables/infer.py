@@ -8,15 +8,24 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.progress import note
-from nearkin.tables.conventions import DATES, NUMBERS
+from nearkin.tables.categories import ZIP_PLUS_FOUR
+from nearkin.tables.cells import DistinctCells
+from nearkin.tables.conventions import DATES, NUMBERS, sample_step
+from nearkin.tables.date_columns import are_compact_dates
+from nearkin.tables.dates import blank_placeholders
+from nearkin.tables.flags import are_flags
 from nearkin.tables.numbers import NUMBER_BLANKS
-from nearkin.tables.parse import ColumnParser, sample_step
+from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, is_unusable
-from nearkin.tables.spelling import blanks_to_null, find_column, tidy
+from nearkin.tables.spelling import BLANKS, blanks_to_null, find_column, tidy, value_keys
 from nearkin.tables.table import CONSTANT, DROPPED, EMPTY, IDENTIFIER, Column, ColumnType, Table
+from nearkin.tables.times import share_of_times
 
 # Numbers and dates. The rest of such a column's cells are refused when it is read.
 MIN_READABLE_SHARE = 0.5
+MIN_SHARE_OF_TIMES = 0.95  # higher, since scores and ratios look like times too
+N_CELLS_TO_TRY_DATES = 20
+COMPACT_DATE = r"^(?:(?:19|20)\d{6}|0+|9999\d{4}|00010101)(?:\.0)?$"  # or what stands for none
 DIGITS = r"^\d+$"
 DIGITS_OF_A_CODE = r"^(?:0\d+|\d{16,})$"  # leading zeros, or more digits than a float keeps
 
@@ -52,10 +61,11 @@ MIN_DISTINCT_SHARE_OF_IDS = 0.9
 MIN_ROWS_FOR_ROW_NUMBERS = 50
 
 
-def infer_table(batch: RawBatch, options: ReadOptions, skip: Collection[str] = ()) -> Table:
+def infer_table(batch: RawBatch, options: ReadOptions, skip: Collection[str] = (), for_model: bool = True) -> Table:
     """Every column but those to `skip`, as the type that `options` give it or that its name and cells suggest.
 
-    Each column is removed from `batch` once it is typed, so that a large table is not held twice.
+    Each column is removed from `batch` once it is typed, so that a large table is not held twice. Unless the table is
+    `for_model`, numbers and dates keep their type even if nothing could be learned from them.
 
     >>> frame = pl.DataFrame({"customer_id": ["1", "2", "3"], "spent": ["$5", "$7", ""], "shop": ["A", "A", "A"]})
     >>> [(column.kind, column.reason) for column in infer_table(RawBatch(frame), ReadOptions()).types]
@@ -72,7 +82,7 @@ def infer_table(batch: RawBatch, options: ReadOptions, skip: Collection[str] = (
         if kind := given_kinds.get(name):
             columns[name] = parser.read(ColumnType(name, kind, reason=DROPPED if kind == "ignored" else None))
         else:
-            columns[name] = _infer_column(parser, name)
+            columns[name] = _infer_column(parser, name, for_model)
         batch.frame.drop_in_place(name)
     return Table(columns, n_rows)
 
@@ -100,16 +110,19 @@ def guess_kind(series: pl.Series) -> ColumnKind:
 
 def _guess_kind_of_text(series: pl.Series) -> ColumnKind:
     sample = _sample_of_filled_cells(series)
-    if sample.is_empty() or _are_digit_codes(sample):
+    if sample.is_empty():
         return "category"
-    numeric_share = NUMBERS.share_readable(sample)
+    is_number = NUMBERS.read(sample).by_either().is_not_null()
+    numeric_share = is_number.sum() / len(sample)
     if numeric_share >= MIN_READABLE_SHARE:
+        if _are_digit_codes(sample.filter(is_number), series) or (numeric_share < 1 and _are_flags(sample)):
+            return "category"
         if numeric_share < MAX_NUMERIC_SHARE_OF_LEVELS and _has_few_common_levels(sample):
             mix = "a few numbers with words, such as 1, 2 and 3+"
             note(f"Column {series.name!r} mixes {mix}, so it is read as categories.")
             return "category"
         return "number"
-    if DATES.share_readable(sample) >= MIN_READABLE_SHARE:
+    if DATES.share_readable(blank_placeholders(sample)) >= MIN_READABLE_SHARE:
         return "date"
     return "text" if _is_free_text(sample) else "category"
 
@@ -121,9 +134,18 @@ def _sample_of_filled_cells(series: pl.Series) -> pl.Series:
     return blanks_to_null(sample, NUMBER_BLANKS).drop_nulls()
 
 
-def _are_digit_codes(sample: pl.Series) -> bool:
-    """Whether the cells are all digits, and some would be changed by reading them as numbers."""
-    return sample.str.contains(DIGITS_OF_A_CODE).any() and sample.str.contains(DIGITS).all()
+def _are_digit_codes(numbers: pl.Series, series: pl.Series) -> bool:
+    """Whether a column's `numbers` are all digits, and some would be changed by reading them so, or one is a ZIP+4."""
+    if not numbers.str.contains(DIGITS).all():
+        return False
+    if numbers.str.contains(DIGITS_OF_A_CODE).any():
+        return True
+    may_be_zip_codes = numbers.str.len_bytes().is_between(3, 5).all()
+    return may_be_zip_codes and series.str.strip_chars().str.contains(ZIP_PLUS_FOUR).any()
+
+
+def _are_flags(sample: pl.Series) -> bool:
+    return are_flags(set(value_keys(sample.unique())))
 
 
 def _has_few_common_levels(sample: pl.Series) -> bool:
@@ -138,10 +160,34 @@ def _is_free_text(sample: pl.Series) -> bool:
     return mean_words >= MIN_MEAN_WORDS and is_varied
 
 
-def _infer_column(parser: ColumnParser, name: str) -> Column:
+def _kind_of_feature(series: pl.Series) -> ColumnKind:
+    """`guess_kind`, but with 20200131 as a date and 13:45 as a number. A target's classes stay as they are written."""
+    if _holds_compact_dates(series):
+        return "date"
+    kind = guess_kind(series)
+    if kind in ("category", "text") and series.dtype == pl.String:
+        sample = _sample_of_filled_cells(series)
+        if share_of_times(sample) >= MIN_SHARE_OF_TIMES:
+            return "number"
+    if kind == "date" and series.dtype == pl.String and share_of_times(_sample_of_filled_cells(series)) == 1:
+        return "number"  # a workbook's times, which it puts on a day in 1899
+    return kind
+
+
+def _holds_compact_dates(series: pl.Series) -> bool:
+    if not (series.dtype == pl.String or series.dtype.is_numeric()):
+        return False
+    head = series.head(N_CELLS_TO_TRY_DATES).cast(pl.String)
+    head = blanks_to_null(tidy(head), NUMBER_BLANKS).drop_nulls()
+    if head.str.contains(COMPACT_DATE).sum() < len(head) / 2:  # which spares most columns a look at every cell
+        return False
+    return are_compact_dates(series.name, DistinctCells.of(series.unique()).with_nulls(BLANKS + NUMBER_BLANKS).text)
+
+
+def _infer_column(parser: ColumnParser, name: str, for_model: bool) -> Column:
     """Read a column as the type that it seems to be, or as ignored if it is an ID, constant or empty."""
     series = parser.batch.frame[name]
-    kind = guess_kind(series)
+    kind = _kind_of_feature(series)
     if kind == "ignored":
         return parser.read(ColumnType(name, kind))
     as_identifier = ColumnType(name, "ignored", reason=IDENTIFIER)
@@ -152,6 +198,8 @@ def _infer_column(parser: ColumnParser, name: str) -> Column:
         kind = "category"
 
     column = parser.read(ColumnType(name, kind))
+    if not for_model and column.labels is None:
+        return column
     known = column.values[~column.missing]
     if len(known) == 0:
         return replace(column, type=ColumnType(name, "ignored", reason=EMPTY))
@@ -160,7 +208,8 @@ def _infer_column(parser: ColumnParser, name: str) -> Column:
     if kind == "category" and _are_nearly_all_distinct(known):
         return parser.read(as_identifier)
     has_other_features = parser.n_columns > 2  # besides this column and a target
-    if kind == "number" and has_other_features and not series.dtype.is_float() and _are_row_numbers(known):
+    may_count_rows = kind == "number" and not series.dtype.is_float() and not column.type.style.time
+    if may_count_rows and has_other_features and _are_row_numbers(known):
         return parser.read(as_identifier)
     return column
 

@@ -71,8 +71,10 @@ class RawBatch:
 
     def cell_error(self, column: str, row: int, problem: str) -> InputError:
         """The error to raise about one cell, which says where it is and quotes it. `row` indexes `frame`."""
-        cell = str(self.frame[column][row])[:MAX_QUOTED_CHARS]
-        return InputError(f"Column {column!r}, {self.locate(self.first_row + row)}: {cell!r} {problem}")
+        cell = self.frame[column].slice(row, 1)
+        value = (cell.fill_nan(None) if cell.dtype.is_float() else cell).item()
+        subject = "the cell" if value in (None, "") else repr(str(value)[:MAX_QUOTED_CHARS])
+        return InputError(f"Column {column!r}, {self.locate(self.first_row + row)}: {subject} {problem}")
 
 
 def concat_batches(batches: list[RawBatch]) -> RawBatch:

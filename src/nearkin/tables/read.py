@@ -6,21 +6,22 @@ from collections.abc import Mapping
 import polars as pl
 
 from nearkin.runtime.docstrings import entries, shared_docs
-from nearkin.tables.infer import DIGITS, infer_table
+from nearkin.tables.infer import infer_table
 from nearkin.tables.io.files import read_raw
 from nearkin.tables.raw import ColumnKind, DateOrder, DecimalMark, ReadOptions
-from nearkin.tables.spelling import tidy
+from nearkin.tables.spelling import BLANKS, blanks_to_null, find_column, trim
 from nearkin.tables.table import Column
+from nearkin.tables.times import seconds_to_durations
 
 READ_OPTION_DOCS = entries("""
     encoding : str, default="utf-8"
         Encoding of a CSV or TSV file, such as "cp1252" or "utf-16". It is never guessed.
     decimal : {".", ","}, default=None
-        The decimal mark, for numbers such as 1,234 that can be read either way. None takes it from the other cells,
-        and refuses the table if they do not show it.
+        The decimal mark. A number written with the other one is refused. None takes it from the cells, and refuses the
+        table if some, such as 1,234, can be read either way and no others show which.
     date_order : {"dmy", "mdy"}, default=None
-        Whether the day or the month comes first in dates such as 01/02/2024. None takes it from the other cells, and
-        refuses the table if they do not show it.
+        Whether the day or the month comes first in dates such as 01/02/2024. A date in the other order is refused. None
+        takes it from the cells, and refuses the table if they do not show it.
     sheet : str, default=None
         Name of the sheet to read from a workbook. None reads the longest.
     types : dict, default=None
@@ -58,8 +59,9 @@ def read_table(
     Returns
     -------
     table : polars.DataFrame
-        Every column of the file, with null for a blank. Text that holds numbers or dates is converted, and each
-        category gets its commonest spelling. A Parquet column that is not text keeps its type, unless `types` names it.
+        Every column of the file, with null for a blank. Text that holds numbers, dates or times is converted, and
+        each category gets its commonest spelling.
+        A Parquet column that is not text keeps its type, unless `types` names it.
 
     Raises
     ------
@@ -84,9 +86,10 @@ def read_table(
     options = ReadOptions(encoding, decimal, date_order, sheet, types or {})
     batch = read_raw(path, options)
     raw_frame = batch.frame.clone()  # `infer_table` empties the batch
-    table = infer_table(batch, options)
+    table = infer_table(batch, options, for_model=False)
+    typed = {find_column(name, raw_frame.columns) for name in options.types}
     return pl.DataFrame(
-        [_output_series(column, raw_frame[name], name in options.types) for name, column in table.columns.items()]
+        [_output_series(column, raw_frame[name], name in typed) for name, column in table.columns.items()]
     )
 
 
@@ -94,10 +97,13 @@ def _output_series(column: Column, raw: pl.Series, has_given_type: bool) -> pl.S
     """One column of the result, from its typed form and its `raw` cells."""
     is_raw_text = raw.dtype == pl.String
     series = column.series() if is_raw_text or has_given_type else raw
+    if is_raw_text and column.type.style.duration:
+        return seconds_to_durations(series)
     if series.dtype != pl.String:
         return series
-    if is_raw_text and series.str.contains(DIGITS).any():
-        series = tidy(raw)  # a model takes 007 and 7 for one category, but they are not one cell
+    if is_raw_text and series.str.contains(r"^\d[\d-]*$").any():
+        # A model may take 7 and 7.0, or a ZIP+4 and its ZIP code, for one category, but they are not one cell.
+        series = blanks_to_null(trim(raw), BLANKS, column.type.style.kept)
     return _as_integers_if_lossless(series) if column.type.kind == "ignored" else series
 
 

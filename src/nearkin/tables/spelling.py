@@ -4,26 +4,28 @@ To *tidy* text is to remove what nobody sees, such as stray spaces. A *key* goes
 """
 
 import difflib
+import re
 import unicodedata
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 
 import polars as pl
 
 from nearkin.runtime.errors import InputError
 
-# What stands for a blank in any column, in lower case. The last is the \N of database dumps.
+# What stands for a blank in any column, in lower case, unless training found it to be a value there.
+# The last is the \N of database dumps.
 BLANKS = ["", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "#null!", "\\n"]
 
 INVISIBLE = "[\u200b\ufeff\u00ad]"  # zero-width space, byte-order mark, soft hyphen
 MAY_BE_UNTIDY = "[^ -~]|^ | $"  # anything but printable ASCII, or a space at either end
 QUOTED_AFTER_SPACE = r'^\s+"(.*)"\s*$'  # a CSV reader leaves the quotation marks in `Smith, "Bern"`
 PADDED_INTEGER = r"^0*([0-9]+)(?:[.,]00?)?$"  # 007, 7.0 or 7,00, of which 7 is captured
+WHOLE_NUMBER = r"^([0-9]+)[.,]00?$"  # 007.0, of which 007 is captured
 
 VALUE_KEY = (
     pl.first()
     .str.to_uppercase()  # first, so that ß and SS come out alike
     .str.to_lowercase()
-    .str.replace(PADDED_INTEGER, "$1")
     .str.replace_all(r"\s+", " ")
     .str.replace("^true$", "yes")
     .str.replace("^false$", "no")
@@ -49,6 +51,15 @@ def name_key(name: Hashable) -> str:
     ('last_order', 'last_order')
     """
     return tidy_name(name).casefold().replace(" ", "_")
+
+
+def name_words(name: str) -> str:
+    """A column's name as words in lower case, in which to look for hints of what it holds.
+
+    >>> name_words("dateOfBirth"), name_words("ORDER_NO.")
+    ('date of birth', 'order no')
+    """
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def default_name(index: int) -> str:
@@ -91,22 +102,30 @@ def tidy(cells: pl.Series) -> pl.Series:
     >>> tidy(pl.Series([" Bern ", ' "Basel"', "N/A", ""])).to_list()
     ['Bern', 'Basel', None, None]
     """
+    return blanks_to_null(trim(cells), BLANKS)
+
+
+def trim(cells: pl.Series) -> pl.Series:
+    """Text in one Unicode form, without stray spaces."""
     if cells.str.contains(MAY_BE_UNTIDY).any():  # most columns are spared the work
         cells = cells.str.normalize("NFC").str.replace_all(INVISIBLE, "")
         cells = cells.str.replace(QUOTED_AFTER_SPACE, "$1").str.strip_chars()
-    return blanks_to_null(cells, BLANKS)
+    return cells
 
 
-def blanks_to_null(text: pl.Series, blanks: list[str]) -> pl.Series:
-    """Null where a cell, in lower case, is one of the `blanks`."""
+def blanks_to_null(text: pl.Series, blanks: Sequence[str], kept: Sequence[str] = ()) -> pl.Series:
+    """Null where a cell, in lower case, is one of the `blanks`, unless it is exactly one of the `kept`."""
     is_blank = pl.first().str.to_lowercase().is_in(blanks)
+    if kept:
+        is_blank &= ~pl.first().is_in(kept)
     return text.to_frame().select(pl.when(~is_blank).then(pl.first())).to_series()
 
 
-def value_keys(text: pl.Series) -> pl.Series:
+def value_keys(text: pl.Series, keep_zeros: bool = False) -> pl.Series:
     """One spelling for each category of tidy `text`, whatever its case and spacing, or if a spreadsheet rewrote it.
 
     >>> value_keys(pl.Series(["New  York", "NEW YORK", "007", "7.0", "TRUE", "Yes"])).to_list()
     ['new york', 'new york', '7', '7', 'yes', 'yes']
     """
-    return text.to_frame().select(VALUE_KEY).to_series()
+    integer = WHOLE_NUMBER if keep_zeros else PADDED_INTEGER
+    return text.to_frame().select(VALUE_KEY.str.replace(integer, "$1")).to_series()

@@ -1,6 +1,6 @@
 """Typed columns in NumPy, as the models take them.
 
-Model files hold the fields of these three classes, and the strings of `ColumnType.kind` and `ColumnType.reason`.
+Model files hold the fields of these three classes, and the strings of `ColumnType`.
 """
 
 from dataclasses import dataclass, replace
@@ -10,7 +10,9 @@ import numpy as np
 import polars as pl
 
 from nearkin.tables.dates import days_to_datetimes
-from nearkin.tables.raw import ColumnKind, Convention
+from nearkin.tables.raw import ColumnKind
+from nearkin.tables.style import Style
+from nearkin.tables.times import are_within_a_day, seconds_to_times
 
 # Why a column is ignored, in the words that the user is shown.
 IgnoreReason: TypeAlias = Literal["an ID", "constant", "empty", "of an unusable type", "dropped"]
@@ -29,8 +31,15 @@ class ColumnType:
 
     name: str
     kind: ColumnKind
-    convention: Convention | None = None  # the decimal mark or the date order, where the cells showed it
+    convention: str | None = None  # `style`, in words
     reason: IgnoreReason | None = None  # only for the kind "ignored"
+
+    @property
+    def style(self) -> Style:
+        return Style.from_words(self.convention)
+
+    def with_style(self, style: Style) -> "ColumnType":
+        return replace(self, convention=style.to_words())
 
 
 @dataclass(frozen=True)
@@ -70,18 +79,30 @@ class Column:
         """For each row, whether its cell is blank."""
         return np.isnan(self.values) if self.labels is None else self.values < 0
 
+    @property
+    def trained_type(self) -> ColumnType:
+        """`type`, marked as a flag if these are training rows that hold 0 and 1 and no other number."""
+        style = self.type.style
+        if self.type.kind != "number" or style.time or style.duration:
+            return self.type
+        is_one = self.values == 1
+        is_flag = is_one.any() and (is_one | (self.values == 0) | self.missing).all()
+        return self.type.with_style(style._replace(flag=True)) if is_flag else self.type
+
     def take(self, rows: slice | np.ndarray) -> "Column":
         """Only these rows. Every label is kept, even if none of them has it."""
         return replace(self, values=self.values[rows])
 
     def series(self) -> pl.Series:
-        """The cells as a user would see them: labels, dates, integers if all are whole, or floats."""
+        """The cells as a user would see them: labels, dates, times, integers if all are whole, or floats."""
         if self.labels is not None:
             labels_then_null = self.labels.extend_constant(None, 1)  # so that -1 gives the null
             return labels_then_null.gather(self.values).alias(self.type.name)
         numbers = pl.Series(self.type.name, self.values, nan_to_null=True)
         if self.type.kind == "date":
             return days_to_datetimes(numbers)
+        if self.type.style.time and are_within_a_day(numbers):
+            return seconds_to_times(numbers)
         known = self.values[~self.missing]
         is_integer = (known == np.rint(known)) & (np.abs(known) < EXACT_INTEGER_LIMIT)
         return numbers.cast(pl.Int64) if is_integer.all() else numbers

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.types import BoolArray, FloatArray
+from nearkin.tables.categories import match_keys
 from nearkin.tables.table import Column, Table
 
 # The lowest and highest of a number or date, the keys of a category, or None for text, which has no limit.
@@ -41,6 +42,6 @@ def _is_beyond(column: Column, limit: Limit) -> BoolArray:
     if limit is None:
         return np.zeros(len(column.values), bool)
     if isinstance(limit, pl.Series):
-        is_unseen = ~column.distinct_keys.is_in(limit.implode()).to_numpy()
+        is_unseen = match_keys(column.distinct_keys, limit).is_null().to_numpy()
         return np.append(is_unseen, False)[column.values]  # a blank's value is -1
     return (column.values < limit[0]) | (column.values > limit[1])

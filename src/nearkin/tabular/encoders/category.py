@@ -7,6 +7,7 @@ import polars as pl
 
 from nearkin.runtime.errors import require_equal
 from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.tables.categories import match_keys
 from nearkin.tables.table import Column
 from nearkin.tabular.encoders.base import N_BINS, Encoded, FittedColumn
 from nearkin.tabular.encoders.ranks import Ranks, fit_ranks_by_outcome, rank_by_outcome
@@ -76,8 +77,7 @@ class CategoryEncoder:
         """The level of each row of a column, whose own keys may differ from those of training."""
         blank = len(self.keys)
         unseen = blank + 1
-        positions = column.distinct_keys.cast(pl.Enum(self.keys), strict=False).to_physical()
-        level_of_key = positions.cast(pl.Int64).fill_null(unseen).to_numpy()
+        level_of_key = match_keys(column.distinct_keys, self.keys).fill_null(unseen).to_numpy()
         return np.append(level_of_key, blank)[column.values]  # a blank's value is -1
 
     def _encode_levels(self, levels: IntArray, encodings: FloatArray) -> Encoded:

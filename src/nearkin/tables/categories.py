@@ -1,0 +1,114 @@
+"""Columns of categories, text and IDs: which cells are blank, which are one value, and which were seen in training."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from nearkin.tables.cells import DistinctCells
+from nearkin.tables.flags import DIGIT_OF_WORD, are_flags, flag_synonyms, flags_to_digits
+from nearkin.tables.spelling import BLANKS, blanks_to_null, name_words, value_keys
+from nearkin.tables.style import Style
+from nearkin.tables.table import Column, ColumnType
+
+ZIP_PLUS_FOUR = r"^(\d{5})-\d{4}$"
+ZIP_NAME = re.compile(r"\bzip|\bpost ?(?:al|code)")
+PADDED_CODE = r"^0\d+$"
+
+# NA is North America or Namibia among these, and among other codes of two letters.
+WORLD_REGIONS = ["eu", "us", "emea", "apac", "apj", "latam", "anz", "mena", "europe", "asia"]
+PLACE_NAME = re.compile(r"region|country|continent|market|territory|\b(?:geo|iso|nation)")
+MIN_CODES_WITHOUT_A_HINT = 3
+NA_SPELLINGS = ("NA", "Na", "na")
+PERSONAL_NAMES = ("Na", "Nan")  # no program writes a blank like this
+
+
+def labeled_column(column_type: ColumnType, series: pl.Series, is_training: bool) -> Column:
+    """Categories, text or IDs as codes of their sorted keys. A key's label is its commonest spelling."""
+    cells = DistinctCells.of(series)
+    style = Style(kept=_words_to_keep(column_type.name, cells.text)) if is_training else column_type.style
+    cells = cells.with_nulls(kept=style.kept)
+    keys = cells.text
+    if column_type.kind == "category":
+        if is_training:
+            style = style._replace(padded=not is_zip_name(column_type.name) and _zeros_tell_apart(cells.text))
+        keys = _category_keys(column_type.name, cells.text, style, is_training)
+    key_codes = keys.rank("dense").fill_null(0).to_numpy().astype(np.int32) - 1  # -1 for a blank
+    # Sort the spellings by key, then commonest first, then by the text itself, and take the first of each key.
+    counts = np.bincount(cells.codes)
+    text_ranks = cells.text.rank("ordinal", descending=True).to_numpy()
+    order = np.lexsort((text_ranks, -counts, key_codes))
+    commonest = order[np.diff(key_codes[order], prepend=-1) > 0]
+    labels = cells.text.gather(commonest)
+    return Column(column_type.with_style(style), key_codes[cells.codes], labels, keys.gather(commonest))
+
+
+def is_zip_name(name: str) -> bool:
+    return ZIP_NAME.search(name_words(name)) is not None
+
+
+def _category_keys(name: str, text: pl.Series, style: Style, is_training: bool) -> pl.Series:
+    if is_training and is_zip_name(name):
+        text = text.str.replace(ZIP_PLUS_FOUR, "$1")
+    keys = value_keys(text, keep_zeros=style.padded)
+    if is_training and 2 < keys.drop_nulls().n_unique() <= len(DIGIT_OF_WORD) and are_flags(set(keys.drop_nulls())):
+        return flags_to_digits(keys).replace({"1": "yes", "0": "no"})
+    return keys
+
+
+def _zeros_tell_apart(text: pl.Series) -> bool:
+    """Whether two codes differ only in their leading zeros."""
+    has_padding = text.str.contains(PADDED_CODE).any()
+    return has_padding and value_keys(text, keep_zeros=True).n_unique() > value_keys(text).n_unique()
+
+
+def _words_to_keep(name: str, text: pl.Series) -> tuple[str, ...]:
+    """The spellings of a blank that are values in a column with these distinct cells."""
+    words = name_words(name)
+    values = blanks_to_null(text, BLANKS).drop_nulls()
+    kept = {word for word in PERSONAL_NAMES if word in text}
+    if _is_na_a_place(words, values.str.to_lowercase().unique()):
+        kept.update(NA_SPELLINGS)
+    if "name" in words:
+        kept.update(PERSONAL_NAMES, ["Null"])
+    if len(values) >= MIN_CODES_WITHOUT_A_HINT and values.str.contains("^[A-Z]{3}$").all():
+        kept.add("NAN")  # as among airports
+    return tuple(sorted(kept))
+
+
+def _is_na_a_place(name: str, values: pl.Series) -> bool:
+    """`values` are distinct and in lower case, and `name` is the column's, as words."""
+    if values.is_in(WORLD_REGIONS).any():
+        return "north america" not in values
+    n_codes = values.str.contains("^[a-z]{2}$").sum()
+    if "yes" in values or n_codes < len(values) / 2:
+        return False
+    return n_codes >= MIN_CODES_WITHOUT_A_HINT or PLACE_NAME.search(name) is not None
+
+
+def match_keys(keys: pl.Series, known: pl.Series) -> pl.Series:
+    """For each key, the position of its category among those `known` from training, or null if it is new.
+
+    A key that is not there itself may be another word for yes or no, a ZIP+4, or a code with more or fewer zeros.
+
+    >>> match_keys(pl.Series(["yes", "0", "maybe"]), pl.Series(["n", "y"])).to_list()
+    [1, 0, None]
+    >>> match_keys(pl.Series(["1", "7", "001", "02134-1234"]), pl.Series(["007", "01", "1", "2134"])).to_list()
+    [2, 0, None, 3]
+    """
+    positions = _positions(keys, known)
+    if not positions.has_nulls():
+        return positions
+    if synonyms := flag_synonyms(known):
+        return positions.fill_null(_positions(keys.replace(synonyms), known))
+    if not keys.str.contains(r"^\d").any():
+        return positions
+    unpadded = value_keys(known)
+    is_clear = unpadded.is_unique()
+    codes = value_keys(keys.str.replace(ZIP_PLUS_FOUR, "$1"))
+    by_code = is_clear.arg_true().cast(pl.Int64).gather(_positions(codes, unpadded.filter(is_clear)))
+    return positions.fill_null(by_code)
+
+
+def _positions(keys: pl.Series, known: pl.Series) -> pl.Series:
+    return keys.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64)
