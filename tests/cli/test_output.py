@@ -16,7 +16,6 @@ import pytest
 import xlsxwriter
 
 import nearkin
-from nearkin.campaign import scoring
 from nearkin.runtime.errors import InputError
 from nearkin.tables.io.output import writer_for
 from nearkin.tables.raw import RawBatch
@@ -209,6 +208,8 @@ def test_the_more_classes_the_fewer_rows_are_scored_at_once(cli, rng, monkeypatc
     table.write_csv("in.csv")
     at_once = cli("predict", "model", "in.csv", "--reasons")
     sizes, predict = [], TableModel.predict
-    monkeypatch.setattr(TableModel, "predict", lambda model, rows: sizes.append(rows.n_rows) or predict(model, rows))
-    monkeypatch.setattr(scoring, "MAX_PROBABILITIES", 20 * 70)
+    monkeypatch.setattr(
+        TableModel, "predict", lambda model, rows, jobs: sizes.append(rows.n_rows) or predict(model, rows)
+    )
+    monkeypatch.setattr("nearkin.tabular.model.MAX_PREDICTED_VALUES", 69 * estimator._model.training.n_stats)
     assert cli("predict", "model", "in.csv", "--reasons") == at_once and sizes == [70, 70, 60]

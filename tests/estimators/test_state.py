@@ -143,3 +143,8 @@ def test_a_mapped_model_outlives_saving_over_its_file(reloaded, tmp_path):
         base = base.obj if isinstance(base, memoryview) else base.base
     nearkin.save(nearkin.KNeighborsRegressor().fit(X[:9], X[:9, 1]), tmp_path / "model")
     assert_array_equal(model.predict(X), expected)
+
+
+def test_a_dense_model_takes_a_sparse_batch_under_any_distance():
+    model = nearkin.KNeighborsRegressor(1, metric="chebyshev").fit([[0, 0]], [1])
+    assert model.partial_fit(sparse.csr_array([[0, 5]]), [2]).predict([[0, 4]]).tolist() == [2]

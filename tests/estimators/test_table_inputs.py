@@ -74,3 +74,13 @@ def test_the_additive_model_for_wide_tables_matches_the_exact_one(n_rows, n_outc
     _, quick = additive.fit_additive(*problem)
     monkeypatch.setattr(additive, "_ridge_paths_in_subspaces", additive._ridge_paths)
     assert_allclose(quick, additive.fit_additive(*problem)[1], atol=1e-3)
+
+
+def test_names_in_another_case_are_still_names():
+    model = TableRegressor().fit(X, X[:, 0])
+    assert_array_equal(model.predict({"X2": X[:, 2], "X1": X[:, 1], "X0": X[:, 0]}), model.predict(X))
+
+
+def test_numbered_columns_keep_their_names():
+    model = TableRegressor(types={"1": "category"}).fit(pd.DataFrame(X.round()), X[:, 0])
+    assert model.column_types_ == {"0": "number", "1": "category", "2": "number"}

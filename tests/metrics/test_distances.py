@@ -151,7 +151,7 @@ def test_weights_that_push_a_distance_below_float64_are_refused(p):
         ("minkowski", {"w": [1, -1]}, "non-negative"),
         ("minkowski", {"w": [1]}, "one for each column"),
         ("mahalanobis", {"VI": [[1, 0], [0, -1]]}, "semi-definite"),
-        ("seuclidean", {}, "no variance"),
+        ("seuclidean", {"V": [1, 0]}, "no variance"),
         ("chi2", {}, "Negative"),
     ],
 )

@@ -59,3 +59,10 @@ def test_haversine_warns_of_degrees():
     for call in tree.query, lambda rows: BallTree(rows, metric="haversine"), lambda rows: tree.query([[0.3, 32.6]]):
         with pytest.warns(UserWarning, match="radians"):
             call(cities)
+
+
+@pytest.mark.parametrize("constant", [0.0, 0.1])
+def test_a_constant_column_adds_nothing_to_seuclidean(constant, rng):
+    rows = rng.normal(size=(30, 2))
+    padded = np.column_stack([rows, np.full(30, constant)])
+    assert_allclose(pairwise_distances(padded, metric="seuclidean"), pairwise_distances(rows, metric="seuclidean"))

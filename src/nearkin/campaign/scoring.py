@@ -14,8 +14,8 @@ from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.table import Table
 from nearkin.tabular.explainer import Explainer
 from nearkin.tabular.model import TableModel
+from nearkin.tabular.training_set import Prediction
 
-MAX_PROBABILITIES = 1 << 21  # at a time, since each row has one for every class
 MAX_ROWS_EXPLAINED = 4096  # at a time, since each brings all its neighbours
 
 
@@ -27,9 +27,8 @@ def score_batches(
     Those are `prediction`, `probability` for a classifier, `out_of_range`, and `reasons` if they are asked for.
     """
     explainer = Explainer(model) if reasons else None
-    max_rows = max(1, MAX_PROBABILITIES // len(model.training.prior))
     for batch, table in read_batches_as(batches, model.required_columns, read_options):
-        results = pl.concat(_results(model, table.span(rows), explainer) for rows in slices(table.n_rows, max_rows))
+        results = pl.concat(_results(model, *part, explainer) for part in model.predict_in_parts(table, None))
         yield with_results(batch, results.get_columns())
 
 
@@ -40,8 +39,7 @@ def score_row_group(
     return list(score_batches(model, row_group.batches(), read_options, reasons))
 
 
-def _results(model: TableModel, table: Table, explainer: Explainer | None) -> pl.DataFrame:
-    prediction = model.predict(table)
+def _results(model: TableModel, table: Table, prediction: Prediction, explainer: Explainer | None) -> pl.DataFrame:
     labels = model.labels(prediction)
     results = [pl.Series("prediction", labels.tolist() if labels.dtype.kind == "O" else labels)]
     if model.target.task == "classification":

@@ -141,6 +141,8 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
     def _checked_batch(self, X: MatrixLike, y: MatrixLike, sample_weight: ArrayLike | None) -> TrainingBatch:
         rows = self._index.check_queries(validated_rows(self, X, reset=False), self.n_jobs).copy()
         old = self._index
+        if not sparse.issparse(old.rows) and not isinstance(rows, np.ndarray):
+            rows = rows.toarray()
         if old.metric_spec not in LEARNED_FROM_ROWS:  # refuse now any row that would make the later merge fail
             Index(rows, old.metric_spec, old.parameters, n_jobs=self.n_jobs, merge=False, copy=False)
         checked_y = self._checked_y(validated_target(self, y, rows.shape[0])).copy()
@@ -173,10 +175,7 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
         given_weights = self._sample_weight / self.sample_weight_scale_
         batches = [TrainingBatch(old.training_rows(), self._target.labels(), given_weights), *self._pending]
         parts = [batch.rows for batch in batches]
-        if sparse.issparse(old.rows):
-            rows = sparse.vstack(parts, format="csr")
-        else:
-            rows = np.vstack([part if isinstance(part, np.ndarray) else part.toarray() for part in parts])
+        rows = sparse.vstack(parts, format="csr") if sparse.issparse(old.rows) else np.vstack(parts)
         self._set_fitted(
             Index(rows, old.metric_spec, old.parameters, old.algorithm, old.leaf_size, self.n_jobs),
             np.concatenate([batch.y for batch in batches]),

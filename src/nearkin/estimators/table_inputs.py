@@ -12,7 +12,9 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
 from nearkin.runtime.errors import InputError, require
+from nearkin.runtime.progress import note
 from nearkin.tables.raw import ColumnLike, RawBatch, TableLike, as_series, concat_batches, from_memory
+from nearkin.tables.spelling import name_key
 
 
 def _has_names(X: TableLike) -> bool:
@@ -39,8 +41,6 @@ def _array_names(n_columns: int) -> list[str]:
 
 def training_cells(X: TableLike) -> RawBatch:
     batch = _cells(X)
-    if not isinstance(X, pl.LazyFrame) and list(getattr(X, "columns", ())) == list(range(batch.frame.width)):
-        batch = _renamed(batch, _array_names(batch.frame.width))  # `pandas.DataFrame(array)` gives the array's model
     if len(batch.frame) == 1:
         raise InputError("The table has only 1 sample, and nothing can be learned from one row. Add rows.")
     return batch
@@ -52,8 +52,10 @@ def query_cells(estimator: BaseEstimator, X: TableLike) -> RawBatch:
     fitted_on_array = names == _array_names(len(names))
     if fitted_on_array and all(name.isdigit() for name in batch.frame.columns):
         return _renamed(batch, [f"x{name}" for name in batch.frame.columns])
-    if _has_names(X) and not (fitted_on_array and set(names).isdisjoint(batch.frame.columns)):
-        return batch
+    if _has_names(X):
+        if not fitted_on_array or not set(names).isdisjoint(map(name_key, batch.frame.columns)):
+            return batch
+        note("The model was fitted without column names, so the columns are matched by position.")
     if batch.frame.width != len(names):
         raise InputError(
             f"X has {batch.frame.width} features, but {type(estimator).__name__} is expecting {len(names)} features "

@@ -121,12 +121,13 @@ def _variances(X: np.ndarray, name: str) -> FloatArray:
 
 def _standardized_euclidean(X: np.ndarray, V: ArrayLike | None = None) -> Metric:
     """`V` holds the variance of each column."""
-    variances = _variances(X, "seuclidean") if V is None else _column_numbers(X, "V", V)
-    is_constant = variances < MIN_VARIANCE
-    if V is None:
-        is_constant |= X.min(axis=0) == X.max(axis=0)  # rounding can leave such a column a trace of variance
-    if is_constant.any():
-        raise InputError(f"Column {is_constant.argmax()} has no variance, which 'seuclidean' divides by. Drop it.")
+    if V is None:  # a constant column cannot tell rows apart, so it gets no weight
+        variances = _variances(X, "seuclidean")
+        variances[X.min(axis=0) == X.max(axis=0)] = np.inf
+    else:
+        variances = _column_numbers(X, "V", V)
+    if (is_tiny := variances < MIN_VARIANCE).any():
+        raise InputError(f"Column {is_tiny.argmax()} has no variance, which 'seuclidean' divides by. Drop it.")
     return Euclidean(X.shape[1], 1 / variances)
 
 

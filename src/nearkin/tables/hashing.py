@@ -26,7 +26,9 @@ def row_hashes(table: Table) -> np.ndarray:
     """A 64-bit hash of each row, equal for rows equal in every feature, whatever the order of rows and columns."""
     hashes = np.zeros(table.n_rows, np.uint64)
     for column in table.features:
-        name_word = np.uint64(zlib.crc32(name_key(column.type.name).encode()))
+        name = name_key(column.type.name)
+        name = f"x{name}" if name.isdigit() else name  # so that `pandas.DataFrame(array)` gives the array's model
+        name_word = np.uint64(zlib.crc32(name.encode()))
         hashes += splitmix64(splitmix64(_cell_words(column)) + name_word)  # a sum, so the columns' order is immaterial
     return hashes
 

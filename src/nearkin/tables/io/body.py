@@ -35,9 +35,9 @@ class Body:
         filled = {index for row in head[header.body_start :] for index, cell in enumerate(row) if cell.strip()}
         named = {index: name for index, name in enumerate(header.names) if name}
         self._names = {index: named.get(index) or default_name(index) for index in sorted(filled | set(named))}
-        self.is_list = len(self._names) == 1
+        self.is_list = len(self._names) == 1 and not _is_double_spaced(head)
         # In a list of words, which may have no header at all, a cell like the first is a value.
-        is_word_list = self.is_list and not heads_numbers([header.names, *head[header.body_start :]])
+        is_word_list = len(self._names) == 1 and not heads_numbers([header.names, *head[header.body_start :]])
         headings = [] if is_word_list else head[: header.body_start]
         self._headings = {_keys(row) for row in headings if has_content(row)}
         self._heading_cells = _rough_keys(pl.Series(["", *chain.from_iterable(headings)])).to_list()
@@ -99,9 +99,18 @@ class Body:
                     "Put the columns of both parts in one order, or save the parts as two files."
                 )
         # Some surveys write a column's name in each box that was ticked, so that a full row looks like the header.
-        if any(others.values()) and len(rows) == len(frame):
+        repeats = [row for row in rows if row not in others]
+        if repeats and self._names_are_values(frame.filter(~pl.int_range(pl.len()).is_in(repeats))):
             return []
-        return [row for row in rows if row not in others]
+        return repeats
+
+    def _names_are_values(self, frame: pl.DataFrame) -> bool:
+        """Whether half of the columns, or more, have their own name for a cell."""
+        names = _rough_keys(pl.Series(list(self._names.values())))
+        found = [
+            (_rough_keys(frame.to_series(index)) == name).any() for index, name in zip(self._names, names, strict=True)
+        ]
+        return 2 * sum(found) >= len(found)
 
     def _rows_of_heading_cells(self, frame: pl.DataFrame) -> pl.Series:
         """The rows whose every cell is blank or occurs in a heading. The first column rules out nearly all."""
@@ -111,6 +120,11 @@ class Body:
             if rows.is_empty():
                 break
         return rows
+
+
+def _is_double_spaced(head: list[Row]) -> bool:
+    """Whether a blank row follows every row, as where Python's `csv` wrote to a text file on Windows."""
+    return len(head) > 3 and all(map(has_content, head[::2])) and not any(map(has_content, head[1::2]))
 
 
 def _rough_keys(cells: pl.Series) -> pl.Series:

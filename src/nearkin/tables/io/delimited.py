@@ -5,6 +5,7 @@ Where Arrow stops, or may have misread a cell, Python takes over: it reads on, o
 
 import atexit
 import codecs
+import functools
 import re
 import time
 import weakref
@@ -55,7 +56,7 @@ class DelimitedFile:
     def __init__(self, path: Path, encoding: str) -> None:
         self.file = TextFile(path, encoding)
         self.separator = max(SEPARATORS, key=self._separator_score)
-        records = list(islice(self.file.records(self.separator), N_HEAD_ROWS))
+        records = self.file.head(self.separator, N_HEAD_ROWS)
         head = [record.fields for record in records]
         self.header = find_header(head)
         body_start = self.header.body_start
@@ -123,7 +124,7 @@ class DelimitedFile:
     def _separator_score(self, separator: str) -> tuple[int, int]:
         """How many rows of the head it splits into one same number of fields, then that number. Higher is better."""
         try:
-            head = islice(self.file.records(separator, strict=False), N_HEAD_ROWS)
+            head = self.file.head(separator, N_HEAD_ROWS, strict=False)
             widths = [len(record.fields) for record in head if record.fields]
         except InputError:
             return 0, 0
@@ -159,9 +160,13 @@ class DelimitedFile:
 
     # Reading with Python, which is slow but knows the line
 
-    def _body_records(self, skip_spaces: bool = True) -> Iterator[Record]:
+    @functools.cached_property
+    def _has_spaces_before_quotes(self) -> bool:
+        return self.file.has_spaces_before_quotes(self.separator)
+
+    def _body_records(self) -> Iterator[Record]:
         """The body's source rows. One with the wrong number of fields is refused."""
-        for record in self.file.records(self.separator, skip_spaces):
+        for record in self.file.records(self.separator, skip_spaces=self._has_spaces_before_quotes):
             if record.first_line > self.n_lines_before_body and self.body.is_row(record.fields):
                 yield record if len(record.fields) == self.width else self._fit_to_width(record)
 
@@ -179,10 +184,9 @@ class DelimitedFile:
     def _python_frames(self, first_row: int) -> Iterator[pl.DataFrame]:
         """The source rows from this one on, in batches of about a block."""
         schema = dict.fromkeys(map(str, range(self.width)), pl.String)
-        skip_spaces = self.file.has_spaces_before_quotes(self.separator)  # otherwise cells stay as they are
         rows: list[Row] = []
         n_chars = 0
-        for record in islice(self._body_records(skip_spaces), first_row, None):
+        for record in islice(self._body_records(), first_row, None):
             rows.append(record.fields)
             n_chars += len("".join(record.fields)) + self.width
             if n_chars >= BLOCK_BYTES:

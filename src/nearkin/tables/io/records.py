@@ -5,6 +5,7 @@ import csv
 import gzip
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -13,6 +14,7 @@ from nearkin.tables.io.header import Row
 
 MAX_LINE_CHARS = 2_000_000
 MAX_CELL_CHARS = 1_000_000
+N_LINES_TRIED = 1000  # of those with a space before a quotation mark
 
 
 class Record(NamedTuple):
@@ -42,7 +44,7 @@ class TextFile:
                     raise UnicodeError("It holds NUL characters, as UTF-16 and binary files do.")
                 yield line.removeprefix("\ufeff")
 
-    def records(self, separator: str, skip_spaces: bool = True, strict: bool = True) -> Iterator[Record]:
+    def records(self, separator: str, skip_spaces: bool, strict: bool = True) -> Iterator[Record]:
         """Every row. `strict` refuses a stray quotation mark that swallows the lines after it."""
         well_quoted = _well_quoted_row(separator)
         row_lines: list[str] = []
@@ -68,9 +70,21 @@ class TextFile:
                 f'({error}). Close the quotation, or double the mark ("").'
             ) from None
 
-    def has_spaces_before_quotes(self, separator: str) -> bool:
-        """Whether any line is written like `"Smith", "Bern"`."""
-        return any(map(re.compile(f'(?:^|{re.escape(separator)}) +"').search, self.lines()))
+    def head(self, separator: str, n_rows: int, strict: bool = True) -> list[Record]:
+        """The first rows, without the spaces that lead their cells."""
+        records = islice(self.records(separator, self.has_spaces_before_quotes(separator, n_rows), strict), n_rows)
+        return [record._replace(fields=[cell.lstrip(" ") for cell in record.fields]) for record in records]
+
+    def has_spaces_before_quotes(self, separator: str, n_lines: int | None = None) -> bool:
+        """Whether the file is written like `"Smith", "Bern"`, and does not just have a cell such as ` "big" one`."""
+        opening = f'(?:^|{re.escape(separator)}) +"'
+        lines = list(islice(filter(re.compile(opening).search, islice(self.lines(), n_lines)), N_LINES_TRIED))
+        whole_cell = re.compile(rf'{opening}(?:[^"]++|"")*+" *(?:{re.escape(separator)}|[\r\n]|$)')
+        if not lines or any(map(whole_cell.search, lines)):
+            return bool(lines)
+        # The marks may open cells of several lines. They do not, if the lines are whole rows as they stand.
+        rows = islice(self.records(separator, skip_spaces=False, strict=False), n_lines)
+        return len({len(row.fields) for row in rows if row.fields}) > 1
 
     def _open(self) -> TextIO:
         if self.is_gzipped:

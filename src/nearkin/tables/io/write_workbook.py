@@ -131,7 +131,7 @@ def _workbook_cells(text: pl.Series) -> list[TypedCells]:
     moments = _only(timed, timed.str.contains(DATE_AND_TIME)).str.to_datetime("%F %T%.f", time_unit="us", strict=False)
     parts = [
         _dates(moments),
-        _times(text.str.extract(TIME).str.to_time("%T%.f", strict=False)),
+        _times(timed.str.extract(TIME).str.to_time("%T%.f", strict=False)),
         TypedCells(_only(text == "true", text.is_in(["true", "false"]))),
     ]
     # A sheet's number is read in its shortest spelling, so 1.10 was text.
