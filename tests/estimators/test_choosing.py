@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut
 
 import nearkin
 from nearkin.voting.rule import WEIGHTINGS
-from nearkin.voting.scores import BY_NAME
+from nearkin.voting.scorers import BY_NAME
 
 GRID = {"n_neighbors": [9, 1, 4], "weights": ["uniform", "distance"]}
 

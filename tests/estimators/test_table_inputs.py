@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import nearkin
 from nearkin import TableClassifier, TableRegressor
 from nearkin.tabular.sample import Fold
-from nearkin.tabular.score import additive
+from nearkin.tabular.score_model import additive
 
 X = np.random.default_rng(0).normal(size=(80, 3))
 FRAME = pd.DataFrame(X, columns=["a", "b", "c"])

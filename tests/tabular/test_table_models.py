@@ -14,7 +14,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, RobustScaler, Sta
 
 from nearkin import TableClassifier, TableRegressor
 from nearkin.tabular import sample
-from nearkin.tabular.score.trees import BoostedTrees
+from nearkin.tabular.score_model.trees import BoostedTrees
 
 
 def test_types_and_shares(classifier):

@@ -217,7 +217,7 @@ def explain(
 @app.command()
 def info(model: options.Model) -> None:
     """Describe a model file."""
-    from nearkin.report.model import describe_model
+    from nearkin.report.model_description import describe_model
 
     print_result(describe_model(nearkin.load(model)))
 

@@ -14,7 +14,7 @@ from nearkin.campaign.scoring import score_batches, score_row_group
 from nearkin.cli.console import print_note, print_result, showing_progress
 from nearkin.estimators.state import get_table_model
 from nearkin.estimators.table import TableEstimator, fit_estimator
-from nearkin.report.model import describe_model
+from nearkin.report.model_description import describe_model
 from nearkin.runtime.dask import results_in_order
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.files import is_private

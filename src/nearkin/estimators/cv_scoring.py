@@ -14,7 +14,7 @@ from nearkin.voting.count import ParamGrid
 from nearkin.voting.driver import NeighborSource, search_and_vote
 from nearkin.voting.groups import OtherGroups
 from nearkin.voting.rule import winners
-from nearkin.voting.scores import BY_NAME
+from nearkin.voting.scorers import BY_NAME
 from nearkin.voting.targets import BinaryTarget, ClassifierTarget, ClassTarget, RegressionTarget
 
 MAX_TALLY_ENTRIES = 1 << 25  # held at once; beyond this, the values of k are taken in several searches

@@ -16,7 +16,7 @@ from nearkin.evaluation.cross_validation import CVResult, ScoreEstimate
 from nearkin.evaluation.scoring import SCORE_RANGES, ranking_scores, scored_classes
 from nearkin.report.schema import ScoreName
 from nearkin.runtime.types import FloatArray, IntArray
-from nearkin.voting.scores import log_losses
+from nearkin.voting.scorers import log_losses
 from nearkin.voting.targets import ClassTarget
 
 Interval: TypeAlias = tuple[float, float]

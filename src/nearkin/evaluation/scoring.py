@@ -7,7 +7,7 @@ import numpy as np
 from nearkin.campaign.ranking import N_DECILES, Ranking
 from nearkin.report.schema import RANKING_SCORES, ScoreName
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
-from nearkin.voting import scores
+from nearkin.voting import scorers
 from nearkin.voting.rule import winners
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Target
 
@@ -63,7 +63,7 @@ def default_score_name(target: Target) -> ScoreName:
 def default_score(target: Target, y_true: np.ndarray, y_pred: np.ndarray) -> float:
     """R² or accuracy."""
     if target.task == "regression":
-        return float(scores.r2(y_true, y_pred[:, None])[0])
+        return float(scorers.r2(y_true, y_pred[:, None])[0])
     return float((y_true == y_pred).mean())
 
 
@@ -83,13 +83,13 @@ def _classification_scores(target: ClassTarget, y_true: IntArray, predictions: P
     """With more than two classes, a score of one class against the rest is the mean over the classes present."""
     result: Scores = {
         "accuracy": default_score(target, y_true, predictions.y_pred),
-        "balanced_accuracy": scores.balanced_accuracy(y_true, predictions.y_pred[:, None])[0],
+        "balanced_accuracy": scorers.balanced_accuracy(y_true, predictions.y_pred[:, None])[0],
     }
     by_class = [_one_vs_rest_scores(positive, y_true, predictions) for positive in scored_classes(target, y_true)]
     for name in by_class[0]:
         result[name] = np.mean([class_scores[name] for class_scores in by_class]).item()
     if predictions.probabilities is not None:
-        result["log_loss"] = scores.log_losses(y_true, predictions.probabilities[:, None]).mean()
+        result["log_loss"] = scorers.log_losses(y_true, predictions.probabilities[:, None]).mean()
     return result
 
 
@@ -102,9 +102,9 @@ def _one_vs_rest_scores(positive: int, y_true: IntArray, predictions: Prediction
     is_positive = y_true == positive
     predicted_positive = (predictions.y_pred == positive)[:, None]  # `voting.scores` takes a column for each model
     result: Scores = {
-        "precision": scores.precision(is_positive, predicted_positive)[0],
-        "recall": scores.recall(is_positive, predicted_positive)[0],
-        "f1": scores.f1(is_positive, predicted_positive)[0],
+        "precision": scorers.precision(is_positive, predicted_positive)[0],
+        "recall": scorers.recall(is_positive, predicted_positive)[0],
+        "f1": scorers.f1(is_positive, predicted_positive)[0],
     }
     if predictions.y_score is not None:
         result |= ranking_scores(is_positive, predictions.y_score[:, positive])

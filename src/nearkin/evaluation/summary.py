@@ -10,7 +10,7 @@ from nearkin.campaign.ranking import Audience, Ranking, summarize_rankings
 from nearkin.campaign.schema import CampaignSummary
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.guards.imbalance import find_imbalance, is_imbalanced
-from nearkin.evaluation.guards.sampling import find_sampling
+from nearkin.evaluation.guards.sampled_folds import find_sampling
 from nearkin.evaluation.model_summary import summarize_model, summarize_regression_fit
 from nearkin.evaluation.significance import compare_pairs
 from nearkin.report.schema import (

@@ -23,8 +23,8 @@ from nearkin.tabular.distance import LearnedDistance
 from nearkin.tabular.encoders import CategoryEncoder, NumberEncoder, Ranks, TextEncoder
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.ranges import Ranges
-from nearkin.tabular.score.model import ScoreModel
-from nearkin.tabular.score.trees import BoostedTrees
+from nearkin.tabular.score_model.model import ScoreModel
+from nearkin.tabular.score_model.trees import BoostedTrees
 from nearkin.tabular.training_set import TrainingSet, VoteParams
 from nearkin.tabular.tuning import ValidationResult
 from nearkin.voting.targets import BinaryTarget, ClassTarget, RegressionTarget, Target

@@ -25,7 +25,7 @@ from nearkin.tabular.encoders import (
     stack_bins,
 )
 from nearkin.tabular.sample import TrainingSample
-from nearkin.tabular.score.model import ScoreModel
+from nearkin.tabular.score_model.model import ScoreModel
 
 SCORE_NAME = "(score)"  # the name of the score's block, where it is listed among the columns
 BYTES_PER_COORDINATE = 5  # a float32, and some room to work

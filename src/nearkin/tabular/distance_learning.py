@@ -13,8 +13,8 @@ from nearkin.tabular.distance import DistanceOptions, LearnedDistance, fit_encod
 from nearkin.tabular.encoders import FittedColumn, stack_bins
 from nearkin.tabular.nca import refine_weights
 from nearkin.tabular.sample import TrainingSample
-from nearkin.tabular.score.importance import Importance, permutation_importance
-from nearkin.tabular.score.model import ScoreFit, average_fits, fit_score_model
+from nearkin.tabular.score_model.importance import Importance, permutation_importance
+from nearkin.tabular.score_model.model import ScoreFit, average_fits, fit_score_model
 
 MIN_ROWS_TO_LEARN = 12
 

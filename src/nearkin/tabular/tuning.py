@@ -9,7 +9,7 @@ from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tabular.calibration import calibrate, std_offset_for
 from nearkin.tabular.sample import TrainingSample
 from nearkin.tabular.training_set import MEANS, NEAREST_DISTANCE, STD, TrainingSet, VoteParams, smoothed
-from nearkin.voting import scores
+from nearkin.voting import scorers
 from nearkin.voting.count import ParamGrid
 from nearkin.voting.rule import Weighting, winners
 from nearkin.voting.targets import BinaryTarget, Target
@@ -183,7 +183,7 @@ def _mean_losses(training: TrainingSet, held_out: HeldOut, ks: IntArray, smoothi
 def _headline_scores(target: Target, truth: np.ndarray, values: FloatArray) -> FloatArray:
     """The `target.headline` score for each k, from predicted `values[query, k, column]`."""
     if target.task == "regression":
-        return scores.r2(truth, values[..., 0])
+        return scorers.r2(truth, values[..., 0])
     if isinstance(target, BinaryTarget):
-        return scores.roc_auc(truth == target.positive, values[..., target.positive])
+        return scorers.roc_auc(truth == target.positive, values[..., target.positive])
     return (winners(values) == truth[:, None]).mean(axis=0)

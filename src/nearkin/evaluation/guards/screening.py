@@ -14,7 +14,7 @@ from nearkin.tables.groups import group_numbers
 from nearkin.tables.table import Column, Table
 from nearkin.tabular.encoders import TextEncoder, target_encoding
 from nearkin.tabular.sample import Fold, TrainingSample, draw_sample
-from nearkin.voting.scores import roc_auc
+from nearkin.voting.scorers import roc_auc
 from nearkin.voting.targets import BinaryTarget, Target
 
 MAX_ROWS = 12_000

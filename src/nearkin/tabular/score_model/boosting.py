@@ -11,9 +11,9 @@ from nearkin.runtime.threads import parallel_map
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tabular.encoders import N_BINS
 from nearkin.tabular.sample import Fold, TrainingSample
-from nearkin.tabular.score.loss import derivatives, row_losses, sigmoid
-from nearkin.tabular.score.tree_splits import split_level
-from nearkin.tabular.score.trees import BoostedTrees, concat_trees
+from nearkin.tabular.score_model.loss import derivatives, row_losses, sigmoid
+from nearkin.tabular.score_model.tree_splits import split_level
+from nearkin.tabular.score_model.trees import BoostedTrees, concat_trees
 
 LEARNING_RATE = 0.15
 L2_PENALTY = 8.0  # rows' worth, added to each leaf

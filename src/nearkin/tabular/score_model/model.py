@@ -11,10 +11,10 @@ import numpy as np
 
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tabular.sample import TrainingSample
-from nearkin.tabular.score.additive import additive_scores, fit_additive
-from nearkin.tabular.score.boosting import fit_boosted_trees
-from nearkin.tabular.score.loss import row_losses, sigmoid
-from nearkin.tabular.score.trees import BoostedTrees, concat_trees
+from nearkin.tabular.score_model.additive import additive_scores, fit_additive
+from nearkin.tabular.score_model.boosting import fit_boosted_trees
+from nearkin.tabular.score_model.loss import row_losses, sigmoid
+from nearkin.tabular.score_model.trees import BoostedTrees, concat_trees
 
 TREE_SHARES = np.linspace(0, 1, 11)  # the blends to try
 MIN_PROBABILITY = 1e-3  # in a Newton step, which divides by it

@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.jit.decorators import inline, kernel
 from nearkin.jit.simd import load, store
 from nearkin.runtime.types import IntArray
-from nearkin.tabular.score.trees import descend
+from nearkin.tabular.score_model.trees import descend
 
 PAIR = 2
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tabular.sample import TrainingSample
-from nearkin.tabular.score.additive import additive_scores
-from nearkin.tabular.score.loss import row_losses
-from nearkin.tabular.score.model import ScoreFit, ScoreModel
+from nearkin.tabular.score_model.additive import additive_scores
+from nearkin.tabular.score_model.loss import row_losses
+from nearkin.tabular.score_model.model import ScoreFit, ScoreModel
 
 # How much of each fold is shuffled
 MIN_ROWS = 250
