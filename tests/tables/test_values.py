@@ -256,6 +256,11 @@ def test_zip_plus_four(read, first):
     assert trained.keys is None or matches(trained, [long]) == [codes[1]]
 
 
+def test_full_width_and_full_stops():
+    assert matches(train(["EU", "AS"]), ["\uff25\uff35", "EU.", "E.U"]) == ["EU", "EU", None]
+    assert values(score(train([1, 5]), ["\uff11\uff12\uff0e\uff15"])) == [12.5]
+
+
 def test_codes_that_differ_in_their_zeros_stay_apart():
     trained = train(["01", "1", "007", "02"])
     assert len(trained.keys) == 4

@@ -7,7 +7,7 @@ import polars as pl
 
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.flags import DIGIT_OF_WORD, are_flags, flag_synonyms, flags_to_digits
-from nearkin.tables.spelling import BLANKS, blanks_to_null, name_words, value_keys
+from nearkin.tables.spelling import BLANKS, blanks_to_null, name_words, narrow, value_keys
 from nearkin.tables.style import Style
 from nearkin.tables.table import Column, ColumnType
 
@@ -90,6 +90,7 @@ def match_keys(keys: pl.Series, known: pl.Series) -> pl.Series:
     """For each key, the position of its category among those `known` from training, or null if it is new.
 
     A key that is not there itself may be another word for yes or no, a ZIP+4, or a code with more or fewer zeros.
+    It may also have been typed in full width, or with a full stop.
 
     >>> match_keys(pl.Series(["yes", "0", "maybe"]), pl.Series(["n", "y"])).to_list()
     [1, 0, None]
@@ -99,6 +100,8 @@ def match_keys(keys: pl.Series, known: pl.Series) -> pl.Series:
     positions = _positions(keys, known)
     if not positions.has_nulls():
         return positions
+    keys = narrow(keys).str.strip_suffix(".")
+    positions = positions.fill_null(_positions(keys, known))
     if synonyms := flag_synonyms(known):
         return positions.fill_null(_positions(keys.replace(synonyms), known))
     if not keys.str.contains(r"^\d").any():

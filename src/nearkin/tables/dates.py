@@ -8,6 +8,7 @@ from datetime import date
 import polars as pl
 
 from nearkin.tables.raw import DateOrder
+from nearkin.tables.spelling import narrow
 
 MICROSECONDS_PER_DAY = 86_400e6
 EPOCH = date(1970, 1, 1)
@@ -75,7 +76,7 @@ def read_dates(text: pl.Series, order: DateOrder, first_year: int | None = None)
 
 
 def _normalized(text: pl.Series) -> pl.Series:
-    return text.str.to_lowercase().str.replace_all(r"\s+", " ")
+    return narrow(text).str.to_lowercase().str.replace_all(r"\s+", " ")
 
 
 def has_short_year(text: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.tables.raw import DecimalMark
+from nearkin.tables.spelling import narrow
 
 # What stands for a blank among numbers and dates, besides `spelling.BLANKS`. Elsewhere it may be a category.
 NUMBER_BLANKS = ["-", "--", "–", "—", ".", "?", "none", "nil", "missing", "#div/0!", "#value!", "#ref!", "#num!"]
@@ -45,7 +46,8 @@ def read_numbers(text: pl.Series, decimal: DecimalMark) -> pl.Series:
 def _sign_and_digits(text: pl.Series) -> pl.Series:
     """Without currency, and with any sign directly in front."""
     return (
-        text.str.replace_all(CURRENCY, "")
+        narrow(text)
+        .str.replace_all(CURRENCY, "")
         .str.replace_all(OTHER_MINUS_SIGNS, "-")
         .str.strip_chars()
         .str.strip_prefix("'")  # a spreadsheet's mark for text

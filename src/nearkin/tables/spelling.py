@@ -21,6 +21,7 @@ MAY_BE_UNTIDY = "[^ -~]|^ | $"  # anything but printable ASCII, or a space at ei
 QUOTED_AFTER_SPACE = r'^\s+"(.*)"\s*$'  # a CSV reader leaves the quotation marks in `Smith, "Bern"`
 PADDED_INTEGER = r"^0*([0-9]+)(?:[.,]00?)?$"  # 007, 7.0 or 7,00, of which 7 is captured
 WHOLE_NUMBER = r"^([0-9]+)[.,]00?$"  # 007.0, of which 007 is captured
+FULL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in range(ord("!"), ord("~") + 1)}  # as East Asian keyboards type
 
 VALUE_KEY = (
     pl.first()
@@ -111,6 +112,11 @@ def trim(cells: pl.Series) -> pl.Series:
         cells = cells.str.normalize("NFC").str.replace_all(INVISIBLE, "")
         cells = cells.str.replace(QUOTED_AFTER_SPACE, "$1").str.strip_chars()
     return cells
+
+
+def narrow(text: pl.Series) -> pl.Series:
+    """With ASCII in place of full-width letters, digits and signs."""
+    return text.str.replace_many(FULL_WIDTH)
 
 
 def blanks_to_null(text: pl.Series, blanks: Sequence[str], kept: Sequence[str] = ()) -> pl.Series:
