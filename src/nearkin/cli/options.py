@@ -83,7 +83,9 @@ Decimal = Annotated[
 DateOrder = Annotated[
     Literal["dmy", "mdy"] | None, Option("--date-order", metavar="dmy|mdy", help="For dates such as 01/02/2024.")
 ]
-Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="Of a workbook. By default the longest.")]
+Sheet = Annotated[
+    str | None, Option("--sheet", metavar="NAME", help="Of a workbook. By default the longest visible one.")
+]
 
 # A campaign
 Cost = Annotated[float | None, Option("--cost", metavar="X", help="What one contact costs.")]

@@ -84,7 +84,7 @@ class TableEstimator(BaseEstimator):
             The outcome of each row. Rows where it is missing are left out.
         groups : array-like of shape (n_samples,), default=None
             A label for each row, such as its customer. While settings are chosen, rows of one group are never used
-            to predict each other. By default, rows that share an ID or are equal in every feature form a group.
+            to predict each other. By default, repeated customers are found from the rows.
 
         Returns
         -------

@@ -93,8 +93,8 @@ def evaluate(
         None means regression for a numeric target with over 10 distinct values.
     {positive}
     group : str, default=None
-        A column, such as the customer, whose equal values keep rows on one side of every split. By default, rows that
-        share an ID or are equal in every feature are kept together.
+        A column, such as the customer, whose equal values keep rows on one side of every split. By default, repeated
+        customers are found from the rows.
     time : str, default=None
         A column of dates or numbers that orders the rows in time. It adds "time" to the default `cv`. Without it, the
         order of the rows stands for time.

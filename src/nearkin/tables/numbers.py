@@ -7,7 +7,8 @@ from nearkin.tables.raw import DecimalMark
 from nearkin.tables.spelling import narrow
 
 # What stands for a blank among numbers and dates, besides `spelling.BLANKS`. Elsewhere it may be a category.
-NUMBER_BLANKS = ["-", "--", "–", "—", ".", "?", "none", "nil", "missing", "#div/0!", "#value!", "#ref!", "#num!"]
+SHEET_ERRORS = ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!"]
+NUMBER_BLANKS = ["-", "--", "–", "—", ".", "?", "none", "nil", "missing", *SHEET_ERRORS]
 
 CURRENCY_SIGN = r"(?:US|R|A|C|NZ|HK)?\p{Sc}"  # €, $, US$
 CURRENCY_WORD = r"\b(?:EUR|USD|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|BRL|kr|zł)\b\.?"

@@ -182,7 +182,7 @@ class ColumnParser:
 
 
 def _floats_hold_exactly(series: pl.Series) -> bool:
-    return series.dtype.is_integer() and (series.abs() < EXACT_INTEGER_LIMIT).all()
+    return series.dtype.is_integer() and (series.cast(pl.Float64).abs() < EXACT_INTEGER_LIMIT).all()
 
 
 def _unusable_column(column_type: ColumnType, series: pl.Series) -> Column:

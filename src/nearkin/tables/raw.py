@@ -113,6 +113,11 @@ def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series]]:
         return [(name, as_series(values)) for name, values in table.items()]
     if isinstance(table, Mapping):
         return [(name, as_series(values)) for name, values in table.items()]
+    if (pyarrow := sys.modules.get("pyarrow")) and isinstance(table, pyarrow.Table):
+        from nearkin.tables.arrow_types import plain_series
+
+        columns = zip(table.schema, table.columns, strict=True)
+        return [(field.name, plain_series(field, cells.combine_chunks())) for field, cells in columns]
     if hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
         return [(series.name, series) for series in pl.DataFrame(table)]
     array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)

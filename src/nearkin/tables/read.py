@@ -1,5 +1,7 @@
 """`read_table`: a whole file as a typed frame."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 
@@ -23,7 +25,7 @@ READ_OPTION_DOCS = entries("""
         Whether the day or the month comes first in dates such as 01/02/2024. A date in the other order is refused. None
         takes it from the cells, and refuses the table if they do not show it.
     sheet : str, default=None
-        Name of the sheet to read from a workbook. None reads the longest.
+        Name of the sheet to read from a workbook. None reads the longest visible one.
     types : dict, default=None
         Maps a column's name to "number", "category", "date", "text" or "ignored". The types of the other columns are
         inferred from their cells.

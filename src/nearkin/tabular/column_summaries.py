@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.tables.categories import match_keys
 from nearkin.tables.table import Column
 from nearkin.tabular.encoders import Encoder, TextEncoder
 from nearkin.tabular.explanation import Cell, format_cell
@@ -39,8 +40,8 @@ def _summarize_values(query: Column, cells: WeightedCells) -> str:
     if query.missing[0] or column.missing.all():
         return f"{np.average(column.missing, weights=weights):.0%} blank"
     if query.type.kind == "category":
-        is_same_key = (column.distinct_keys == query.distinct_keys[int(query.values[0])]).to_numpy()
-        is_same = np.append(is_same_key, False)[column.values]  # a blank's value is -1
+        position = match_keys(query.distinct_keys, column.distinct_keys)[int(query.values[0])]
+        is_same = np.zeros(len(weights), bool) if position is None else column.values == position
         return f"{np.average(is_same, weights=weights):.0%} the same"
     known = ~column.missing
     quartiles = np.quantile(column.values[known], [0.25, 0.75], weights=weights[known], method="inverted_cdf")

@@ -42,7 +42,7 @@ class TableModel:
 
     @property
     def required_columns(self) -> list[ColumnType]:
-        return [self.rows.columns[encoder.name].type for encoder in self.distance.encoders]
+        return [self.rows.columns[encoder.name].trained_type for encoder in self.distance.encoders]
 
     @property
     def target(self) -> Target:

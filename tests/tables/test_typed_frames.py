@@ -1,0 +1,33 @@
+"""Frames whose columns have types of their own."""
+
+import uuid
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+from nearkin import TableRegressor
+
+X = np.random.default_rng(0).normal(size=100)
+
+
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.UInt8, pl.Int16, pl.UInt32, pl.UInt64])
+def test_the_width_of_integers_changes_nothing(dtype):
+    wide = pl.DataFrame({"customer_id": np.arange(100), "visits": np.arange(100) % 7, "x": X})
+    narrow = wide.with_columns(pl.col("customer_id", "visits").cast(dtype))
+    assert_array_equal(TableRegressor().fit(narrow, X).predict(narrow), TableRegressor().fit(wide, X).predict(wide))
+
+
+def test_an_arrow_table_may_hold_the_rarer_types():
+    keys = pa.array([uuid.UUID(int=number).bytes for number in range(100)], pa.uuid())
+    moments = pa.array(np.arange(100) ** 2 * 10**8, pa.timestamp("ms", "+05:30"))
+    model = TableRegressor().fit(pa.table({"key": keys, "at": moments, "x": X}), X)
+    assert model.column_types_ == {"key": "ignored", "at": "date", "x": "number"}
+
+
+def test_a_respelled_flag_is_explained_as_in_training():
+    flags = X > 0
+    model = TableRegressor().fit({"member": np.where(flags, "yes", "no")}, X)
+    assert "100% the same" in str(model.explain({"member": ["Y"]})[0])
