@@ -272,3 +272,48 @@ def test_codes_that_differ_in_their_zeros_stay_apart():
 def test_a_blank_time_is_called_blank(times):
     with pytest.raises(InputError, match="'b', row 2: the cell is blank"):
         read_dataset({"b": times, "y": [0, 1]}, "y", ReadOptions(), time="b")
+
+
+@pytest.mark.parametrize("blank", ["n/a", "-", ""])
+def test_a_blank_among_a_workbooks_numbers_changes_none_of_them(blank):
+    trained = train(["1,234", "2,5", "3,75"], separator=";")
+    assert values(score(trained, ["1.234", "2.125", blank], from_workbook=True))[:2] == [1.234, 2.125]
+
+
+@pytest.mark.parametrize("stand_in", ["2999-12-31", "2099-12-31", "1800-01-01"])
+@pytest.mark.parametrize("count", [10, 200])
+def test_a_stand_in_for_never_does_not_set_the_century(stand_in, count):
+    trained = train([f"202{day % 5}-03-{day % 28 + 1:02}" for day in range(90)] + [stand_in] * count)
+    assert values(score(trained, ["3/14/25"])) == [date(2025, 3, 14)]
+
+
+def test_a_model_that_learned_from_the_year_1_still_reads_it():
+    column = read_as(batch_of(["0001-01-01"]), [ColumnType("a", "date")], ReadOptions()).columns["a"]
+    assert not column.missing.any()
+
+
+@pytest.mark.parametrize("longest", ["31:05", "1:02:03"])
+def test_minutes_and_seconds_are_not_taken_for_hours(longest, read):
+    cells = [f"{row % 20}:{row % 60:02}" for row in range(99)] + [longest]
+    assert read(cells) == cells
+
+
+@pytest.mark.parametrize("name", ["candidate_id", "last_invoice_no"])
+def test_serial_numbers_are_no_dates(name, read):
+    assert read(range(20240101, 20240131), name) == list(range(20240101, 20240131))
+
+
+@pytest.mark.parametrize("name", ["retired_on", "end_date"])
+def test_an_end_may_lie_in_the_past(name, read):
+    assert [day.year for day in read(["1/25/68", "3/14/72"], name)] == [1968, 1972]
+
+
+@pytest.mark.parametrize("cells", [["8.500 €", "950 €"], ["EUR 8.500", "EUR 950"]])
+def test_money_with_one_dot_and_three_digits_is_asked_about(cells, read):
+    with pytest.raises(InputError, match="--decimal"):
+        read(cells)
+    assert read(cells, decimal=",") == [8500, 950]
+
+
+def test_the_accounting_zero(read):
+    assert read([" $1,200.50 ", " $-   ", "- €", "-"]) == [1200.5, 0, 0, None]

@@ -10,7 +10,7 @@ import polars as pl
 
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.dates import date_orders_shown, read_dates
-from nearkin.tables.numbers import DOTTED_THOUSAND, decimal_marks_shown, read_numbers
+from nearkin.tables.numbers import CURRENCY, DOTTED_THOUSAND, decimal_marks_shown, read_numbers
 from nearkin.tables.raw import DATE_ORDERS, DECIMAL_MARKS, ColumnKind, Convention, RawBatch, ReadOptions
 from nearkin.tables.spelling import tidy
 from nearkin.tables.table import ColumnType
@@ -175,8 +175,8 @@ class ConventionChooser:
     def _from_other_columns(self, column: ColumnType, cells: DistinctCells) -> Convention | None:
         shown = self._shown_by_file(column.kind)
         has_only_dots = column.kind == "number" and not cells.has_commas()
-        # 1.234 has a decimal point, unless semicolons suggest that the comma is taken for that.
-        is_point_likely = has_only_dots and self._batch.separator != ";"
+        # 1.234 has a decimal point, unless semicolons suggest that the comma is taken for that, or it is money.
+        is_point_likely = has_only_dots and self._batch.separator != ";" and not cells.text.str.contains(CURRENCY).any()
         if is_point_likely and column.style.points:
             return None if shown == {","} else "."
         trained = column.style.convention or only(self._settled.trained_by_kind.get(column.kind, set()))

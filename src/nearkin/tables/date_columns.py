@@ -13,8 +13,9 @@ from nearkin.tables.spelling import name_words
 PAST_NAME = re.compile(
     r"birth|born|\bdob\b|\bd o b\b|\bbday|geburt|naissance|nacimiento|nascita|join|since|sign ?up|opened|created|hired"
 )
-FUTURE_NAME = re.compile(r"expir|\bexp\b|\bdue\b|renew|matur|until|valid t|\bends?\b|\bnext\b|deadline|retire|ablauf")
+FUTURE_NAME = re.compile(r"expir|\bexp\b|\bdue\b|renew|matur|until|valid t|\bnext\b|deadline|ablauf")
 DATE_NAME = re.compile(r"date|datum|fecha|ymd|\b(?:day|dt|time|when|on|at|first|last|start)\b")
+SERIAL_NAME = re.compile(r"(?<!\bdate)(?<!\bday)(?<!\btime) (?:id|no|nr|num|number)$")  # but date_id is a date
 NUMBER_NAME = re.compile(
     r"\b(?:id|no|nr|num|number|code|key|ref|reference|serial|sku|batch|lot|order|invoice|ticket|account|phone"
     r"|amount|price|total|revenue|sales|income|salary|balance|cost|value|spend|spent|count|population)\b|#"
@@ -23,6 +24,7 @@ NUMBER_NAME = re.compile(
 # How many years from now a column's dates usually end.
 YEARS_AHEAD = 12
 YEARS_AHEAD_IF_FUTURE = 50
+MAX_YEARS_AHEAD = 60  # a later date, such as 2099-12-31, stands for never
 COST_OF_AN_UNUSUAL_YEAR = 3  # against 1 for each year that a column spans
 MAX_YEARS_OF_ROOM = 30  # for later files, after the last year of training
 MAX_YEARS_OF_ROOM_IF_PAST = 5  # from now
@@ -50,10 +52,7 @@ def first_year(name: str, days: np.ndarray, has_short_year: np.ndarray | None = 
     if not is_known.any():
         return None
     is_short = np.zeros(len(days), bool) if has_short_year is None else has_short_year & is_known
-    full_days = days[is_known & ~is_short]
-    # Quantiles, so that a stray 9999-12-31 has no say.
-    full_years = _years(np.quantile(full_days, [0.02, 0.98], method="nearest") if len(full_days) else full_days)
-    full_years = full_years[full_years < date.max.year]
+    full_years = _range_of_years(days[is_known & ~is_short])
     words = name_words(name)
     is_future = FUTURE_NAME.search(words) is not None
     is_past = not is_future and PAST_NAME.search(words) is not None
@@ -71,6 +70,16 @@ def first_year(name: str, days: np.ndarray, has_short_year: np.ndarray | None = 
 
 def _years(days: np.ndarray) -> np.ndarray:
     return np.floor(days).astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + EPOCH.year
+
+
+def _range_of_years(days: np.ndarray) -> np.ndarray:
+    """The first and last year, if any, leaving out stray dates and stand-ins such as 2999-12-31 and 1800-01-01."""
+    years = _years(days)
+    years = years[years < date.today().year + MAX_YEARS_AHEAD]
+    if not len(years):
+        return years
+    last = np.quantile(years, 0.98, method="nearest")
+    return np.array([np.quantile(years[years > last - 100], 0.02, method="nearest"), last])
 
 
 def _with_centuries(short_years: np.ndarray, full_years: np.ndarray, is_past: bool, is_future: bool) -> np.ndarray:
@@ -111,6 +120,8 @@ def are_compact_dates(name: str, text: pl.Series) -> bool:
         return False
     dates = text.filter(text.str.contains(r"^\d{8}$") & read_dates(text, "dmy").is_not_null())
     words = name_words(name)
+    if SERIAL_NAME.search(words):
+        return False
     if DATE_NAME.search(words):
         return len(dates) >= MIN_SHARE_OF_DATES_IF_NAMED * len(text)
     if len(dates) < len(text) or NUMBER_NAME.search(words):

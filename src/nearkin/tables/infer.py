@@ -19,7 +19,7 @@ from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, is_unusable
 from nearkin.tables.spelling import BLANKS, blanks_to_null, find_column, tidy, value_keys
 from nearkin.tables.table import CONSTANT, DROPPED, EMPTY, IDENTIFIER, Column, ColumnType, Table
-from nearkin.tables.times import share_of_times
+from nearkin.tables.times import may_be_minutes, share_of_times
 
 # Numbers and dates. The rest of such a column's cells are refused when it is read.
 MIN_READABLE_SHARE = 0.5
@@ -167,7 +167,7 @@ def _kind_of_feature(series: pl.Series) -> ColumnKind:
     kind = guess_kind(series)
     if kind in ("category", "text") and series.dtype == pl.String:
         sample = _sample_of_filled_cells(series)
-        if share_of_times(sample) >= MIN_SHARE_OF_TIMES:
+        if share_of_times(sample) >= MIN_SHARE_OF_TIMES and not may_be_minutes(series.str.strip_chars()):
             return "number"
     if kind == "date" and series.dtype == pl.String and share_of_times(_sample_of_filled_cells(series)) == 1:
         return "number"  # a workbook's times, which it puts on a day in 1899

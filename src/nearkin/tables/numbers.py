@@ -13,6 +13,7 @@ NUMBER_BLANKS = ["-", "--", "–", "—", ".", "?", "none", "nil", "missing", *S
 CURRENCY_SIGN = r"(?:US|R|A|C|NZ|HK)?\p{Sc}"  # €, $, US$
 CURRENCY_WORD = r"\b(?:EUR|USD|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|BRL|kr|zł)\b\.?"
 CURRENCY = f"(?i){CURRENCY_SIGN}|{CURRENCY_WORD}"
+ACCOUNTING_ZERO = rf"^(?:(?:{CURRENCY})\s*[-–]|[-–]\s*(?:{CURRENCY}))$"  # $ -
 DOLLARS_OR_POUNDS = r"^[-(]?[$£]"  # whoever writes these first uses a decimal point
 
 OTHER_MINUS_SIGNS = "[−–]"
@@ -48,6 +49,7 @@ def _sign_and_digits(text: pl.Series) -> pl.Series:
     """Without currency, and with any sign directly in front."""
     return (
         narrow(text)
+        .str.replace(ACCOUNTING_ZERO, "0")
         .str.replace_all(CURRENCY, "")
         .str.replace_all(OTHER_MINUS_SIGNS, "-")
         .str.strip_chars()

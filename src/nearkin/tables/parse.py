@@ -131,7 +131,8 @@ class ColumnParser:
             days, style = self._parse_dates(column_type)
         if self._is_training:
             style = style._replace(zero_days=zero_days_are_blanks(days))
-        days = without_zero_days(days, all_of_them=style.zero_days)
+        if self._is_training or style.zero_days or style.first_year:  # a model with neither learned from such days
+            days = without_zero_days(days, all_of_them=style.zero_days)
         if self._is_training and style.first_year is None:
             style = style._replace(first_year=first_year(column_type.name, days))
         return Column(column_type.with_style(style), days)
@@ -163,7 +164,8 @@ class ColumnParser:
         values = readings.by(convention)
         if self.batch.from_workbook and convention == ",":
             stored = cells.text.cast(pl.Float64, strict=False)
-            if (stored.is_not_null() & values.is_null()).any():  # some cells are the workbook's own numbers
+            has_only_points = self.options.decimal != "," and not cells.has_commas()
+            if has_only_points or (stored.is_not_null() & values.is_null()).any():  # the workbook's own numbers
                 values = stored.fill_null(values)
         is_other_form = values.is_null() & readings.by_either().is_not_null()
         if is_other_form.any():

@@ -32,6 +32,13 @@ def share_of_times(text: pl.Series) -> float:
     return read_times(text).count() / text.count() if text.str.contains(MAY_BE_A_TIME).any() else 0.0
 
 
+def may_be_minutes(text: pl.Series) -> bool:
+    """Whether cells such as 12:10 may be minutes and seconds, as 31:05, or a few such as 1:02:03, suggest."""
+    short = text.filter(text.str.contains(r"^\d+:\d\d$"))
+    n_long = text.str.contains(r"^\d+:\d\d:\d\d$").sum()
+    return 0 < n_long < len(short) or read_times(short).has_nulls()
+
+
 def are_within_a_day(seconds: pl.Series) -> bool:
     return seconds.is_between(0, SECONDS_PER_DAY, closed="left").all()
 

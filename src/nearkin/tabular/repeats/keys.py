@@ -29,6 +29,7 @@ MIN_PLACEHOLDER_ROWS = 8
 MAX_PLACEHOLDERS = 10  # that are known by their size alone
 PLACEHOLDER_SIZE_RATIO = 5  # to the largest customer
 MIN_PLACEHOLDER_GAP = 0.6  # in the stable columns, as a share of the gap between random rows
+MIN_PLACEHOLDER_OUTCOME_GAP = 0.2  # the same for the outcome
 
 
 class Placeholder(NamedTuple):
@@ -138,5 +139,8 @@ def _are_placeholders(values: IntArray, stable: Cells) -> BoolArray:
     by_chance = np.bincount(values[pairs.first], stable.usual_gaps @ ~np.isnan(gaps), len(sizes))
     are_strangers = (seen > MIN_PLACEHOLDER_GAP * by_chance) & (sizes > 2 * np.median(sizes))
     # Guests may share defaults as well as a key, so agreement excuses an outsized value only if its outcome agrees too.
-    outcomes_vary = np.bincount(values[pairs.first], stable.outcome_gaps(pairs), len(sizes)) > 0
+    excess_gaps = (
+        stable.outcome_gaps(pairs) - MIN_PLACEHOLDER_OUTCOME_GAP * stable.outcome_gaps(stable.random_pairs).mean()
+    )
+    outcomes_vary = np.bincount(values[pairs.first], excess_gaps, len(sizes)) > 0
     return is_large & (are_strangers | is_outsized & (outcomes_vary | (by_chance == 0)))

@@ -10,9 +10,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from nearkin.tables.spelling import name_words
 from nearkin.tabular.repeats.cells import Cells, Pairs
 
-# A column's name is never needed. It only shifts how much evidence is asked for.
+# A key needs no telling name. One that suggests a person needs less evidence, and one of a shared thing is no key.
 PERSON_NAME = re.compile(r"mail|phone|mobile|cust|client|member|donor|patient|user|full.?name|^name$", re.IGNORECASE)
 SHARED_THING_NAME = re.compile(
     r"""
@@ -22,6 +23,7 @@ SHARED_THING_NAME = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+IDENTIFIED_THING = re.compile(r"((?:post |zip )?\w+) (?:id|key|no|nr|number|ref)$")  # in `name_words`
 
 MAX_STABLE_GAP = 0.3  # between twins, as a share of the gap between other rows
 
@@ -57,7 +59,11 @@ def names_shared_thing(name: str) -> bool:
 
     >>> [names_shared_thing(name) for name in ("Shop size", "postcode", "store_customer", "capacity")]
     [True, True, False, False]
+    >>> names_shared_thing("home_branch_id"), names_shared_thing("branch_account_id")
+    (True, False)
     """
+    if identified := IDENTIFIED_THING.search(name_words(name)):
+        name = identified[1]
     return bool(SHARED_THING_NAME.search(name)) and not PERSON_NAME.search(name)
 
 
