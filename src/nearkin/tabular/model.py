@@ -1,7 +1,8 @@
 """A fitted table model, and the questions that it answers about new rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,8 @@ from nearkin.runtime.errors import InputError, require_count, require_equal, req
 from nearkin.runtime.threads import slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.search.queries import k_nearest
+from nearkin.tables.categories import match_keys
+from nearkin.tables.hashing import row_hashes
 from nearkin.tables.raw import ColumnKind
 from nearkin.tables.table import ColumnType, Table
 from nearkin.tabular.condense import Condensed
@@ -136,12 +139,34 @@ class TableModel:
         flags = self.ranges.exceeded(table)
         is_within_ranges = ~np.any(list(flags.values()), axis=0)
         far_rows = np.flatnonzero(is_within_ranges & (prediction.nearest_distance > self.validation.far_distance))
+        # Training rows have cross-fitted coordinates, so even a copy of one lies at some distance from it.
+        far_rows = self._new_rows(table, far_rows)
         if len(far_rows):
             for name, is_distant in self._distant_columns(table.take(far_rows), n_jobs).items():
                 flags[name][far_rows] = is_distant
         names = [pl.when(pl.Series(flagged)).then(pl.lit(name)) for name, flagged in flags.items() if flagged.any()]
         listed = pl.concat_str(names, separator="; ", ignore_nulls=True) if names else pl.repeat("", table.n_rows)
         return pl.select(listed).to_series().alias("out_of_range")
+
+    def _new_rows(self, table: Table, rows: IntArray) -> IntArray:
+        """Those of these rows that equal no training row in the columns in use."""
+        if not len(rows):
+            return rows
+        is_new = np.zeros(len(rows), bool)
+        columns = {}
+        for trained in self.rows.features:
+            query = table.columns[trained.type.name].take(rows)
+            values = query.values
+            if trained.keys is not None:
+                codes = match_keys(query.distinct_keys, trained.keys).fill_null(-1).to_numpy()
+                values = np.append(codes, -1)[values]  # a blank's value is -1
+                is_new |= (values < 0) & ~query.missing
+            columns[trained.type.name] = replace(trained, values=values)
+        return rows[is_new | ~np.isin(row_hashes(Table(columns, len(rows))), self._distinct_row_hashes)]
+
+    @cached_property
+    def _distinct_row_hashes(self) -> np.ndarray:
+        return np.unique(row_hashes(self.rows))
 
     def _distant_columns(self, table: Table, n_jobs: int | None) -> dict[str, BoolArray]:
         """For each column, the rows whose squared gap to the nearest training row is at least half their largest."""
