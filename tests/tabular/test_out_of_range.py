@@ -17,3 +17,11 @@ def test_no_training_row_is_out_of_range(rng, estimator, values):
     assert set(model.out_of_range(X)) == {""}
     if "Y" in values:
         assert model.out_of_range({"kind": ["yes", "no", "maybe"]}).tolist() == ["", "", "kind"]
+
+
+@pytest.mark.parametrize("other", [[1, 2, 3], ["Bern", "Basel", "Chur"]])
+def test_a_row_of_blanks_is_out_of_range(rng, other):
+    X = pl.DataFrame({"age": rng.integers(18, 80, 300), "other": other * 100})
+    model = TableClassifier(learn=False).fit(X, rng.random(300) < X["age"].to_numpy() / 100)
+    queries = {"age": [X["age"][0], None], "other": [other[0], None]}
+    assert model.out_of_range(queries).tolist() == ["", "age; other"]

@@ -134,9 +134,13 @@ class TableModel:
         """For each row, the columns in which it is unlike the training rows, joined by "; ". Empty text if none.
 
         They are the columns whose range it exceeds. If there are none, and yet it is far from every training row, they
-        are those that make it far.
+        are those that make it far. A row blank in every column in use gets them all, unless a training row is too.
         """
         flags = self.ranges.exceeded(table)
+        is_blank = np.all([table.columns[name].missing for name in flags], axis=0)
+        blank_rows = self._new_rows(table, np.flatnonzero(is_blank))
+        for flagged in flags.values():
+            flagged[blank_rows] = True
         is_within_ranges = ~np.any(list(flags.values()), axis=0)
         far_rows = np.flatnonzero(is_within_ranges & (prediction.nearest_distance > self.validation.far_distance))
         # Training rows have cross-fitted coordinates, so even a copy of one lies at some distance from it.
