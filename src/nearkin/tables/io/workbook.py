@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_SHEETS_COMPARED = 100
 DATE_AT_MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
+EARLY_MOMENT = r"^(?:1899|190\d)-\d\d-\d\d \d\d:\d\d:[\d.]+$"
 
 # fastexcel reads the older errors, such as #N/A, as blanks, but refuses a sheet with a newer one, such as #SPILL!.
 UNKNOWN_ERROR_MESSAGE = "Unsupported cell error value"
@@ -88,7 +90,27 @@ def _load_sheet(book: "fastexcel.ExcelReader", sheet: str | None, path: Path) ->
         raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are: {', '.join(book.sheet_names)}.")
     as_text = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
     as_numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    return pl.DataFrame([_exact_text(text, numbers) for text, numbers in zip(as_text, as_numbers, strict=True)])
+    columns = [_with_durations(text, book, sheet, index) for index, text in enumerate(as_text)]
+    return pl.DataFrame([_exact_text(text, numbers) for text, numbers in zip(columns, as_numbers, strict=True)])
+
+
+def _with_durations(text: pl.Series, book: "fastexcel.ExcelReader", sheet: str, column: int) -> pl.Series:
+    """Write a column's durations as 36:00:00. As text, fastexcel gives them as dates from 1899 on."""
+    rows = text.str.contains(EARLY_MOMENT).arg_true()
+    if not len(rows):
+        return text
+    # Only a cell's format tells a duration from an early date, and it shows in the type of that cell alone.
+    latest = rows.gather(text.gather(rows).arg_sort())[-1]
+    load = partial(book.load_sheet, sheet, header_row=None)
+    if load(skip_rows=latest, n_rows=1).to_polars().dtypes[column] != pl.Duration:
+        return text
+    ms = load(skip_rows=0, dtypes="duration").to_polars().to_series(column).gather(rows).dt.total_milliseconds()
+    return text.clone().scatter(rows, [_duration_text(length) for length in ms])
+
+
+def _duration_text(milliseconds: int) -> str:
+    minutes, rest = divmod(abs(milliseconds), 60_000)
+    return f"{'-' * (milliseconds < 0)}{minutes // 60}:{minutes % 60:02}:{rest / 1000:06.3f}".removesuffix(".000")
 
 
 def _longest_visible_sheet(book: "fastexcel.ExcelReader") -> str:
