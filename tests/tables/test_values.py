@@ -317,3 +317,10 @@ def test_money_with_one_dot_and_three_digits_is_asked_about(cells, read):
 
 def test_the_accounting_zero(read):
     assert read([" $1,200.50 ", " $-   ", "- €", "-"]) == [1200.5, 0, 0, None]
+
+
+@pytest.mark.parametrize("typed", ["North.", "Ｎｏｒｔｈ"])
+def test_a_full_stop_or_full_width_makes_no_new_category(typed):
+    trained = train([typed, "North", "North", "Inc.", "Inc."])
+    assert values(trained) == ["North", "North", "North", "Inc.", "Inc."]
+    assert match_keys(score(trained, [typed]).distinct_keys, trained.distinct_keys).to_list() == [1]

@@ -51,9 +51,17 @@ def _category_keys(name: str, text: pl.Series, style: Style, is_training: bool) 
     if is_training and is_zip_name(name):
         text = text.str.replace(ZIP_PLUS_FOUR, "$1")
     keys = value_keys(text, keep_zeros=style.padded)
+    if is_training:
+        plain = _plainly_typed(keys)
+        keys = plain.zip_with(plain.is_in(keys.implode()).fill_null(False), keys)
     if is_training and 2 < keys.drop_nulls().n_unique() <= len(DIGIT_OF_WORD) and are_flags(set(keys.drop_nulls())):
         return flags_to_digits(keys).replace({"1": "yes", "0": "no"})
     return keys
+
+
+def _plainly_typed(keys: pl.Series) -> pl.Series:
+    """Without full-width letters or a closing full stop."""
+    return narrow(keys).str.strip_suffix(".")
 
 
 def _zeros_tell_apart(text: pl.Series) -> bool:
@@ -100,7 +108,7 @@ def match_keys(keys: pl.Series, known: pl.Series) -> pl.Series:
     positions = _positions(keys, known)
     if not positions.has_nulls():
         return positions
-    keys = narrow(keys).str.strip_suffix(".")
+    keys = _plainly_typed(keys)
     positions = positions.fill_null(_positions(keys, known))
     if synonyms := flag_synonyms(known):
         return positions.fill_null(_positions(keys.replace(synonyms), known))
