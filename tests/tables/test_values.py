@@ -324,3 +324,9 @@ def test_a_full_stop_or_full_width_makes_no_new_category(typed):
     trained = train([typed, "North", "North", "Inc.", "Inc."])
     assert values(trained) == ["North", "North", "North", "Inc.", "Inc."]
     assert match_keys(score(trained, [typed]).distinct_keys, trained.distinct_keys).to_list() == [1]
+
+
+@pytest.mark.parametrize(("name", "is_noted"), [("joined", True), ("order_date", True), ("income", False)])
+def test_a_spreadsheets_day_numbers_get_a_note(name, is_noted, caplog):
+    assert values(train([44720, 44197, 45001], name)) == [44720, 44197, 45001]
+    assert ("format them" in caplog.text) == is_noted

@@ -35,6 +35,7 @@ ZERO_DAYS = [(day - EPOCH).days for day in ZERO_DATES]
 FIRST_DAY = (date.min - EPOCH).days  # .NET's and Go's, which a time zone may shift a little
 HISTORY_ENDS = (date(1902, 1, 1) - EPOCH).days  # among other dates before it, a zero day may be real
 
+SHEET_DAYS = (7_000, 55_000)  # as a spreadsheet counts them: about 1920 to 2050
 MIN_SHARE_OF_DATES_IF_NAMED = 0.9
 
 
@@ -106,6 +107,14 @@ def without_zero_days(days: np.ndarray, all_of_them: bool) -> np.ndarray:
     if all_of_them:
         is_blank |= np.isin(days, ZERO_DAYS)
     return np.where(is_blank, np.nan, days) if is_blank.any() else days
+
+
+def may_be_sheet_days(name: str, numbers: np.ndarray) -> bool:
+    """Whether numbers such as 44720 seem to be dates that lost their format in a spreadsheet."""
+    words = name_words(name)
+    has_hint = any(pattern.search(words) for pattern in (DATE_NAME, PAST_NAME)) and not NUMBER_NAME.search(words)
+    is_named_so = has_hint or "date" in words.split()
+    return is_named_so and bool(((numbers >= SHEET_DAYS[0]) & (numbers <= SHEET_DAYS[1])).all())
 
 
 def are_compact_dates(name: str, text: pl.Series) -> bool:

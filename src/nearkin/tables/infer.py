@@ -11,7 +11,7 @@ from nearkin.runtime.progress import note
 from nearkin.tables.categories import ZIP_PLUS_FOUR
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.conventions import DATES, NUMBERS, sample_step
-from nearkin.tables.date_columns import are_compact_dates
+from nearkin.tables.date_columns import are_compact_dates, may_be_sheet_days
 from nearkin.tables.dates import blank_placeholders
 from nearkin.tables.flags import are_flags
 from nearkin.tables.numbers import NUMBER_BLANKS
@@ -211,6 +211,12 @@ def _infer_column(parser: ColumnParser, name: str, for_model: bool) -> Column:
     may_count_rows = kind == "number" and not series.dtype.is_float() and not column.type.style.time
     if may_count_rows and has_other_features and _are_row_numbers(known):
         return parser.read(as_identifier)
+    if (
+        kind == "number"
+        and not (column.type.style.time or column.type.style.duration)
+        and may_be_sheet_days(name, known)
+    ):
+        note(f"Column {name!r} is read as numbers. If they stand for dates, format them so in the spreadsheet.")
     return column
 
 
