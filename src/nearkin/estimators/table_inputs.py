@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.progress import note
 from nearkin.tables.raw import ColumnLike, RawBatch, TableLike, as_series, concat_batches, from_memory
-from nearkin.tables.spelling import name_key
+from nearkin.tables.spelling import array_name, name_key
 
 
 def _has_names(X: TableLike) -> bool:
@@ -35,10 +35,6 @@ def _renamed(batch: RawBatch, names: list[str]) -> RawBatch:
     return dataclasses.replace(batch, frame=batch.frame.rename(dict(zip(batch.frame.columns, names, strict=True))))
 
 
-def _array_names(n_columns: int) -> list[str]:
-    return [f"x{number}" for number in range(n_columns)]
-
-
 def training_cells(X: TableLike) -> RawBatch:
     batch = _cells(X)
     if len(batch.frame) == 1:
@@ -49,9 +45,9 @@ def training_cells(X: TableLike) -> RawBatch:
 def query_cells(estimator: BaseEstimator, X: TableLike) -> RawBatch:
     """The cells of X. If it or the training table had no column names, they get the fitted ones by position."""
     batch, names = _cells(X), estimator.feature_names_in_.tolist()
-    fitted_on_array = names == _array_names(len(names))
+    fitted_on_array = names == [array_name(number) for number in range(len(names))]
     if fitted_on_array and all(name.isdigit() for name in batch.frame.columns):
-        return _renamed(batch, [f"x{name}" for name in batch.frame.columns])
+        return _renamed(batch, [array_name(name) for name in batch.frame.columns])
     if _has_names(X):
         if not fitted_on_array or not set(names).isdisjoint(map(name_key, batch.frame.columns)):
             return batch

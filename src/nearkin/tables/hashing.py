@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from nearkin.tables.spelling import name_key
+from nearkin.tables.spelling import array_name, name_key
 from nearkin.tables.table import Column, Table
 
 NAN_STAND_IN = 1e300  # beyond any number that a table may hold
@@ -27,7 +27,7 @@ def row_hashes(table: Table) -> np.ndarray:
     hashes = np.zeros(table.n_rows, np.uint64)
     for column in table.features:
         name = name_key(column.type.name)
-        name = f"x{name}" if name.isdigit() else name  # so that `pandas.DataFrame(array)` gives the array's model
+        name = array_name(name) if name.isdigit() else name  # so that `pandas.DataFrame(array)` gives the array's model
         name_word = np.uint64(zlib.crc32(name.encode()))
         hashes += splitmix64(splitmix64(_cell_words(column)) + name_word)  # a sum, so the columns' order is immaterial
     return hashes

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nearkin.runtime.errors import InputError, require, require_one_of
-from nearkin.tables.spelling import check_distinct, default_name, tidy_name
+from nearkin.tables.spelling import array_name, check_distinct, default_name, tidy_name
 
 if TYPE_CHECKING:
     import pandas
@@ -122,7 +122,7 @@ def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series]]:
         return [(series.name, series) for series in pl.DataFrame(table)]
     array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
     require(array.ndim == 2, "X", "a data frame or a 2-D array", type(table))
-    return [(f"x{index}", as_series(values)) for index, values in enumerate(array.T)]
+    return [(array_name(index), as_series(values)) for index, values in enumerate(array.T)]
 
 
 def as_series(values: ColumnLike) -> pl.Series:

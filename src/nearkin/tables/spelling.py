@@ -68,6 +68,11 @@ def default_name(index: int) -> str:
     return f"column_{index + 1}"
 
 
+def array_name(number: int | str) -> str:
+    """The name of an array's column, as scikit-learn gives it."""
+    return f"x{number}"
+
+
 def find_column(wanted: Hashable, names: Collection[str], role: str = "column") -> str:
     """The one of `names` that the user means by `wanted`. The error calls it by its `role`, such as "target column".
 

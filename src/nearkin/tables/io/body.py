@@ -86,7 +86,7 @@ class Body:
                 note(f"Left out {where}, which repeats the header or a title, and any more such rows.")
             self._repeats.update(first_row + row for row in repeats)
             first_row += len(frame)
-            yield frame.filter(~pl.int_range(pl.len()).is_in(repeats)) if repeats else frame
+            yield _without_rows(frame, repeats) if repeats else frame
 
     def _find_repeats(self, frame: pl.DataFrame, first_row: int) -> list[int]:
         """The rows that repeat a heading. A header with its columns in another order is refused."""
@@ -100,7 +100,7 @@ class Body:
                 )
         # Some surveys write a column's name in each box that was ticked, so that a full row looks like the header.
         repeats = [row for row in rows if row not in others]
-        if repeats and self._names_are_values(frame.filter(~pl.int_range(pl.len()).is_in(repeats))):
+        if repeats and self._names_are_values(_without_rows(frame, repeats)):
             return []
         return repeats
 
@@ -125,6 +125,10 @@ class Body:
 def _is_double_spaced(head: list[Row]) -> bool:
     """Whether a blank row follows every row, as where Python's `csv` wrote to a text file on Windows."""
     return len(head) > 3 and all(map(has_content, head[::2])) and not any(map(has_content, head[1::2]))
+
+
+def _without_rows(frame: pl.DataFrame, rows: list[int]) -> pl.DataFrame:
+    return frame.filter(~pl.int_range(pl.len()).is_in(rows))
 
 
 def _rough_keys(cells: pl.Series) -> pl.Series:
