@@ -9,8 +9,28 @@ from collections.abc import Callable
 from nearkin.storage import schema
 from nearkin.storage.container import Contents
 
+# For each record, the fields that format 2 added, with the stored values under which a model works as in format 1.
+FIELDS_ADDED_IN_2: dict[str, dict[str, object]] = {}
+
+
+def _with_fields(description: object, added: dict[str, dict[str, object]]) -> object:
+    """A description in which each record also has the fields that are `added` to its tag."""
+    if isinstance(description, list):
+        return [_with_fields(item, added) for item in description]
+    if not isinstance(description, dict):
+        return description
+    return {
+        key: _with_fields(contents | added[key] if key in added else contents, added)
+        for key, contents in description.items()
+    }
+
+
+def _to_format_2(contents: Contents) -> Contents:
+    return contents._replace(description=_with_fields(contents.description, FIELDS_ADDED_IN_2))
+
+
 # From a version to the step that turns it into the next.
-STEPS: dict[int, Callable[[Contents], Contents]] = {}
+STEPS: dict[int, Callable[[Contents], Contents]] = {1: _to_format_2}
 
 
 def migrate(contents: Contents, version: int) -> Contents:

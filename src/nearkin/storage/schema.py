@@ -29,7 +29,7 @@ from nearkin.tabular.training_set import TrainingSet, VoteParams
 from nearkin.tabular.tuning import ValidationResult
 from nearkin.voting.targets import BinaryTarget, ClassTarget, RegressionTarget, Target
 
-VERSION = 1
+VERSION = 2
 
 ESTIMATORS: dict[str, type] = {
     "NearestNeighbors": nearkin.NearestNeighbors,
