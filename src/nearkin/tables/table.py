@@ -15,11 +15,12 @@ from nearkin.tables.style import Style
 from nearkin.tables.times import are_within_a_day, seconds_to_times
 
 # Why a column is ignored, in the words that the user is shown.
-IgnoreReason: TypeAlias = Literal["an ID", "constant", "empty", "of an unusable type", "dropped"]
+IgnoreReason: TypeAlias = Literal["an ID", "constant", "empty", "of an unusable type", "a contact detail", "dropped"]
 IDENTIFIER: Final = "an ID"
 CONSTANT: Final = "constant"
 EMPTY: Final = "empty"
 UNUSABLE: Final = "of an unusable type"
+CONTACT_DETAIL: Final = "a contact detail"
 DROPPED: Final = "dropped"
 
 EXACT_INTEGER_LIMIT = 2**53  # a float holds every integer below it
