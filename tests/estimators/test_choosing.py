@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import sklearn.neighbors
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import make_scorer, matthews_corrcoef, roc_auc_score
+from sklearn.metrics import f1_score, make_scorer, matthews_corrcoef
 from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut
 
 import nearkin
@@ -52,8 +52,8 @@ def test_leave_one_out(data):
     X, y = data[0][:40], data[1][:40] > 0
     theirs = GridSearchCV(sklearn.neighbors.KNeighborsClassifier(), GRID, cv=LeaveOneOut()).fit(X, y)
     assert_same_search(nearkin.KNeighborsClassifierCV(**GRID, cv=LeaveOneOut()).fit(X, y), theirs)
-    pooled = nearkin.KNeighborsClassifierCV(**GRID, cv="loo", scoring="roc_auc").fit(X, y)
-    assert_allclose(pooled.best_score_, roc_auc_score(y, pooled.predict_proba(None)[:, 1]))
+    pooled = nearkin.KNeighborsClassifierCV(**GRID, cv="loo", scoring="f1").fit(X, y)
+    assert_allclose(pooled.best_score_, f1_score(y, pooled.predict(None)))
 
 
 def test_two_classes_default_to_odd_k(data):

@@ -7,7 +7,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from nearkin.estimators.knn import KNeighborsClassifier, KNeighborsPredictor, KNeighborsRegressor, checked_grid
+from nearkin.estimators.leave_pair_out import Rounds, pair_scores, ranks_rows
 from nearkin.estimators.supervised import AnyTarget
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import slices
 from nearkin.runtime.types import FloatArray, IntArray, Matrix, MatrixLike
 from nearkin.voting.count import ParamGrid
@@ -39,16 +41,11 @@ def score_grid(
     There is one split, except in unweighted leave-one-out with a score that is a mean over rows: there, as in
     `GridSearchCV`, each row is a split.
     """
-    index, queries = model._index_and_queries(test.queries)
-    source: NeighborSource = model._labeled_index
-    if test.groups is not None:
-        source = OtherGroups(index, model._target, model._sample_weight, test.groups, model.n_jobs)
-    entries_per_k = len(test.y) * len(grid.weights) * model._target.tally_width
+    if test.queries is None and name is not None and ranks_rows(name, model._target):
+        return _score_by_pairs(model, test, grid, name)
     parts = []
-    for ks in slices(len(grid.ks), max(1, MAX_TALLY_ENTRIES // entries_per_k)):
-        subgrid = grid._replace(ks=grid.ks[ks])
-        tallies = search_and_vote(source, queries, subgrid, lambda votes: votes.tallies, model.n_jobs)
-        tallies = tallies.reshape(len(test.y), -1, tallies.shape[-1])  # [query, setting, tally column]
+    for subgrid in _subgrids(grid, len(test.y) * model._target.tally_width):
+        tallies = _tallies(model, test, subgrid, model._sample_weight)
         scores = _vectorized_scores(model._target, name, test, tallies)
         if scores is None:
             scores = _scores_from_scorer(model, scorer, test, subgrid, tallies)
@@ -57,6 +54,42 @@ def score_grid(
             scores = np.average(scores, axis=0, weights=test.sample_weight)
         parts.append(scores.reshape(-1, len(subgrid.ks), len(subgrid.weights)))
     return np.concatenate(parts, axis=1, dtype=np.float64)
+
+
+def _subgrids(grid: ParamGrid, entries_per_setting: int) -> list[ParamGrid]:
+    n_ks = max(1, MAX_TALLY_ENTRIES // (entries_per_setting * len(grid.weights)))
+    return [grid._replace(ks=grid.ks[ks]) for ks in slices(len(grid.ks), n_ks)]
+
+
+def _tallies(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, voter_weights: FloatArray) -> FloatArray:
+    """[query, setting, tally column]. Where groups are left out, the training rows have these weights."""
+    index, queries = model._index_and_queries(test.queries)
+    source: NeighborSource = model._labeled_index
+    if test.groups is not None:
+        source = OtherGroups(index, model._target, voter_weights, test.groups, model.n_jobs)
+    tallies = search_and_vote(source, queries, grid, lambda votes: votes.tallies, model.n_jobs)
+    return tallies.reshape(len(test.y), -1, tallies.shape[-1])
+
+
+def _score_by_pairs(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, name: str) -> FloatArray:
+    weights, width = model._sample_weight, model._target.tally_width
+    groups = np.arange(len(weights)) if test.groups is None else test.groups
+    rounds = Rounds.draw(groups)
+    if np.count_nonzero(np.bincount(rounds.blocks, weights)) < 3:
+        raise InputError(f"cv='loo' scores {name} by leaving out two rows or groups, so it needs at least three.")
+    by_block = test._replace(groups=rounds.blocks)
+    places = weights.sum() - np.bincount(groups, weights).max()
+    scores = []
+    for subgrid in _subgrids(grid, rounds.rival_blocks.size * width):
+        tallies = np.empty((len(subgrid.ks) * len(subgrid.weights), *rounds.rival_blocks.shape, width))
+        for number, left_out in enumerate(rounds.left_out_by_all()):
+            kept = weights * ~left_out
+            # A k that only leave-one-out can fill takes all that are left. One larger still is refused by the vote.
+            places_left = kept.sum() - np.bincount(rounds.blocks, kept).max()
+            ks = tuple(min(k, places_left) if k <= places else k for k in subgrid.ks)
+            tallies[:, number] = _tallies(model, by_block, subgrid._replace(ks=ks), kept).swapaxes(0, 1)
+        scores.append(pair_scores(name, model._target, tallies, rounds, weights))
+    return np.concatenate(scores).reshape(1, len(grid.ks), len(grid.weights))
 
 
 def _vectorized_scores(

@@ -77,7 +77,8 @@ CV_DOCS = entries("""
         The weightings to try: any that `KNeighborsClassifier` takes.
     cv : int, splitter, list of (train, test) or "loo", default=None
         As in `GridSearchCV`; by default five folds. Leave-one-out takes a single search and scores the rows together,
-        so AUC and R² work too. A scorer of your own then gets `X=None`, which `predict` takes for leave-one-out.
+        so F1 and R² work too. A scorer of your own then gets `X=None`, which `predict` takes for leave-one-out.
+        That would bias AUC and average precision, so given by name they leave out pairs of rows, or of blocks of rows.
     best_params_ : dict
         The `n_neighbors` and `weights` with the best mean score. Of equal ones, the first given wins.
     best_score_ : float
