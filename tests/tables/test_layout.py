@@ -94,6 +94,10 @@ def test_a_total_is_the_sum_of_every_batch(read, monkeypatch, sign, last, factor
         ("# Exported today\n# calls,city\n3,Bern\n4,Chur", ["# calls", "city"]),
         ("# Exported,today\ncalls,city\n3,Bern\n4,Chur", ["calls", "city"]),
         ("# Source: the CRM, spring\nname,city\nAnn,Bern\nBob,Chur", ["name", "city"]),
+        ("# Leads, spring\nwho,where\nAnn,Bern\nBob,Chur", ["who", "where"]),
+        ("## Leads,spring\nFirst Name,where\nAnn,Bern\nBob,Chur", ["First Name", "where"]),
+        ("# who, where\nAnn, Bern\nBob, Chur", ["# who", "where"]),
+        ("# of calls, city\nmany,Bern\nfew,Chur", ["# of calls", "city"]),
         ("# Prospects\nname\nAnn\nBob", ["name"]),
         (",name\n0,Ann\n1,Bob", ["column_1", "name"]),
         ("name,city,\nAnn,Bern,new\nBob,Bern,old", ["name", "city", "column_3"]),
@@ -121,6 +125,12 @@ def test_a_repeated_header_is_left_out(read, caplog, again):
 def test_subtotals_are_refused(read, text):
     with pytest.raises(InputError, match=r"line 4.*totals inside"):
         read(text)
+
+
+def test_a_comment_stands_over_a_row_unlike_all_below_it(read):
+    rows = "north;gold\nsouth;basic\n" * 5
+    assert read("# Leads;spring\nzone;tier\n" + rows).frame.columns == ["zone", "tier"]
+    assert read("# zone;tier\n" + rows).frame.columns == ["# zone", "tier"]
 
 
 def test_a_list_repeats_its_header_only_over_numbers(read):

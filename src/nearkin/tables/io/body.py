@@ -1,7 +1,8 @@
 """Which of the rows and columns under a header are the table's.
 
-Blank rows are left out, and so are repeats of the header and its titles, as where two exports were joined. But a list
-of one column cannot tell a blank row from a blank cell, so it keeps every row up to its last value.
+Blank rows are left out, and so are a report's footers and repeats of the header and its titles, as where two exports
+were joined. But a list of one column cannot tell a blank row from a blank cell, so it keeps every row up to its last
+value.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +12,7 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import note
+from nearkin.tables.io.footers import Footers
 from nearkin.tables.io.header import CONTENT, Header, Row, has_content, heads_numbers
 from nearkin.tables.spelling import default_name, name_key
 
@@ -42,7 +44,9 @@ class Body:
         self._headings = {_keys(row) for row in headings if has_content(row)}
         self._heading_cells = _rough_keys(pl.Series(["", *chain.from_iterable(headings)])).to_list()
         self._header = _keys(header.names)
-        self._repeats: set[int] = set()  # source rows that repeat a heading
+        self._footers = Footers(head[header.body_start :])
+        self.left_out: set[int] = set()  # source rows that repeat a heading or are footers
+        self._reasons_noted: set[str] = set()
 
     def is_row(self, row: Row) -> bool:
         return self.is_list or has_content(row)
@@ -59,13 +63,13 @@ class Body:
 
     def frames(self, source_frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """The table's rows with their columns named, from batches of source rows."""
-        frames = self._without_repeats(source_frames) if self._headings else source_frames
+        frames = self._without_headings_or_footers(source_frames)
         return map(self._name_columns, _without_trailing_blanks(frames) if self.is_list else frames)
 
     def locate(self, row: int) -> str:
         """Where a row of the table is in the file, in words."""
-        for repeat in sorted(self._repeats):
-            row += repeat <= row
+        for left_out in sorted(self.left_out):
+            row += left_out <= row
         return self._locate_source_row(row)
 
     def _name_columns(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -77,16 +81,19 @@ class Body:
                 raise InputError(f"Column {index + 1} has no name, but has values further down. Name it or delete it.")
         return pl.DataFrame(columns)
 
-    def _without_repeats(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    def _without_headings_or_footers(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         first_row = 0
         for frame in frames:
-            repeats = self._find_repeats(frame, first_row)
-            if repeats and not self._repeats:
-                where = self._locate_source_row(first_row + repeats[0])
-                note(f"Left out {where}, which repeats the header or a title, and any more such rows.")
-            self._repeats.update(first_row + row for row in repeats)
+            repeats = self._find_repeats(frame, first_row) if self._headings else []
+            footers = sorted(set(self._footers.find(frame)) - set(repeats)) if len(self._names) > 1 else []
+            for rows, reason in (repeats, "repeats the header or a title"), (footers, "is a report's footer"):
+                if rows and reason not in self._reasons_noted:
+                    self._reasons_noted.add(reason)
+                    where = self._locate_source_row(first_row + rows[0])
+                    note(f"Left out {where}, which {reason}, and any more such rows.")
+            self.left_out.update(first_row + row for row in repeats + footers)
             first_row += len(frame)
-            yield _without_rows(frame, repeats) if repeats else frame
+            yield _without_rows(frame, repeats + footers) if repeats or footers else frame
 
     def _find_repeats(self, frame: pl.DataFrame, first_row: int) -> list[int]:
         """The rows that repeat a heading. A header with its columns in another order is refused."""

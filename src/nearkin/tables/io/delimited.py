@@ -9,10 +9,10 @@ import functools
 import re
 import time
 import weakref
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +22,7 @@ import pyarrow.csv
 
 from nearkin.runtime.errors import InputError
 from nearkin.tables.io.body import Body
+from nearkin.tables.io.footers import FOOTER, FOOTER_MARK
 from nearkin.tables.io.header import N_HEAD_ROWS, Row, find_header, has_content
 from nearkin.tables.io.records import Record, TextFile
 from nearkin.tables.raw import MAX_QUOTED_CHARS, RawBatch
@@ -29,6 +30,7 @@ from nearkin.tables.raw import MAX_QUOTED_CHARS, RawBatch
 SEPARATORS = "\t;|,"  # on equal evidence the comma loses, because it also occurs inside numbers
 MIN_SPLIT_SHARE = 0.25  # a separator must split more of the head's rows than this alike
 BLOCK_BYTES = 1 << 21  # the size of a batch; Arrow reads 32 of them ahead
+MAX_FOOTER_LINES = 10
 WORDS_COMMA_WORDS = re.compile(r"[^\d,]+, [^\d,]+")  # Smith, Maria
 
 # Arrow takes a quotation mark after a space for text, and loses the LF of a quoted CRLF that two blocks share.
@@ -139,6 +141,7 @@ class DelimitedFile:
         names, body_start = self.header
         n_to_last_name = max(index for index, name in enumerate(names) if name) + 1
         rows = [row for row in head[body_start:] if has_content(row) and row not in head[:body_start]]
+        rows = [row for row in rows if not re.match(FOOTER, self.separator.join(row))] or rows
         widths = {len(row) for row in rows}
         has_cells_beyond_header = any("".join(row[len(names) :]).strip() for row in rows)
         if len(widths) == 1 and min(widths) >= n_to_last_name and not has_cells_beyond_header:
@@ -166,20 +169,43 @@ class DelimitedFile:
 
     def _body_records(self) -> Iterator[Record]:
         """The body's source rows. One with the wrong number of fields is refused."""
-        for record in self.file.records(self.separator, skip_spaces=self._has_spaces_before_quotes):
-            if record.first_line > self.n_lines_before_body and self.body.is_row(record.fields):
-                yield record if len(record.fields) == self.width else self._fit_to_width(record)
+        records = self.file.records(self.separator, skip_spaces=self._has_spaces_before_quotes)
+        is_set_apart = False  # by a blank row or a footer's phrase
+        for record in records:
+            if record.first_line <= self.n_lines_before_body or not self.body.is_row(record.fields):
+                is_set_apart = not has_content(record.fields)
+            elif len(record.fields) == self.width:
+                is_set_apart = False
+                yield record
+            else:
+                yield self._fit_to_width(record, is_set_apart)
+                is_set_apart = not self.body.is_heading(record.fields)
 
-    def _fit_to_width(self, record: Record) -> Record:
-        """Only a blank row or a repeated heading may have another number of fields than the table."""
+    def _fit_to_width(self, record: Record, is_set_apart: bool) -> Record:
+        """Only a blank row, a repeated heading or a footer may have another number of fields than the table."""
         fields = record.fields
         if has_content(fields) and not self.body.is_heading(fields):
+            if self.width > 1 and (
+                self._is_phrase(record) or (is_set_apart and record.first_line in self._closing_lines)
+            ):
+                return record._replace(fields=[FOOTER_MARK] + [""] * (self.width - 1))
             raise InputError(
                 f"Line {record.first_line} has {len(fields)} fields, but the table has {self.width}: "
                 f"{self.separator.join(fields)[:MAX_QUOTED_CHARS]!r}. "
                 f"Add or remove the cells, and put quotation marks around any that hold {self.separator!r}."
             )
         return record._replace(fields=(fields + [""] * self.width)[: self.width])
+
+    @functools.cached_property
+    def _closing_lines(self) -> list[int]:
+        """The last few lines, as far back as each is a lone cell or a footer's phrase, if any is such a phrase."""
+        records = self.file.records(self.separator, skip_spaces=self._has_spaces_before_quotes, strict=False)
+        last = reversed(deque(records, MAX_FOOTER_LINES))
+        block = list(takewhile(lambda record: len(record.fields) <= 1 or self._is_phrase(record), last))
+        return [record.first_line for record in block] if any(map(self._is_phrase, block)) else []
+
+    def _is_phrase(self, record: Record) -> bool:
+        return re.match(FOOTER, self.separator.join(record.fields)) is not None
 
     def _python_frames(self, first_row: int) -> Iterator[pl.DataFrame]:
         """The source rows from this one on, in batches of about a block."""

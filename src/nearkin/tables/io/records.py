@@ -71,9 +71,8 @@ class TextFile:
             ) from None
 
     def head(self, separator: str, n_rows: int, strict: bool = True) -> list[Record]:
-        """The first rows, without the spaces that lead their cells."""
-        records = islice(self.records(separator, self.has_spaces_before_quotes(separator, n_rows), strict), n_rows)
-        return [record._replace(fields=[cell.lstrip(" ") for cell in record.fields]) for record in records]
+        """The first rows."""
+        return list(islice(self.records(separator, self.has_spaces_before_quotes(separator, n_rows), strict), n_rows))
 
     def has_spaces_before_quotes(self, separator: str, n_lines: int | None = None) -> bool:
         """Whether the file is written like `"Smith", "Bern"`, and does not just have a cell such as ` "big" one`."""
