@@ -71,7 +71,7 @@ def answer_file(file: Path, column: str | None, sheet: str | None, options: Name
     batch = read_raw(file, ReadOptions(options.encoding, sheet=sheet))
     headings = batch.frame.columns
     column = column or (headings[0] if len(headings) == 1 else "name")
-    names = batch.frame[find_column(column, headings)].cast(pl.String).fill_null("")
+    names = batch.column(find_column(column, headings)).cast(pl.String).fill_null("")
     distinct = names.unique()
     answers = _answers(distinct.to_list(), options)
     answer_of_row = names.cast(pl.Enum(distinct)).to_physical()

@@ -36,7 +36,7 @@ def read_counts(table: FilePath | TableLike, encoding: str) -> dict[str, tuple[i
     else:
         counts = np.column_stack([_read_whole_numbers(batch, columns[role]) for role in ("female", "male")])
 
-    names = batch.frame[columns["name"]].cast(pl.String).fill_null("")
+    names = batch.column(columns["name"]).cast(pl.String).fill_null("")
     totals: dict[str, tuple[int, int]] = {}
     for name, (women, men) in zip(map(fold, names), counts.tolist(), strict=True):
         if name and women + men:
@@ -61,7 +61,7 @@ def _columns_by_role(names: list[str]) -> dict[str, str]:
 
 
 def _read_genders(batch: RawBatch, column: str) -> np.ndarray:
-    words = batch.frame[column].cast(pl.String).str.strip_chars().str.to_lowercase()
+    words = batch.column(column).cast(pl.String).str.strip_chars().str.to_lowercase()
     genders = words.replace_strict(SPELLINGS, default=NEITHER).fill_null(NEITHER).to_numpy()
     if (unknown := genders == NEITHER).any():
         raise batch.cell_error(column, int(unknown.argmax()), "is neither female (f) nor male (m). Remove the row.")
@@ -70,7 +70,7 @@ def _read_genders(batch: RawBatch, column: str) -> np.ndarray:
 
 def _read_whole_numbers(batch: RawBatch, column: str) -> FloatArray:
     # Counts are whole, so either mark in 1,234 or 1.234 groups thousands.
-    cells = batch.frame[column]
+    cells = batch.column(column)
     dotted = cells.dtype == pl.String and cells.str.contains(r"\.\d{3}\b").any()
     parser = ColumnParser(batch, ReadOptions(decimal="," if dotted else "."))
     values = np.nan_to_num(parser.read(ColumnType(column, "number")).values)

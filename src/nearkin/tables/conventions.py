@@ -12,7 +12,7 @@ from nearkin.tables.cells import DistinctCells
 from nearkin.tables.dates import date_orders_shown, read_dates
 from nearkin.tables.numbers import CURRENCY, DOTTED_THOUSAND, decimal_marks_shown, read_numbers
 from nearkin.tables.raw import DATE_ORDERS, DECIMAL_MARKS, ColumnKind, Convention, RawBatch, ReadOptions
-from nearkin.tables.spelling import tidy
+from nearkin.tables.spelling import safely_named, tidy
 from nearkin.tables.table import ColumnType
 
 MAX_SAMPLE_CELLS = 2000  # of a column, to guess its type or its convention from
@@ -187,7 +187,7 @@ class ConventionChooser:
         shown = self._settled.by_kind.setdefault(kind, set())
         if not shown:
             notation = NOTATIONS[kind]
-            texts = (tidy(series.unique()) for series in self._sample if series.dtype == pl.String)
+            texts = (tidy(safely_named(series).unique()) for series in self._sample if series.dtype == pl.String)
             for text in texts:
                 if notation.share_readable(text) > MIN_SHARE_FOR_EVIDENCE:
                     shown.update(notation.shown(text))

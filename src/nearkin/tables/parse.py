@@ -46,7 +46,7 @@ class ColumnParser:
 
     def read(self, column_type: ColumnType) -> Column:
         """The batch's column of that name as that type. A cell that does not fit is refused."""
-        series = self.batch.frame[column_type.name]
+        series = self.batch.column(column_type.name)
         if is_unusable(series.dtype):
             return _unusable_column(column_type, series)
         if column_type.reason == IDENTIFIER and _floats_hold_exactly(series):
@@ -59,7 +59,7 @@ class ColumnParser:
 
     def plain_numbers(self, name: str) -> np.ndarray | None:
         """The column as floats, if no convention is needed to read it; otherwise None. Times become seconds."""
-        series = self.batch.frame[name]
+        series = self.batch.column(name)
         if series.dtype == pl.String:
             numbers = cast_numbers(series)
             is_own_form = self.batch.from_workbook and self.options.decimal != ","
@@ -82,7 +82,7 @@ class ColumnParser:
 
     def _cast_numbers(self, column_type: ColumnType) -> tuple[np.ndarray, Style] | None:
         """The quick way, for a column that is typed already or is written as programs write numbers."""
-        series = self.batch.frame[column_type.name]
+        series = self.batch.column(column_type.name)
         values = self.plain_numbers(column_type.name)
         if values is None:
             return None
@@ -124,7 +124,7 @@ class ColumnParser:
         return Style(points=True) if is_bare_point else Style(convention)
 
     def _read_dates(self, column_type: ColumnType) -> Column:
-        series = self.batch.frame[column_type.name]
+        series = self.batch.column(column_type.name)
         if series.dtype in (pl.Date, pl.Datetime):
             days, style = datetimes_to_days(series).to_numpy(), column_type.style
         else:
@@ -153,7 +153,7 @@ class ColumnParser:
 
     def _cells(self, column_type: ColumnType) -> DistinctCells:
         """The cells of a column of numbers or dates, with null for a blank."""
-        return DistinctCells.of(self.batch.frame[column_type.name]).with_nulls(BLANKS + NUMBER_BLANKS)
+        return DistinctCells.of(self.batch.column(column_type.name)).with_nulls(BLANKS + NUMBER_BLANKS)
 
     def _by_convention(self, column_type: ColumnType, cells: DistinctCells) -> tuple[pl.Series, Convention | None]:
         """The value of each distinct cell, and the convention used. A cell that only the other one fits is refused."""

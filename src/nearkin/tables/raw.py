@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nearkin.runtime.errors import InputError, require, require_one_of
-from nearkin.tables.spelling import array_name, check_distinct, default_name, tidy_name
+from nearkin.tables.spelling import array_name, check_distinct, default_name, safely_named, tidy_name
 
 if TYPE_CHECKING:
     import pandas
@@ -69,9 +69,13 @@ class RawBatch:
     from_workbook: bool = False
     marked_encoding: bool = False  # the source is a text file that has a byte-order mark, or is not UTF-8
 
+    def column(self, name: str) -> pl.Series:
+        """A column's cells. Unlike `frame[name]`, they can be worked on whatever the name: see `safely_named`."""
+        return safely_named(self.frame[name])
+
     def cell_error(self, column: str, row: int, problem: str) -> InputError:
         """The error to raise about one cell, which says where it is and quotes it. `row` indexes `frame`."""
-        cell = self.frame[column].slice(row, 1)
+        cell = self.column(column).slice(row, 1)
         value = (cell.fill_nan(None) if cell.dtype.is_float() else cell).item()
         subject = "the cell" if value in (None, "") else repr(str(value)[:MAX_QUOTED_CHARS])
         return InputError(f"Column {column!r}, {self.locate(self.first_row + row)}: {subject} {problem}")
@@ -132,7 +136,7 @@ def as_series(values: ColumnLike) -> pl.Series:
     ([1, None, 3], ['1', 'many'])
     """
     if isinstance(values, pl.Series):
-        return values
+        return safely_named(values)
     array = values if hasattr(values, "dtype") else np.array(values, dtype=object)
     if isinstance(array, np.ndarray) and array.dtype.kind != "O":
         return pl.Series(array)

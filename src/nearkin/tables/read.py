@@ -87,11 +87,11 @@ def read_table(
     """
     options = ReadOptions(encoding, decimal, date_order, sheet, types or {})
     batch = read_raw(path, options)
-    raw_frame = batch.frame.clone()  # `infer_table` empties the batch
+    raw = {name: batch.column(name) for name in batch.frame.columns}  # `infer_table` empties the batch
     table = infer_table(batch, options, for_model=False)
-    typed = {find_column(name, raw_frame.columns) for name in options.types}
+    typed = {find_column(name, raw) for name in options.types}
     return pl.DataFrame(
-        [_output_series(column, raw_frame[name], name in typed) for name, column in table.columns.items()]
+        {name: _output_series(column, raw[name], name in typed) for name, column in table.columns.items()}
     )
 
 

@@ -73,6 +73,19 @@ def array_name(number: int | str) -> str:
     return f"x{number}"
 
 
+def safely_named(series: pl.Series) -> pl.Series:
+    """The series under a name that its own methods can find, since they take a name such as ^a$ for a pattern.
+
+    Such a name gains a space, so a series that bears a user's name is for working on, and not for output.
+    """
+    return series.alias(series.name + " ") if series.name.startswith("^") and series.name.endswith("$") else series
+
+
+def safe_frame(frame: pl.DataFrame) -> pl.DataFrame:
+    """With every column `safely_named`."""
+    return pl.DataFrame([safely_named(series) for series in frame])
+
+
 def find_column(wanted: Hashable, names: Collection[str], role: str = "column") -> str:
     """The one of `names` that the user means by `wanted`. The error calls it by its `role`, such as "target column".
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from nearkin.tables.dates import days_to_datetimes
 from nearkin.tables.raw import ColumnKind
+from nearkin.tables.spelling import safely_named
 from nearkin.tables.style import Style
 from nearkin.tables.times import are_within_a_day, seconds_to_times
 
@@ -98,8 +99,8 @@ class Column:
         """The cells as a user would see them: labels, dates, times, integers if all are whole, or floats."""
         if self.labels is not None:
             labels_then_null = self.labels.extend_constant(None, 1)  # so that -1 gives the null
-            return labels_then_null.gather(self.values).alias(self.type.name)
-        numbers = pl.Series(self.type.name, self.values, nan_to_null=True)
+            return safely_named(labels_then_null.gather(self.values).alias(self.type.name))
+        numbers = safely_named(pl.Series(self.type.name, self.values, nan_to_null=True))
         if self.type.kind == "date":
             return days_to_datetimes(numbers)
         if self.type.style.time and are_within_a_day(numbers):

@@ -74,7 +74,7 @@ def _read_groups(batch: RawBatch, name: str, options: ReadOptions, rows: IntArra
 
 
 def _read_times(batch: RawBatch, name: str, options: ReadOptions, rows: IntArray) -> FloatArray:
-    kind: ColumnKind = "number" if guess_kind(batch.frame[name]) == "number" else "date"
+    kind: ColumnKind = "number" if guess_kind(batch.column(name)) == "number" else "date"
     column = ColumnParser(batch, options).read(ColumnType(name, kind)).take(rows)
     if column.missing.any():
         first_blank = int(rows[column.missing.argmax()])

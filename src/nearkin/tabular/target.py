@@ -50,7 +50,7 @@ def read_target(
     """A column of a raw table, in which "Yes" and "yes" are one class. Without a `task`, its cells decide."""
     if task is not None:
         require_one_of("task", task, TASKS)
-    cells = batch.frame[name]
+    cells = batch.column(name)
     is_numeric = task == "regression" or guess_kind(cells) == "number"
     column = ColumnParser(batch, options).read(ColumnType(name, "number" if is_numeric else "category"))
     rows = np.flatnonzero(~column.missing)

@@ -13,7 +13,7 @@ from nearkin.tables.io import total_signs as signs
 from nearkin.tables.io.total_signs import Fits, ReadBatches, Terms, stripped_cells
 from nearkin.tables.numbers import NUMBER_BLANKS, read_numbers
 from nearkin.tables.raw import DECIMAL_MARKS, DecimalMark, RawBatch
-from nearkin.tables.spelling import BLANKS
+from nearkin.tables.spelling import BLANKS, safe_frame
 
 # The words of a label, by how to check its numbers. The rest of Excel's are known by their layout alone.
 STATISTICS: dict[str, Fits] = {
@@ -46,7 +46,7 @@ class Subtotals:
 
     def find_labels(self, batch: RawBatch) -> RawBatch:
         """The same batch. A row whose label and gaps are proof enough is refused at once."""
-        frame, start = signs.by_position(batch.frame), batch.first_row
+        frame, start = safe_frame(batch.frame), batch.first_row
         for row, column in signs.find_labeled_rows(frame).items():
             if stripped_cells(frame, row).count("") > frame.width / 3:
                 raise _error(batch, row, column)
@@ -133,7 +133,7 @@ def _add_up(read_batches: ReadBatches, bounds: list[int], readings: set[Reading]
     """The terms in the rows between each two `bounds`."""
     sections = [dict.fromkeys(readings, Terms()) for _ in bounds[1:]]
     for batch in read_batches():
-        frame = signs.by_position(batch.frame)
+        frame = safe_frame(batch.frame)
         spans = pairwise(max(bound - batch.first_row, 0) for bound in bounds)
         for (sums, (start, stop)), (column, mark) in product(zip(sections, spans, strict=True), readings):
             if start < min(stop, len(frame)):

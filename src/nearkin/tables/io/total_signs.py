@@ -72,11 +72,6 @@ def is_long_number(cell: str) -> bool:
     return len(re.sub(r"\D", "", cell).strip("0")) >= MIN_DIGITS_BEYOND_CHANCE
 
 
-def by_position(frame: pl.DataFrame) -> pl.DataFrame:
-    """With its columns named 0, 1 and so on, since polars takes names such as ^a$ for patterns."""
-    return pl.DataFrame({str(index): series for index, series in enumerate(frame)})
-
-
 def find_labeled_rows(frame: pl.DataFrame) -> dict[int, int]:
     """The rows whose first filled cell says "Total" or the like, each with the index of that cell's column."""
     if frame.width <= 1:

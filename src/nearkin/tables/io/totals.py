@@ -18,7 +18,7 @@ from nearkin.tables.io.subtotals import Subtotals
 from nearkin.tables.io.total_signs import Fits, ReadBatches, Terms
 from nearkin.tables.numbers import NUMBER_BLANKS, read_numbers
 from nearkin.tables.raw import DECIMAL_MARKS, RawBatch, concat_batches
-from nearkin.tables.spelling import blanks_to_null, tidy
+from nearkin.tables.spelling import blanks_to_null, safe_frame, tidy
 
 MIN_FILLED_SHARE = 0.5  # of a column, for a blank in it to count as a gap beside a label
 N_CELLS_TO_TRY_SUM = 20
@@ -61,7 +61,7 @@ class Foot:
     """The last batch of a table. Earlier batches are read again only to check a row that may be their sum."""
 
     def __init__(self, batch: RawBatch, read_batches: ReadBatches) -> None:
-        self._frame = signs.by_position(batch.frame)
+        self._frame = safe_frame(batch.frame)
         self._first_row = batch.first_row
         self._read_batches = read_batches
         self._label_columns = signs.find_labeled_rows(self._frame)
@@ -146,5 +146,5 @@ class Foot:
             for batch in self._read_batches():
                 if batch.first_row >= self._first_row:
                     break
-                yield signs.by_position(batch.frame)
+                yield safe_frame(batch.frame)
         yield self._frame[:row]

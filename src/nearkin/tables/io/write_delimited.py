@@ -8,6 +8,7 @@ import polars as pl
 
 from nearkin.runtime.progress import note
 from nearkin.runtime.text import printable
+from nearkin.tables.spelling import safe_frame
 
 SIGN = "[-+=@＝＋－＠]"
 # Text that a spreadsheet may run: a sign with more after it, or a leading tab, return or =.
@@ -48,7 +49,7 @@ def _header_then_rows(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     for index, frame in enumerate(frames):
         if index == 0:
             yield pl.DataFrame([frame.columns], orient="row")
-        yield frame
+        yield safe_frame(frame)
 
 
 def _escape_formulas(frame: pl.DataFrame, breaks: str) -> tuple[pl.DataFrame, int]:

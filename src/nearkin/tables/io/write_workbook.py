@@ -9,6 +9,7 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError
 from nearkin.tables.raw import RawBatch
+from nearkin.tables.spelling import safe_frame
 
 # The limits of xlsx.
 MAX_SHEET_ROWS = 1_048_576
@@ -50,8 +51,8 @@ def write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, source: RawBa
     bold = book.add_format({"bold": True})
     sheet = book.add_worksheet()
     sheet.freeze_panes(1, 0)
-    for column, cells in enumerate(table):
-        sheet.write_string(0, column, cells.name, bold)
+    for column, (name, cells) in enumerate(zip(table.columns, safe_frame(table), strict=True)):
+        sheet.write_string(0, column, name, bold)
         is_text = cells.is_not_null()
         parts = [part for part in _typed_cells(cells, source) if part.values.count()]
         for values, number_format, _ in parts:
