@@ -3,12 +3,16 @@
 import uuid
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
 from nearkin import TableRegressor
+from nearkin.tables.infer import infer_table
+from nearkin.tables.io.files import read_raw
+from nearkin.tables.raw import ReadOptions
 
 X = np.random.default_rng(0).normal(size=100)
 
@@ -31,3 +35,25 @@ def test_a_respelled_flag_is_explained_as_in_training():
     flags = X > 0
     model = TableRegressor().fit({"member": np.where(flags, "yes", "no")}, X)
     assert "100% the same" in str(model.explain({"member": ["Y"]})[0])
+
+
+@pytest.mark.parametrize("form", ["pandas", "dict", "table", "batch", "parquet"])
+def test_a_categorical_of_numbers_is_a_category(form, tmp_path):
+    frame = pd.DataFrame({"shop": pd.Categorical([1, 20, 3, None] * 25), "visits": np.arange(100) % 7})
+    frame.to_parquet(tmp_path / "t.parquet")
+    source = {
+        "pandas": frame,
+        "dict": dict(frame.items()),
+        "table": pa.table(frame),
+        "batch": pa.record_batch(frame),
+        "parquet": tmp_path / "t.parquet",
+    }[form]
+    batch = read_raw(source, ReadOptions())
+    assert batch.frame["shop"][:4].to_list() == [1, 20, 3, None]
+    assert [column.kind for column in infer_table(batch, ReadOptions()).types] == ["category", "number"]
+
+
+def test_plain_numbers_match_the_categories_of_training():
+    shops = [1, 20, 3, 4] * 25
+    model = TableRegressor().fit(pd.DataFrame({"shop": pd.Categorical(shops)}), shops)
+    assert_array_equal(model.predict({"shop": [20.0, 3.0]}).round(), [20, 3])

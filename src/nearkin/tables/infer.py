@@ -187,7 +187,7 @@ def _holds_compact_dates(series: pl.Series) -> bool:
 def _infer_column(parser: ColumnParser, name: str, for_model: bool) -> Column:
     """Read a column as the type that it seems to be, or as ignored if it is an ID, constant or empty."""
     series = parser.batch.column(name)
-    kind = _kind_of_feature(series)
+    kind = "category" if name in parser.batch.categorical and series.dtype.is_numeric() else _kind_of_feature(series)
     if kind == "ignored":
         return parser.read(ColumnType(name, kind))
     as_identifier = ColumnType(name, "ignored", reason=IDENTIFIER)

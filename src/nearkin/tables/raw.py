@@ -68,6 +68,7 @@ class RawBatch:
     separator: str | None = None  # between the fields, if the source is a text file
     from_workbook: bool = False
     marked_encoding: bool = False  # the source is a text file that has a byte-order mark, or is not UTF-8
+    categorical: frozenset[str] = frozenset()  # the columns that their source calls categories, whatever they hold
 
     def column(self, name: str) -> pl.Series:
         """A column's cells. Unlike `frame[name]`, they can be worked on whatever the name: see `safely_named`."""
@@ -101,32 +102,39 @@ def from_memory(table: TableLike) -> RawBatch:
     >>> from_memory([[31, "Bern"], [45, "Basel"]]).frame.columns
     ['x0', 'x1']
     """
-    columns = [
-        series.alias(tidy_name(name) or default_name(index)) for index, (name, series) in enumerate(_columns_of(table))
-    ]
-    check_distinct(series.name for series in columns)
-    return RawBatch(pl.DataFrame(columns))
+    given = _columns_of(table)
+    names = [tidy_name(name) or default_name(index) for index, (name, _, _) in enumerate(given)]
+    check_distinct(names)
+    frame = pl.DataFrame({name: series for name, (_, series, _) in zip(names, given, strict=True)})
+    categorical = [name for name, (_, _, source) in zip(names, given, strict=True) if _is_categorical(source)]
+    return RawBatch(frame, categorical=frozenset(categorical))
 
 
-def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series]]:
-    """Each column with its name as given, which may be empty, repeated or no string."""
+def _is_categorical(column: object) -> bool:
+    """Whether this is a pandas `Categorical` or an Arrow dictionary, of which polars keeps only the values."""
+    dtype = getattr(column, "dtype", getattr(column, "type", None))
+    return str(dtype).startswith(("category", "dictionary"))
+
+
+def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series, object]]:
+    """Each column's name as given, which may be empty, repeated or no string; its cells; and the column as given."""
     pandas = sys.modules.get("pandas")  # optional, and already imported by whoever has one of its frames
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
     if pandas and isinstance(table, pandas.DataFrame):
-        return [(name, as_series(values)) for name, values in table.items()]
+        return [(name, as_series(values), values) for name, values in table.items()]
     if isinstance(table, Mapping):
-        return [(name, as_series(values)) for name, values in table.items()]
+        return [(name, as_series(values), values) for name, values in table.items()]
     if (pyarrow := sys.modules.get("pyarrow")) and isinstance(table, pyarrow.Table):
         from nearkin.tables.arrow_types import plain_series
 
         columns = zip(table.schema, table.columns, strict=True)
-        return [(field.name, plain_series(field, cells.combine_chunks())) for field, cells in columns]
+        return [(field.name, plain_series(field, cells.combine_chunks()), cells) for field, cells in columns]
     if hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
-        return [(series.name, series) for series in pl.DataFrame(table)]
+        return [(series.name, series, given) for series, given in zip(pl.DataFrame(table), table.columns, strict=True)]
     array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
     require(array.ndim == 2, "X", "a data frame or a 2-D array", type(table))
-    return [(array_name(index), as_series(values)) for index, values in enumerate(array.T)]
+    return [(array_name(index), as_series(values), values) for index, values in enumerate(array.T)]
 
 
 def as_series(values: ColumnLike) -> pl.Series:

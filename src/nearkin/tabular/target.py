@@ -58,7 +58,8 @@ def read_target(
     n_distinct = pl.Series(column.values).n_unique()
     _check_varies(column, n_distinct, n_blanks=len(cells) - len(rows))
 
-    if task is None and positive is None and is_numeric and n_distinct > MAX_NUMERIC_CLASSES:
+    may_be_amounts = is_numeric and name not in batch.categorical
+    if task is None and positive is None and may_be_amounts and n_distinct > MAX_NUMERIC_CLASSES:
         task = "regression"
     if task == "regression":
         return with_positive(RegressionTarget(name, column.values), positive), rows

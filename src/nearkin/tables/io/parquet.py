@@ -3,6 +3,7 @@
 A folder's parts make one table with the columns of them all, each in a type that holds every part's cells.
 """
 
+import base64
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -71,6 +72,7 @@ class RowGroup(NamedTuple):
     part: Part
     dtypes: dict[str, pl.DataType]  # those of the whole table, by name
     first_row: int  # its index in the whole table
+    categorical: frozenset[str]
 
     def batches(self) -> Iterator[RawBatch]:
         """Its rows in batches, so that memory does not grow with the group."""
@@ -78,7 +80,7 @@ class RowGroup(NamedTuple):
         first_row = self.first_row
         for height, columns in self.part.read(keys.values()):
             cells = {name: _as_type(columns.get(keys[name]), dtype, height) for name, dtype in self.dtypes.items()}
-            yield RawBatch(pl.DataFrame(cells), first_row)
+            yield RawBatch(pl.DataFrame(cells), first_row, categorical=self.categorical)
             first_row += height
 
 
@@ -91,11 +93,12 @@ def parquet_row_groups(path: Path) -> list[RowGroup]:
         dtypes = _table_dtypes(parts)
         if not dtypes:
             raise InputError("The table has no rows.")
+        categorical = _dictionary_columns(parts[0])
         row_groups = []
         n_rows = 0
         for part in parts:
             for fragment in part.fragment.split_by_row_group():
-                row_groups.append(RowGroup(part._replace(fragment=fragment), dtypes, n_rows))
+                row_groups.append(RowGroup(part._replace(fragment=fragment), dtypes, n_rows, categorical))
                 n_rows += fragment.count_rows()
     return row_groups
 
@@ -112,6 +115,13 @@ def _open_part(file: Path, partition: dict[str, pl.Series]) -> Part:
     names = [tidy_name(field.name) or default_name(index) for index, field in enumerate(fields)]
     check_distinct(names)
     return Part(fragment, dict(zip(names, fields, strict=True)), {tidy_name(n): cell for n, cell in partition.items()})
+
+
+def _dictionary_columns(part: Part) -> frozenset[str]:
+    """The columns that were categories when saved. Arrow records them all, but restores only those of text."""
+    stored = (part.fragment.metadata.metadata or {}).get(b"ARROW:schema")
+    schema = pyarrow.ipc.read_schema(pyarrow.py_buffer(base64.b64decode(stored))) if stored else []
+    return frozenset(tidy_name(field.name) for field in schema if pyarrow.types.is_dictionary(field.type))
 
 
 def _table_dtypes(parts: list[Part]) -> dict[str, pl.DataType]:
