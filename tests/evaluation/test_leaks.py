@@ -132,3 +132,11 @@ def test_a_good_predictor_is_no_leak(rows):
 def test_giving_the_same_round_sum_again_is_no_leak(customers, rng):
     last, other = 5 * rng.integers(1, 30, (2, ROWS))
     assert named(customers.with_columns(last=last, gift=np.where(rng.random(ROWS) < 0.6, last, other)), "gift") == []
+
+
+def test_a_leaking_id_is_named_but_casts_no_doubt_on_the_scores():
+    table = make_customers(300).with_columns(order_id=pl.when(pl.col("bought") == "yes").then(pl.int_range(300)))
+    summary = evaluate(table, "bought", cv="kfold", folds=3).to_dict()
+    (finding,) = (finding for finding in summary["findings"] if finding["kind"] == "leak")
+    assert finding["column"] == "order_id" and "does not raise the scores" in finding["message"]
+    assert "order_id" not in " ".join(summary["verdict"])

@@ -80,3 +80,38 @@ def test_postcodes_and_derived_columns_are_not_customers():
         postcode=pl.Series([f"P{i}" for i in WHO]), wealth=np.sin(WHO), tax=pl.col("income") * 0.2
     )
     assert guard(frame) == (None, "")
+
+
+def repeats_found(frame, **options):
+    summary = evaluate(frame, "y", cv="kfold", folds=3, **options).to_dict()
+    return " ".join(finding["message"] for finding in summary["findings"] if finding["kind"] == "repeats")
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        pl.Series("customer_id", WHO),
+        pl.Series("Contact", [f"u{i}@example.com" for i in WHO]),
+        pl.Series("tel", 4_100_000_000 + WHO * 7919 % 10_007),
+    ],
+    ids=lambda key: key.name,
+)
+def test_a_dropped_key_still_groups_the_rows(key):
+    frame = orders().select("age", "region", "amount", "y").with_columns(key)
+    assert f"900 rows repeat another, having the same {key.name}." in repeats_found(frame, drop=[key.name.upper()])
+
+
+def test_a_dropped_leak_or_unreadable_column_is_no_key(rng):
+    frame = orders(np.arange(600))
+    reason = 2 * rng.integers(20, size=600) + frame["y"].to_numpy()
+    dropped = {"code": reason, "reason": np.char.add("r", reason.astype(str)), "paid": ["1,5", "2.5", "?"] * 200}
+    assert repeats_found(frame.hstack(pl.DataFrame(dropped)), drop=dropped) == ""
+    with pytest.raises(ValueError, match="is the target"):
+        repeats_found(frame, drop="Y")
+
+
+def test_a_few_rows_with_a_blank_key_join_their_customer():
+    who = WHO[:300]
+    key = pl.Series("customer_id", [None if row % 41 == 0 else i for row, i in enumerate(who.tolist())])
+    groups, _ = guard(orders(who).with_columns(key))
+    assert groups.max() + 1 == len(set(zip(groups, who, strict=True))) == 75

@@ -27,6 +27,8 @@ from nearkin.runtime.errors import InputError, require_count
 from nearkin.runtime.types import FilePath
 from nearkin.tables.raw import ColumnKind, DateOrder, DecimalMark, ReadOptions, TableLike
 from nearkin.tables.read import READ_OPTION_DOCS
+from nearkin.tables.spelling import name_key
+from nearkin.tables.table import DROPPED
 from nearkin.tabular.dataset import Dataset, left_out_findings, read_dataset
 from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.fit import TableOptions
@@ -159,6 +161,9 @@ def evaluate(
     economics = Economics.from_options(cost, gain)
     require_count("k", k)
     read_options = ReadOptions(encoding, decimal, date_order, sheet, types or {})
+    drop = [drop] if isinstance(drop, str) else list(drop)
+    if group is None and name_key(target) not in map(name_key, drop):  # a dropped key still shows who repeats
+        read_options, drop = replace(read_options, types={**read_options.types, **dict.fromkeys(drop, "ignored")}), []
     data = read_dataset(table, target, read_options, drop, task, positive, group, time)
     if economics is not None:
         if not isinstance(data.target, BinaryTarget):
@@ -179,6 +184,8 @@ def _evaluate_dataset(
 ) -> Evaluation:
     """Cross-validate the three models and run the guards. `seed` is as the user gave it, for the report to state."""
     groups, repeat_findings = group_repeated_customers(data, cv_options.n_folds)
+    ignored = [column.name for column in data.table.types if column.reason == DROPPED]
+    data = replace(data, table=data.table.without(*ignored), dropped=[*data.dropped, *ignored])
     # Every scheme is split first, so that one that the rows do not allow is refused before any fitting.
     splits = {scheme: make_splits(scheme, cv_options, data.target, groups, data.times) for scheme in cv_options.schemes}
 

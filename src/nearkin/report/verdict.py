@@ -13,8 +13,8 @@ def verdict(measurements: Measurements) -> list[str]:
     """Sentences about the featured model, the most important first."""
     sentences = []
     leaks = [finding["column"] for finding in measurements["findings"] if finding["kind"] == "leak"]
-    if leaks:
-        sentences.append(_leak_warning(leaks))
+    if learned_from := [name for name in leaks if measurements["columns"].get(name) != "ignored"]:
+        sentences.append(_leak_warning(learned_from))
     campaign = measurements.get("campaign")
     if campaign is not None:
         sentences.append(_lift_sentence(campaign))

@@ -171,13 +171,15 @@ def _finding(
 ) -> LeakFinding:
     if column in left_out:
         others = "".join(f" and {name!r}" for name in left_out if name != column)
-        evidence = f"{SCORE_NAMES[score]} is {score_with:.3f} with it and {score_without:.3f} without it{others}"
+        message = (
+            f"Column {column!r} looks like a leak: {SCORE_NAMES[score]} is {score_with:.3f} with it and "
+            f"{score_without:.3f} without it{others}. If it is known only after the outcome, leave it out with --drop."
+        )
     else:
-        evidence = "whether it is filled in gives the outcome away, though as an ID it is not learned from"
-    message = (
-        f"Column {column!r} looks like a leak: {evidence}. "
-        "If it is known only after the outcome, leave it out with --drop."
-    )
+        message = (
+            f"Column {column!r} seems to be filled in after the outcome, since which rows have one gives it away. "
+            "No model learns from an ID, so it does not raise the scores. Check the columns that were recorded with it."
+        )
     return {
         "kind": "leak",
         "column": column,

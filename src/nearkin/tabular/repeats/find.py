@@ -1,22 +1,24 @@
 """Gathering a table's repeated customers from its keys, its equal rows, and its twins."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from nearkin.runtime.types import IntArray
-from nearkin.tables.groups import can_fill_folds, equal_row_groups, first_rows, merged_groups
+from nearkin.tables.groups import can_fill_folds, equal_row_groups, first_rows, group_numbers, merged_groups
 from nearkin.tables.hashing import row_hashes
-from nearkin.tables.table import Column, Table
+from nearkin.tables.infer import ID_NAME, guess_kind
+from nearkin.tables.table import DROPPED, Column, Table
 from nearkin.tabular.repeats.cells import Cells
-from nearkin.tabular.repeats.keys import Placeholder, read_key
-from nearkin.tabular.repeats.linkage import learn_twins, link_twins
+from nearkin.tabular.repeats.keys import Placeholder, pairs_with_one_value, read_key
+from nearkin.tabular.repeats.linkage import TwinModel, learn_twins, link_twins
 from nearkin.tabular.repeats.probe import find_leads
 from nearkin.tabular.repeats.verdict import SHARE_BY_ITSELF, are_customers, names_shared_thing
 from nearkin.tabular.sample import content_hashes
 from nearkin.voting.targets import Target
 
 MIN_ROWS_FOR_TWINS = 50
+MAX_ROWS_TO_MISS_TWINS = 3000  # in a larger table, twins enough to move a score give a lead of their own
 MAX_LEADS = 3  # to follow. The strongest may be the columns of a shop or a day
 MAX_CHAINING = 4  # how many times larger than those of its parts the groups of a merger may be
 MAX_EXCESS_OF_EQUAL_ROWS = 2.5  # over the number expected, to be put down to chance
@@ -62,15 +64,25 @@ def find_repeats(table: Table, target: Target, n_folds: int, hashes: np.ndarray)
     cells = Cells.of(table, target.take(order))
 
     # A number that is rarely shared, such as an income, would pass for a key, but the twins are found better without.
-    columns = sorted(table.columns.values(), key=lambda column: column.type.name)
+    columns = sorted(map(_with_kind, table.columns.values()), key=lambda column: column.type.name)
     numbers = [column for column in columns if column.type.kind in ("number", "date")]
-    _add_keys(repeats, [column for column in columns if column.type.kind not in ("number", "date")], cells, n_folds)
+    labels = [column for column in columns if column.type.kind not in ("number", "date")]
+    keys = _add_keys(repeats, labels, cells, n_folds)
     _add_twins(repeats, cells, hashes, n_folds)
-    _add_keys(repeats, [column for column in numbers if column.type.name in cells.names], cells, n_folds)
+    compared = [column for column in numbers if column.type.name in cells.names or column.type.reason == DROPPED]
+    keys += _add_keys(repeats, compared, cells, n_folds)
+    _add_rows_without_key(repeats, keys, cells, n_folds)
     _add_equal_rows(repeats, table, cells, hashes, n_folds)
     if repeats.groups is not None:
         repeats.groups = repeats.groups[np.argsort(order)]
     return repeats
+
+
+def _with_kind(column: Column) -> Column:
+    """A dropped column is read as labels. If they are numbers or dates, they need as much evidence as any others."""
+    if column.type.reason != DROPPED or column.labels is None or ID_NAME.search(column.type.name):
+        return column
+    return replace(column, type=replace(column.type, kind=guess_kind(column.labels)))
 
 
 def _typical_size(groups: IntArray) -> float:
@@ -78,16 +90,39 @@ def _typical_size(groups: IntArray) -> float:
     return float(np.bincount(groups)[groups].mean())
 
 
-def _add_keys(repeats: Repeats, columns: list[Column], cells: Cells, n_folds: int) -> None:
-    """Proven keys go first, and the finer of them first, so that no other can crowd out the customer's."""
+def _add_keys(repeats: Repeats, columns: list[Column], cells: Cells, n_folds: int) -> list[Column]:
+    """Return those used. Proven keys go first, the finer of them first, so that none can crowd out the customer's."""
     known = repeats.groups_or_rows(cells.n_rows)
     found = [(column, key) for column in columns if (key := read_key(column, cells, known))]
     found.sort(key=lambda entry: (not entry[1].is_proven, -entry[1].groups.max()))
+    used = []
     for index, (column, first_reading) in enumerate(found):
         # A later key is judged by the rows that it alone would join.
         key = read_key(column, cells, repeats.groups_or_rows(cells.n_rows)) if index else first_reading
         if key and repeats.add(f"the same {column.type.name}", key.groups, n_folds, key.is_proven):
             repeats.placeholders += key.placeholders
+            used.append(column)
+    return used
+
+
+def _add_rows_without_key(repeats: Repeats, keys: list[Column], cells: Cells, n_folds: int) -> None:
+    """Join a row whose key is blank to its twin. Such rows may be too few to give a lead, but the known groups do."""
+    is_blank = np.any([key.missing for key in keys], axis=0)
+    if repeats.groups is None or not is_blank.any() or cells.n_rows > MAX_ROWS_TO_MISS_TWINS:
+        return
+    twins = learn_twins(cells, pairs_with_one_value(repeats.groups)[0])
+    if twins is None:
+        return
+    linked = link_twins(cells, twins.model)
+    keyed_first = np.argsort(is_blank, kind="stable")
+    twin = keyed_first[first_rows(linked[keyed_first])][linked]
+    groups = group_numbers(np.where(is_blank, twin, np.arange(cells.n_rows)))
+    repeats.add(_twin_cause(cells, twins.model), groups, n_folds, is_proven=True)
+
+
+def _twin_cause(cells: Cells, model: TwinModel) -> str:
+    *others, last = (cells.names[column] for column in model.columns)
+    return f"the same or nearly the same {', '.join(others)} and {last}, far too often for chance"
 
 
 def _add_twins(repeats: Repeats, cells: Cells, hashes: np.ndarray, n_folds: int) -> None:
@@ -112,8 +147,7 @@ def _add_twins(repeats: Repeats, cells: Cells, hashes: np.ndarray, n_folds: int)
         if are_customers(cells, names, twins.outcome):
             groups = link_twins(cells, twins.model)
             if twins.outcome.share >= SHARE_BY_ITSELF or not _are_shared_things(cells, twins.model.columns, groups):
-                cause = f"the same or nearly the same {', '.join(names[:-1])} and {names[-1]}, far too often for chance"
-                repeats.add(cause, groups, n_folds, is_proven=True)
+                repeats.add(_twin_cause(cells, twins.model), groups, n_folds, is_proven=True)
                 return
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from nearkin.runtime.types import BoolArray, IntArray
 from nearkin.tables.groups import group_numbers
 from nearkin.tables.infer import ID_NAME
-from nearkin.tables.table import IDENTIFIER, Column
+from nearkin.tables.table import DROPPED, IDENTIFIER, Column
 from nearkin.tabular.repeats.cells import MAX_PAIRS, MIN_UNEXPLAINED_GAP, Cells, Pairs, mean_gaps
 from nearkin.tabular.repeats.verdict import (
     MAX_STABLE_GAP,
@@ -82,7 +82,7 @@ def _value_numbers(column: Column, as_spelled: bool = False) -> IntArray:
     return group_numbers(plain_keys.rank("dense").to_numpy()[column.values], column.missing)
 
 
-def _pairs_with_one_value(values: IntArray) -> tuple[Pairs, IntArray]:
+def pairs_with_one_value(values: IntArray) -> tuple[Pairs, IntArray]:
     """Successive rows of each value, and for each pair a row of the next value."""
     order = np.argsort(values, kind="stable")
     sizes = np.bincount(values)
@@ -97,7 +97,7 @@ def _pairs_with_one_value(values: IntArray) -> tuple[Pairs, IntArray]:
 def _weigh_evidence(key: Column, values: IntArray, cells: Cells, known_groups: IntArray) -> tuple[IntArray, bool]:
     """The other columns that are stable within a value, and whether the values are shown to be customers."""
     name = key.type.name
-    pairs, others = _pairs_with_one_value(values)
+    pairs, others = pairs_with_one_value(values)
     new = np.flatnonzero(known_groups[pairs.first] != known_groups[pairs.second])
     new = new[:: 1 + len(new) // MAX_PAIRS]
     if not len(new):
@@ -110,6 +110,8 @@ def _weigh_evidence(key: Column, values: IntArray, cells: Cells, known_groups: I
     is_clear = (cells.usual_gaps - near) * np.sqrt((~np.isnan(gaps)).sum(axis=1)) > MIN_STABLE_Z * spread
     is_stable = is_clear & (near < MAX_STABLE_GAP * mean_gaps(control_gaps)) & cells.are_unexplained(control_gaps)
     stable = np.flatnonzero(is_stable & (np.array(cells.names) != name))
+    if key.type.reason == DROPPED and not len(stable):  # then no model can tell whose a row is
+        return stable, False
     stable_names = [cells.names[column] for column in stable]
 
     outcome = SharedOutcome.of(cells, twins, controls)
@@ -132,7 +134,7 @@ def _are_placeholders(values: IntArray, stable: Cells) -> BoolArray:
     cliffs = largest[:-1][largest[:-1] >= PLACEHOLDER_SIZE_RATIO * largest[1:]]
     is_outsized = sizes >= cliffs.min(initial=len(values) + 1)
 
-    pairs, _ = _pairs_with_one_value(values)
+    pairs, _ = pairs_with_one_value(values)
     pairs = pairs.take(is_large[values[pairs.first]])
     gaps = stable.gaps(pairs)
     seen = np.bincount(values[pairs.first], np.nansum(gaps, axis=0), len(sizes))
