@@ -316,7 +316,7 @@ def test_money_with_one_dot_and_three_digits_is_asked_about(cells, read):
 
 
 def test_the_accounting_zero(read):
-    assert read([" $1,200.50 ", " $-   ", "- €", "-"]) == [1200.5, 0, 0, None]
+    assert read([" $1,200.50 ", " $-   ", "- €", "-"]) == [1200.5, 0, 0, 0]
 
 
 @pytest.mark.parametrize("typed", ["North.", "Ｎｏｒｔｈ"])

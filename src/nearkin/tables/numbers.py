@@ -14,6 +14,10 @@ CURRENCY_SIGN = r"(?:US|R|A|C|NZ|HK)?\p{Sc}"  # €, $, US$
 CURRENCY_WORD = r"\b(?:EUR|USD|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|BRL|kr|zł)\b\.?"
 CURRENCY = f"(?i){CURRENCY_SIGN}|{CURRENCY_WORD}"
 ACCOUNTING_ZERO = rf"^(?:(?:{CURRENCY})\s*[-–]|[-–]\s*(?:{CURRENCY}))$"  # $ -
+DASHES = ["-", "–", "—"]
+PADDED_DASH = r"^ ?[-–] {1,3}$"  # as Excel saves an accounting zero that has no currency
+ALIGNED = r"^  |\d  +$"  # a cell of a table that is padded to fixed widths
+PLAIN_ZERO = r"^[^\d]*0[0.,]*[^\d]*$"
 DOLLARS_OR_POUNDS = r"^[-(]?[$£]"  # whoever writes these first uses a decimal point
 
 OTHER_MINUS_SIGNS = "[−–]"
@@ -91,6 +95,18 @@ def decimal_marks_shown(text: pl.Series) -> set[DecimalMark]:
     if (fits_comma & ~fits_point).any():
         shown.add(",")
     return shown
+
+
+def is_accounting_format(cells: pl.Series, is_padding_telling: bool = True) -> bool:
+    """Whether untrimmed cells are amounts as accountants write them, with a dash and never a digit for zero.
+
+    >>> [is_accounting_format(pl.Series(["1,200.50", "-", last])) for last in ("(3.25)", "$ -", " -   ", "-3.25")]
+    [True, True, True, False]
+    """
+    text = cells.str.strip_chars()
+    has_sign = text.str.contains(rf"{ACCOUNTING_ZERO}|\([^()]*\d[^()]*\)").any()
+    is_padded = is_padding_telling and cells.str.contains(PADDED_DASH).any() and not cells.str.contains(ALIGNED).any()
+    return (has_sign or is_padded) and not text.str.contains(PLAIN_ZERO).any()
 
 
 def cast_numbers(text: pl.Series) -> np.ndarray | None:

@@ -13,7 +13,7 @@ from nearkin.tables.conventions import NOTATIONS, ConventionChooser, SettledConv
 from nearkin.tables.date_columns import first_year, without_zero_days, zero_days_are_blanks
 from nearkin.tables.dates import blank_placeholders, datetimes_to_days, has_short_year, read_dates
 from nearkin.tables.flags import flags_to_digits
-from nearkin.tables.numbers import NUMBER_BLANKS, cast_numbers, dots_may_mark_thousands
+from nearkin.tables.numbers import DASHES, NUMBER_BLANKS, cast_numbers, dots_may_mark_thousands, is_accounting_format
 from nearkin.tables.raw import Convention, RawBatch, ReadOptions, is_unusable
 from nearkin.tables.spelling import BLANKS, name_key
 from nearkin.tables.style import Style
@@ -100,8 +100,12 @@ class ColumnParser:
         return values, self._style_of_numbers(self.options.decimal or only(shown), has_commas=False)
 
     def _parse_numbers(self, column_type: ColumnType) -> tuple[np.ndarray, Style]:
-        cells = self._cells(column_type)
         trained = column_type.style
+        series = self.batch.column(column_type.name)
+        is_accounting = trained.accounting or (
+            series.dtype == pl.String and is_accounting_format(series, self.batch.separator != "|")
+        )
+        cells = self._cells(column_type, DASHES if is_accounting else ())
         if trained.time or (self._is_training and share_of_times(cells.text) > 0.5):
             seconds = read_times(cells.text)
             self._refuse_unread(column_type, cells, seconds, "time")
@@ -116,7 +120,8 @@ class ColumnParser:
             values = values.fill_null(read_times(cells.text))
         self._refuse_unread(column_type, cells, values, "number")
         convention = convention or only(self._conventions.shown(column_type))
-        return values.to_numpy()[cells.codes], self._style_of_numbers(convention, cells.has_commas())
+        style = self._style_of_numbers(convention, cells.has_commas())
+        return values.to_numpy()[cells.codes], style._replace(accounting=is_accounting)
 
     def _style_of_numbers(self, convention: Convention | None, has_commas: bool) -> Style:
         """A bare decimal point is what any program writes, so it says little about the next file."""
@@ -151,9 +156,12 @@ class ColumnParser:
         self._refuse_unread(column_type, cells, days, "date")
         return days.to_numpy()[cells.codes], style
 
-    def _cells(self, column_type: ColumnType) -> DistinctCells:
-        """The cells of a column of numbers or dates, with null for a blank."""
-        return DistinctCells.of(self.batch.column(column_type.name)).with_nulls(BLANKS + NUMBER_BLANKS)
+    def _cells(self, column_type: ColumnType, zeros: Sequence[str] = ()) -> DistinctCells:
+        """The cells of a column of numbers or dates, with null for a blank, and 0 for each of the `zeros`."""
+        cells = DistinctCells.of(self.batch.column(column_type.name))
+        if zeros:
+            cells = cells._replace(text=cells.text.replace(zeros, "0"))
+        return cells.with_nulls(BLANKS + NUMBER_BLANKS)
 
     def _by_convention(self, column_type: ColumnType, cells: DistinctCells) -> tuple[pl.Series, Convention | None]:
         """The value of each distinct cell, and the convention used. A cell that only the other one fits is refused."""

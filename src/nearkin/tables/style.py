@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 from nearkin.tables.raw import DATE_ORDERS, DECIMAL_MARKS, Convention
 
-SWITCHES = ("points", "flag", "time", "duration", "zero_days", "padded")
+SWITCHES = ("points", "flag", "time", "duration", "zero_days", "padded", "accounting")
 
 
 class Style(NamedTuple):
@@ -23,6 +23,7 @@ class Style(NamedTuple):
     duration: bool = False  # the numbers are seconds, which may be written as 36:15:00
     zero_days: bool = False  # the days from which programs count, such as 1900-01-01, stand for blanks
     padded: bool = False  # leading zeros tell codes apart, as 01 from 1
+    accounting: bool = False  # a dash stands for 0, and not for a blank
     first_year: int | None = None  # of the hundred in which two-digit years lie
     kept: tuple[str, ...] = ()  # cells that are values here and blanks elsewhere, such as NA
 
@@ -33,8 +34,8 @@ class Style(NamedTuple):
         convention = next((word for word in (*DECIMAL_MARKS, *DATE_ORDERS) if word in words), None)
         first_year = next((int(value) for name, _, value in settings if name == "first_year"), None)
         kept = tuple(value for name, _, value in settings if name == "kept")
-        points, flag, time, duration, zero_days, padded = (name in words for name in SWITCHES)
-        return cls(convention, points, flag, time, duration, zero_days, padded, first_year, kept)
+        points, flag, time, duration, zero_days, padded, accounting = (name in words for name in SWITCHES)
+        return cls(convention, points, flag, time, duration, zero_days, padded, accounting, first_year, kept)
 
     def to_words(self) -> str | None:
         words: list[str] = [self.convention] if self.convention else []
