@@ -87,6 +87,11 @@ def test_a_workbook_keeps_its_types(cli):
         "share": ([1 / 3, "none yet"], ""),
         "tiny": ([1e-12, 5], ""),
         "zip": (["01234", "12345"], ""),
+        "code": ([12345, "A7"], ""),
+        "twice": (["12", 12], ""),
+        "typed day": (["2024-01-31", date(2024, 1, 31)], "yyyy-mm-dd"),
+        "typed flag": (["true", True], ""),
+        "talk": ([1.5, "12:00:00"], "[h]:mm:ss"),
     }
     with xlsxwriter.Workbook("in.xlsx") as book:
         sheet = book.add_worksheet()
@@ -96,6 +101,21 @@ def test_a_workbook_keeps_its_types(cli):
     assert cli("names", "--file", "in.xlsx", "-o", "out.xlsx")[0] == 0
     written = sheet_columns("out.xlsx")
     assert {name: written[name] for name in given} == sheet_columns("in.xlsx")
+
+
+def test_each_cell_of_a_workbook_keeps_its_type_in_a_ranked_list(cli, model, prospects):
+    header = ["code", *prospects.columns]
+    rows = [[str(row) if row % 3 else row, *cells] for row, cells in enumerate(prospects[:12].rows())]
+    with xlsxwriter.Workbook("in.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["Leads"], header, *rows[:4], [], ["Page 1 of 2"], header, *rows[4:]]):
+            sheet.write_row(number + 1, 2, row)
+    for name in "out.xlsx", "out.csv", "out.parquet":
+        assert cli("predict", "model", "in.xlsx", "--top", "9", "-o", name)[0] == 0
+    ranked, written = pl.read_csv("out.csv"), sheet_columns("out.xlsx")
+    assert written["code"] == [str(row) if row % 3 else (row, "") for row in ranked["code"]]
+    assert ranked.columns == list(written) == pl.read_parquet("out.parquet").columns
+    assert ranked.columns[-1] == "out_of_range"
 
 
 def test_what_xlsx_cannot_hold_is_refused_for_its_own_reason(tmp_path):

@@ -37,6 +37,7 @@ KINDS: tuple[ColumnKind, ...] = get_args(ColumnKind)
 DECIMAL_MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
+SOURCE_ROW = " source row"  # a column that tells a writer where each row came from; no tidy name begins with a space
 MAX_QUOTED_CHARS = 60  # of a cell or a line, in a message
 
 
@@ -68,6 +69,8 @@ class RawBatch:
     separator: str | None = None  # between the fields, if the source is a text file
     from_workbook: bool = False
     marked_encoding: bool = False  # the source is a text file that has a byte-order mark, or is not UTF-8
+    # Of a workbook: for each row and column of the whole table, whether the sheet holds text there. It reads the file.
+    find_text_cells: Callable[[], np.ndarray] | None = None
     categorical: frozenset[str] = frozenset()  # the columns that their source calls categories, whatever they hold
 
     def column(self, name: str) -> pl.Series:

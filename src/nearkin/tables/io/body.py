@@ -36,10 +36,10 @@ class Body:
         # A nameless column counts if it is filled in the head, which decides for all batches so that they are alike.
         filled = {index for row in head[header.body_start :] for index, cell in enumerate(row) if cell.strip()}
         named = {index: name for index, name in enumerate(header.names) if name}
-        self._names = {index: named.get(index) or default_name(index) for index in sorted(filled | set(named))}
-        self.is_list = len(self._names) == 1 and not _is_double_spaced(head)
+        self.names = {index: named.get(index) or default_name(index) for index in sorted(filled | set(named))}
+        self.is_list = len(self.names) == 1 and not _is_double_spaced(head)
         # In a list of words, which may have no header at all, a cell like the first is a value.
-        is_word_list = len(self._names) == 1 and not heads_numbers([header.names, *head[header.body_start :]])
+        is_word_list = len(self.names) == 1 and not heads_numbers([header.names, *head[header.body_start :]])
         headings = [] if is_word_list else head[: header.body_start]
         self._headings = {_keys(row) for row in headings if has_content(row)}
         self._heading_cells = _rough_keys(pl.Series(["", *chain.from_iterable(headings)])).to_list()
@@ -75,8 +75,8 @@ class Body:
     def _name_columns(self, frame: pl.DataFrame) -> pl.DataFrame:
         columns = {}
         for index, series in enumerate(frame):
-            if index in self._names:
-                columns[self._names[index]] = series
+            if index in self.names:
+                columns[self.names[index]] = series
             elif (series.str.strip_chars() != "").any():
                 raise InputError(f"Column {index + 1} has no name, but has values further down. Name it or delete it.")
         return pl.DataFrame(columns)
@@ -85,7 +85,7 @@ class Body:
         first_row = 0
         for frame in frames:
             repeats = self._find_repeats(frame, first_row) if self._headings else []
-            footers = sorted(set(self._footers.find(frame)) - set(repeats)) if len(self._names) > 1 else []
+            footers = sorted(set(self._footers.find(frame)) - set(repeats)) if len(self.names) > 1 else []
             for rows, reason in (repeats, "repeats the header or a title"), (footers, "is a report's footer"):
                 if rows and reason not in self._reasons_noted:
                     self._reasons_noted.add(reason)
@@ -113,9 +113,9 @@ class Body:
 
     def _names_are_values(self, frame: pl.DataFrame) -> bool:
         """Whether half of the columns, or more, have their own name for a cell."""
-        names = _rough_keys(pl.Series(list(self._names.values())))
+        names = _rough_keys(pl.Series(list(self.names.values())))
         found = [
-            (_rough_keys(frame.to_series(index)) == name).any() for index, name in zip(self._names, names, strict=True)
+            (_rough_keys(frame.to_series(index)) == name).any() for index, name in zip(self.names, names, strict=True)
         ]
         return 2 * sum(found) >= len(found)
 

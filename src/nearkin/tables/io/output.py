@@ -13,7 +13,7 @@ from nearkin.runtime.files import atomic_write
 from nearkin.runtime.progress import note
 from nearkin.tables.io.write_delimited import write_delimited
 from nearkin.tables.io.write_workbook import write_workbook
-from nearkin.tables.raw import RawBatch, is_unusable
+from nearkin.tables.raw import SOURCE_ROW, RawBatch, is_unusable
 from nearkin.tables.spelling import name_key
 
 NO_SOURCE = RawBatch(pl.DataFrame())
@@ -26,6 +26,8 @@ class Writer(Protocol):
 
 def with_results(batch: RawBatch, results: list[pl.Series]) -> pl.DataFrame:
     """The cells, then the results. An input column with a result's name keeps its cells under another.
+
+    A workbook's rows also get a `SOURCE_ROW`, which is not written.
 
     >>> with_results(RawBatch(pl.DataFrame({"id": [7], "Prediction": ["?"]})), [pl.Series("prediction", [1])]).columns
     ['id', 'Prediction (input)', 'prediction']
@@ -41,6 +43,8 @@ def with_results(batch: RawBatch, results: list[pl.Series]) -> pl.DataFrame:
         new_names[name] = new_name
         if batch.first_row == 0:  # once for the file
             note(f"The input's column {name!r} is written as {new_name!r}.")
+    if batch.find_text_cells:
+        results = [*results, pl.int_range(len(batch.frame), eager=True).alias(SOURCE_ROW) + batch.first_row]
     return batch.frame.rename(new_names).hstack(results)
 
 
@@ -80,6 +84,7 @@ def _print_csv(frames: Iterable[pl.DataFrame], source: RawBatch = NO_SOURCE) -> 
 def _write_text(frames: Iterable[pl.DataFrame], file: BinaryIO, source: RawBatch, separator: str = ",") -> None:
     """Excel takes a file for UTF-8 only if it has a byte-order mark, so it gets one if the source points to Excel."""
     with_mark = source.marked_encoding or source.from_workbook
+    frames = (frame.drop(SOURCE_ROW, strict=False) for frame in frames)
     write_delimited(map(_with_simple_types, frames), file, separator, with_mark)
 
 
@@ -90,7 +95,7 @@ def _write_xlsx(frames: Iterable[pl.DataFrame], file: BinaryIO, source: RawBatch
 def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO, source: RawBatch) -> None:
     import pyarrow.parquet
 
-    tables = (frame.to_arrow() for frame in frames)
+    tables = (frame.drop(SOURCE_ROW, strict=False).to_arrow() for frame in frames)
     first = next(tables)
     with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
         writer.write_table(first)

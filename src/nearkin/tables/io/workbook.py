@@ -3,10 +3,12 @@
 import io
 import re
 import zipfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError
@@ -17,6 +19,8 @@ from nearkin.tables.raw import RawBatch, concat_batches
 
 if TYPE_CHECKING:
     import fastexcel  # imported only when a workbook is read
+
+Result = TypeVar("Result")
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_UNPACKED_BYTES = 2 << 30
@@ -34,18 +38,22 @@ ERROR_CELL = re.compile(  # in a sheet's XML; all that comes before the value is
 def read_sheet(path: Path, sheet: str | None) -> RawBatch:
     """The table on the sheet of this name, or the longest visible one. Messages number its rows as Excel does."""
     _refuse_if_too_large(path)
-    frame = _load_cells(path, sheet)
+    name, frame = _with_book(path, partial(_load_sheet, sheet=sheet, path=path))
     head = [[cell or "" for cell in row] for row in frame.head(N_HEAD_ROWS).iter_rows()]
     header = find_header(head)
     cells = frame[header.body_start :]
 
-    def locate(row: int) -> str:
-        index = row if body.is_list else cells.select(ROW_HAS_CONTENT).to_series().arg_true()[row]
-        return f"row {index + header.body_start + 1}"
+    def source_rows() -> np.ndarray:
+        is_row = np.full(len(cells), True) if body.is_list else cells.select(ROW_HAS_CONTENT).to_numpy()
+        return np.flatnonzero(is_row) + header.body_start
 
-    body = Body(header, head, locate)
-    frames = body.frames([body.source_rows(cells)])
-    return concat_batches([RawBatch(frame, locate=body.locate, from_workbook=True) for frame in frames])
+    def find_text_cells() -> np.ndarray:
+        is_text = _with_book(path, partial(_find_text_cells, sheet=name))
+        return is_text[np.delete(source_rows(), list(body.left_out))][:, list(body.names)]
+
+    body = Body(header, head, lambda row: f"row {source_rows()[row] + 1}")
+    as_batch = partial(RawBatch, locate=body.locate, from_workbook=True, find_text_cells=find_text_cells)
+    return concat_batches([as_batch(frame) for frame in body.frames([body.source_rows(cells)])])
 
 
 def _refuse_if_too_large(path: Path) -> None:
@@ -58,17 +66,17 @@ def _refuse_if_too_large(path: Path) -> None:
         raise InputError(f"{path} unpacks to over 2 GB, the limit for a workbook. Save it as CSV or Parquet.")
 
 
-def _load_cells(path: Path, sheet: str | None) -> pl.DataFrame:
-    """Every cell of a sheet as text, from its first row on."""
+def _with_book(path: Path, load: Callable[["fastexcel.ExcelReader"], Result]) -> Result:
+    """What `load` takes from the workbook."""
     import fastexcel
 
     try:
         try:
-            return _load_sheet(fastexcel.read_excel(path), sheet, path)
+            return load(fastexcel.read_excel(path))
         except fastexcel.CalamineError as error:
             if UNKNOWN_ERROR_MESSAGE not in str(error):
                 raise
-        return _load_sheet(fastexcel.read_excel(_with_plain_errors(path)), sheet, path)
+        return load(fastexcel.read_excel(_with_plain_errors(path)))
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot read {path} as a workbook: {cause}. Save it again as xlsx.") from None
@@ -83,7 +91,8 @@ def _with_plain_errors(path: Path) -> bytes:
     return copy.getvalue()
 
 
-def _load_sheet(book: "fastexcel.ExcelReader", sheet: str | None, path: Path) -> pl.DataFrame:
+def _load_sheet(book: "fastexcel.ExcelReader", sheet: str | None, path: Path) -> tuple[str, pl.DataFrame]:
+    """The sheet's name, and every cell as text, from its first row on."""
     if sheet is None:
         sheet = _longest_visible_sheet(book)
     elif sheet not in book.sheet_names:
@@ -91,7 +100,14 @@ def _load_sheet(book: "fastexcel.ExcelReader", sheet: str | None, path: Path) ->
     as_text = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
     as_numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
     columns = [_with_durations(text, book, sheet, index) for index, text in enumerate(as_text)]
-    return pl.DataFrame([_exact_text(text, numbers) for text, numbers in zip(columns, as_numbers, strict=True)])
+    return sheet, pl.DataFrame([_exact_text(text, numbers) for text, numbers in zip(columns, as_numbers, strict=True)])
+
+
+def _find_text_cells(book: "fastexcel.ExcelReader", sheet: str) -> np.ndarray:
+    """fastexcel makes a Boolean of any number and a datetime of any date or time, but neither of text."""
+    load = partial(book.load_sheet, sheet, header_row=None, skip_rows=0)
+    frames = load(dtypes="boolean").to_polars(), load(dtypes="datetime").to_polars()
+    return np.logical_and(*(frame.select(pl.all().is_null()).to_numpy() for frame in frames))
 
 
 def _with_durations(text: pl.Series, book: "fastexcel.ExcelReader", sheet: str, column: int) -> pl.Series:

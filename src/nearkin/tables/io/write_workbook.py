@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import BinaryIO, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError
-from nearkin.tables.raw import RawBatch
+from nearkin.tables.raw import SOURCE_ROW, RawBatch
 from nearkin.tables.spelling import safe_frame
 
 # The limits of xlsx.
@@ -27,9 +28,10 @@ MICROSECONDS_PER_DAY = 86_400_000_000
 
 PLAIN_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$"  # -12.5, but not 007 or +1, which would lose characters
 WHOLE_OR_THOUSANDS = r"^-?(?:[0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})$"
-# How a workbook's dates and times are spelled once read. A time of day may come as a moment of DAY_ZERO.
+# How a workbook's dates and times are spelled once read. A time of day comes as a moment of DAY_ZERO.
 DATE = r"^([0-9]{4}-[0-9]{2}-[0-9]{2})$"
-TIME = r"^(?:1899-12-31 )?([0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?)$"
+DURATION = r"^([0-9]+):([0-9]{2}):([0-9.]+)$"
+TIME = r"^1899-12-31 ([0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?)$"
 DATE_AND_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?$"
 
 
@@ -46,6 +48,9 @@ def write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, source: RawBa
     import xlsxwriter
 
     table = _whole_table(frames)
+    was_text: list[np.ndarray] = []  # for each column that comes from a workbook
+    if source.find_text_cells:
+        was_text = list(source.find_text_cells()[table.drop_in_place(SOURCE_ROW).to_numpy()].T)
     buffer = io.BytesIO()
     book = xlsxwriter.Workbook(buffer, {"in_memory": True, "nan_inf_to_errors": True})
     bold = book.add_format({"bold": True})
@@ -54,7 +59,11 @@ def write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, source: RawBa
     for column, (name, cells) in enumerate(zip(table.columns, safe_frame(table), strict=True)):
         sheet.write_string(0, column, name, bold)
         is_text = cells.is_not_null()
-        parts = [part for part in _typed_cells(cells, source) if part.values.count()]
+        if column < len(was_text):
+            parts = _workbook_cells(_only(cells, pl.Series(~was_text[column])))
+        else:
+            parts = _typed_cells(cells, source)
+        parts = [part for part in parts if part.values.count()]
         for values, number_format, _ in parts:
             cell_format = book.add_format({"num_format": number_format}) if number_format else None
             write = sheet.write_boolean if values.dtype == pl.Boolean else sheet.write_number
@@ -76,7 +85,7 @@ def _whole_table(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     n_rows = 1  # the header
     for frame in frames:
         n_rows += len(frame)
-        if frame.width > MAX_SHEET_COLUMNS:
+        if frame.width - (SOURCE_ROW in frame) > MAX_SHEET_COLUMNS:
             raise InputError(
                 f"An xlsx sheet holds {MAX_SHEET_COLUMNS:,} columns, not {frame.width:,}. "
                 "Write a .csv or .parquet file."
@@ -110,8 +119,6 @@ def _typed_cells(cells: pl.Series, source: RawBatch) -> list[TypedCells]:
     if dtype.is_temporal():
         return [_dates(cells)]
     text = cells.cast(pl.String).replace("", None)
-    if source.from_workbook:
-        return _workbook_cells(text)
     may_be_thousands = source.separator != "," and text.str.contains(WHOLE_OR_THOUSANDS).all()
     if may_be_thousands and text.str.contains(".", literal=True).any():  # 1.234 may be over a thousand
         return []
@@ -127,20 +134,17 @@ def _whole_column_of_numbers(text: pl.Series) -> list[TypedCells]:
 
 
 def _workbook_cells(text: pl.Series) -> list[TypedCells]:
-    """Give back to a workbook's cells the types that they had before they were read as text."""
+    """Give back to a workbook's numbers, dates, times and Booleans the types that they lost when read as text."""
     timed = text.str.replace(DATE, "$1 00:00:00")
     moments = _only(timed, timed.str.contains(DATE_AND_TIME)).str.to_datetime("%F %T%.f", time_unit="us", strict=False)
-    parts = [
+    hours, minutes, seconds = text.str.extract_groups(DURATION).struct.unnest().cast(pl.Float64)
+    return [
         _dates(moments),
         _times(timed.str.extract(TIME).str.to_time("%T%.f", strict=False)),
+        TypedCells((hours + (minutes + seconds / 60) / 60) / 24, "[h]:mm:ss"),
         TypedCells(_only(text == "true", text.is_in(["true", "false"]))),
+        _numbers(_only(text, text.cast(pl.Float64, strict=False).is_not_null())),
     ]
-    # A sheet's number is read in its shortest spelling, so 1.10 was text.
-    is_shortest = text.cast(pl.Float64, strict=False).cast(pl.String) == text
-    is_fraction = is_shortest & text.str.contains(r"\.[0-9]*[1-9]|e-")
-    is_number = (is_fraction | (_is_exact_number(text) & ~text.str.contains(r"\.[0-9]*0$"))).fill_null(False)
-    are_codes = text.filter(~is_number).str.contains("^[^#]*[0-9]").any()  # 01234 or A7 among them, but not #DIV/0!
-    return parts if are_codes else [*parts, _numbers(_only(text, is_number))]
 
 
 def _only(cells: pl.Series, wanted: pl.Series) -> pl.Series:
