@@ -69,6 +69,7 @@ def evaluate(
     pca: options.Pca = None,
     max_rows: options.MaxRows = None,
     types: options.Types = None,
+    as_of: options.AsOf = None,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
     date_order: options.DateOrder = None,
@@ -86,6 +87,7 @@ def evaluate(
             repeats=repeats,
             cv=cast("list[SchemeName] | None", cv),  # `evaluate` checks the names
             time=time,
+            as_of=as_of,
             cost=cost,
             gain=gain,
             drop=drop or (),
@@ -131,6 +133,7 @@ def train(
     pca: options.Pca = None,
     max_rows: options.MaxRows = None,
     types: options.Types = None,
+    as_of: options.AsOf = None,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
     date_order: options.DateOrder = None,
@@ -153,7 +156,7 @@ def train(
         max_rows=max_rows,
         random_state=seed,
     )
-    data = read_dataset(file, target, read_options, drop or (), task, positive, group)
+    data = read_dataset(file, target, read_options, drop or (), task, positive, group, as_of=as_of)
     print_result(train_model(data, table_options, output))
 
 
@@ -172,6 +175,7 @@ def predict(
     positive: Annotated[
         str | None, Option(metavar="VALUE", help="The class to score and rank by. By default the model's own.")
     ] = None,
+    as_of: options.AsOf = None,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
     date_order: options.DateOrder = None,
@@ -189,7 +193,7 @@ def predict(
 
     cutoff = Cutoff(top, cost, gain, budget)
     read_options = ReadOptions(encoding, decimal, date_order, sheet)
-    predict_file(model, file, output, cutoff, read_options, reasons, scheduler, positive)
+    predict_file(model, file, output, cutoff, read_options, reasons, scheduler, positive, as_of)
 
 
 @app.command()
@@ -198,6 +202,7 @@ def explain(
     file: options.File,
     row: Annotated[int, Option(metavar="N", help="The first row under the header is 1.")],
     json: options.Json = False,
+    as_of: options.AsOf = None,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
     date_order: options.DateOrder = None,
@@ -207,7 +212,7 @@ def explain(
     from nearkin.cli.models import explain_row
     from nearkin.tables.raw import ReadOptions
 
-    explanation = explain_row(model, file, row, ReadOptions(encoding, decimal, date_order, sheet))
+    explanation = explain_row(model, file, row, ReadOptions(encoding, decimal, date_order, sheet), as_of)
     if json:
         print_json(explanation.to_dict())
     else:

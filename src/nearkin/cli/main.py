@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from nearkin.cli.commands import app
 from nearkin.cli.console import NoteHandler, print_note
-from nearkin.runtime.errors import InputError
+from nearkin.runtime.errors import AsOfError, InputError
 from nearkin.runtime.files import remove_unfinished_files
 
 # As a shell reports a process that the signal ended.
@@ -61,6 +61,8 @@ def main() -> None:
         raise
     except BrokenPipeError:
         os._exit(EXIT_BROKEN_PIPE)
+    except AsOfError as error:
+        _fail(error.naming("--as-of"))
     except InputError as error:
         _fail(str(error))
     except OSError as error:

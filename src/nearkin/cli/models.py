@@ -26,6 +26,8 @@ from nearkin.tables.io.parquet import parquet_row_groups
 from nearkin.tables.parse import read_batches_as
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tabular.dataset import Dataset, left_out_findings
+from nearkin.tabular.dates.as_of import to_date
+from nearkin.tabular.dates.wording import as_of_sentence
 from nearkin.tabular.explainer import Explainer
 from nearkin.tabular.explanation import Explanation
 from nearkin.tabular.fit import TableOptions
@@ -42,6 +44,7 @@ def train_model(data: Dataset, options: TableOptions, path: Path) -> str:
     with showing_progress():
         start_task("Training")
         estimator = fit_estimator(data, options)
+        get_table_model(estimator).date_finder.require_training_date()
         save(estimator, path)
     access = ", so only you can read it" if is_private(path) else ""
     print_note(
@@ -69,6 +72,15 @@ def _model_to_score_with(estimator: TableEstimator, positive: str | None, ranks:
     if ranks and isinstance(model.target, BinaryTarget):
         require_clear_positive(model.target, estimator.get_params()["positive"], model.training.weights)
     return model
+
+
+def _on_day_of_file(
+    model: TableModel, file: Path, options: ReadOptions, as_of: str | None, scheduler: str | None = None
+) -> TableModel:
+    day = model.date_finder.find_for_file(file, options, as_of, scheduler)
+    if day is not None:
+        print_note(as_of_sentence(to_date(day)))
+    return model.on_day(day)
 
 
 @dataclass
@@ -114,12 +126,14 @@ def predict_file(
     reasons: bool = False,
     scheduler: str | None = None,
     positive: str | None = None,
+    as_of: str | None = None,
 ) -> None:
     """Write every row with its score or, if the `cutoff` sets any limit, the ranked contact list."""
     write = writer_for(output)
     ranks = cutoff != Cutoff()
     model = _model_to_score_with(_load_estimator(model_path), positive, ranks)
     counter = RowCounter()
+    model = _on_day_of_file(model, file, options, as_of, scheduler)
     with showing_progress():
         scored, source = _scored_frames(model, file, options, reasons, scheduler)
         frames = counter.count(scored)
@@ -133,12 +147,14 @@ def predict_file(
         show(cutoff.describe_expected(contacts, model))
 
 
-def explain_row(model_path: Path, file: Path, row: int, options: ReadOptions) -> Explanation:
+def explain_row(model_path: Path, file: Path, row: int, options: ReadOptions, as_of: str | None = None) -> Explanation:
     """`row` counts from 1."""
-    model = get_table_model(_load_estimator(model_path))
+    model = _on_day_of_file(get_table_model(_load_estimator(model_path)), file, options, as_of)
     n_rows = 0
     for batch, table in read_batches_as(stream_raw(file, options), model.required_columns, options):
         n_rows += len(batch.frame)
         if batch.first_row < row <= n_rows:
-            return Explainer(model).explain(table.take(np.array([row - 1 - batch.first_row])))[0]
+            return Explainer(model).explain(model.calendar.prepare(table.take(np.array([row - 1 - batch.first_row]))))[
+                0
+            ]
     raise InputError(f"There is no row {row}. The rows of {file} are numbered from 1 to {n_rows:,}.")

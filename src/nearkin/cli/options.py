@@ -56,6 +56,11 @@ Schemes = Annotated[
 ]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same result.")]
 
+AsOf = Annotated[
+    str | None,
+    Option("--as-of", metavar="DATE", help="The day on which FILE was exported. By default inferred from its dates."),
+]
+
 # The table model
 Scaling = Annotated[
     Literal["rank", "standard", "minmax", "robust"],

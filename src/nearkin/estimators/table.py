@@ -26,6 +26,7 @@ from nearkin.tables.parse import read_as
 from nearkin.tables.raw import ColumnKind, ColumnLike, ReadOptions, TableLike
 from nearkin.tables.table import Table
 from nearkin.tabular.dataset import Dataset, left_out_findings
+from nearkin.tabular.dates.as_of import DateLike, with_ages
 from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.explainer import Explainer
 from nearkin.tabular.explanation import Explanation
@@ -52,6 +53,7 @@ class TableEstimator(BaseEstimator):
         score_coordinate: bool = True,
         pca: int | None = None,
         types: Mapping[str, ColumnKind] | None = None,
+        as_of: DateLike | None = None,
         max_rows: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -64,6 +66,7 @@ class TableEstimator(BaseEstimator):
         self.score_coordinate = score_coordinate
         self.pca = pca
         self.types = types
+        self.as_of = as_of
         self.max_rows = max_rows
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -107,7 +110,7 @@ class TableEstimator(BaseEstimator):
         group_of_row = None if groups is None else group_numbers(validated_groups(groups, table.n_rows)[rows])
         if len(rows) < table.n_rows:
             table = table.take(rows)
-        return self._set_model(fit_table_model(table, target, options, group_of_row, rows))
+        return self._set_model(fit_table_model(with_ages(table, self.as_of), target, options, group_of_row, rows))
 
     def _options(self) -> TableOptions:
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(TableOptions)}
@@ -121,24 +124,27 @@ class TableEstimator(BaseEstimator):
         self.n_samples_fit_ = model.rows.n_rows
         self.n_features_in_ = len(model.types)
         self.feature_names_in_ = np.array([column.name for column in model.types], dtype=object)
+        self.as_of_ = model.calendar.as_of
         self.column_types_ = model.column_types
         self.column_shares_ = model.column_shares
         self.condensed_ = None if model.condensed is None else model.condensed._asdict()
         return self
 
-    def _typed_table(self, X: TableLike) -> Table:
-        """The columns that the model needs, read as they were in training."""
+    def _typed_table(self, X: TableLike, as_of: DateLike | None) -> Table:
+        """The columns that the model needs, read as they were in training, with their dates as ages."""
         check_fitted(self)
         batch = query_cells(self, X)
-        return read_as(batch, self._model.required_columns, ReadOptions())
+        table = read_as(batch, self._model.required_columns, ReadOptions())
+        return self._model.calendar.prepare(table, self._model.date_finder.find_for(batch, as_of, self.as_of))
 
     @shared_docs(TABLE_DOCS)
-    def predict(self, X: TableLike) -> np.ndarray:
+    def predict(self, X: TableLike, *, as_of: DateLike | None = None) -> np.ndarray:
         """Predict the likeliest class, or the amount, of each row.
 
         Parameters
         ----------
         {X}
+        {scoring_as_of}
 
         Returns
         -------
@@ -152,17 +158,18 @@ class TableEstimator(BaseEstimator):
         >>> model.predict({"Age": [23, 68], "town": ["Bern", "Sion"]}).tolist()
         ['no', 'yes']
         """
-        table = self._typed_table(X)
+        table = self._typed_table(X, as_of)
         parts = self._model.predict_in_parts(table, self.n_jobs)
         return np.concatenate([self._model.labels(prediction) for _, prediction in parts])
 
     @shared_docs(TABLE_DOCS)
-    def out_of_range(self, X: TableLike) -> ObjectArray:
+    def out_of_range(self, X: TableLike, *, as_of: DateLike | None = None) -> ObjectArray:
         """Tell in which columns each row is unlike the training rows, so that its prediction deserves less trust.
 
         Parameters
         ----------
         {X}
+        {scoring_as_of}
 
         Returns
         -------
@@ -177,12 +184,14 @@ class TableEstimator(BaseEstimator):
         >>> model.out_of_range({"age": [26, 140]}).tolist()
         ['', 'age']
         """
-        table = self._typed_table(X)
+        table = self._typed_table(X, as_of)
         parts = self._model.predict_in_parts(table, self.n_jobs)
         return pl.concat(self._model.out_of_range(*part, self.n_jobs) for part in parts).to_numpy()
 
     @shared_docs(TABLE_DOCS)
-    def kneighbors(self, X: TableLike, n_neighbors: int | None = None) -> tuple[FloatArray, IntArray]:
+    def kneighbors(
+        self, X: TableLike, n_neighbors: int | None = None, *, as_of: DateLike | None = None
+    ) -> tuple[FloatArray, IntArray]:
         """Find the training rows that are nearest to each row by the learned distance.
 
         Parameters
@@ -190,6 +199,7 @@ class TableEstimator(BaseEstimator):
         {X}
         n_neighbors : int, default=None
             How many each row gets. By default, `n_neighbors_`.
+        {scoring_as_of}
 
         Returns
         -------
@@ -205,18 +215,19 @@ class TableEstimator(BaseEstimator):
         >>> model.kneighbors({"age": [67]}, 2)[1].tolist()
         [[4, 5]]
         """
-        table = self._typed_table(X)
+        table = self._typed_table(X, as_of)
         k = min(self.n_neighbors_, self.n_samples_fit_) if n_neighbors is None else n_neighbors
         require_count("n_neighbors", k)
         return self._model.kneighbors(table, k, self.n_jobs)
 
     @shared_docs(TABLE_DOCS)
-    def explain(self, X: TableLike) -> list[Explanation]:
+    def explain(self, X: TableLike, *, as_of: DateLike | None = None) -> list[Explanation]:
         """Trace the score of each row to the training rows behind it.
 
         Parameters
         ----------
         {X}
+        {scoring_as_of}
 
         Returns
         -------
@@ -232,7 +243,7 @@ class TableEstimator(BaseEstimator):
         >>> explanation.score, [(voter["row"], voter["contribution"]) for voter in explanation.neighbours]
         (42.0, [(3, 20.0), (4, 22.0)])
         """
-        table = self._typed_table(X)
+        table = self._typed_table(X, as_of)
         return Explainer(self._model).explain(table, self.n_jobs)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -261,6 +272,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     {score_coordinate}
     {pca}
     {types}
+    {as_of}
     {max_rows}
     positive : label, default=None
         The class of interest among two. By default the one that says yes, such as "Y", True, 1, or "bought" against
@@ -277,6 +289,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     {n_neighbors_}
     {weights_}
     {smoothing_}
+    {as_of_}
     {column_types_}
     {column_shares_}
     {condensed_}
@@ -311,6 +324,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         score_coordinate: bool = True,
         pca: int | None = None,
         types: Mapping[str, ColumnKind] | None = None,
+        as_of: DateLike | None = None,
         max_rows: int | None = None,
         positive: Label | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -325,6 +339,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             score_coordinate=score_coordinate,
             pca=pca,
             types=types,
+            as_of=as_of,
             max_rows=max_rows,
             random_state=random_state,
             n_jobs=n_jobs,
@@ -343,12 +358,13 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         return super()._set_model(model)
 
     @shared_docs(TABLE_DOCS)
-    def predict_proba(self, X: TableLike) -> FloatArray:
+    def predict_proba(self, X: TableLike, *, as_of: DateLike | None = None) -> FloatArray:
         """Estimate the probability of each class.
 
         Parameters
         ----------
         {X}
+        {scoring_as_of}
 
         Returns
         -------
@@ -362,7 +378,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         >>> model.fit({"age": [21, 25, 28, 61, 66]}, [0, 0, 0, 1, 1]).predict_proba({"age": [22]})
         array([[0.75, 0.25]])
         """
-        table = self._typed_table(X)
+        table = self._typed_table(X, as_of)
         shape = table.n_rows, len(self.classes_)
         require_memory(8 * shape[0] * shape[1], "The table of probabilities", "Ask for fewer rows at a time.")
         probabilities, n_done = np.empty(shape), 0
@@ -389,6 +405,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
     {score_coordinate}
     {pca}
     {types}
+    {as_of}
     {max_rows}
     {random_state}
     {n_jobs}
@@ -398,6 +415,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
     {n_neighbors_}
     {weights_}
     {smoothing_}
+    {as_of_}
     {column_types_}
     {column_shares_}
     {condensed_}
@@ -423,7 +441,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
         return number_target(y)
 
     @shared_docs(TABLE_DOCS)
-    def predict_interval(self, X: TableLike, coverage: float = 0.9) -> FloatArray:
+    def predict_interval(self, X: TableLike, coverage: float = 0.9, *, as_of: DateLike | None = None) -> FloatArray:
         """Give bounds that hold a share of the outcomes, for rows like the training rows.
 
         The width is the neighbours' standard deviation, times the quantiles of held-out errors in that unit.
@@ -433,6 +451,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
         {X}
         coverage : float, default=0.9
             The share of outcomes that should fall within their bounds, between 0 and 1.
+        {scoring_as_of}
 
         Returns
         -------
@@ -451,7 +470,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
         True
         """
         require(isinstance(coverage, float) and 0 < coverage < 1, "coverage", "between 0 and 1", coverage)
-        table = self._typed_table(X)
+        table = self._typed_table(X, as_of)
         return self._model.predict_interval(table, coverage, self.n_jobs)
 
 

@@ -20,6 +20,9 @@ TABLE_DOCS = entries("""
         Search in this many principal components of the learned coordinates.
     types : dict, default=None
         From a column's name to "number", "category", "date", "text" or "ignored", where the guess would be wrong.
+    as_of : str, date or datetime, default=None
+        The day on which the training table was exported, by default its latest past event. Dates count as ages on
+        that day. It also serves for rows to score that show no other day. Set after `fit`, it is theirs alone.
     max_rows : int, default=None
         Keep only this many training rows, each weighted by how many it stands for. `condensed_` tells what that cost.
     random_state : int, RandomState or None, default=0
@@ -32,6 +35,8 @@ TABLE_DOCS = entries("""
         The weighting in use.
     smoothing_ : float
         The smoothing in use.
+    as_of_ : date or None
+        The as-of date of the training table. None if it has no dates, or only births and future dates and no `as_of`.
     column_types_ : dict
         The type that each column was read as.
     column_shares_ : dict
@@ -48,4 +53,10 @@ TABLE_DOCS = entries("""
     X : pandas or polars frame, dict of columns or 2-D array
         The rows to score. Columns are matched by name, in any order or letter case, and others are ignored. Those
         of an array are matched by position, so it must have as many as the table that was fitted.
-    """)
+    """) | {
+    "scoring_as_of": entries("""
+    as_of : str, date or datetime, default=None
+        The day on which these rows were exported. By default it is inferred from their dates, and rows that cannot
+        show it, such as a handful, are refused unless the estimator has an `as_of`.
+    """)["as_of"]
+}

@@ -30,6 +30,7 @@ from nearkin.tables.read import READ_OPTION_DOCS
 from nearkin.tables.spelling import name_key
 from nearkin.tables.table import DROPPED
 from nearkin.tabular.dataset import Dataset, left_out_findings, read_dataset
+from nearkin.tabular.dates.as_of import DateLike, table_day, to_date
 from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.positive import require_clear_positive
@@ -62,6 +63,7 @@ def evaluate(
     positive: Label | None = None,
     group: str | None = None,
     time: str | None = None,
+    as_of: DateLike | None = None,
     cv: SchemeName | Iterable[SchemeName] | None = None,
     folds: int = 10,
     repeats: int = 1,
@@ -100,6 +102,8 @@ def evaluate(
     time : str, default=None
         A column of dates or numbers that orders the rows in time. It adds "time" to the default `cv`. Without it, the
         order of the rows stands for time.
+    as_of : str, date or datetime, default=None
+        The day on which the table was exported. By default its latest past event.
     {cv}
     {folds}
     {repeats}
@@ -164,7 +168,7 @@ def evaluate(
     drop = [drop] if isinstance(drop, str) else list(drop)
     if group is None and name_key(target) not in map(name_key, drop):  # a dropped key still shows who repeats
         read_options, drop = replace(read_options, types={**read_options.types, **dict.fromkeys(drop, "ignored")}), []
-    data = read_dataset(table, target, read_options, drop, task, positive, group, time)
+    data = read_dataset(table, target, read_options, drop, task, positive, group, time, as_of)
     if economics is not None:
         if not isinstance(data.target, BinaryTarget):
             raise InputError("--cost and --gain need a target with two classes, such as yes and no. Leave them out.")
@@ -210,6 +214,8 @@ def _evaluate_dataset(
         "plain_k": plain_k,
         **summarize_tuning(first, TUNED),
     }
+    if (day := table_day(data.table)) is not None:
+        details["as_of"] = to_date(day).isoformat()
     return Evaluation(summarize(cv_results, details, economics, featured=TUNED))
 
 

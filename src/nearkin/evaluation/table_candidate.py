@@ -64,9 +64,12 @@ class _FittedTableModel:
         score_by_k = dict(zip(model.validation.ks.tolist(), model.validation.scores.tolist(), strict=True))
         return Tuning(model.params.k, model.params.kernel, model.column_shares, score_by_k)
 
+    def _queries(self, rows: IntArray) -> Table:
+        return self.model.calendar.prepare(self.candidate.table.take(rows))
+
     def predict(self, rows: IntArray) -> Predictions:
         candidate = self.candidate
-        prediction = self.model.predict(candidate.table.take(rows), candidate.options.n_jobs)
+        prediction = self.model.predict(self._queries(rows), candidate.options.n_jobs)
         return Predictions.from_values(candidate.target, prediction.values)
 
     def predict_leave_one_out(self, rows: IntArray) -> Predictions:
@@ -75,5 +78,5 @@ class _FittedTableModel:
         if candidate.groups is not None:  # the rest of a row's group is among `rows`, so none of them may vote
             return self.predict(rows)
         y_true = candidate.target.values[rows]
-        prediction = self.model.predict_leave_one_out(candidate.table.take(rows), y_true, candidate.options.n_jobs)
+        prediction = self.model.predict_leave_one_out(self._queries(rows), y_true, candidate.options.n_jobs)
         return Predictions.from_values(candidate.target, prediction.values)

@@ -8,6 +8,8 @@ from nearkin.estimators.trees import BinaryTree
 from nearkin.report.schema import class_labels, summarize_target
 from nearkin.report.text import column_type_lines, wrapped
 from nearkin.report.wording import SCORE_NAMES, task_sentence
+from nearkin.tabular.dates.calendar import Calendar
+from nearkin.tabular.dates.wording import as_of_sentence
 from nearkin.tabular.model import TableModel
 
 MAX_SHARES_LISTED = 20
@@ -21,12 +23,20 @@ def describe_model(estimator: BaseEstimator | BinaryTree) -> str:
     return f"{estimator!r}, fitted on {n_rows:,} rows." if n_rows else repr(estimator)
 
 
+def _date_lines(calendar: Calendar) -> list[str]:
+    lines = [] if calendar.as_of is None else [as_of_sentence(calendar.as_of)]
+    if calendar.derived:
+        lines.append(wrapped(", ".join(column.name for column in calendar.derived), "Worked out from dates: "))
+    return lines
+
+
 def _describe_table_model(model: TableModel) -> str:
     params = model.params
     shares = [f"{name} {share:.1%}" for name, share in model.column_shares.items() if share > 0]
     lines = [
         task_sentence(summarize_target(model.target), class_labels(model.target)),
         *column_type_lines(model.column_types),
+        *_date_lines(model.calendar),
         f"k = {params.k}, {params.kernel} votes, smoothing of weight {params.smoothing:g}.",
         wrapped(", ".join(shares[:MAX_SHARES_LISTED]), "Share of the distance: "),
         wrapped(", ".join(column.name for column in model.required_columns), "Needs the columns: "),

@@ -153,6 +153,7 @@ class RunSettings(TuningSummary):
     columns: dict[str, ColumnKind]  # empty for `compare`
     seed: int
     plain_k: NotRequired[int]  # the textbook model's k
+    as_of: NotRequired[str]  # the table's as-of date, as year-month-day
 
 
 class Measurements(TargetSummary, RunSettings):

@@ -7,6 +7,7 @@ from nearkin.report.schema import EvaluationSummary, first_result
 from nearkin.report.tables import confusion_table, score_tables, validation_curve_table
 from nearkin.report.wording import columns_by_type, task_sentence
 from nearkin.runtime.text import plain_table, printable
+from nearkin.tabular.dates.wording import as_of_sentence
 
 LINE_WIDTH = 100
 MAX_COLUMNS_LISTED = 40  # of each type
@@ -34,6 +35,8 @@ def render_text(summary: EvaluationSummary) -> str:
     """The task, the findings, the tables and the verdict."""
     classes = summary["classes"]
     lines = [task_sentence(summary, classes), *column_type_lines(summary["columns"])]
+    if "as_of" in summary:
+        lines.append(as_of_sentence(summary["as_of"]))
     if summary["findings"]:
         lines += ["", "Findings", *(wrapped(finding["message"], "  - ") for finding in summary["findings"])]
     for title, table in score_tables(summary).items():

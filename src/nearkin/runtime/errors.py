@@ -12,6 +12,21 @@ class ParameterError(InputError, TypeError):
     """A parameter has the wrong type or value. Like scikit-learn's, it is both a `ValueError` and a `TypeError`."""
 
 
+class AsOfError(InputError):
+    """An as-of date is needed or wrong. The remedy names the parameter `as_of`."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(problem, remedy)
+
+    def __str__(self) -> str:
+        return self.naming("as_of")
+
+    def naming(self, option: str) -> str:
+        """The message, with this name for the parameter."""
+        problem, remedy = self.args
+        return f"{problem} {remedy.replace('as_of', option)}"
+
+
 def require(valid: object, name: str, expected: str, value: object) -> None:
     """Refuse the `value` of the parameter `name` unless `valid` is true. `expected` follows the words "must be"."""
     if not valid:

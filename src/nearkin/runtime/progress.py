@@ -1,6 +1,7 @@
 """Telling the user what happens. Notes go to the `nearkin` logger, and progress to the display that is `watching`."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -21,6 +22,21 @@ def watching(display: Display) -> Iterator[None]:
         yield
     finally:
         _display.reset(token)
+
+
+@contextmanager
+def without_notes() -> Iterator[None]:
+    """Drop the notes that this thread makes within this block."""
+    logger, thread = logging.getLogger("nearkin"), threading.get_ident()
+
+    def is_of_another_thread(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    logger.addFilter(is_of_another_thread)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_of_another_thread)
 
 
 def start_task(description: str, total: float | None = None) -> Advance:

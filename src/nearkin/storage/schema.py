@@ -19,6 +19,9 @@ from nearkin.search.dataset import DistanceFunction
 from nearkin.search.index import Algorithm
 from nearkin.tables.table import Column, ColumnType, Table
 from nearkin.tabular.condense import Condensed
+from nearkin.tabular.dates.calendar import Calendar, DateColumn
+from nearkin.tabular.dates.day_counts import DayCounts
+from nearkin.tabular.dates.derived import DerivedColumn
 from nearkin.tabular.distance import LearnedDistance
 from nearkin.tabular.encoders import CategoryEncoder, NumberEncoder, Ranks, TextEncoder
 from nearkin.tabular.model import TableModel
@@ -122,6 +125,7 @@ RECORDS: dict[str, RecordLayout] = {
             "distance",
             "ranges",
             "condensed",
+            "calendar",
             voters="training",
             choice="params",
             trial="validation",
@@ -139,9 +143,14 @@ RECORDS: dict[str, RecordLayout] = {
     "Target": RecordLayout((ClassTarget, RegressionTarget), _fields("name", "values", "classes", "positive"), _target),
     # Its training rows
     "Table": RecordLayout(Table, _fields("columns", rows="n_rows")),
-    "Column": RecordLayout(Column, _fields("type", "values", "labels", "keys")),
+    "Column": RecordLayout(Column, _fields("type", "values", "labels", "keys", "origin")),
     "ColumnType": RecordLayout(ColumnType, _fields("name", "kind", "convention", "reason")),
     "Ranges": RecordLayout(Ranges, _fields("limits")),
+    # Its dates
+    "Calendar": RecordLayout(Calendar, _fields("day", "columns", "derived")),
+    "DateColumn": RecordLayout(DateColumn, _fields("type", "role", "dates")),
+    "DayCounts": RecordLayout(DayCounts, _fields("days", "counts")),
+    "DerivedColumn": RecordLayout(DerivedColumn, _fields("aspect", "sources")),
     # Its learned distance
     "Distance": RecordLayout(
         LearnedDistance, _fields("weights", "widths", "shares", "projection", codes="encoders", scorer="score_model")

@@ -10,9 +10,8 @@ from nearkin.tables.dates import EPOCH, blank_placeholders, read_dates
 from nearkin.tables.spelling import name_words
 
 # Matched against a column's `name_words`.
-PAST_NAME = re.compile(
-    r"birth|born|\bdob\b|\bd o b\b|\bbday|geburt|naissance|nacimiento|nascita|join|since|sign ?up|opened|created|hired"
-)
+BIRTH_NAME = re.compile(r"birth|born|\bdob\b|\bd o b\b|\bbday|geburt|geboorte|naissance|nacimiento|nascita")
+PAST_NAME = re.compile(rf"{BIRTH_NAME.pattern}|join|since|sign ?up|opened|created|hired")
 FUTURE_NAME = re.compile(r"expir|\bexp\b|\bdue\b|renew|matur|until|valid t|\bnext\b|deadline|ablauf")
 DATE_NAME = re.compile(r"date|datum|fecha|ymd|\b(?:day|dt|time|when|on|at|first|last|start)\b")
 SERIAL_NAME = re.compile(r"(?<!\bdate)(?<!\bday)(?<!\btime) (?:id|no|nr|num|number)$")  # but date_id is a date

@@ -48,7 +48,7 @@ class ColumnType:
 class Column:
     """One typed column, in either of two forms.
 
-    Numbers, dates (days since 1970) and most integer IDs are floats, NaN where missing, with no `labels` or `keys`.
+    Numbers, dates (in days) and most integer IDs are floats, NaN where missing, with no `labels` or `keys`.
     Categories, text and other IDs are *labelled*: `values` index `labels` and `keys`, and are -1 where missing.
 
     >>> labels, keys = pl.Series(["Basel", "Bern"]), pl.Series(["basel", "bern"])
@@ -61,6 +61,12 @@ class Column:
     values: np.ndarray
     labels: pl.Series | None = None  # each distinct value, spelled as the user most often does
     keys: pl.Series | None = None  # the same values in the form in which they are compared, which is sorted
+    origin: int | None = None  # the as-of date, in days since 1970, if dates count from it and not from 1970
+
+    @property
+    def days(self) -> np.ndarray:
+        """A column of dates as days since 1970."""
+        return self.values + self.origin if self.origin else self.values
 
     @property
     def distinct_labels(self) -> pl.Series:
@@ -100,7 +106,9 @@ class Column:
         if self.labels is not None:
             labels_then_null = self.labels.extend_constant(None, 1)  # so that -1 gives the null
             return safely_named(labels_then_null.gather(self.values).alias(self.type.name))
-        numbers = safely_named(pl.Series(self.type.name, self.values, nan_to_null=True))
+        numbers = safely_named(
+            pl.Series(self.type.name, self.days if self.type.kind == "date" else self.values, nan_to_null=True)
+        )
         if self.type.kind == "date":
             return days_to_datetimes(numbers)
         if self.type.style.time and are_within_a_day(numbers):

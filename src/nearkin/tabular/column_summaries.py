@@ -1,5 +1,6 @@
 """Saying in a few words how one column of a query compares with its neighbours, and with everyone."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.categories import match_keys
 from nearkin.tables.table import Column
+from nearkin.tabular.dates.wording import age_words, duration_words
 from nearkin.tabular.encoders import Encoder, TextEncoder
 from nearkin.tabular.explanation import Cell, format_cell
 
@@ -24,6 +26,8 @@ class WeightedCells(NamedTuple):
 def plain_cells(column: Column) -> list[Cell]:
     """The cells as values that JSON can hold."""
     series = column.series()
+    if column.type.style.duration:
+        return duration_words(series).to_list()
     return (series.cast(pl.String) if series.dtype.is_temporal() else series).to_list()
 
 
@@ -45,7 +49,9 @@ def _summarize_values(query: Column, cells: WeightedCells) -> str:
         return f"{np.average(is_same, weights=weights):.0%} the same"
     known = ~column.missing
     quartiles = np.quantile(column.values[known], [0.25, 0.75], weights=weights[known], method="inverted_cdf")
-    low, high = map(format_cell, plain_cells(Column(column.type, quartiles)))
+    middle = replace(column, values=quartiles)
+    # Ages compare with the query's, which dates do not if it has another as-of date.
+    low, high = map(format_cell, plain_cells(middle) if middle.origin is None else age_words(middle))
     return f"mostly {low}" if low == high else f"{low} to {high}"
 
 

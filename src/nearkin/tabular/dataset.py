@@ -13,6 +13,7 @@ from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike
 from nearkin.tables.spelling import find_column
 from nearkin.tables.table import DROPPED, IDENTIFIER, Column, ColumnType, Table
+from nearkin.tabular.dates.as_of import DateLike, with_ages
 from nearkin.tabular.target import read_target
 from nearkin.voting.targets import BinaryTarget, Label, Target, Task
 
@@ -21,7 +22,7 @@ from nearkin.voting.targets import BinaryTarget, Label, Target, Task
 class Dataset:
     """The rows of a table that have a target."""
 
-    table: Table  # without the target and the dropped columns
+    table: Table  # without the target and the dropped columns, and with its dates as ages
     target: Target
     rows_without_target: int  # how many were left out
     row_numbers: IntArray  # in the table as given
@@ -45,6 +46,7 @@ def read_dataset(
     positive: Label | None = None,
     group: str | None = None,
     time: str | None = None,
+    as_of: DateLike | None = None,
 ) -> Dataset:
     """Read a whole table. `target`, `drop`, `group` and `time` name its columns, as a user would spell them."""
     batch = read_raw(source, read_options)
@@ -66,7 +68,7 @@ def read_dataset(
     if rows_without_target:
         table = table.take(rows)
     chosen = parsed_target.positive_label if positive is not None and isinstance(parsed_target, BinaryTarget) else None
-    return Dataset(table, parsed_target, rows_without_target, rows, dropped, groups, times, chosen)
+    return Dataset(with_ages(table, as_of), parsed_target, rows_without_target, rows, dropped, groups, times, chosen)
 
 
 def _read_groups(batch: RawBatch, name: str, options: ReadOptions, rows: IntArray) -> Column:

@@ -10,6 +10,8 @@ from nearkin.runtime.types import IntArray
 from nearkin.tables.hashing import row_hashes
 from nearkin.tables.table import Table
 from nearkin.tabular.condense import CondenseResult, condense
+from nearkin.tabular.dates.calendar import Calendar
+from nearkin.tabular.dates.selection import helpful_columns
 from nearkin.tabular.distance import DistanceOptions, LearnedDistance
 from nearkin.tabular.distance_learning import learn_distance
 from nearkin.tabular.encoders import SCALINGS, Scaling
@@ -89,6 +91,8 @@ def fit_grouped_rows(
     _check_enough_data(table, options)
     with serial_blas:
         sample = draw_sample(table, target, groups, options.random_state, hashes)
+        types, calendar = table.types, Calendar.fit(table, helpful_columns(sample) if options.learn else ())
+        table, sample = calendar.prepare(table), replace(sample, table=calendar.prepare(sample.table))
         distance, sample_coordinates = learn_distance(sample, options.distance_options, options.n_jobs)
     coordinates = _training_coordinates(table, distance, sample, sample_coordinates, options.n_jobs)
     training = TrainingSet.build(coordinates, target)
@@ -97,7 +101,8 @@ def fit_grouped_rows(
     if row_numbers is not None and row_numbers[-1] == table.n_rows - 1:  # just 0, 1, 2, ..., so not worth storing
         row_numbers = None
     rows = _columns_to_store(table, distance)
-    model = TableModel(table.types, rows, row_numbers, distance, Ranges.fit(rows), training, params, validation)
+    model = TableModel(types, rows, row_numbers, distance, Ranges.fit(rows), training, params, validation)
+    model = replace(model, calendar=calendar.deriving_only(rows.columns))
     if options.max_rows is None or options.max_rows >= table.n_rows:
         return model
     return _condensed_model(model, condense(training, sample, options.fixed_params, options.max_rows, options.n_jobs))

@@ -1,7 +1,7 @@
 """A fitted table model, and the questions that it answers about new rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,8 @@ from nearkin.tables.hashing import row_hashes
 from nearkin.tables.raw import ColumnKind
 from nearkin.tables.table import ColumnType, Table
 from nearkin.tabular.condense import Condensed
+from nearkin.tabular.dates.calendar import Calendar
+from nearkin.tabular.dates.scoring_date import DateFinder
 from nearkin.tabular.distance import LearnedDistance
 from nearkin.tabular.ranges import Ranges
 from nearkin.tabular.training_set import Prediction, TrainingSet, VoteParams
@@ -30,7 +32,8 @@ MAX_PREDICTED_VALUES = 1 << 21  # rows × classes, at a time
 class TableModel:
     """All that a fitted table estimator knows, and all that its file holds.
 
-    A `table` of queries must have the `required_columns`, read as those types.
+    A `table` of queries must have the `required_columns`, read as those types and then passed through
+    `calendar.prepare`. Only `predict_in_parts` does that itself.
     """
 
     types: list[ColumnType]  # of every column seen
@@ -42,10 +45,26 @@ class TableModel:
     params: VoteParams
     validation: ValidationResult
     condensed: Condensed | None = None
+    calendar: Calendar = field(default_factory=Calendar)
 
     @property
     def required_columns(self) -> list[ColumnType]:
-        return [self.rows.columns[encoder.name].trained_type for encoder in self.distance.encoders]
+        """Those of the file, so a derived column's sources stand in its place."""
+        types = {column.name: column for column in self.types}
+        types |= {name: column.trained_type for name, column in self.rows.columns.items()}
+        names = (name for encoder in self.distance.encoders for name in self.calendar.sources(encoder.name))
+        return [types[name] for name in dict.fromkeys(names)]
+
+    @cached_property
+    def date_finder(self) -> DateFinder:
+        shares = dict(zip(self.distance.names[:-1], self.distance.shares.tolist(), strict=False))
+        total = sum(shares.values()) or 1
+        dates = [column.name for column in self.required_columns if column.kind == "date"]
+        return DateFinder(self.calendar, {name: shares.get(name, 0) / total for name in dates})
+
+    def on_day(self, day: int | None) -> "TableModel":
+        """The model for rows with this as-of date, from `date_finder`."""
+        return self if day is None else replace(self, calendar=replace(self.calendar, day=day))
 
     @property
     def target(self) -> Target:
@@ -59,7 +78,7 @@ class TableModel:
     def column_shares(self) -> dict[str, float]:
         """Each feature's share of the distance, and the score coordinate's, largest first."""
         shares = {column.name: 0.0 for column in self.types if column.kind != "ignored"}
-        shares.update(zip(self.distance.names, self.distance.shares.tolist(), strict=True))
+        shares |= self.calendar.by_source(zip(self.distance.names, self.distance.shares.tolist(), strict=True))
         return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
     def original_row_numbers(self, rows: IntArray) -> IntArray:
@@ -90,7 +109,7 @@ class TableModel:
     def predict_in_parts(self, table: Table, n_jobs: int | None) -> Iterator[tuple[Table, Prediction]]:
         """`predict` for some rows at a time, in memory that does not grow with the number of classes."""
         for rows in slices(table.n_rows, 1 + MAX_PREDICTED_VALUES // self.training.n_stats):
-            part = table.span(rows)
+            part = self.calendar.prepare(table.span(rows))
             yield part, self.predict(part, n_jobs)
 
     def predict_leave_one_out(self, table: Table, outcomes: np.ndarray, n_jobs: int | None) -> Prediction:

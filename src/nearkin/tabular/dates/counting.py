@@ -1,0 +1,58 @@
+"""Counting the days of the rows to score, in a pass over their dates alone."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from nearkin.runtime.dask import results_in_order
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.progress import without_notes
+from nearkin.tables.conventions import SettledConventions
+from nearkin.tables.io.files import stream_raw
+from nearkin.tables.io.parquet import RowGroup, parquet_row_groups
+from nearkin.tables.parse import read_as
+from nearkin.tables.raw import RawBatch, ReadOptions
+from nearkin.tables.spelling import name_key
+from nearkin.tables.table import ColumnType
+from nearkin.tabular.dates.as_of import day_counts
+from nearkin.tabular.dates.day_counts import DayCounts
+
+
+class DayCounter:
+    """Counts the `needed` columns of dates, and those of the `optional` ones that a table has in readable form."""
+
+    def __init__(self, needed: Sequence[ColumnType], optional: Sequence[ColumnType], options: ReadOptions) -> None:
+        self.needed = needed
+        self.optional = optional
+        self.options = options
+
+    def count(self, batches: Iterable[RawBatch]) -> dict[str, DayCounts]:
+        """Days since 1970, by the columns' names in training."""
+        settled = SettledConventions()
+        return _add(self._count_batch(batch, settled) for batch in batches)
+
+    def count_file(self, file: Path, scheduler: str | None) -> dict[str, DayCounts]:
+        with without_notes():  # the pass that scores the file makes them
+            if scheduler is None:
+                return self.count(stream_raw(file, self.options))
+            return _add(results_in_order(self._count_row_group, parquet_row_groups(file.resolve()), scheduler))
+
+    def _count_row_group(self, row_group: RowGroup) -> dict[str, DayCounts]:
+        keys = {name_key(column.name) for column in (*self.needed, *self.optional)}
+        dtypes = {name: dtype for name, dtype in row_group.dtypes.items() if name_key(name) in keys}
+        return self.count(row_group._replace(dtypes=dtypes).batches())
+
+    def _count_batch(self, batch: RawBatch, settled: SettledConventions) -> dict[str, DayCounts]:
+        counts = day_counts(read_as(batch, self.needed, self.options, settled))
+        for column in self.optional:
+            with contextlib.suppress(InputError):
+                counts |= day_counts(read_as(batch, [column], self.options, settled))
+        return counts
+
+
+def _add(parts: Iterable[dict[str, DayCounts]]) -> dict[str, DayCounts]:
+    """The counts of a whole table, for the columns that all its parts have."""
+    total: dict[str, DayCounts] | None = None
+    for part in parts:
+        total = part if total is None else {name: dates + part[name] for name, dates in total.items() if name in part}
+    return total or {}

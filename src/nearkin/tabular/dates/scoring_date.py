@@ -1,0 +1,104 @@
+"""The as-of date of the rows to score: given, shown by their dates, or asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from nearkin.runtime.errors import AsOfError
+from nearkin.tables.raw import RawBatch, ReadOptions
+from nearkin.tabular.dates.as_of import MAX_DAYS_BEYOND, DateLike, read_day, real_dates, refuse_later_events, to_date
+from nearkin.tabular.dates.calendar import Calendar
+from nearkin.tabular.dates.counting import DayCounter
+from nearkin.tabular.dates.day_counts import DayCounts
+from nearkin.tabular.dates.evidence import MIN_ROWS_FOR_NEW_DATE, Comparison, days_moved
+
+MIN_WEIGHT = 0.05  # of a model's ages together, for a wrong as-of date to matter
+NO_TRAINING_DATE = (
+    "The training table does not show its as-of date: births and future dates do not tell it.",
+    "Train with as_of set to the day on which that table was exported.",
+)
+
+
+@dataclass(frozen=True)
+class DateFinder:
+    """Finds the as-of date of rows for one model."""
+
+    calendar: Calendar
+    weights: Mapping[str, float]  # for each column of dates that the model needs, the share of it that its ages have
+
+    @property
+    def date_matters(self) -> bool:
+        return sum(self.weights.values()) >= MIN_WEIGHT
+
+    def require_training_date(self) -> None:
+        if self.calendar.columns and self.calendar.day is None and self.date_matters:
+            raise AsOfError(*NO_TRAINING_DATE)
+
+    def counter(self, options: ReadOptions, given: int | None = None) -> DayCounter | None:
+        """What counts the days that `find` takes, or None if the model has no use for an as-of date."""
+        columns = self.calendar.columns
+        needed = [column.type for column in columns if column.type.name in self.weights]
+        optional = [column.type for column in columns if column.type not in needed and column.role != "future"]
+        return DayCounter(needed, optional if given is None else [], options) if needed else None
+
+    def find_for(self, batch: RawBatch, as_of: DateLike | None, parameter: DateLike | None) -> int | None:
+        """`find` for a table in memory, with the `as_of` of a call and that of its estimator."""
+        given, usual = read_day(as_of), read_day(parameter)
+        if given is None and usual != self.calendar.day:  # it was set after fitting
+            given = usual
+        counter = self.counter(ReadOptions(), given)
+        return None if counter is None else self.find(counter.count([batch]), given, usual)
+
+    def find_for_file(
+        self, file: Path, options: ReadOptions, as_of: DateLike | None, scheduler: str | None = None
+    ) -> int | None:
+        """`find`, after a pass over the file, on a Dask cluster if there is a `scheduler`."""
+        given = read_day(as_of)
+        counter = self.counter(options, given)
+        return None if counter is None else self.find(counter.count_file(file, scheduler), given)
+
+    def find(self, counts: Mapping[str, DayCounts], given: int | None = None, usual: int | None = None) -> int | None:
+        """The day to score on, from the days since 1970 of all the rows. None leaves the dates as they are.
+
+        It is the `given` day, or else the one that the rows show, or else the `usual` one if they may be of it.
+        """
+        calendar = self.calendar
+        found = real_dates(counts)
+        present = [column for column in calendar.columns if column.type.name in found]
+        columns = [
+            Comparison(column.role, column.dates, found[column.type.name].since(calendar.day or 0))
+            for column in present
+        ]
+        if calendar.day is None:
+            if given is not None or not all(column.has_enough_rows and not column.has_moved_on for column in columns):
+                self.require_training_date()
+            return None
+        events = {column.type.name: found[column.type.name] for column in present if column.role == "event"}
+        if given is not None:
+            refuse_later_events(events, given)
+            return given
+        if (days := days_moved(columns)) is not None:
+            return calendar.day + days
+        if usual is not None and not any(map(_is_later, columns)):
+            return usual
+        if self.date_matters and found.keys() & self.weights.keys():
+            remedy = "Set as_of to the day on which the rows were exported, written as year-month-day."
+            raise AsOfError(f"These rows do not show their as-of date: {_why_not(events, calendar.day)}.", remedy)
+        return max([calendar.day, *(dates.latest for dates in events.values())])
+
+
+def _is_later(column: Comparison) -> bool:
+    """Whether the column is visibly of a later day than the training table."""
+    return column.found.latest > MAX_DAYS_BEYOND if column.role == "event" else column.has_moved_on
+
+
+def _why_not(events: Mapping[str, DayCounts], training_day: int) -> str:
+    if not events:
+        return "they have no dates of past events, and births and future dates do not tell it"
+    name = max(events, key=lambda name: events[name].latest)
+    if events[name].n_rows < MIN_ROWS_FOR_NEW_DATE:
+        return f"column {name!r} has too few dates to tell it"
+    return (
+        f"column {name!r} ends on {to_date(events[name].latest)}, but they may be only some of the customers, "
+        f"such as lapsed ones. The model was trained as of {to_date(training_day)}"
+    )
