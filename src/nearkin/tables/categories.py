@@ -7,11 +7,11 @@ import polars as pl
 
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.flags import DIGIT_OF_WORD, are_flags, flag_synonyms, flags_to_digits
+from nearkin.tables.postcodes import ZIP_PLUS_FOUR, are_areas, postcode_keys, smallest_areas
 from nearkin.tables.spelling import BLANKS, blanks_to_null, name_words, narrow, value_keys
 from nearkin.tables.style import Style
 from nearkin.tables.table import Column, ColumnType
 
-ZIP_PLUS_FOUR = r"^(\d{5})-\d{4}$"
 ZIP_NAME = re.compile(r"\bzip|\bpost ?(?:al|code)")
 PADDED_CODE = r"^0\d+$"
 
@@ -26,10 +26,14 @@ PERSONAL_NAMES = ("Na", "Nan")  # no program writes a blank like this
 def labeled_column(column_type: ColumnType, series: pl.Series, is_training: bool) -> Column:
     """Categories, text or IDs as codes of their sorted keys. A key's label is its commonest spelling."""
     cells = DistinctCells.of(series)
-    style = Style(kept=_words_to_keep(column_type.name, cells.text)) if is_training else column_type.style
+    style = column_type.style
+    if is_training and not style.postcode:
+        style = Style(kept=_words_to_keep(column_type.name, cells.text))
     cells = cells.with_nulls(kept=style.kept)
     keys = cells.text
-    if column_type.kind == "category":
+    if style.postcode:
+        keys = postcode_keys(cells.text, style.postcode)
+    elif column_type.kind == "category":
         if is_training:
             style = style._replace(padded=not is_zip_name(column_type.name) and _zeros_tell_apart(cells.text))
         keys = _category_keys(column_type.name, cells.text, style, is_training)
@@ -98,13 +102,15 @@ def match_keys(keys: pl.Series, known: pl.Series) -> pl.Series:
     """For each key, the position of its category among those `known` from training, or null if it is new.
 
     A key that is not there itself may be another word for yes or no, a ZIP+4, or a code with more or fewer zeros.
-    It may also have been typed in full width, or with a full stop.
+    It may also have been typed in full width, or with a full stop. A postcode matches its smallest known area.
 
     >>> match_keys(pl.Series(["yes", "0", "maybe"]), pl.Series(["n", "y"])).to_list()
     [1, 0, None]
     >>> match_keys(pl.Series(["1", "7", "001", "02134-1234"]), pl.Series(["007", "01", "1", "2134"])).to_list()
     [2, 0, None, 3]
     """
+    if are_areas(known):
+        return _positions(smallest_areas(keys, known), known)
     positions = _positions(keys, known)
     if not positions.has_nulls():
         return positions

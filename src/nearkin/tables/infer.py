@@ -1,6 +1,5 @@
 """Inferring the type of each column, and which columns are of no use to a model."""
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -8,17 +7,25 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.progress import note
-from nearkin.tables.categories import ZIP_PLUS_FOUR
 from nearkin.tables.cells import DistinctCells
+from nearkin.tables.contact_details import (
+    ColumnSample,
+    holds_contact_details,
+    may_be_contact_numbers,
+    may_hold_contact_details,
+)
 from nearkin.tables.conventions import DATES, NUMBERS, sample_step
 from nearkin.tables.date_columns import are_compact_dates, may_be_sheet_days
 from nearkin.tables.dates import blank_placeholders
 from nearkin.tables.flags import are_flags
+from nearkin.tables.headings import ID_NAME, PERSON, THING, identified_thing
 from nearkin.tables.numbers import NUMBER_BLANKS
 from nearkin.tables.parse import ColumnParser
+from nearkin.tables.postcodes import ZIP_PLUS_FOUR, digit_count, holds_postcodes, is_postcode_heading
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, is_unusable
 from nearkin.tables.spelling import BLANKS, blanks_to_null, find_column, tidy, value_keys
-from nearkin.tables.table import CONSTANT, DROPPED, EMPTY, IDENTIFIER, Column, ColumnType, Table
+from nearkin.tables.style import Style
+from nearkin.tables.table import CONSTANT, CONTACT_DETAIL, DROPPED, EMPTY, IDENTIFIER, Column, ColumnType, Table
 from nearkin.tables.times import may_be_minutes, share_of_times
 
 # Numbers and dates. The rest of such a column's cells are refused when it is read.
@@ -39,21 +46,10 @@ MIN_MEAN_WORDS = 2.8
 MIN_DISTINCT_SHARE_OF_TEXT = 0.05
 
 # IDs, known by the column's name.
-ID_NAME = re.compile(
-    r"""
-    (?i:
-        (?:^|[\W_]) (?:id|uuid|guid) (?:$|[\W_])            # id, Order ID, uuid_v4
-      | ^(?:index|row|rownames|unnamed:\ \d+|e-?mail)$      # row numbers from pandas or R; an address
-      | ^(?:customer|cust|client|account|user|member|contact|donor|row|record|order|phone)
-        [\W_]? (?:id|key|no|nr|num|number|code|ref|\#) \.?$  # custno, Account No.
-      | ^(?:customer|client|account|user|member|donor)$
-    )
-    | [a-z]I[Dd]$                                           # storeId, but not paid
-    """,
-    re.VERBOSE,
-)
 MIN_DISTINCT_IDS = 10
 MAX_ROWS_PER_ID = 30  # a code that is shared more widely, such as a shop's, is a category
+MIN_SHARE_IN_LARGE_GROUPS = 1 / 3  # so is one with this share of its rows under such values, though most are rare
+MIN_ROWS_PER_THING = 2  # for the ID of an area or a product to be a category
 
 # IDs, known by their cells.
 MIN_ROWS_FOR_UNIQUE_LABELS = 20
@@ -65,7 +61,8 @@ def infer_table(batch: RawBatch, options: ReadOptions, skip: Collection[str] = (
     """Every column but those to `skip`, as the type that `options` give it or that its name and cells suggest.
 
     Each column is removed from `batch` once it is typed, so that a large table is not held twice. Unless the table is
-    `for_model`, numbers and dates keep their type even if nothing could be learned from them.
+    `for_model`, numbers and dates keep their type even if nothing could be learned from them, and so do
+    postcodes and contact details.
 
     >>> frame = pl.DataFrame({"customer_id": ["1", "2", "3"], "spent": ["$5", "$7", ""], "shop": ["A", "A", "A"]})
     >>> [(column.kind, column.reason) for column in infer_table(RawBatch(frame), ReadOptions()).types]
@@ -82,7 +79,7 @@ def infer_table(batch: RawBatch, options: ReadOptions, skip: Collection[str] = (
         if kind := given_kinds.get(name):
             columns[name] = parser.read(ColumnType(name, kind, reason=DROPPED if kind == "ignored" else None))
         else:
-            columns[name] = _infer_column(parser, name, for_model)
+            columns[name] = _infer_column(parser, name, names, for_model)
         batch.frame.drop_in_place(name)
     return Table(columns, n_rows)
 
@@ -184,33 +181,33 @@ def _holds_compact_dates(series: pl.Series) -> bool:
     return are_compact_dates(series.name, DistinctCells.of(series.unique()).with_nulls(BLANKS + NUMBER_BLANKS).text)
 
 
-def _infer_column(parser: ColumnParser, name: str, for_model: bool) -> Column:
-    """Read a column as the type that it seems to be, or as ignored if it is an ID, constant or empty."""
+def _infer_column(parser: ColumnParser, name: str, all_names: list[str], for_model: bool) -> Column:
+    """Read a column as the type that it seems to be, or as ignored if nothing should be learned from it."""
     series = parser.batch.column(name)
     kind = "category" if name in parser.batch.categorical and series.dtype.is_numeric() else _kind_of_feature(series)
     if kind == "ignored":
         return parser.read(ColumnType(name, kind))
-    as_identifier = ColumnType(name, "ignored", reason=IDENTIFIER)
+    if for_model and (personal_type := _personal_type(series, kind, name, all_names)):
+        return _unless_constant(parser.read(personal_type))
 
     if kind in ("number", "category") and ID_NAME.search(name) and not _has_fractions(parser, name):
-        if _has_few_rows_per_value(series):
-            return parser.read(as_identifier)
+        if _has_few_rows_per_value(series) and not (for_model and _is_shared_code(series)):
+            return read_identifier(parser, name)
         kind = "category"
 
     column = parser.read(ColumnType(name, kind))
     if not for_model and column.labels is None:
         return column
+    column = _unless_constant(column)
+    if column.type.kind == "ignored":
+        return column
     known = column.values[~column.missing]
-    if len(known) == 0:
-        return replace(column, type=ColumnType(name, "ignored", reason=EMPTY))
-    if len(known) == len(series) and known.min() == known.max():
-        return replace(column, type=ColumnType(name, "ignored", reason=CONSTANT))
     if kind == "category" and _are_nearly_all_distinct(known):
-        return parser.read(as_identifier)
+        return read_identifier(parser, name)
     has_other_features = parser.n_columns > 2  # besides this column and a target
     may_count_rows = kind == "number" and not series.dtype.is_float() and not column.type.style.time
     if may_count_rows and has_other_features and _are_row_numbers(known):
-        return parser.read(as_identifier)
+        return read_identifier(parser, name)
     if (
         kind == "number"
         and not (column.type.style.time or column.type.style.duration)
@@ -218,6 +215,35 @@ def _infer_column(parser: ColumnParser, name: str, for_model: bool) -> Column:
     ):
         note(f"Column {name!r} is read as numbers. If they stand for dates, format them so in the spreadsheet.")
     return column
+
+
+def _unless_constant(column: Column) -> Column:
+    """The column, marked as ignored if it is constant or empty."""
+    known = column.values[~column.missing]
+    if len(known) == 0:
+        return replace(column, type=ColumnType(column.type.name, "ignored", reason=EMPTY))
+    if len(known) == len(column.values) and known.min() == known.max():
+        return replace(column, type=ColumnType(column.type.name, "ignored", reason=CONSTANT))
+    return column
+
+
+def _personal_type(series: pl.Series, kind: ColumnKind, name: str, all_names: list[str]) -> ColumnType | None:
+    """The type of a column of postcodes or of contact details, or None for any other."""
+    if kind == "date" or (kind == "number" and not (is_postcode_heading(name) or may_be_contact_numbers(series))):
+        return None
+    sample = ColumnSample.of(series)
+    if sample and holds_postcodes(name, sample.cells):
+        return ColumnType(name, "category").with_style(Style(postcode=digit_count(sample.cells)))
+    if sample and holds_contact_details(sample, all_names):
+        return ColumnType(name, "ignored", reason=CONTACT_DETAIL)
+    return None
+
+
+def read_identifier(parser: ColumnParser, name: str) -> Column:
+    """Read a column of IDs. A model stores those, so one that may name people counts as a contact detail."""
+    sample = ColumnSample.of(parser.batch.column(name))
+    is_personal = sample is not None and may_hold_contact_details(sample)
+    return parser.read(ColumnType(name, "ignored", reason=CONTACT_DETAIL if is_personal else IDENTIFIER))
 
 
 def _has_fractions(parser: ColumnParser, name: str) -> bool:
@@ -228,6 +254,17 @@ def _has_fractions(parser: ColumnParser, name: str) -> bool:
 def _has_few_rows_per_value(series: pl.Series) -> bool:
     n_distinct = series.n_unique()
     return n_distinct >= min(MIN_DISTINCT_IDS, len(series)) and len(series) <= MAX_ROWS_PER_ID * n_distinct
+
+
+def _is_shared_code(series: pl.Series) -> bool:
+    """Whether a column with an ID's name stands for what customers share, by that name or by its widely used values."""
+    thing = identified_thing(series.name)
+    if thing is None or PERSON.search(thing):
+        return False
+    sizes = np.sort(series.unique_counts().to_numpy())[:-1]  # the commonest may be a blank, or stand for all guests
+    if THING.search(thing):
+        return sizes.sum() >= MIN_ROWS_PER_THING * max(len(sizes), 1)
+    return sizes[sizes > MAX_ROWS_PER_ID].sum() > MIN_SHARE_IN_LARGE_GROUPS * sizes.sum()
 
 
 def _are_nearly_all_distinct(codes: np.ndarray) -> bool:

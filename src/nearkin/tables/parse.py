@@ -7,17 +7,18 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError
-from nearkin.tables.categories import ZIP_PLUS_FOUR, is_zip_name, labeled_column
+from nearkin.tables.categories import is_zip_name, labeled_column
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.conventions import NOTATIONS, ConventionChooser, SettledConventions, only
 from nearkin.tables.date_columns import first_year, without_zero_days, zero_days_are_blanks
 from nearkin.tables.dates import blank_placeholders, datetimes_to_days, has_short_year, read_dates
 from nearkin.tables.flags import flags_to_digits
 from nearkin.tables.numbers import DASHES, NUMBER_BLANKS, cast_numbers, dots_may_mark_thousands, is_accounting_format
+from nearkin.tables.postcodes import ZIP_PLUS_FOUR
 from nearkin.tables.raw import Convention, RawBatch, ReadOptions, is_unusable
 from nearkin.tables.spelling import BLANKS, name_key
 from nearkin.tables.style import Style
-from nearkin.tables.table import EXACT_INTEGER_LIMIT, IDENTIFIER, UNUSABLE, Column, ColumnType, Table
+from nearkin.tables.table import CONTACT_DETAIL, EXACT_INTEGER_LIMIT, IDENTIFIER, UNUSABLE, Column, ColumnType, Table
 from nearkin.tables.times import are_within_a_day, read_times, share_of_times
 
 MAX_MAGNITUDE = 1e100
@@ -49,7 +50,7 @@ class ColumnParser:
         series = self.batch.column(column_type.name)
         if is_unusable(series.dtype):
             return _unusable_column(column_type, series)
-        if column_type.reason == IDENTIFIER and _floats_hold_exactly(series):
+        if column_type.reason in (IDENTIFIER, CONTACT_DETAIL) and _floats_hold_exactly(series):
             return Column(column_type, series.cast(pl.Float64).to_numpy())
         if column_type.kind == "date":
             return self._read_dates(column_type)

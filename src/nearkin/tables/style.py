@@ -26,6 +26,7 @@ class Style(NamedTuple):
     accounting: bool = False  # a dash stands for 0, and not for a blank
     first_year: int | None = None  # of the hundred in which two-digit years lie
     kept: tuple[str, ...] = ()  # cells that are values here and blanks elsewhere, such as NA
+    postcode: int | None = None  # the cells are postcodes, of which the numeric ones have so many digits
 
     @classmethod
     def from_words(cls, text: str | None) -> Self:
@@ -34,13 +35,16 @@ class Style(NamedTuple):
         convention = next((word for word in (*DECIMAL_MARKS, *DATE_ORDERS) if word in words), None)
         first_year = next((int(value) for name, _, value in settings if name == "first_year"), None)
         kept = tuple(value for name, _, value in settings if name == "kept")
+        postcode = next((int(value) for name, _, value in settings if name == "postcode"), None)
         points, flag, time, duration, zero_days, padded, accounting = (name in words for name in SWITCHES)
-        return cls(convention, points, flag, time, duration, zero_days, padded, accounting, first_year, kept)
+        return cls(convention, points, flag, time, duration, zero_days, padded, accounting, first_year, kept, postcode)
 
     def to_words(self) -> str | None:
         words: list[str] = [self.convention] if self.convention else []
         words += [name for name in SWITCHES if getattr(self, name)]
         if self.first_year is not None:
             words.append(f"first_year={self.first_year}")
+        if self.postcode is not None:
+            words.append(f"postcode={self.postcode}")
         words += [f"kept={cell}" for cell in self.kept]
         return " ".join(words) or None

@@ -7,12 +7,12 @@ from typing import Literal, NotRequired, TypedDict
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FilePath, FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
-from nearkin.tables.infer import guess_kind, infer_table
+from nearkin.tables.infer import guess_kind, infer_table, read_identifier
 from nearkin.tables.io.files import read_raw
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike
 from nearkin.tables.spelling import find_column
-from nearkin.tables.table import DROPPED, IDENTIFIER, Column, ColumnType, Table
+from nearkin.tables.table import DROPPED, Column, ColumnType, Table
 from nearkin.tabular.dates.as_of import DateLike, with_ages
 from nearkin.tabular.target import read_target
 from nearkin.voting.targets import BinaryTarget, Label, Target, Task
@@ -87,7 +87,7 @@ def _read_times(batch: RawBatch, name: str, options: ReadOptions, rows: IntArray
 def _read_columns(batch: RawBatch, options: ReadOptions, id_names: list[str], skip: list[str]) -> Table:
     """The columns in `id_names` as IDs, then all the others that are not skipped, with their types inferred."""
     parser = ColumnParser(batch, options)
-    identifiers = {name: parser.read(ColumnType(name, "ignored", reason=IDENTIFIER)) for name in id_names}
+    identifiers = {name: read_identifier(parser, name) for name in id_names}
     inferred = infer_table(batch, options, skip=[*skip, *id_names])
     return Table(identifiers | inferred.columns, inferred.n_rows)
 

@@ -24,6 +24,7 @@ from nearkin.tabular.encoders import (
     TextEncoder,
     stack_bins,
 )
+from nearkin.tabular.encoders.postcode import fit_postcodes
 from nearkin.tabular.sample import TrainingSample
 from nearkin.tabular.score_model.model import ScoreModel
 
@@ -53,6 +54,8 @@ def fit_encoder(column: Column, sample: TrainingSample, options: DistanceOptions
         return NumberEncoder.fit(column, options.scaling)
     if column.type.kind == "text":
         return TextEncoder.fit(column, sample, options.supervised)
+    if column.type.style.postcode:
+        return fit_postcodes(column, sample, options.supervised)
     return CategoryEncoder.fit(column, sample, options.supervised)
 
 

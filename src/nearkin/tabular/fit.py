@@ -15,6 +15,7 @@ from nearkin.tabular.dates.selection import helpful_columns
 from nearkin.tabular.distance import DistanceOptions, LearnedDistance
 from nearkin.tabular.distance_learning import learn_distance
 from nearkin.tabular.encoders import SCALINGS, Scaling
+from nearkin.tabular.encoders.postcode import with_areas
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.ranges import Ranges
 from nearkin.tabular.repeats.find import find_repeats
@@ -100,8 +101,9 @@ def fit_grouped_rows(
 
     if row_numbers is not None and row_numbers[-1] == table.n_rows - 1:  # just 0, 1, 2, ..., so not worth storing
         row_numbers = None
-    rows = _columns_to_store(table, distance)
-    model = TableModel(types, rows, row_numbers, distance, Ranges.fit(rows), training, params, validation)
+    rows = with_areas(_columns_to_store(table, distance), distance.encoders)
+    ranges = Ranges.fit(with_areas(rows, []))  # a postcode is in range if its widest area is known
+    model = TableModel(types, rows, row_numbers, distance, ranges, training, params, validation)
     model = replace(model, calendar=calendar.deriving_only(rows.columns))
     if options.max_rows is None or options.max_rows >= table.n_rows:
         return model
@@ -110,7 +112,10 @@ def fit_grouped_rows(
 
 def _check_enough_data(table: Table, options: TableOptions) -> None:
     if not table.features:
-        raise InputError("No column is left to learn from: all are IDs, constant or dropped. Set a type with --type.")
+        raise InputError(
+            "No column is left to learn from: all are IDs, contact details, constant or dropped. "
+            "Set a type with --type."
+        )
     if table.n_rows < max(2, options.n_neighbors or 0):
         raise InputError(
             f"There are only {table.n_rows} training rows, too few for k = {options.n_neighbors or 2}. Lower k, "

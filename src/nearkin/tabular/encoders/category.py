@@ -43,7 +43,7 @@ class CategoryEncoder:
     @classmethod
     def fit(cls, column: Column, sample: TrainingSample, supervised: bool) -> FittedColumn:
         """`column` holds the sample's rows. Unless `supervised`, the coordinates owe nothing to the outcomes."""
-        keys, levels = _levels_in_use(column)
+        keys, levels = levels_in_use(column)
         n_levels = len(keys) + 2
         counts = np.bincount(levels, minlength=n_levels)
         commonest_first = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
@@ -67,20 +67,23 @@ class CategoryEncoder:
 
         kept_encodings = encodings[:, : held_out.shape[1]].copy()
         encoder = cls(column.type.name, keys, one_hot_dimensions, bins, kept_encodings, fit_ranks_by_outcome(held_out))
-        return FittedColumn(encoder, encoder._encode_levels(levels, held_out))
+        return FittedColumn(encoder, encoder.encode_levels(levels, held_out))
 
     def encode(self, column: Column) -> Encoded:
-        levels = self._levels(column)
-        return self._encode_levels(levels, self.target_encodings[levels])
+        levels = self.levels(column)
+        return self.encode_levels(levels, self.target_encodings[levels])
 
-    def _levels(self, column: Column) -> IntArray:
+    def levels(self, column: Column) -> IntArray:
         """The level of each row of a column, whose own keys may differ from those of training."""
         blank = len(self.keys)
         unseen = blank + 1
-        level_of_key = match_keys(column.distinct_keys, self.keys).fill_null(unseen).to_numpy()
-        return np.append(level_of_key, blank)[column.values]  # a blank's value is -1
+        keys, codes = column.distinct_keys, column.values
+        if len(keys) > len(codes):  # a few rows of a long table, which keep all its keys
+            keys, codes = levels_in_use(column)
+        level_of_key = match_keys(keys, self.keys).fill_null(unseen).to_numpy()
+        return np.append(level_of_key, blank)[codes]  # either way, a blank's code gives the last
 
-    def _encode_levels(self, levels: IntArray, encodings: FloatArray) -> Encoded:
+    def encode_levels(self, levels: IntArray, encodings: FloatArray) -> Encoded:
         """From each row's level and its target encodings, which the score model treats as numbers."""
         one_hot = self.one_hot_dimensions[levels][:, None] == np.arange(self.one_hot_dimensions.max() + 1)
         by_outcome = rank_by_outcome(self.encoding_ranks, encodings)
@@ -91,7 +94,7 @@ class CategoryEncoder:
         )
 
 
-def _levels_in_use(column: Column) -> tuple[pl.Series, IntArray]:
+def levels_in_use(column: Column) -> tuple[pl.Series, IntArray]:
     """The keys that occur in the column's rows, and each row's position in them. Blanks come after the last."""
     blank = len(column.distinct_keys)
     in_use, levels = np.unique(np.where(column.missing, blank, column.values), return_inverse=True)

@@ -6,8 +6,8 @@ import numpy as np
 
 from nearkin.runtime.types import BoolArray, IntArray
 from nearkin.tables.groups import group_numbers
-from nearkin.tables.infer import ID_NAME
-from nearkin.tables.table import DROPPED, IDENTIFIER, Column
+from nearkin.tables.headings import ID_NAME
+from nearkin.tables.table import CONTACT_DETAIL, DROPPED, IDENTIFIER, Column
 from nearkin.tabular.repeats.cells import MAX_PAIRS, MIN_UNEXPLAINED_GAP, Cells, Pairs, mean_gaps
 from nearkin.tabular.repeats.verdict import (
     MAX_STABLE_GAP,
@@ -49,9 +49,9 @@ class Key(NamedTuple):
 def read_key(column: Column, cells: Cells, known_groups: IntArray) -> Key | None:
     """The groups that a column gives, if it identifies customers and adds to the `known_groups`."""
     name = column.type.name
-    if names_shared_thing(name):
+    if names_shared_thing(name) or column.type.style.postcode:
         return None
-    is_id = column.type.reason == IDENTIFIER and bool(ID_NAME.search(name))
+    is_id = column.type.reason in (IDENTIFIER, CONTACT_DETAIL) and bool(ID_NAME.search(name))
     if not is_id and not _has_many_rare_values(column):
         return None
     values = _value_numbers(column)
