@@ -182,3 +182,13 @@ def test_they_still_tell_repeated_customers(name):
     groups, _ = group_repeated_customers(read_dataset(orders, "y", ReadOptions()), 10)
     assert len(set(groups)) == len(set(zip(groups, who, strict=True))) == 200
     assert not read_dataset(orders, "y", ReadOptions(), group=name).table.identifiers  # which a model would store
+
+
+def test_read_table_does_not_take_phones_for_numbers(tmp_path):
+    phones = ["+48512345678", "512 345 678", "512345679", "22 616 61 03"]
+    pl.DataFrame({"Phone": phones, "n": range(4)}).write_csv(tmp_path / "table.csv")
+    assert nearkin.read_table(tmp_path / "table.csv")["Phone"].to_list() == phones
+
+
+def test_a_few_words_that_are_also_names_are_kept():
+    assert type_of("col3", ["Amber", "Olive", "Ruby", "Amber"]).kind == "category"

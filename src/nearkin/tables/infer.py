@@ -61,8 +61,8 @@ def infer_table(batch: RawBatch, options: ReadOptions, skip: Collection[str] = (
     """Every column but those to `skip`, as the type that `options` give it or that its name and cells suggest.
 
     Each column is removed from `batch` once it is typed, so that a large table is not held twice. Unless the table is
-    `for_model`, numbers and dates keep their type even if nothing could be learned from them, and so do
-    postcodes and contact details.
+    `for_model`, numbers and dates keep their type even if nothing could be learned from them, and
+    postcodes, names and addresses are read like any other column.
 
     >>> frame = pl.DataFrame({"customer_id": ["1", "2", "3"], "spent": ["$5", "$7", ""], "shop": ["A", "A", "A"]})
     >>> [(column.kind, column.reason) for column in infer_table(RawBatch(frame), ReadOptions()).types]
@@ -187,7 +187,8 @@ def _infer_column(parser: ColumnParser, name: str, all_names: list[str], for_mod
     kind = "category" if name in parser.batch.categorical and series.dtype.is_numeric() else _kind_of_feature(series)
     if kind == "ignored":
         return parser.read(ColumnType(name, kind))
-    if for_model and (personal_type := _personal_type(series, kind, name, all_names)):
+    personal_type = _personal_type(series, kind, name, all_names) if for_model or kind == "number" else None
+    if personal_type and (for_model or personal_type.reason == CONTACT_DETAIL):
         return _unless_constant(parser.read(personal_type))
 
     if kind in ("number", "category") and ID_NAME.search(name) and not _has_fractions(parser, name):

@@ -42,7 +42,7 @@ ALSO_A_PLACE = (
     r"|edwards|lewis|harris|clarke?|moore|martin|young|allen|king|scott|baker|adams|hill|turner|cooper|ward|morris"
     r"|campbell|stewart|murphy|kelly|ryan|walsh|lee|santos|\pL{2,}(?:son|ov|ev|ini)|(?:mc|o['’])\pL+"
 )
-MIN_DIFFERENT_NAMES = 8  # or a third of the cells, if that is fewer
+MIN_DIFFERENT_NAMES = 8
 
 # What share of the cells is enough.
 MIN_SHARE_TITLED = 0.5
@@ -69,9 +69,10 @@ def are_names(cells: pl.Series, is_hinted: bool) -> bool:
         return False
     is_hinted = is_hinted or cells.str.contains(" ").sum() >= 0.9 * len(cells)
     scale = HINTED_SCALE * n_cells if is_hinted else n_cells
+    min_different = min(MIN_DIFFERENT_NAMES, n_cells / 3) if is_hinted else MIN_DIFFERENT_NAMES
 
     def are_enough(found: pl.Series, min_share: float) -> bool:
-        return len(found) >= min_share * scale and found.n_unique() >= min(MIN_DIFFERENT_NAMES, n_cells / 3)
+        return len(found) >= min_share * scale and found.n_unique() >= min_different
 
     def matching(pattern: str) -> pl.Series:
         return cells.filter(cells.str.contains(pattern))
