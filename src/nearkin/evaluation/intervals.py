@@ -13,6 +13,7 @@ import numpy as np
 from nearkin.campaign.ranking import N_DECILES
 from nearkin.evaluation import statistics
 from nearkin.evaluation.cross_validation import CVResult, ScoreEstimate
+from nearkin.evaluation.cut_doubt import cut_errors
 from nearkin.evaluation.scoring import SCORE_RANGES, ranking_scores, scored_classes
 from nearkin.report.schema import ScoreName
 from nearkin.runtime.types import FloatArray, IntArray
@@ -32,11 +33,15 @@ def score_intervals(cv: CVResult, model: str) -> dict[ScoreName, Interval]:
     views = [cv, cv.by_fold] if cv.scheme == "loo" else [cv]
     from_rows = [_from_rows(view, model) for view in views]
     chance = _chance_scores(cv)
+    # Splits in time train on much less than the final model does, so its cut may fall elsewhere.
+    errors = cut_errors(cv, model) if cv.scheme == "time" else {}
     intervals = {}
     for name, estimate in cv.estimates[model].items():
         bounds = [*_from_samples(cv, estimate), *(bound for found in from_rows for bound in found.get(name, ()))]
         if name in chance:
             bounds.append(max(chance[name], estimate.value))
+        if name in errors:
+            bounds += [estimate.value - statistics.Z * errors[name], estimate.value + statistics.Z * errors[name]]
         low, high = np.clip([np.min(bounds), np.max(bounds)], *SCORE_RANGES.get(name, (0, 1)))
         intervals[name] = min(low, estimate.value), max(high, estimate.value)
     return intervals
@@ -96,7 +101,9 @@ def _ignores_the_row(cv: CVResult, model: str) -> bool:
 def _regression_intervals(cv: CVResult, y_true: FloatArray, y_pred: FloatArray) -> dict[ScoreName, Interval]:
     groups = cv.test_groups
     squared_errors = (y_pred - y_true) ** 2
-    low, high = statistics.mean_loss_interval(squared_errors, groups)
+    # Squaring makes a tail so heavy that a sample often lacks the errors that count most.
+    unseen = statistics.extrapolated_loss(squared_errors) / cv.n_rows_scored
+    low, high = statistics.mean_loss_interval(squared_errors, groups, unseen)
     intervals: dict[ScoreName, Interval] = {
         "rmse": (np.sqrt(low), np.sqrt(high)),
         "mae": statistics.mean_loss_interval(np.abs(y_pred - y_true), groups),
@@ -109,7 +116,8 @@ def _regression_intervals(cv: CVResult, y_true: FloatArray, y_pred: FloatArray) 
         margin += unexplained * FIT_LUCK / (groups.max() + 1)
         r2_low, r2_high = 1 - unexplained - margin, 1 - unexplained + margin
         explained = variance - squared_errors.mean()
-        if explained > 0:  # the errors may be as large as their own interval allows
+        if explained > 0:  # the errors may be as large as the interval of those seen allows
+            _, high = statistics.mean_loss_interval(squared_errors, groups)
             r2_low = min(r2_low, explained / (explained + high))
         intervals["r2"] = r2_low, r2_high
     return intervals

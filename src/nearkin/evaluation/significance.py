@@ -6,23 +6,27 @@ import numpy as np
 
 from nearkin.evaluation import statistics
 from nearkin.evaluation.cross_validation import CVResult
+from nearkin.evaluation.cut_doubt import cut_errors
 from nearkin.report.schema import Comparison, PairedTestName, ScoreName
 from nearkin.runtime.types import BoolArray
 
 
 def compare_pairs(cv: CVResult) -> list[Comparison]:
     """Compare each model with those before it, in every score that both have."""
+    errors = {model: cut_errors(cv, model) for model in cv.estimates}
     return [
-        _compare(cv, a, b, score)
+        _compare(cv, a, b, score, np.hypot(errors[a].get(score, 0), errors[b].get(score, 0)))
         for b, a in itertools.combinations(cv.estimates, 2)
         for score in cv.estimates[a]
         if score in cv.estimates[b]
     ]
 
 
-def _compare(cv: CVResult, a: str, b: str, score: ScoreName) -> Comparison:
+def _compare(cv: CVResult, a: str, b: str, score: ScoreName, cut_error: float) -> Comparison:
     difference = cv.estimates[a][score].value - cv.estimates[b][score].value
     test, p_value = _paired_test(cv, a, b, score, difference)
+    if cut_error and test != "none":
+        p_value = max(p_value, statistics.z_test(difference, cut_error))
     return Comparison(a=a, b=b, scheme=cv.scheme, score=score, difference=difference, p_value=p_value, test=test)
 
 

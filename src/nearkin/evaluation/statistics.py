@@ -7,9 +7,11 @@ from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 
 CONFIDENCE = 0.95
 TAILS = ((1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2)
+Z = special.ndtri(TAILS[1])  # standard errors in half an interval
 # Each row is scored and also trained on, so two rows' errors move together: if one misleads the model about the other,
 # the other misleads it in turn. That can double the variance that independent rows would give.
 OVERLAP = 2
+EXTRAPOLATION = 10
 MIN_GAMMA_SHAPE = 1.0  # that of a single loss
 ROUNDING_ERROR = 1e-15  # a smaller difference between scores counts as none
 
@@ -41,15 +43,16 @@ def wilson_interval(shares: FloatArray, n_trials: np.ndarray) -> FloatArray:
 
 def margin_of_sum(pulls: FloatArray) -> float:
     """Half the width of an interval for a sum of terms with mean 0, widened for the overlap."""
-    return float(special.ndtri(TAILS[1]) * np.sqrt(OVERLAP * (pulls**2).sum()))
+    return float(Z * np.sqrt(OVERLAP * (pulls**2).sum()))
 
 
-def mean_loss_interval(losses: FloatArray, groups: IntArray) -> tuple[float, float]:
+def mean_loss_interval(losses: FloatArray, groups: IntArray, unseen: float = 0) -> tuple[float, float]:
     """For the mean of losses that are never negative, and independent only between groups.
 
     Where a few large losses make up the mean, a sample more often has too few of them than too many. So the bounds
     come from a gamma distribution, and the upper is that for an unknown scale, like the usual one for a variance.
-    It allows for one more loss as large as the largest, as Fay and Feuer's interval does.
+    It allows for one more loss as large as the largest, as Fay and Feuer's interval does, or for losses that
+    would add `unseen` to the mean, if that is more.
     """
     mean = losses.mean()
     if mean == 0:
@@ -58,13 +61,25 @@ def mean_loss_interval(losses: FloatArray, groups: IntArray) -> tuple[float, flo
     shape = 1 / max(OVERLAP * (pulls**2).sum(), ROUNDING_ERROR)
     low = special.gammaincinv(shape, TAILS[0]) / shape
     shape = max(shape, MIN_GAMMA_SHAPE)
-    return mean * low, (mean + losses.max() / len(losses)) * shape / special.gammaincinv(shape, TAILS[0])
+    unseen = max(unseen, losses.max() / len(losses))
+    return mean * low, (mean + unseen) * shape / special.gammaincinv(shape, TAILS[0])
+
+
+def extrapolated_loss(losses: FloatArray) -> float:
+    """The largest loss to expect of `EXTRAPOLATION` times as many rows, by Hill's estimate of how heavy the tail is."""
+    tail = np.sort(losses)[-1 - int(np.sqrt(len(losses))) :]
+    tail_index = np.log(tail[1:] / tail[0]).mean() if tail[0] > 0 else 1
+    return float(tail[-1] * EXTRAPOLATION ** min(tail_index, 1))  # beyond 1, the mean would be infinite
 
 
 def _t_test(difference: float, standard_error: float, degrees_of_freedom: int) -> float:
     if standard_error < ROUNDING_ERROR:
         return 1.0 if abs(difference) < ROUNDING_ERROR else 0.0
     return float(2 * special.stdtr(degrees_of_freedom, -abs(difference) / standard_error))
+
+
+def z_test(difference: float, standard_error: float) -> float:
+    return float(2 * special.ndtr(-abs(difference) / standard_error))
 
 
 def corrected_t_test(differences: FloatArray, test_to_train_ratio: float) -> float:

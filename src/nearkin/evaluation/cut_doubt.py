@@ -1,0 +1,30 @@
+"""How much recall and F1 owe to the luck of a model's training rows.
+
+A training set gives the share of a class only to within a standard error, and all of a model's probabilities move with
+that share. Where many lie that near 0.5, as a weak model's do on even classes, another sample gives another recall.
+The spread between splits hides this, since they train on nearly the same rows.
+"""
+
+import numpy as np
+
+from nearkin.evaluation.cross_validation import CVResult
+from nearkin.report.schema import ScoreName
+from nearkin.voting import scorers
+from nearkin.voting.targets import BinaryTarget
+
+
+def cut_errors(cv: CVResult, model: str) -> dict[ScoreName, float]:
+    """Each score's standard error from that cause: half its change as the cut moves a standard error either way."""
+    y_true, predictions = cv.pooled(model)
+    if not isinstance(cv.target, BinaryTarget) or predictions.probabilities is None:
+        return {}
+    positive = cv.target.positive
+    errors = np.repeat([0.5 / np.sqrt(split.n_train) for split in cv.splits], [len(split.test) for split in cv.splits])
+    margins = np.abs(predictions.probabilities[:, positive] - 0.5)
+    is_near = (margins < errors) & (margins > 0)  # a tied vote is settled by a rule, and not by luck
+    predicted = predictions.y_pred == positive
+    extremes = np.column_stack([predicted & ~is_near, predicted | is_near])
+    return {
+        "recall": np.ptp(scorers.recall(y_true == positive, extremes)) / 2,
+        "f1": np.ptp(scorers.f1(y_true == positive, extremes)) / 2,
+    }
