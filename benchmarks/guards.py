@@ -86,6 +86,11 @@ def customers(rng, n, kind, strength, source="several columns"):
         "member": z[5] > 0.5,
     }
     signal = {"one category": z[2], "one skewed amount": z[3], "several columns": z.sum(axis=0) / np.sqrt(6)}
+    signal |= {"one whole amount": z[3], "one skewed count": z[3], "a skewed amount and age": 0.8 * z[3] + 0.6 * z[0]}
+    if source == "one whole amount":
+        columns["past_spend"] = columns["past_spend"].round()
+    if source == "one skewed count":
+        columns["past_spend"] = (-200 * special.log_ndtr(-z[3])).round()  # exponential, like the length of a call
     if source == "correlated columns":
         columns |= {name: z[1] + 0.4 * rng.normal(size=n) for name in ("wealth", "rent")}
     if source == "text":
@@ -190,6 +195,7 @@ LEAKS = {
     "Three parts of a sum": (["amount"], parts),
 }
 SOURCES = ["several columns", "one number", "one skewed amount", "one category", "correlated columns", "text"]
+SOURCES += ["one whole amount", "one skewed count", "a skewed amount and age"]
 
 
 def drifting(rng, n, kind, shape, shift):

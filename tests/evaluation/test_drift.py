@@ -53,3 +53,18 @@ def test_a_customers_adjacent_rows_are_no_drift(is_grouped, rng):
 
 def test_the_order_within_one_moment_is_no_drift(rng):
     assert detect_drift(classes(np.arange(900) > 600), rng.integers(3, size=900).astype(float), None) is None
+
+
+@pytest.mark.parametrize("rows", [slice(600, None), slice(300, 700)], ids=["late", "midway"])
+def test_drift_in_a_class_of_fifteen_rows(rng, rows):
+    is_rare = np.isin(np.arange(1000), rng.choice(np.arange(1000)[rows], 15, replace=False))
+    assert detect_drift(classes(is_rare), None, None) and detect_drift(classes(~is_rare), None, None)
+    labels = np.where(is_rare, "new", rng.choice(list("abc"), 1000))
+    assert "'new'" in detect_drift(classes(labels), None, None).description
+
+
+@pytest.mark.parametrize(("rows_each", "is_grouped"), [(1, False), (4, False), (4, True)])
+def test_a_steady_rare_class_is_seldom_drift(rng, rows_each, is_grouped):
+    groups = np.arange(400) // rows_each
+    targets = [classes((rng.permutation(400 // rows_each) < 10)[groups]) for _ in range(200)]
+    assert sum(detect_drift(target, None, groups if is_grouped else None) is not None for target in targets) <= 14

@@ -140,3 +140,13 @@ def test_a_leaking_id_is_named_but_casts_no_doubt_on_the_scores():
     (finding,) = (finding for finding in summary["findings"] if finding["kind"] == "leak")
     assert finding["column"] == "order_id" and "does not raise the scores" in finding["message"]
     assert "order_id" not in " ".join(summary["verdict"])
+
+
+def test_a_skewed_amount_that_is_the_only_predictor_is_no_leak(rng):
+    bought = rng.random(3000) < 0.3
+    spend = rng.lognormal(3 + 1.7 * bought)
+    table = pl.DataFrame({"bought": bought, "spend": spend.round(2), "income": np.log(spend) + rng.normal(0, 2, 3000)})
+    assert named(table) == named(table.with_columns(pl.col("spend").ceil())) == []
+    seconds = rng.gamma(1.3 + 2.7 * bought, 150).round()
+    assert named(table.select("bought", seconds=seconds, age=rng.normal(size=3000))) == ["seconds"]
+    assert named(table.with_columns(age=rng.normal(40 + 5 * bought, 10))) == ["spend"]

@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.guards.ablation import Ablation
+from nearkin.evaluation.guards.rare_drift import drifting_rare_class
 from nearkin.evaluation.splits import time_splits
 from nearkin.evaluation.table_candidate import TUNED
 from nearkin.report.schema import DriftFinding, Note
@@ -19,7 +20,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
 from nearkin.tabular.dataset import Dataset
-from nearkin.voting.targets import BinaryTarget, Target
+from nearkin.voting.targets import BinaryTarget, ClassTarget, Target
 
 N_PERIODS = 10
 BLOCKS_PER_PERIOD = 5  # how blocks differ within a period shows what chance does, even if neighbouring rows are alike
@@ -28,6 +29,7 @@ MIN_ROWS = 10 * N_PERIODS
 MIN_VARIANCE_EXPLAINED = 0.01  # by the period, for drift to matter
 MIN_RATE_VARIATION = 0.25  # or, for a rare class, its rate's standard deviation over its mean
 MAX_P_VALUE = 0.01
+RUN_ALLOWANCE = 4  # set by simulation, to hold that level with five customers a period
 MIN_SWING_RATIO = 1.5  # of the means' range to their change from first to last, for the range to be worth telling
 FORWARD_TRAIN_SHARE = 0.75
 
@@ -83,8 +85,9 @@ def detect_drift(target: Target, times: FloatArray | None, groups: IntArray | No
         tested, n_tests = [series.values], 1 if isinstance(target, BinaryTarget) else len(target.classes)
     for values in tested:
         if _matters(values, periods) and n_tests * _p_value(values, blocks, groups) < MAX_P_VALUE:
-            period_means = _means(series.values, periods)
-            return Drift(period_means, _describe(series, period_means, has_times=times is not None))
+            return _drift(series, periods, has_times=times is not None)
+    if target.task == "classification" and (label := drifting_rare_class(target.values, groups)) is not None:
+        return _drift(_class_series(target, label), periods, has_times=times is not None)
     return None
 
 
@@ -92,13 +95,18 @@ def _watched_series(target: Target, periods: IntArray) -> _Series:
     """The amount, the response, or the class whose share changes most against what chance would do."""
     if target.task == "regression":
         return _Series(target.values, f"mean of {target.name!r}", ",.4g")
+    counts = np.zeros((N_PERIODS, len(target.classes)))
+    np.add.at(counts, (periods, target.values), 1)
+    expected = counts.mean(axis=0)
+    dispersions = counts.var(axis=0) / (expected * (1 - expected / expected.sum())).clip(1e-9)
+    return _class_series(target, int(dispersions.argmax()))
+
+
+def _class_series(target: ClassTarget, label: int) -> _Series:
+    """Of two classes, the positive one stands for both."""
     if isinstance(target, BinaryTarget):
         label, name = target.positive, "response rate"
     else:
-        counts = np.zeros((N_PERIODS, len(target.classes)))
-        np.add.at(counts, (periods, target.values), 1)
-        expected = counts.mean(axis=0)
-        label = int((counts.var(axis=0) / (expected * (1 - expected / expected.sum())).clip(1e-9)).argmax())
         name = f"share of {target.classes.tolist()[label]!r}"
     in_class = target.values == label
     return _Series(in_class, name, ".1%" if in_class.mean() < 0.05 else ".0%")
@@ -126,7 +134,11 @@ def _p_value(values: np.ndarray, blocks: IntArray, groups: IntArray | None) -> f
     variances.append(residuals.var() * (1 + likeness) / (1 - likeness))
     if groups is not None:  # a customer's rows in one period rise and fall together
         variances.append((np.bincount(group_numbers(groups * N_PERIODS + periods), residuals) ** 2).sum() / n_rows)
-    scaled = (means - means.mean()) / np.sqrt(max(*variances, 1e-12 * values.var()) * N_PERIODS / n_rows)
+    variance = max(*variances, 1e-12 * values.var())
+    # Where a period holds only a few runs of alike rows, its mean takes up much of their spread.
+    run_length = variance / (residuals.var() or variance)
+    variance *= 1 + min(RUN_ALLOWANCE * (run_length - 1) * N_PERIODS / n_rows, 1)
+    scaled = (means - means.mean()) / np.sqrt(variance * N_PERIODS / n_rows)
 
     slope = np.arange(N_PERIODS) - (N_PERIODS - 1) / 2
     n_before = np.arange(1, N_PERIODS)
@@ -139,7 +151,8 @@ def _p_value(values: np.ndarray, blocks: IntArray, groups: IntArray | None) -> f
     return float(len(p_values) * min(p_values))
 
 
-def _describe(series: _Series, period_means: FloatArray, has_times: bool) -> str:
+def _drift(series: _Series, periods: IntArray, has_times: bool) -> Drift:
+    period_means = _means(series.values, periods)
     first, last, lowest, highest = (
         format(mean, series.mean_format)
         for mean in (period_means[0], period_means[-1], period_means.min(), period_means.max())
@@ -148,7 +161,7 @@ def _describe(series: _Series, period_means: FloatArray, has_times: bool) -> str
     sentence = f"The {series.mean_name} drifts {direction}: {first} in the first tenth, {last} in the last"
     if np.ptp(period_means) > MIN_SWING_RATIO * abs(period_means[-1] - period_means[0]):
         sentence += f", and from {lowest} to {highest} on the way"
-    return sentence + "."
+    return Drift(period_means, sentence + ".")
 
 
 def _scored_finding(

@@ -13,11 +13,12 @@ Each step sees only what the earlier ones left, so that no leak hides another or
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import skew
 
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.guards.ablation import Ablation
 from nearkin.evaluation.guards.combinations import find_combinations
-from nearkin.evaluation.guards.screening import Screen
+from nearkin.evaluation.guards.screening import Screen, number_bins
 from nearkin.evaluation.guards.telltales import is_telltale, presence_tells
 from nearkin.evaluation.table_candidate import TUNED
 from nearkin.report.schema import LeakFinding, ScoreName
@@ -43,6 +44,8 @@ MIN_SCORE_DROP = 0.05  # and the score falls by more than this
 MIN_TALLY_AUC = 0.75
 MIN_TALLY_VARIATION = 0.75  # its standard deviation over its mean
 MIN_AUC_WITH_TALLY = 0.86
+MIN_LOG_SKEW_OF_MONEY = -0.25  # counts and lengths of time pile up near 0, so their logs are skewed to the left
+MIN_Z_BESIDE_TALLY = 2.5  # for another column to tell something that it does not
 
 
 def leaking_columns(table: Table, target: Target, groups: IntArray | None, seed: int) -> list[str]:
@@ -125,7 +128,10 @@ def _too_good_together(suspects: _Suspects) -> list[str]:
 
 
 def _tallies(suspects: _Suspects) -> list[str]:
-    """Figures cannot tell these from honest predictors of that shape, so the bar is only that the score is high."""
+    """Figures cannot tell these from honest predictors of that shape, so the bar is only that the score is high.
+
+    A table's only predictor is spared if it looks like money, such as past spending.
+    """
     if not suspects.screen.sample.binary:
         return []
     names = [
@@ -133,7 +139,27 @@ def _tallies(suspects: _Suspects) -> list[str]:
         for name, column in suspects.columns.items()
         if suspects.scores[name] >= MIN_TALLY_AUC and _is_tally(column, suspects.screen)
     ]
-    return names if names and suspects.joint_score() >= MIN_AUC_WITH_TALLY and suspects.rest_on(names) else []
+    if not names or suspects.joint_score() < MIN_AUC_WITH_TALLY or not suspects.rest_on(names):
+        return []
+    is_money = all(_looks_like_money(suspects.columns[name]) for name in names)
+    return [] if is_money and not _others_add(suspects, names) else names
+
+
+def _looks_like_money(column: Column) -> bool:
+    values = column.values[~column.missing]
+    return bool((values % 1).any() or (values.min() > 0 and skew(np.log(values)) > MIN_LOG_SKEW_OF_MONEY))
+
+
+def _others_add(suspects: _Suspects, names: list[str]) -> bool:
+    """Whether another column predicts the outcome among rows that are alike in the strongest of these."""
+    bins = number_bins(suspects.columns[names[0]].values)
+
+    def within_bins(values: FloatArray) -> FloatArray:
+        return values - np.bincount(bins, values)[bins] / np.bincount(bins)[bins]
+
+    outcomes = within_bins(suspects.screen.outcomes[:, 0])
+    products = (outcomes * within_bins(suspects.predictions[name][:, 0]) for name in suspects.without(names).columns)
+    return any(terms.sum() > MIN_Z_BESIDE_TALLY * np.linalg.norm(terms) for terms in products)
 
 
 def _is_tally(column: Column, screen: Screen) -> bool:
