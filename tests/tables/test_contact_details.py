@@ -192,3 +192,13 @@ def test_read_table_does_not_take_phones_for_numbers(tmp_path):
 
 def test_a_few_words_that_are_also_names_are_kept():
     assert type_of("col3", ["Amber", "Olive", "Ruby", "Amber"]).kind == "category"
+
+
+def test_a_first_name_and_a_surname_together_tell_repeated_customers():
+    rng = np.random.default_rng(1)
+    first, last = np.divmod(rng.choice(200 * 200, N, replace=False), 200)
+    people = {"First Name": filled("F{}", first), "Surname": filled("S{}", last), "y": rng.integers(0, 2, N)}
+    who = np.arange(4 * N) // 4
+    orders = pl.DataFrame(people)[who].with_columns(amount=rng.random(4 * N))
+    groups, _ = group_repeated_customers(read_dataset(orders, "y", ReadOptions()), 10)
+    assert len(set(groups)) == len(set(zip(groups, who, strict=True))) == N

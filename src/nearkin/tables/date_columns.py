@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.tables.dates import EPOCH, blank_placeholders, read_dates
+from nearkin.tables.headings import identified_thing
 from nearkin.tables.spelling import name_words
 
 # Matched against a column's `name_words`.
@@ -14,7 +15,6 @@ BIRTH_NAME = re.compile(r"birth|born|\bdob\b|\bd o b\b|\bbday|geburt|geboorte|na
 PAST_NAME = re.compile(rf"{BIRTH_NAME.pattern}|join|since|sign ?up|opened|created|hired")
 FUTURE_NAME = re.compile(r"expir|\bexp\b|\bdue\b|renew|matur|until|valid t|\bnext\b|deadline|ablauf")
 DATE_NAME = re.compile(r"date|datum|fecha|ymd|\b(?:day|dt|time|when|on|at|first|last|start)\b")
-SERIAL_NAME = re.compile(r"(?<!\bdate)(?<!\bday)(?<!\btime) (?:id|no|nr|num|number)$")  # but date_id is a date
 NUMBER_NAME = re.compile(
     r"\b(?:id|no|nr|num|number|code|key|ref|reference|serial|sku|batch|lot|order|invoice|ticket|account|phone"
     r"|amount|price|total|revenue|sales|income|salary|balance|cost|value|spend|spent|count|population)\b|#"
@@ -128,7 +128,7 @@ def are_compact_dates(name: str, text: pl.Series) -> bool:
         return False
     dates = text.filter(text.str.contains(r"^\d{8}$") & read_dates(text, "dmy").is_not_null())
     words = name_words(name)
-    if SERIAL_NAME.search(words):
+    if identified_thing(name) not in (None, "date", "day", "time"):  # date_id is a date
         return False
     if DATE_NAME.search(words):
         return len(dates) >= MIN_SHARE_OF_DATES_IF_NAMED * len(text)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
-from nearkin.tables.table import Column, Table
+from nearkin.tables.table import CONTACT_DETAIL, Column, Table
 from nearkin.voting.targets import Target
 
 MAX_COLUMNS = 40  # of a wider table, those with the most distinct values are compared
@@ -27,7 +27,7 @@ class Pairs(NamedTuple):
 
 @dataclass(frozen=True)
 class Cells:
-    """The features and the outcome of rows that are in a scattered order."""
+    """The features, contact details and outcome of rows that are in a scattered order."""
 
     names: list[str]
     ranks: np.ndarray  # [column, row], from 0 to 1, and NaN for a blank
@@ -38,7 +38,8 @@ class Cells:
 
     @classmethod
     def of(cls, table: Table, target: Target) -> Self:
-        ranked = [(column, *_ranks(column.values, column.missing)) for column in table.features]
+        contact_details = [column for column in table.columns.values() if column.type.reason == CONTACT_DETAIL]
+        ranked = [(column, *_ranks(column.values, column.missing)) for column in table.features + contact_details]
         ranked.sort(key=lambda entry: (-entry[2], entry[0].type.name))
         columns: tuple[Column, ...]
         columns, ranks, n_values = zip(*ranked[:MAX_COLUMNS], strict=True)
@@ -46,7 +47,7 @@ class Cells:
         return cls(
             names=[column.type.name for column in columns],
             ranks=np.array(ranks),
-            is_ordered=np.array([column.labels is None for column in columns]),
+            is_ordered=np.array([column.type.kind in ("number", "date") for column in columns]),
             n_values=np.array(n_values),
             outcomes=target.values if has_classes else _ranks(target.values, np.isnan(target.values))[0],
             has_classes=has_classes,

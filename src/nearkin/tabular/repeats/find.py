@@ -7,7 +7,8 @@ import numpy as np
 from nearkin.runtime.types import IntArray
 from nearkin.tables.groups import can_fill_folds, equal_row_groups, first_rows, group_numbers, merged_groups
 from nearkin.tables.hashing import row_hashes
-from nearkin.tables.infer import ID_NAME, guess_kind
+from nearkin.tables.headings import ID_NAME
+from nearkin.tables.infer import guess_kind
 from nearkin.tables.table import DROPPED, Column, Table
 from nearkin.tabular.repeats.cells import Cells
 from nearkin.tabular.repeats.keys import Placeholder, pairs_with_one_value, read_key

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.tables.spelling import name_words
+from nearkin.tables.headings import identified_thing
 from nearkin.tabular.repeats.cells import Cells, Pairs
 
 # A key needs no telling name. One that suggests a person needs less evidence, and one of a shared thing is no key.
@@ -23,7 +23,6 @@ SHARED_THING_NAME = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-IDENTIFIED_THING = re.compile(r"((?:post |zip )?\w+) (?:id|key|no|nr|number|ref)$")  # in `name_words`
 
 MAX_STABLE_GAP = 0.3  # between twins, as a share of the gap between other rows
 
@@ -62,8 +61,7 @@ def names_shared_thing(name: str) -> bool:
     >>> names_shared_thing("home_branch_id"), names_shared_thing("branch_account_id")
     (True, False)
     """
-    if identified := IDENTIFIED_THING.search(name_words(name)):
-        name = identified[1]
+    name = identified_thing(name) or name
     return bool(SHARED_THING_NAME.search(name)) and not PERSON_NAME.search(name)
 
 
