@@ -50,6 +50,8 @@ def test_a_footer_is_left_out_with_a_note(read, caplog, form, footer):
         ["", "Spring leads", "Confidential", "Acme Inc", ""],
         [",Figures are before any refunds,"],
         ["1,204 rows exported,"],
+        ["Printed on May 1, 2024,", "Total: 3 customers, , "],
+        ["Total,7,", "Average,2.33,", "Count,3,"],
     ],
 )
 def test_blocks_of_footers(read, lines):

@@ -103,10 +103,10 @@ def is_accounting_format(cells: pl.Series, is_padding_telling: bool = True) -> b
     >>> [is_accounting_format(pl.Series(["1,200.50", "-", last])) for last in ("(3.25)", "$ -", " -   ", "-3.25")]
     [True, True, True, False]
     """
-    text = cells.str.strip_chars()
-    has_sign = text.str.contains(rf"{ACCOUNTING_ZERO}|\([^()]*\d[^()]*\)").any()
-    is_padded = is_padding_telling and cells.str.contains(PADDED_DASH).any() and not cells.str.contains(ALIGNED).any()
-    return (has_sign or is_padded) and not text.str.contains(PLAIN_ZERO).any()
+    signed = cells.filter(cells.str.contains("[-–(]"))
+    has_sign = signed.str.strip_chars().str.contains(rf"{ACCOUNTING_ZERO}|\([^()]*\d[^()]*\)").any()
+    is_padded = is_padding_telling and signed.str.contains(PADDED_DASH).any() and not cells.str.contains(ALIGNED).any()
+    return (has_sign or is_padded) and not cells.str.contains(PLAIN_ZERO).any()
 
 
 def cast_numbers(text: pl.Series) -> np.ndarray | None:

@@ -11,7 +11,7 @@ MIN_WORDS_OF_PROSE = 4
 MAX_WIDTH_OF_TEXTS = 3  # of a table of texts and their labels, where a text may say anything
 CODE = re.compile(r"\S*[\d@]\S*")  # an ID or an email address
 
-_ROWS = r"(?:rows?|records?|results?|entries)(?:\(s\))?"
+_ROWS = r"(?:rows?|records?|results?|entries|customers|contacts|leads|items)(?:\(s\))?"
 _MADE = "generated|exported|printed|created|prepared|produced|downloaded|extracted|run|updated|refreshed|erstellt"
 _SECRET = r"(?:strictly |company |highly |private (?:and|&) )?(?:confidential|vertraulich|confidentiel)"
 _PHRASES = (
@@ -26,7 +26,9 @@ _PHRASES = (
 )
 FOOTER = rf"(?is)^\W*(?:{'|'.join(_PHRASES)})\W*$"
 FOOTER_MARK = "\0footer"  # a reader's cell for a line that it knows to be one; no text file holds a NUL
-TWO_CELLS = r"^(?:[^,]*:,|\d+,\d{3} )"  # "Printed by:" with its value, or "1,204 rows" split at its comma
+# "Printed by:" with its value, or "1,204 rows" or "May 1, 2024" split at its comma.
+TWO_CELLS = r"^[^,]*:,|^\d+,\d{3} |\d, \d{4}"
+SPLIT_PHRASE = r":$|^\d{3} |^ \d{4}"  # a cell of those, which is quicker to look for
 
 
 class Footers:
@@ -46,17 +48,21 @@ class Footers:
 
     def find(self, frame: pl.DataFrame) -> list[int]:
         """The rows of a batch of text that are footers."""
-        n_filled = frame.select(pl.sum_horizontal(pl.all().str.len_bytes() > 0)).to_series()
+        n_filled = frame.select(pl.sum_horizontal((pl.all() != "") & (pl.all() != " "))).to_series()
         rows = n_filled.is_between(1, 2).arg_true()
+        is_split = frame[rows].select(pl.any_horizontal(pl.all().str.contains(SPLIT_PHRASE))).to_series()
+        rows = rows.filter((n_filled.gather(rows) == 1) | is_split)
         if rows.is_empty():
             return []
         sparse = frame[rows]
-        lines = sparse.select(pl.concat_str(pl.all().replace("", None), separator=",", ignore_nulls=True)).to_series()
+        lines = sparse.select(
+            pl.concat_str(pl.all().replace(["", " "], None), separator=",", ignore_nulls=True)
+        ).to_series()
         is_lone = n_filled.gather(rows) == 1
         is_footer = lines == FOOTER_MARK
         has_phrase = (is_lone | lines.str.contains(TWO_CELLS)) & lines.str.contains(FOOTER)
         for column, series in enumerate(sparse):
-            is_here = (series != "").fill_null(False)
+            is_here = (series.str.strip_chars() != "").fill_null(False)
             known = self._columns[column] if column < len(self._columns) else []
             if not (frame.width <= MAX_WIDTH_OF_TEXTS and _is_prose(known)):
                 is_footer |= is_here & has_phrase & ~lines.is_in(known)

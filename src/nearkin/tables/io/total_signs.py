@@ -16,7 +16,7 @@ ReadBatches: TypeAlias = Callable[[], Iterable[RawBatch]]  # reads a table from 
 SUM_WORDS = "totals?|sum|summe|gesamt(?:summe)?|totaal|totale"
 MEAN_WORDS = "average|avg|mean|mittelwert|moyenne|promedio"
 # A whole cell such as "Total", "Sub-total:" or "Grand total (EUR)".
-TOTAL_LABEL = rf"(?i)^\s*(?:(?:grand|sub)[- ]?)?(?:{SUM_WORDS}|{MEAN_WORDS})\s*(?:\(.*\))?:?\s*$"
+TOTAL_LABEL = rf"(?i)^\s*(?:(?:grand|sub)[- ]?)?(?:{SUM_WORDS}|{MEAN_WORDS}|count)\s*(?:\(.*\))?:?\s*$"
 # A cell such as "Total 2024" or "All regions", which may as well be a firm's name.
 LOOSE_LABEL = re.compile(
     rf"(?i)\b(?:{SUM_WORDS}|overall|insgesamt|summa|suma|somme|razem|итого)\b|^all\b|[合总總][計计]"
