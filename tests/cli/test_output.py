@@ -105,13 +105,14 @@ def test_a_workbook_keeps_its_types(cli):
 
 def test_each_cell_of_a_workbook_keeps_its_type_in_a_ranked_list(cli, model, prospects):
     header = ["code", *prospects.columns]
-    rows = [[str(row) if row % 3 else row, *cells] for row, cells in enumerate(prospects[:12].rows())]
-    with xlsxwriter.Workbook("in.xlsx") as book:
+    rows = [[str(row) if row % 3 else row, *cells] for row, cells in enumerate(prospects.rows())]
+    with xlsxwriter.Workbook("in.xlsx", {"default_date_format": "yyyy-mm-dd"}) as book:
         sheet = book.add_worksheet()
         for number, row in enumerate([["Leads"], header, *rows[:4], [], ["Page 1 of 2"], header, *rows[4:]]):
             sheet.write_row(number + 1, 2, row)
     for name in "out.xlsx", "out.csv", "out.parquet":
-        assert cli("predict", "model", "in.xlsx", "--top", "9", "-o", name)[0] == 0
+        code, _, err = cli("predict", "model", "in.xlsx", "--top", "9", "-o", name)
+        assert code == 0, err
     ranked, written = pl.read_csv("out.csv"), sheet_columns("out.xlsx")
     assert written["code"] == [str(row) if row % 3 else (row, "") for row in ranked["code"]]
     assert ranked.columns == list(written) == pl.read_parquet("out.parquet").columns

@@ -34,7 +34,7 @@ def test_models_give_the_same_answers(name, kind):
     def answers(name):
         frame = pl.DataFrame({name: COLUMNS[kind], "a": X})
         model = nearkin.TableClassifier(3, learn=False, score_coordinate=False).fit(frame, pl.Series(name, X > 0))
-        assert name in model.column_types_ and str(model.explain(frame[:1])[0])
+        assert name in model.column_types_ and str(model.explain(frame)[0])
         return model.predict_proba(frame)
 
     assert_array_equal(answers(name), answers("A1"))
