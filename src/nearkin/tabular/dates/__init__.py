@@ -5,7 +5,8 @@
 2. `Calendar` (`calendar.py`) keeps that date, how each column's ages were spread (`day_counts.py`), and the *derived*
    columns, such as a weekday (`derived.py`), that were found to help (`selection.py`).
 3. `scoring_date.py` finds the as-of date of rows to score, from their days as `counting.py` counts them, or asks for
-   it. `Calendar.prepare` then gives the table that the encoders see.
+   it. `evidence.py` has the rules, and `comparison.py` their tests. `Calendar.prepare` then gives the table that the
+   encoders see.
 
 `wording.py` puts ages and lengths of time into words. A *day* is a whole number of days since 1970, or since the
 as-of date.

@@ -74,8 +74,9 @@ class DayCounts:
     def n_after(self, day: int) -> int:
         return self.n_between(day + 1, np.inf)
 
-    def n_before(self, day: int) -> int:
-        return self.n_between(-np.inf, day - 1)
+    def shares_up_to(self, days: IntArray) -> FloatArray:
+        """For each of these days, the share of the rows that lie on or before it."""
+        return np.append(0, self.counts.cumsum())[np.searchsorted(self.days, days, side="right")] / self.n_rows
 
     def quantile(self, share: float) -> int:
         return int(self.days[np.searchsorted(self.counts.cumsum(), share * self.n_rows)])
@@ -95,7 +96,12 @@ class DayCounts:
         return -DayCounts(-self.days[::-1], self.counts[::-1]).latest
 
     @property
-    def slack(self) -> int:
+    def sampling_error(self) -> int:
         """By how many days `latest` may differ in another sample of the same rows."""
         below_edge = self.quantile(max(0, 1 - (self.n_after(self.latest) + EDGE_ROWS) / self.n_rows))
-        return max(WEEK, 2 * (self.latest - below_edge))
+        return 2 * (self.latest - below_edge)
+
+    @property
+    def slack(self) -> int:
+        """By how many days `latest` may fall short of the as-of date, if these events go on up to it."""
+        return max(WEEK, self.sampling_error)

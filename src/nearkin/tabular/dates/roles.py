@@ -85,15 +85,16 @@ def _lie_ahead(name: str, dates: DayCounts, events: Mapping[str, DayCounts]) -> 
         return False
     end = max(other.latest for other in events.values())
     at_end = {other_name: other for other_name, other in events.items() if other.latest + other.slack >= end}
-    if dates.latest <= end + min(other.slack for other in at_end.values()):
+    if dates.latest <= end + min(other.sampling_error for other in at_end.values()):
         return False
-    if is_surely_past(name, dates) and dates.quantile(0.1) < end:
-        return False
-    return (
-        end - WEEK <= dates.quantile(0.1) <= end + MAX_YEARS_TO_FUTURE * YEAR
-        or sum(other.latest + WEEK >= end for other in at_end.values()) > 1
+    if end - WEEK <= dates.quantile(0.1) <= end + MAX_YEARS_TO_FUTURE * YEAR:
+        return True
+    if any(_follow_by_a_term(dates, other) for other in events.values()):
+        return True
+    return not EVENT_NAME.search(name_words(name)) and (
+        sum(other.latest + WEEK >= end for other in at_end.values()) > 1
+        or (dates.quantile(0.95) <= end and any(map(_role_by_name, at_end)))
         or any(LATEST_NAME.search(name_words(other_name)) or _pile_up(other) for other_name, other in at_end.items())
-        or any(_follow_by_a_term(dates, other) for other in events.values())
     )
 
 
@@ -106,4 +107,4 @@ def _pile_up(dates: DayCounts) -> bool:
 def _follow_by_a_term(dates: DayCounts, events: DayCounts) -> bool:
     """Whether they are spread like the `events` but later, as the ends of contracts follow their starts."""
     terms = [dates.quantile(share) - events.quantile(share) for share in (0.1, 0.5, 0.9)]
-    return 0 < max(terms) <= 1.5 * min(terms)
+    return min(terms) > 0 and max(terms) <= 1.5 * min(terms) + 2

@@ -8,11 +8,12 @@ from nearkin.runtime.errors import AsOfError
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tabular.dates.as_of import MAX_DAYS_BEYOND, DateLike, read_day, real_dates, refuse_later_events, to_date
 from nearkin.tabular.dates.calendar import Calendar
+from nearkin.tabular.dates.comparison import MIN_ROWS_FOR_NEW_DATE, Comparison
 from nearkin.tabular.dates.counting import DayCounter
 from nearkin.tabular.dates.day_counts import DayCounts
-from nearkin.tabular.dates.evidence import MIN_ROWS_FOR_NEW_DATE, Comparison, days_moved
+from nearkin.tabular.dates.evidence import days_moved
 
-MIN_WEIGHT = 0.05  # of a model's ages together, for a wrong as-of date to matter
+MIN_WEIGHT = 0.03  # of a model's ages together, for a wrong as-of date to matter
 NO_TRAINING_DATE = (
     "The training table does not show its as-of date: births and future dates do not tell it.",
     "Train with as_of set to the day on which that table was exported.",
@@ -70,7 +71,9 @@ class DateFinder:
             for column in present
         ]
         if calendar.day is None:
-            if given is not None or not all(column.has_enough_rows and not column.has_moved_on for column in columns):
+            if given is not None or not all(
+                column.can_show_same_date and not column.has_moved_on for column in columns
+            ):
                 self.require_training_date()
             return None
         events = {column.type.name: found[column.type.name] for column in present if column.role == "event"}
