@@ -90,7 +90,7 @@ def test_text_stays_text_in_spreadsheets(cli, files, prospects):
         ("predict model prospects.csv -o nowhere/out.csv", "folder"),
         ("predict model prospects.csv -o out.txt", "format"),
         ("predict model prospects.csv --budget 5", "--cost"),
-        ("predict model few.csv", "lacks: income"),
+        ("predict model few.csv", "columns that this table lacks"),
         ("predict prospects.csv model", "not a nearkin model"),
         ("explain model prospects.csv --row 0", "from 1 to 200"),
         ("evaluate absent.csv --target y", "no file"),

@@ -93,6 +93,15 @@ def test_commands_on_a_scheduler(client, cli, classifier, customers, prospects):
     assert json.loads(cli(*command, *remote)[1])["comparisons"] == json.loads(cli(*command)[1])["comparisons"]
 
 
+def test_a_scheduler_finds_the_as_of_date_of_the_whole_file(client, cli):
+    ages = pd.to_timedelta(np.arange(300), "D")
+    model = nearkin.TableClassifier().fit({"seen": pd.Series(pd.Timestamp("2025-09-01") - ages)}, ages.days < 60)
+    nearkin.save(model, "model")
+    pd.DataFrame({"seen": pd.Timestamp("2025-12-01") - ages, "x": 1}).to_parquet("later.parquet", row_group_size=40)
+    _, scored, notes = cli("predict", "model", "later.parquet", "--scheduler", client.scheduler.address)
+    assert "as of 2025-12-01" in notes and scored == cli("predict", "model", "later.parquet")[1]
+
+
 def test_distances_that_learn_from_the_rows_need_their_parameters():
     with pytest.raises(ValueError, match="metric_params"):
         cluster.NearestNeighbors(metric="seuclidean").fit(da.from_array(X))

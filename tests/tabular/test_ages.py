@@ -13,6 +13,7 @@ import nearkin
 from nearkin.estimators.state import get_table_model
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tabular.dataset import read_dataset
+from nearkin.tabular.dates.scoring_date import DateFinder
 from nearkin.tabular.dates.selection import helpful_columns
 from nearkin.tabular.sample import draw_sample
 
@@ -80,14 +81,23 @@ def test_dates_that_carry_nothing_are_not_asked_for():
     assert nearkin.TableClassifier().fit(rows, rows["orders"] > 3).predict(customers(1, 365)[0][0]).shape == (1,)
 
 
-def test_a_column_that_the_model_does_not_need_may_show_the_date():
-    rows, _ = customers(0)
-    by_age = nearkin.TableClassifier().fit(rows, rows["born"] > date(1980, 1, 1))
-    assert [column.name for column in get_table_model(by_age).required_columns] == ["born"]
-    later = customers(1, 365)[0]
-    assert_array_equal(by_age.predict_proba(later), by_age.predict_proba(customers(1)[0]))
-    with pytest.raises(ValueError, match="no dates of past events"):
-        by_age.predict(later.select("born"))
+def test_a_column_that_the_model_does_not_need_may_show_the_date(model):
+    finder, later = DateFinder(get_table_model(model).calendar, {"born": 1.0}), customers(1, 365)[0]
+    assert finder.find_for(RawBatch(later), None, None) == finder.calendar.day + 365
+    for unreadable in later.select("born"), later.with_columns(pl.lit("soon").alias("last order")):
+        with pytest.raises(ValueError, match="no dates of past events"):
+            finder.find_for(RawBatch(unreadable), None, None)
+
+
+def test_never_stays_never():
+    def with_never(seed, days_later=0):
+        rows, y = customers(seed, days_later)
+        never = pl.when(pl.col("orders") > 3).then(date(9999, 12, 31)).otherwise("renewal")
+        return rows.with_columns(renewal=never).drop("orders"), y | (rows["orders"] > 3).to_numpy()
+
+    model, later = nearkin.TableClassifier().fit(*with_never(0)), with_never(1, 365)[0]
+    assert_array_equal(model.predict_proba(later), model.predict_proba(with_never(1)[0]))
+    assert "9999-12-31" in str(model.explain(later.sort("renewal")[-1], as_of="2026-09-01")[0])
 
 
 @pytest.mark.parametrize("columns", [["last order", "born"], ["born"], ["renewal"]])

@@ -134,7 +134,8 @@ def test_the_folds_of_a_table_sorted_by_date_are_not_refused(by):
     columns = dates(3, n=1000)
     fifths = columns[by].argsort().argsort() // 200
     for fold in range(5):
-        assert found(where(table(**columns), fifths != fold), where(table(**columns), fifths == fold)) <= DAY
+        parts = where(table(**columns), fifths != fold), where(table(**columns), fifths == fold)
+        assert found(*parts) == found(*parts, "2025-09-01", usual=DAY) == DAY
 
 
 @pytest.mark.parametrize("recency", ["falling", "even", "humped"])

@@ -12,6 +12,7 @@ from nearkin.tables.spelling import narrow
 
 MICROSECONDS_PER_DAY = 86_400e6
 EPOCH = date(1970, 1, 1)
+NEVER = (date(2099, 1, 1) - EPOCH).days  # this day and later ones, such as 9999-12-31, stand for never
 DEFAULT_FIRST_YEAR = 1940  # of the hundred in which two-digit years lie, where training settled none
 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]

@@ -9,7 +9,7 @@ from typing import Final, Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from nearkin.tables.dates import days_to_datetimes
+from nearkin.tables.dates import NEVER, days_to_datetimes
 from nearkin.tables.raw import ColumnKind
 from nearkin.tables.spelling import safely_named
 from nearkin.tables.style import Style
@@ -65,8 +65,8 @@ class Column:
 
     @property
     def days(self) -> np.ndarray:
-        """A column of dates as days since 1970."""
-        return self.values + self.origin if self.origin else self.values
+        """A column of dates as days since 1970. Those that stand for `NEVER` always count from 1970."""
+        return np.where(self.values < NEVER, self.values + self.origin, self.values) if self.origin else self.values
 
     @property
     def distinct_labels(self) -> pl.Series:

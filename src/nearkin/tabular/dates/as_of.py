@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import AsOfError
-from nearkin.tables.dates import EPOCH, has_short_year, read_dates
+from nearkin.tables.dates import EPOCH, NEVER, has_short_year, read_dates
 from nearkin.tables.raw import DATE_ORDERS
 from nearkin.tables.table import Column, Table
 from nearkin.tabular.dates.day_counts import WEEK, DayCounts
@@ -96,5 +96,5 @@ def counted_from(table: Table, day: int | None) -> Table:
 
 def _counted_from(column: Column, day: int) -> Column:
     # Rounded, because the last bits of a time of day depend on its year.
-    milliseconds = np.rint((column.values - day) * MILLISECONDS_PER_DAY)
-    return replace(column, values=milliseconds / MILLISECONDS_PER_DAY, origin=day)
+    ages = np.rint((column.values - day) * MILLISECONDS_PER_DAY) / MILLISECONDS_PER_DAY
+    return replace(column, values=np.where(column.values < NEVER, ages, column.values), origin=day)

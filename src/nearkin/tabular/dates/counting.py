@@ -43,6 +43,8 @@ class DayCounter:
         return self.count(row_group._replace(dtypes=dtypes).batches())
 
     def _count_batch(self, batch: RawBatch, settled: SettledConventions) -> dict[str, DayCounts]:
+        if not {name_key(column.name) for column in self.needed} <= set(map(name_key, batch.frame.columns)):
+            return {}  # scoring refuses the table, and names all the columns that it lacks
         counts = day_counts(read_as(batch, self.needed, self.options, settled))
         for column in self.optional:
             with contextlib.suppress(InputError):

@@ -1,15 +1,13 @@
 """How many of a column's dates fall on each day. That is all that an as-of date is inferred from."""
 
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
-from nearkin.tables.date_columns import MAX_YEARS_AHEAD
-from nearkin.tables.dates import EPOCH
+from nearkin.tables.dates import NEVER
 from nearkin.tables.table import Column
 
 YEAR = 365
@@ -52,8 +50,7 @@ class DayCounts:
 
     def without_placeholders(self) -> "DayCounts":
         """Less the days since 1970 that stand for never or for unknown, however many rows have them."""
-        never = (date.today() - EPOCH).days + MAX_YEARS_AHEAD * YEAR
-        real = self._only(self.days < never)
+        real = self._only(self.days < NEVER)
         if len(real.days) < 4:
             return real
         gaps = np.diff(real.days)

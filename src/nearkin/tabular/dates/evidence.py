@@ -28,7 +28,8 @@ def days_moved(columns: Sequence[Comparison]) -> int | None:
         is_shown = _show_new_date(witness, events, days)
     else:
         days, is_shown = 0, _show_same_date(witness, events)
-    is_shown = is_shown or any(column.is_slice for column in events)
+    if not is_shown and any(column.is_slice for column in events):
+        days, is_shown = max(0, *(column.found.latest for column in events)), True
     # Lapsed customers can pass for all the customers of an earlier day, on which they would be too young.
     are_too_young = any(column.moved_back(days).has_moved_on for column in columns if column.role == "birth")
     return days if is_shown and days >= 0 and not are_too_young else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nearkin.runtime.errors import AsOfError
+from nearkin.runtime.progress import note
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tabular.dates.as_of import MAX_DAYS_BEYOND, DateLike, read_day, real_dates, refuse_later_events, to_date
 from nearkin.tabular.dates.calendar import Calendar
@@ -13,7 +14,7 @@ from nearkin.tabular.dates.counting import DayCounter
 from nearkin.tabular.dates.day_counts import DayCounts
 from nearkin.tabular.dates.evidence import days_moved
 
-MIN_WEIGHT = 0.03  # of a model's ages together, for a wrong as-of date to matter
+MIN_WEIGHT = 0.05  # of a model's ages together, for a wrong as-of date to matter
 NO_TRAINING_DATE = (
     "The training table does not show its as-of date: births and future dates do not tell it.",
     "Train with as_of set to the day on which that table was exported.",
@@ -38,6 +39,8 @@ class DateFinder:
     def counter(self, options: ReadOptions, given: int | None = None) -> DayCounter | None:
         """What counts the days that `find` takes, or None if the model has no use for an as-of date."""
         columns = self.calendar.columns
+        if given is not None and self.weights and not columns:
+            note("The as-of date is not used, because this model learned dates and not ages. Train it again.")
         needed = [column.type for column in columns if column.type.name in self.weights]
         optional = [column.type for column in columns if column.type not in needed and column.role != "future"]
         return DayCounter(needed, optional if given is None else [], options) if needed else None
@@ -63,6 +66,8 @@ class DateFinder:
 
         It is the `given` day, or else the one that the rows show, or else the `usual` one if they may be of it.
         """
+        if not counts:
+            return None
         calendar = self.calendar
         found = real_dates(counts)
         present = [column for column in calendar.columns if column.type.name in found]

@@ -4,6 +4,7 @@ from datetime import date
 
 import polars as pl
 
+from nearkin.tables.dates import NEVER
 from nearkin.tables.table import Column
 from nearkin.tables.times import SECONDS_PER_DAY
 
@@ -42,7 +43,14 @@ def age_words(column: Column) -> pl.Series:
     """For a column of dates that has an origin, how long before or after it each one is."""
     days = pl.Series(column.values, nan_to_null=True).floor()
     length = duration_words(days.abs() * SECONDS_PER_DAY)
-    words = pl.when(days < 0).then(length + " ago").when(days > 0).then("in " + length)
+    words = (
+        pl.when(days >= NEVER)
+        .then(pl.lit("never"))
+        .when(days < 0)
+        .then(length + " ago")
+        .when(days > 0)
+        .then("in " + length)
+    )
     return pl.select(words.when(days == 0).then(pl.lit("today"))).to_series()
 
 
