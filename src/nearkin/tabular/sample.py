@@ -1,21 +1,25 @@
 """The rows that a distance is learned from: a bounded sample, in an order and in folds that depend on content alone."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.groups import equal_row_groups, group_numbers
 from nearkin.tables.hashing import float_words, row_hashes, splitmix64
 from nearkin.tables.table import Table
-from nearkin.voting.targets import BinaryTarget, Target
+from nearkin.tabular.score_model.loss import Link
+from nearkin.voting.targets import BinaryTarget, ClassTarget, Target
 
 N_FOLDS = 4
 MAX_ROWS = 100_000
 MAX_CELLS = 4_000_000
 MIN_ROWS_OF_WIDE_TABLE = 5000  # even if they hold more than MAX_CELLS
+MIN_RARE_SHARE = 0.1  # of a sample, if the table has that many rows of the rarer class
 MAX_OUTCOMES = 15
+MAX_SOFTMAX_CLASSES = 64  # with more, a score for each would cost too much
 
 
 class Fold(NamedTuple):
@@ -29,23 +33,46 @@ class Fold(NamedTuple):
 class TrainingSample:
     """Rows in a scattered order, so that any run of them is a fair sample too.
 
-    Its *outcomes* are the target as the learners see it. Two classes are one column of 0 or 1. Numbers are one column
-    and more classes are several, centred and scaled to a total variance of 1.
+    Its *outcomes* are the target as the learners see it. Two classes are one column, which is 1 for the positive class.
+    Numbers are one column and more classes are several, centred and scaled to a total variance of 1.
     """
 
     rows: IntArray  # their numbers in the whole table
     table: Table
+    target: Target
     outcomes: FloatArray  # [row, outcome]
-    binary: bool
+    weights: FloatArray  # with a mean of 1
+    link: Link  # of the score model
     groups: IntArray | None  # for each row of the whole table, numbered in the order of the sample
     folds: IntArray  # the fold in which each row is held out
     seed: int
+
+    @property
+    def binary(self) -> bool:
+        return self.link == "logit"
+
+    @cached_property
+    def responses(self) -> np.ndarray:
+        """[outcome, row], in float32, for the score model: the `outcomes`, or for softmax 0 or 1 for each class."""
+        if isinstance(self.target, ClassTarget) and self.link == "softmax":
+            return (np.arange(len(self.target.classes))[:, None] == self.target.values).astype(np.float32)
+        return self.outcomes.T.astype(np.float32, order="C")
+
+    def mean(self, values: np.ndarray) -> FloatArray:
+        """The weighted mean of `values[..., row]`."""
+        return values @ self.weights / len(self.weights)
 
     def splits(self) -> list[Fold]:
         return [
             Fold(train=np.flatnonzero(self.folds != fold), test=np.flatnonzero(self.folds == fold))
             for fold in np.unique(self.folds)
         ]
+
+    def subsample(self, positions: IntArray, max_rows: int) -> tuple[IntArray, FloatArray]:
+        """Some of these positions that keep a rare response, and weights with a mean of 1 that make them fair."""
+        chosen, multiples = _take_first(_has_rarer_class(self.target)[positions], max_rows)
+        weights = self.weights[positions[chosen]] * multiples
+        return positions[chosen], weights / multiples.mean()
 
 
 def content_hashes(feature_hashes: np.ndarray, target: Target, seed: int) -> np.ndarray:
@@ -54,9 +81,15 @@ def content_hashes(feature_hashes: np.ndarray, target: Target, seed: int) -> np.
 
 
 def draw_sample(
-    table: Table, target: Target, groups: IntArray | None, seed: int, feature_hashes: np.ndarray | None = None
+    table: Table,
+    target: Target,
+    groups: IntArray | None,
+    seed: int,
+    feature_hashes: np.ndarray | None = None,
+    weights: FloatArray | None = None,
+    n_folds: int = N_FOLDS,
 ) -> TrainingSample:
-    """Sort the rows by a hash of their content, and take the first.
+    """Sort the rows by a hash of their content, and take the first, or more than their share of a rare response.
 
     The rows of a group stay together, in one fold. Without `groups`, rows that are equal in every feature form a group.
     `feature_hashes` are the table's `row_hashes`, if already known.
@@ -65,27 +98,68 @@ def draw_sample(
         feature_hashes = row_hashes(table)
     if groups is None:
         groups = equal_row_groups(feature_hashes, N_FOLDS)
+    if weights is None:
+        weights = np.ones(table.n_rows)
     hashes = content_hashes(feature_hashes, target, seed)
     if groups is None:
-        order = np.argsort(hashes)
+        order = np.lexsort((weights, hashes))
     else:
         groups = _numbered_by_lowest_hash(groups, hashes)
-        order = np.lexsort((hashes, groups))
+        order = np.lexsort((weights, hashes, groups))
 
-    max_rows = min(MAX_ROWS, max(MIN_ROWS_OF_WIDE_TABLE, MAX_CELLS // len(table.features)))
-    rows = order[:max_rows].copy()
-    if groups is not None and groups[rows[-1]] < N_FOLDS - 1:  # too few groups to give each fold one
-        groups = None
+    link = _link(target)
+    n_values = max(
+        len(table.features), len(target.classes) if isinstance(target, ClassTarget) and link == "softmax" else 0
+    )
+    max_rows = min(MAX_ROWS, max(MIN_ROWS_OF_WIDE_TABLE, MAX_CELLS // n_values))
+    positions, multiples = _take_first(_has_rarer_class(target)[order], max_rows)
+    rows = order[positions]
+    if groups is not None:
+        n_folds = min(n_folds, groups[rows].max() + 1)
+        if n_folds < N_FOLDS:  # too few groups to give each fold one
+            groups, n_folds = None, N_FOLDS
     sampled_target = target.take(rows)
+    sampled_weights = weights[rows] * multiples
     return TrainingSample(
         rows=rows,
         table=table.take(rows),
-        outcomes=_outcomes(sampled_target, seed),
-        binary=isinstance(target, BinaryTarget),
+        target=sampled_target,
+        outcomes=_outcomes(sampled_target, sampled_weights, seed),
+        weights=sampled_weights / sampled_weights.mean(),
+        link=link,
         groups=groups,
-        folds=_stratified_folds(sampled_target) if groups is None else groups[rows] % N_FOLDS,
+        folds=_stratified_folds(sampled_target, n_folds) if groups is None else groups[rows] % n_folds,
         seed=seed,
     )
+
+
+def _link(target: Target) -> Link:
+    if isinstance(target, BinaryTarget):
+        return "logit"
+    return "softmax" if isinstance(target, ClassTarget) and len(target.classes) <= MAX_SOFTMAX_CLASSES else "identity"
+
+
+def _has_rarer_class(target: Target) -> BoolArray:
+    """For two classes, the rows of the rarer. Otherwise none."""
+    if not isinstance(target, BinaryTarget):
+        return np.zeros(len(target.values), bool)
+    return target.values == target.class_totals().argmin()
+
+
+def _take_first(is_rare: BoolArray, max_rows: int) -> tuple[IntArray, FloatArray]:
+    """The positions of at most `max_rows` rows, and how many rows each stands for, up to a common factor.
+
+    They are the first, unless those would hold under MIN_RARE_SHARE of rare rows. Then later rare rows are taken in
+    place of common ones, and are spread among the others.
+    """
+    n_rare = min(is_rare.sum(), int(MIN_RARE_SHARE * max_rows))
+    if is_rare[:max_rows].sum() >= n_rare:
+        return np.arange(min(len(is_rare), max_rows)), np.ones(min(len(is_rare), max_rows))
+    counts = {True: n_rare, False: max_rows - n_rare}
+    positions = np.concatenate([np.flatnonzero(is_rare == kind)[:count] for kind, count in counts.items()])
+    multiples = np.concatenate([np.full(count, (is_rare == kind).sum() / count) for kind, count in counts.items()])
+    spread = np.concatenate([np.linspace(0, 1, count) for count in counts.values()]).argsort(kind="stable")
+    return positions[spread], multiples[spread]
 
 
 def _numbered_by_lowest_hash(groups: IntArray, hashes: np.ndarray) -> IntArray:
@@ -95,14 +169,14 @@ def _numbered_by_lowest_hash(groups: IntArray, hashes: np.ndarray) -> IntArray:
     return group_numbers(lowest[groups])
 
 
-def _stratified_folds(target: Target) -> IntArray:
+def _stratified_folds(target: Target, n_folds: int) -> IntArray:
     """Deal the rows out in order of the target, which balances the folds."""
     folds = np.empty(len(target.values), np.int64)
-    folds[np.argsort(target.values, kind="stable")] = np.arange(len(folds)) % N_FOLDS
+    folds[np.argsort(target.values, kind="stable")] = np.arange(len(folds)) % n_folds
     return folds
 
 
-def _outcomes(target: Target, seed: int) -> FloatArray:
+def _outcomes(target: Target, weights: FloatArray, seed: int) -> FloatArray:
     if isinstance(target, BinaryTarget):
         return (target.values == target.positive)[:, None].astype(np.float64)
     if target.task == "regression":
@@ -112,5 +186,11 @@ def _outcomes(target: Target, seed: int) -> FloatArray:
     else:  # random points keep many classes apart in few dimensions
         class_points = np.random.default_rng(seed).normal(size=(len(target.classes), MAX_OUTCOMES))
         outcomes = class_points[target.values]
-    centered = outcomes - outcomes.mean(axis=0)
-    return centered / (np.sqrt(centered.var(axis=0).sum()) or 1)
+    mean, std = weighted_moments(outcomes, weights)
+    return (outcomes - mean) / std
+
+
+def weighted_moments(values: FloatArray, weights: FloatArray) -> tuple[FloatArray, float]:
+    """The mean of `values[row, column]`, and the root of their total variance, or 1 in place of 0."""
+    mean = np.average(values, axis=0, weights=weights)
+    return mean, float(np.sqrt(np.average((values - mean) ** 2, axis=0, weights=weights).sum())) or 1.0

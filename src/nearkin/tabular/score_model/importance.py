@@ -11,10 +11,10 @@ from nearkin.tabular.score_model.additive import additive_scores
 from nearkin.tabular.score_model.loss import row_losses
 from nearkin.tabular.score_model.model import ScoreFit, ScoreModel
 
-# How much of each fold is shuffled
-MIN_ROWS = 250
-MAX_ROWS = 2500
-MAX_CELLS = 125_000
+# How much is shuffled, over all folds
+MIN_ROWS = 1000
+MAX_ROWS = 10_000
+MAX_CELLS = 500_000
 
 
 class Importance(NamedTuple):
@@ -29,20 +29,24 @@ def permutation_importance(
 ) -> Importance:
     """Test each fold's model on its held-out rows. All the features of a column are shuffled together."""
     rng = np.random.default_rng(sample.seed)
-    max_rows = max(MIN_ROWS, min(MAX_ROWS, MAX_CELLS // n_columns))
+    max_rows = max(MIN_ROWS, min(MAX_ROWS, MAX_CELLS // n_columns)) // len(fit.fold_models)
     moves_by_fold = []
     rises_by_fold = []
+    weights_by_fold = []
     for model, fold in zip(fit.fold_models, sample.splits(), strict=True):
-        rows = fold.test[:max_rows]
-        outcomes = sample.outcomes[rows].T
+        rows, weights = sample.subsample(fold.test, max_rows)
+        weights_by_fold.append(weights)
+        outcomes = sample.responses[:, rows]
         scores = fit.held_out[:, rows]
-        losses = row_losses(scores, outcomes, sample.binary)
+        losses = row_losses(scores, outcomes, sample.link)
         by_column = list(_shuffled_scores(model, bins.take(rows, axis=1), column_of_feature, n_columns, rng))
         moves_by_fold.append([((shuffled - scores) ** 2).sum(axis=0) for shuffled in by_column])
-        rises_by_fold.append([row_losses(shuffled, outcomes, sample.binary) - losses for shuffled in by_column])
+        rises_by_fold.append([row_losses(shuffled, outcomes, sample.link) - losses for shuffled in by_column])
 
-    squared_moves = np.hstack(moves_by_fold)  # [column, row]
-    loss_rises = np.hstack(rises_by_fold)
+    weights = np.concatenate(weights_by_fold)
+    weights /= weights.mean()
+    squared_moves = np.hstack(moves_by_fold) * weights  # [column, row]
+    loss_rises = np.hstack(rises_by_fold) * weights
     standard_errors = loss_rises.std(axis=1) / np.sqrt(loss_rises.shape[1])
     return Importance(
         effects=np.sqrt(squared_moves.mean(axis=1) / 2),  # a difference of two draws has twice the variance of one

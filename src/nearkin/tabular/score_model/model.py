@@ -1,7 +1,6 @@
 """The score model, a blend of the additive model and the boosted trees, and its fitting.
 
-It is cross-fitted: a training row's score comes from models that never saw it, so that it lies where a new row like it
-would.
+A model is fitted for each fold, and judged on the rows that it held out. New rows get the mean of those models.
 """
 
 from dataclasses import dataclass, replace
@@ -13,11 +12,11 @@ from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tabular.sample import TrainingSample
 from nearkin.tabular.score_model.additive import additive_scores, fit_additive
 from nearkin.tabular.score_model.boosting import fit_boosted_trees
-from nearkin.tabular.score_model.loss import row_losses, sigmoid
+from nearkin.tabular.score_model.loss import constant_scores, expected, row_losses
 from nearkin.tabular.score_model.trees import BoostedTrees, concat_trees
 
 TREE_SHARES = np.linspace(0, 1, 11)  # the blends to try
-MIN_PROBABILITY = 1e-3  # in a Newton step, which divides by it
+MIN_CURVATURE = 1e-3  # in a Newton step, which divides by it
 
 
 @dataclass(frozen=True)
@@ -45,42 +44,43 @@ class ScoreFit(NamedTuple):
 
 def fit_score_model(bins: np.ndarray, ordered: list[bool], sample: TrainingSample, n_jobs: int | None) -> ScoreFit:
     """Fit both kinds of model in each fold, and blend them in the proportion that has the least held-out loss."""
-    outcomes = sample.outcomes.T
-    base_scores = _base_scores(outcomes, sample.binary)
+    base_scores = _base_scores(sample)
     trees_by_fold, from_trees = fit_boosted_trees(bins, sample, base_scores, n_jobs)
-    responses, weights = _least_squares_problem(outcomes, from_trees, sample.binary)
+    responses, weights = _least_squares_problem(sample, from_trees)
     tables_by_fold, from_tables = fit_additive(bins, ordered, responses, weights, sample.splits())
 
     def blended(tree_share: float) -> np.ndarray:
         return tree_share * from_trees + (1 - tree_share) * from_tables
 
-    losses = [row_losses(blended(share), outcomes, sample.binary).mean() for share in TREE_SHARES]
+    losses = [sample.mean(row_losses(blended(share), sample.responses, sample.link)) for share in TREE_SHARES]
     tree_share = float(TREE_SHARES[np.argmin(losses)])
     fold_models = [
         _blend(tables, trees, base_scores, tree_share)
         for tables, trees in zip(tables_by_fold, trees_by_fold, strict=True)
     ]
-    return ScoreFit(_mean_model(fold_models), fold_models, blended(tree_share), min(losses))
+    return ScoreFit(_mean_model(fold_models), fold_models, blended(tree_share), float(min(losses)))
 
 
-def _base_scores(outcomes: FloatArray, binary: bool) -> FloatArray:
+def _base_scores(sample: TrainingSample) -> FloatArray:
     """The best constant score for each outcome."""
-    if not binary:
-        return np.zeros(len(outcomes))  # they are centred
-    base_rate = (outcomes.sum(axis=1) + 0.5) / (outcomes.shape[1] + 1)  # never 0 or 1
-    return np.log(base_rate / (1 - base_rate))
+    means = sample.mean(sample.responses)
+    if sample.link == "identity":
+        return means
+    n_rows = len(sample.rows)
+    return constant_scores((n_rows * means + 0.5) / (n_rows + 1), sample.link)  # never 0 or 1
 
 
-def _least_squares_problem(outcomes: FloatArray, scores: np.ndarray, binary: bool) -> tuple[FloatArray, FloatArray]:
+def _least_squares_problem(sample: TrainingSample, scores: np.ndarray) -> tuple[FloatArray, FloatArray]:
     """The responses and row weights for the additive model.
 
-    For two classes, one Newton step from the trees' `scores` stands in for a logistic fit.
+    For classes, one Newton step from the trees' `scores` stands in for a logistic fit. All the classes of a row share
+    its largest curvature.
     """
-    if not binary:
-        return outcomes, np.ones(outcomes.shape[1])
-    probabilities = sigmoid(scores.astype(np.float64)).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)
-    weights = (probabilities * (1 - probabilities))[0]
-    return scores + (outcomes - probabilities) / weights, weights
+    if sample.link == "identity":
+        return sample.responses, sample.weights
+    probabilities = expected(scores.astype(np.float64), sample.link)
+    curvatures = (probabilities * (1 - probabilities)).max(axis=0).clip(MIN_CURVATURE)
+    return scores + (sample.responses - probabilities) / curvatures, curvatures * sample.weights
 
 
 def _blend(tables: np.ndarray, trees: BoostedTrees, base_scores: FloatArray, tree_share: float) -> ScoreModel:
@@ -98,9 +98,11 @@ def _mean_model(models: list[ScoreModel]) -> ScoreModel:
 
 
 def average_fits(full: ScoreFit, reduced: ScoreFit, features: IntArray) -> ScoreFit:
-    """The mean of a fit on all the features and one on only these. Its `fold_models` and `loss` are those of `full`."""
-    tables = full.model.tables.copy()
-    tables[features] += reduced.model.tables
-    renumbered = replace(reduced.model.trees, features=features[reduced.model.trees.features])
-    model = ScoreModel(tables / 2, concat_trees([full.model.trees, renumbered], 0.5))
-    return full._replace(model=model, held_out=(full.held_out + reduced.held_out) / 2)
+    """The mean of a fit on all the features and one on only these. Its `loss` is that of `full`."""
+    fold_models = []
+    for on_all, on_some in zip(full.fold_models, reduced.fold_models, strict=True):
+        tables = np.zeros_like(on_all.tables)
+        tables[features] = on_some.tables
+        renumbered = replace(on_some.trees, features=features[on_some.trees.features])
+        fold_models.append(_mean_model([on_all, ScoreModel(tables, renumbered)]))
+    return ScoreFit(_mean_model(fold_models), fold_models, (full.held_out + reduced.held_out) / 2, full.loss)

@@ -3,26 +3,40 @@
 A *pair* is a gradient and a Hessian, side by side in float32, so that one vector instruction adds both.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from nearkin.jit.decorators import inline, kernel
+from nearkin.jit.decorators import inline, subroutine
 from nearkin.jit.simd import load, store
 from nearkin.runtime.types import IntArray
-from nearkin.tabular.score_model.trees import descend
 
 PAIR = 2
 
 
+class SplitSpace(NamedTuple):
+    """Scratch space, in float32."""
+
+    histograms: np.ndarray  # a pair for each node and bin
+    gains: np.ndarray  # for each bin
+
+
 @inline
 def _fill_histograms(
-    histograms: np.ndarray, n_nodes: int, n_bins: int, paths: np.ndarray, feature_bins: np.ndarray, pairs: np.ndarray
+    histograms: np.ndarray,
+    n_nodes: int,
+    n_bins: int,
+    rows: np.ndarray,
+    paths: np.ndarray,
+    feature_bins: np.ndarray,
+    pairs: np.ndarray,
 ) -> None:
     """Add up the rows' `pairs` by node and bin. `histograms` is flat, and laid out as [node, bin, pair]."""
     for i in range(PAIR * n_nodes * n_bins):
         histograms[i] = 0
-    for row in range(len(feature_bins)):
-        at = PAIR * (paths[row] * n_bins + feature_bins[row])
-        store(histograms, at, load(histograms, at, PAIR) + load(pairs, PAIR * row, PAIR))
+    for i in range(len(rows)):
+        at = PAIR * (paths[i] * n_bins + feature_bins[rows[i]])
+        store(histograms, at, load(histograms, at, PAIR) + load(pairs, PAIR * i, PAIR))
 
 
 @inline
@@ -47,30 +61,29 @@ def _add_gains(gains: np.ndarray, histogram: np.ndarray, n_bins: int, l2_penalty
         )
 
 
-@kernel
-def split_level(
+@subroutine
+def best_split(
     bins: np.ndarray,
     bins_per_feature: IntArray,
     candidates: IntArray,
+    rows: np.ndarray,
     pairs: np.ndarray,
     paths: np.ndarray,
     n_nodes: int,
     l2_penalty: float,
-    histograms: np.ndarray,
-    gains: np.ndarray,
+    space: SplitSpace,
 ) -> tuple[int, int]:
-    """Return the feature and threshold that gain most over all nodes and outcomes, and move `paths` down that split.
+    """The feature and threshold that gain most over all nodes and outcomes.
 
     bins        [feature, row]
     candidates  the features to try; the first wins a tie
-    pairs       [outcome, row, pair], contiguous
-    paths       the node of each row
-    histograms  float32 scratch space, for a pair for each node and bin
-    gains       float32 scratch space, for each bin
+    rows        those to learn from
+    pairs       [outcome, position in `rows`, pair], contiguous
+    paths       the node of each of `rows`
 
     The caller ensures that each feature's bins are below its `bins_per_feature`, and all paths below `n_nodes`.
-    Bounds are not checked.
     """
+    histograms, gains = space
     best_gain = -1.0
     best_feature = best_threshold = 0
     for feature in candidates:
@@ -78,7 +91,7 @@ def split_level(
         for threshold in range(n_bins):
             gains[threshold] = 0
         for outcome in range(len(pairs)):
-            _fill_histograms(histograms, n_nodes, n_bins, paths, bins[feature], pairs[outcome])
+            _fill_histograms(histograms, n_nodes, n_bins, rows, paths, bins[feature], pairs[outcome])
             for node in range(n_nodes):
                 histogram = histograms[PAIR * node * n_bins : PAIR * (node + 1) * n_bins]
                 _add_gains(gains, histogram, n_bins, l2_penalty)
@@ -87,5 +100,4 @@ def split_level(
                 best_gain = gains[threshold]
                 best_feature = feature
                 best_threshold = threshold
-    descend(paths, bins[best_feature], best_threshold, bins.shape[1])
     return best_feature, best_threshold
