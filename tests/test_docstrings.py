@@ -13,7 +13,7 @@ import nearkin
 import nearkin.cluster
 import nearkin.names
 from nearkin.evaluation.result import Evaluation
-from nearkin.tabular.explanation import Explanation
+from nearkin.tabular.explain.explanation import Explanation
 
 MODULES = [
     module.name for module in pkgutil.walk_packages(nearkin.__path__, "nearkin.") if "__main__" not in module.name

@@ -5,7 +5,7 @@ import nearkin
 from nearkin.campaign.scoring import score_batches
 from nearkin.estimators.state import get_table_model
 from nearkin.tables.raw import ReadOptions, from_memory
-from nearkin.tabular.reasons import ReasonFinder
+from nearkin.tabular.explain.reasons import ReasonFinder
 
 PLAIN = {"score_coordinate": False, "weights": "uniform", "smoothing": 0}
 

@@ -12,11 +12,11 @@ from nearkin.tables.io.parquet import RowGroup
 from nearkin.tables.parse import read_batches_as
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.table import Table
-from nearkin.tabular.explainer import Explainer
+from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.model import TableModel
-from nearkin.tabular.training_set import Prediction
+from nearkin.tabular.vote import Prediction
 
-MAX_ROWS_EXPLAINED = 4096  # at a time, since each brings all its neighbours
+MAX_ROWS_EXPLAINED = 4096  # at a time, since each has an effect for every column and class
 
 
 def score_batches(
@@ -24,7 +24,8 @@ def score_batches(
 ) -> Iterator[pl.DataFrame]:
     """Yield each batch with its cells as they were, and the results after them.
 
-    Those are `prediction`, `probability` for a classifier, `out_of_range`, and `reasons` if they are asked for.
+    Those are `prediction`, `probability` for a classifier, that and `size` for an amount that is often 0,
+    `out_of_range`, and `reasons` if they are asked for.
     """
     explainer = Explainer(model) if reasons else None
     for batch, table in read_batches_as(batches, model.required_columns, read_options):
@@ -45,6 +46,8 @@ def _results(model: TableModel, table: Table, prediction: Prediction, explainer:
     if model.target.task == "classification":
         reported = prediction.values[np.arange(table.n_rows), model.reported_columns(prediction.values)]
         results.append(pl.Series("probability", reported))
+    if prediction.size is not None:
+        results += [pl.Series("probability", prediction.chance), pl.Series("size", prediction.size)]
     results.append(model.out_of_range(table, prediction))
     if explainer is not None:
         results.append(_reasons(explainer, table, prediction.values))

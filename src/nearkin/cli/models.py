@@ -28,8 +28,8 @@ from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tabular.dataset import Dataset, left_out_findings
 from nearkin.tabular.dates.as_of import to_date
 from nearkin.tabular.dates.wording import as_of_sentence
-from nearkin.tabular.explainer import Explainer
-from nearkin.tabular.explanation import Explanation
+from nearkin.tabular.explain.explainer import Explainer
+from nearkin.tabular.explain.explanation import Explanation
 from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.positive import require_clear_positive

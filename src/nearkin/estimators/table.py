@@ -28,8 +28,8 @@ from nearkin.tables.table import Table
 from nearkin.tabular.dataset import Dataset, left_out_findings
 from nearkin.tabular.dates.as_of import DateLike, with_ages
 from nearkin.tabular.encoders import Scaling
-from nearkin.tabular.explainer import Explainer
-from nearkin.tabular.explanation import Explanation
+from nearkin.tabular.explain.explainer import Explainer
+from nearkin.tabular.explain.explanation import Explanation
 from nearkin.tabular.fit import TableOptions, fit_table_model
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.target import class_target, number_target
@@ -120,7 +120,7 @@ class TableEstimator(BaseEstimator):
 
     def _set_model(self, model: TableModel) -> Self:
         self._model = model
-        self.n_neighbors_, self.weights_, self.smoothing_ = model.params
+        self.n_neighbors_, self.weights_, self.smoothing_, _ = model.params
         self.n_samples_fit_ = model.rows.n_rows
         self.n_features_in_ = len(model.types)
         self.feature_names_in_ = np.array([column.name for column in model.types], dtype=object)

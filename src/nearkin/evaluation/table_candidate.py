@@ -78,5 +78,7 @@ class _FittedTableModel:
         if candidate.groups is not None:  # the rest of a row's group is among `rows`, so none of them may vote
             return self.predict(rows)
         y_true = candidate.target.values[rows]
-        prediction = self.model.predict_leave_one_out(self._queries(rows), y_true, candidate.options.n_jobs)
+        prediction = self.model.predict_leave_one_out(
+            self._queries(rows), y_true, np.ones(len(rows)), candidate.options.n_jobs
+        )
         return Predictions.from_values(candidate.target, prediction.values)

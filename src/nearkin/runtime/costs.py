@@ -72,3 +72,4 @@ CALLABLE_PAIR = 1e-6  # one call of a Python function, at the least
 # Voting
 VOTE_NEIGHBOR = 3e-9  # one neighbour in one pass
 VOTE_TALLY_ENTRY = 2e-9
+KRIGE_QUERY = 8e-6

@@ -12,7 +12,10 @@ from nearkin.storage.container import Contents
 # For each record, the fields that format 2 added, with the stored values under which a model works as in format 1.
 FIELDS_ADDED_IN_2: dict[str, dict[str, object]] = {
     "Column": {"origin": None},
-    "TableModel": {"calendar": {"Calendar": {"day": None, "columns": [], "derived": []}}},
+    "TableModel": {"calendar": {"Calendar": {"day": None, "columns": [], "derived": []}}, "sizes": None},
+    "Voters": {"adjustment": None},
+    "Choice": {"kriging": {"tuple": []}},
+    "Distance": {"informative": None},
 }
 
 

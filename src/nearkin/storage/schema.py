@@ -18,6 +18,7 @@ from nearkin.runtime.types import FloatArray, Matrix
 from nearkin.search.dataset import DistanceFunction
 from nearkin.search.index import Algorithm
 from nearkin.tables.table import Column, ColumnType, Table
+from nearkin.tabular.adjustment import Adjustment
 from nearkin.tabular.condense import Condensed
 from nearkin.tabular.dates.calendar import Calendar, DateColumn
 from nearkin.tabular.dates.day_counts import DayCounts
@@ -28,8 +29,11 @@ from nearkin.tabular.model import TableModel
 from nearkin.tabular.ranges import Ranges
 from nearkin.tabular.score_model.model import ScoreModel
 from nearkin.tabular.score_model.trees import BoostedTrees
-from nearkin.tabular.training_set import TrainingSet, VoteParams
+from nearkin.tabular.sizes import SizeModel
+from nearkin.tabular.tails import Cap
+from nearkin.tabular.training_set import TrainingSet
 from nearkin.tabular.tuning import ValidationResult
+from nearkin.tabular.vote import VoteParams
 from nearkin.voting.targets import BinaryTarget, ClassTarget, RegressionTarget, Target
 
 VERSION = 2
@@ -126,13 +130,17 @@ RECORDS: dict[str, RecordLayout] = {
             "ranges",
             "condensed",
             "calendar",
+            "sizes",
             voters="training",
             choice="params",
             trial="validation",
         ),
     ),
-    "Voters": RecordLayout(TrainingSet, _fields("coordinates", "target", "weights", "prior")),
-    "Choice": RecordLayout(VoteParams, _fields("k", "kernel", "smoothing")),
+    "Voters": RecordLayout(TrainingSet, _fields("coordinates", "target", "weights", "prior", "adjustment")),
+    "Adjustment": RecordLayout(Adjustment, _fields("link", "center", "scale", "scores", "cap")),
+    "Cap": RecordLayout(Cap, _fields("low", "high", "factor")),
+    "SizeModel": RecordLayout(SizeModel, _fields("amounts", "distance", "training", "params", "validation")),
+    "Choice": RecordLayout(VoteParams, _fields("k", "kernel", "smoothing", "kriging")),
     "Trial": RecordLayout(
         ValidationResult,
         _fields("ks", "scores", far="far_distance", least_spread="std_offset", errors="scaled_residuals"),
@@ -153,7 +161,8 @@ RECORDS: dict[str, RecordLayout] = {
     "DerivedColumn": RecordLayout(DerivedColumn, _fields("aspect", "sources")),
     # Its learned distance
     "Distance": RecordLayout(
-        LearnedDistance, _fields("weights", "widths", "shares", "projection", codes="encoders", scorer="score_model")
+        LearnedDistance,
+        _fields("weights", "widths", "shares", "projection", "informative", codes="encoders", scorer="score_model"),
     ),
     "NumberCode": RecordLayout(
         NumberEncoder,

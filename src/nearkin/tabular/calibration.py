@@ -13,7 +13,9 @@ def std_offset_for(residuals: FloatArray, stds: FloatArray) -> float:
     return float(0.3 * np.median(stds) + 0.1 * np.abs(residuals).mean()) or 1.0
 
 
-def calibrate(truth: np.ndarray, predicted: FloatArray, units: FloatArray, groups: IntArray | None) -> FloatArray:
+def calibrate(
+    truth: np.ndarray, predicted: FloatArray, units: FloatArray, groups: IntArray | None, weights: FloatArray
+) -> FloatArray:
     """The sorted residuals in these units, with each half moved outwards as far as is needed to serve as bounds.
 
     Where many outcomes are equal, as amounts of 0 are, a bound that just misses one misses them all. So a bound has
@@ -23,10 +25,19 @@ def calibrate(truth: np.ndarray, predicted: FloatArray, units: FloatArray, group
     residuals = (truth - predicted) / units
     slack = ROUNDING_SLACK * (np.abs(truth) + np.abs(predicted)) / units
     shift = 0 if groups is None else round(_design_effect(residuals, groups)) - 1
-    places = np.arange(len(residuals))
-    lower = np.sort(residuals - slack).take(places - shift, mode="clip")
-    upper = np.sort(residuals + slack).take(places + shift, mode="clip")
+    lower = _evenly_weighted(residuals - slack, weights)
+    upper = _evenly_weighted(residuals + slack, weights)
+    places = np.arange(len(lower))
+    lower, upper = lower.take(places - shift, mode="clip"), upper.take(places + shift, mode="clip")
     return _lower_then_upper(lower.clip(max=0), upper.clip(min=0))
+
+
+def _evenly_weighted(values: FloatArray, weights: FloatArray) -> FloatArray:
+    """Sorted values of equal weight and the same distribution, as many as the weighted ones are worth."""
+    n_values = round(weights.sum() ** 2 / (weights**2).sum())
+    order = np.argsort(values)
+    middles = (np.arange(n_values) + 0.5) * weights.sum() / n_values
+    return values[order[np.searchsorted(weights[order].cumsum(), middles)]]
 
 
 def widest(first: FloatArray, second: FloatArray) -> FloatArray:

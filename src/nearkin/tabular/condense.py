@@ -10,9 +10,10 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.tree.build import build_tree
 from nearkin.tabular.calibration import calibrate, widest
-from nearkin.tabular.sample import TrainingSample
-from nearkin.tabular.training_set import Prediction, TrainingSet
-from nearkin.tabular.tuning import FixedParams, HeldOut, Tuned, choose_params
+from nearkin.tabular.held_out import CrossFitted, HeldOut, can_krige
+from nearkin.tabular.training_set import TrainingSet
+from nearkin.tabular.tuning import FixedParams, Tuned, choose_params
+from nearkin.tabular.vote import Prediction
 
 Method: TypeAlias = Literal["representatives", "random"]
 
@@ -48,17 +49,27 @@ class _Selection(NamedTuple):
     weights: FloatArray
 
 
+class _Split(NamedTuple):
+    """Rows of the whole table to train on and to test on. No group has rows in both."""
+
+    training: TrainingSet  # every row, scored by a model that did not see the test rows
+    train_rows: IntArray
+    test_rows: IntArray
+    test_weights: FloatArray
+
+
 def _select_representatives(training: TrainingSet, rows: IntArray, max_rows: int, n_jobs: int | None) -> _Selection:
     """Put the rows in the order of a search tree's leaves, cut them into runs, and keep one row from each run.
 
     For classes a run holds one class, rare classes get shorter runs, and the middle row is kept. For numbers it is a
-    row next to its run's mean outcome.
+    row next to its run's mean, in what the score model leaves unexplained.
     """
-    values = training.target.values
+    values, weights = training.voted_target.values, training.sample_weight
     ordered = rows[build_tree(training.coordinates[rows], 1, n_jobs).order]
     if training.target.task == "regression":
         starts, lengths = _cut_into_runs(np.array([len(rows)]), np.ones(1), max_rows)
-        positions = _next_to_run_means(values[ordered], starts, lengths)
+        residuals = values[ordered] - training.expected(training.points(ordered))[:, 0]
+        positions = _next_to_run_means(residuals, weights[ordered], starts, lengths)
     else:
         ordered = ordered[np.argsort(values[ordered], kind="stable")]
         _, class_sizes = np.unique(values[rows], return_counts=True)
@@ -66,7 +77,7 @@ def _select_representatives(training: TrainingSet, rows: IntArray, max_rows: int
         positions = starts + lengths // 2
     kept = ordered[positions]
     ascending = np.argsort(kept)
-    return _Selection(kept[ascending], lengths[ascending].astype(np.float64))
+    return _Selection(kept[ascending], np.add.reduceat(weights[ordered], starts)[ascending])
 
 
 def _cut_into_runs(sizes: IntArray, shares: FloatArray, max_runs: int) -> tuple[IntArray, IntArray]:
@@ -81,13 +92,13 @@ def _cut_into_runs(sizes: IntArray, shares: FloatArray, max_runs: int) -> tuple[
     return starts, np.diff(starts, append=sizes.sum())
 
 
-def _next_to_run_means(values: np.ndarray, starts: IntArray, lengths: IntArray) -> IntArray:
+def _next_to_run_means(values: np.ndarray, weights: FloatArray, starts: IntArray, lengths: IntArray) -> IntArray:
     """For each run of `values`, the position of the one just below its mean or just above.
 
     The nearer would nearly always be 0 where most amounts are. So the one above takes its turn often enough to keep
     the mean of neighbouring runs right.
     """
-    means = np.add.reduceat(values, starts) / lengths
+    means = np.add.reduceat(values * weights, starts) / np.add.reduceat(weights, starts)
     ascending = np.lexsort((values, np.arange(len(starts)).repeat(lengths)))
     n_below = np.add.reduceat(values < means.repeat(lengths), starts)
     below = ascending[starts + (n_below - 1).clip(min=0)]
@@ -99,8 +110,15 @@ def _next_to_run_means(values: np.ndarray, starts: IntArray, lengths: IntArray) 
 
 
 def _select_at_random(training: TrainingSet, rows: IntArray, max_rows: int, n_jobs: int | None) -> _Selection:
-    kept = np.random.default_rng(0).choice(rows, max_rows, replace=False)
-    return _Selection(np.sort(kept), np.full(max_rows, len(rows) / max_rows))
+    """From each class in proportion, and at least one row of it."""
+    is_regression = training.target.task == "regression"
+    classes = np.zeros(len(rows)) if is_regression else training.target.values[rows]
+    order = np.lexsort((np.random.default_rng(0).random(len(rows)), classes))
+    _, class_sizes = np.unique(classes, return_counts=True)
+    starts, _ = _cut_into_runs(class_sizes, class_sizes.astype(np.float64), max_rows)
+    kept = rows[order[starts]]
+    ascending = np.argsort(kept)
+    return _Selection(kept[ascending], np.add.reduceat(training.sample_weight[rows[order]], starts)[ascending])
 
 
 # Each selects at most a given number from some rows of a training set. The first wins a tie.
@@ -110,78 +128,79 @@ METHODS: dict[Method, Callable[[TrainingSet, IntArray, int, int | None], _Select
 }
 
 
-def condense(
-    training: TrainingSet, sample: TrainingSample, fixed: FixedParams, max_rows: int, n_jobs: int | None
-) -> CondenseResult:
+def condense(fitted: CrossFitted, fixed: FixedParams, max_rows: int, n_jobs: int | None) -> CondenseResult:
     """Try each method with a fold held out, and use the best on all the rows."""
+    training = fitted.training
     target = training.target
     min_rows = MIN_ROWS_PER_CLASS * (1 if target.task == "regression" else len(target.classes))
     if max_rows < min_rows:
         raise InputError(f"max_rows = {max_rows} is too few to hold every class. Use {min_rows} or more.")
-    train_rows, test_rows = _hold_out_a_fold(sample, training.n_rows, 0)
-    grid = fixed.grid(len(train_rows))
+    split = _hold_out_a_fold(fitted, 0)
+    queries = split.training.points(split.test_rows)
+    grid = fixed.grid(training, training.sample_weight[split.train_rows].sum())
 
     def tune_on_test_rows(subset: TrainingSet) -> Tuned:
-        stats = subset.neighbor_stats(training.coordinates[test_rows], grid, n_jobs)
-        return choose_params(subset, HeldOut(target.values[test_rows], stats), grid, fixed)
+        stats = subset.neighbor_stats(queries.coordinates, grid, can_krige(subset, grid), n_jobs)
+        held_out = HeldOut(split.test_rows, split.test_weights, queries.scores, stats)
+        return choose_params(subset, fitted, held_out, grid, fixed)
 
-    def trial(method: Method, rows: IntArray) -> TrainingSet:
-        in_proportion = max_rows * len(rows) // training.n_rows
-        return training.subset(*METHODS[method](training, rows, min(len(rows), max(min_rows, in_proportion)), n_jobs))
+    def trial(method: Method, split: _Split) -> TrainingSet:
+        n_rows = len(split.train_rows)
+        n_kept = min(n_rows, max(min_rows, max_rows * n_rows // training.n_rows))
+        return split.training.subset(*METHODS[method](split.training, split.train_rows, n_kept, n_jobs))
 
-    trials = {method: tune_on_test_rows(trial(method, train_rows)) for method in METHODS}
+    trials = {method: tune_on_test_rows(trial(method, split)) for method in METHODS}
     best = max(trials, key=lambda method: trials[method].score)
     rows, weights = METHODS[best](training, np.arange(training.n_rows), max_rows, n_jobs)
     summary = Condensed(
         method=best,
         rows_before=training.n_rows,
         rows=len(rows),
-        score_before=tune_on_test_rows(training.subset(train_rows)).score,
+        score_before=tune_on_test_rows(split.training.subset(split.train_rows)).score,
         score=trials[best].score,
         score_of_random=trials["random"].score,
     )
     kept = training.subset(rows, weights)
     tuned = trials[best]
     if target.task == "regression":
-        tuned = _recalibrated(tuned, training, sample, kept, lambda rows: trial(best, rows), n_jobs)
+        tuned = _recalibrated(tuned, fitted, kept, lambda split: trial(best, split), n_jobs)
     return CondenseResult(rows, kept, tuned, summary)
 
 
 def _recalibrated(
-    tuned: Tuned,
-    training: TrainingSet,
-    sample: TrainingSample,
-    kept: TrainingSet,
-    trial: Callable[[IntArray], TrainingSet],
-    n_jobs: int | None,
+    tuned: Tuned, fitted: CrossFitted, kept: TrainingSet, trial: Callable[[_Split], TrainingSet], n_jobs: int | None
 ) -> Tuned:
     """With prediction intervals that hold both for the `kept` rows, and for a `trial` that condenses the other folds.
 
     Neither is enough alone. The kept rows have seen the outcomes, and a trial keeps other rows, so it errs otherwise.
     """
-    tested = []
+    splits = []
     by_trials = []
-    for fold in np.unique(sample.folds):
-        train_rows, test_rows = _hold_out_a_fold(sample, training.n_rows, fold)
-        tested.append(test_rows)
-        by_trials.append(trial(train_rows).predict(training.coordinates[test_rows], tuned.params, n_jobs))
-        if sum(map(len, tested)) >= ENOUGH_CALIBRATION_ROWS:
+    by_kept = []
+    for fold in np.unique(fitted.sample.folds).tolist():
+        split = _hold_out_a_fold(fitted, fold)
+        queries = split.training.points(split.test_rows)
+        splits.append(split)
+        by_trials.append(trial(split).predict(queries, tuned.params, n_jobs))
+        by_kept.append(kept.predict(queries, tuned.params, n_jobs))
+        if sum(len(split.test_rows) for split in splits) >= ENOUGH_CALIBRATION_ROWS:
             break
-    rows = np.concatenate(tested)
-    groups = None if sample.groups is None else sample.groups[rows]
+    rows = np.concatenate([split.test_rows for split in splits])
+    weights = np.concatenate([split.test_weights for split in splits])
+    groups = None if fitted.sample.groups is None else fitted.sample.groups[rows]
 
     def residuals(predictions: list[Prediction]) -> FloatArray:
         predicted = np.concatenate([prediction.values[:, 0] for prediction in predictions])
-        stds = np.concatenate([prediction.std for prediction in predictions])
-        return calibrate(training.target.values[rows], predicted, stds + tuned.validation.std_offset, groups)
+        units = np.concatenate([prediction.std for prediction in predictions]) + tuned.validation.std_offset
+        return calibrate(fitted.training.target.values[rows], predicted, units, groups, weights)
 
-    by_kept = kept.predict(training.coordinates[rows], tuned.params, n_jobs)
-    scaled_residuals = widest(residuals(by_trials), residuals([by_kept]))
+    scaled_residuals = widest(residuals(by_trials), residuals(by_kept))
     return Tuned(tuned.params, replace(tuned.validation, scaled_residuals=scaled_residuals))
 
 
-def _hold_out_a_fold(sample: TrainingSample, n_rows: int, fold: int) -> tuple[IntArray, IntArray]:
-    """Rows of the whole table to train on and to test on. No group has rows in both."""
-    test_rows = sample.rows[sample.folds == fold][:MAX_TEST_ROWS]
-    groups = np.arange(n_rows) if sample.groups is None else sample.groups
-    return np.flatnonzero(~np.isin(groups, groups[test_rows])), test_rows
+def _hold_out_a_fold(fitted: CrossFitted, fold: int) -> _Split:
+    sample = fitted.sample
+    positions, weights = sample.subsample(np.flatnonzero(sample.folds == fold), MAX_TEST_ROWS)
+    test_rows = sample.rows[positions]
+    groups = np.arange(fitted.training.n_rows) if sample.groups is None else sample.groups
+    return _Split(fitted.without_fold(fold), np.flatnonzero(~np.isin(groups, groups[test_rows])), test_rows, weights)

@@ -1,7 +1,8 @@
 """The distance between a table's rows: its options, the encoder for each kind of column, and the fitted result.
 
-The distance is Euclidean, between *coordinates* that are laid out in *blocks*: one for each column, then one for the
-score. `distance_learning.py` chooses the columns and the blocks' weights.
+The distance is Euclidean, between *coordinates* that are laid out in *blocks*: one for each column.
+`distance_learning.py` chooses the columns and the blocks' weights. A last block is for the score model's output, but
+only models saved in format 1 give it any weight.
 """
 
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from scipy import sparse
 
 from nearkin.runtime.memory import require_memory
 from nearkin.runtime.threads import parallel_map, slices
-from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.table import Column, Table
 from nearkin.tabular.encoders import (
     CategoryEncoder,
@@ -48,6 +49,13 @@ class DistanceOptions(NamedTuple):
         return self.learn or self.score_coordinate
 
 
+class Points(NamedTuple):
+    """Rows as the vote takes them."""
+
+    coordinates: np.ndarray  # [row, dimension], in float32: among these, neighbours are searched for
+    scores: np.ndarray | None  # [outcome, row], from the score model, where it adjusts the vote
+
+
 def fit_encoder(column: Column, sample: TrainingSample, options: DistanceOptions) -> FittedColumn:
     """Fit the encoder that suits one of the sample's columns."""
     if column.type.kind in ("number", "date"):
@@ -61,7 +69,7 @@ def fit_encoder(column: Column, sample: TrainingSample, options: DistanceOptions
 
 @dataclass(frozen=True)
 class LearnedDistance:
-    """Turns rows into coordinates: encode each column, add the score, weigh each block, and apply any projection.
+    """Turns rows into coordinates and scores: encode each column, weigh each block, and apply any projection.
 
     `weights`, `widths` and `shares` have an entry for each encoder and a last one for the score, even if it is unused.
     """
@@ -72,37 +80,51 @@ class LearnedDistance:
     shares: FloatArray  # of the variance of the coordinates
     score_model: ScoreModel | None = None
     projection: np.ndarray | None = None  # [component, weighted dimension], from PCA
+    informative: BoolArray | None = None  # for each encoder, whether held-out rows showed that it helps, if any did
 
     @property
     def names(self) -> list[str]:
         """The name of each block."""
         return [*(encoder.name for encoder in self.encoders), SCORE_NAME]
 
-    def coordinates(self, table: Table, n_jobs: int | None) -> np.ndarray:
-        """[row, dimension], in float32: the points among which neighbours are searched for."""
+    def locate(self, table: Table, n_jobs: int | None) -> Points:
+        """Where the score is a coordinate, it does not adjust the vote too."""
+        models = [] if self.score_model is None or self.widths[-1] else [self.score_model]
+        coordinates, scores = self.locate_with(table, models, n_jobs)
+        return Points(coordinates, scores[0] if models else None)
+
+    def locate_with(self, table: Table, models: list[ScoreModel], n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """The coordinates, and the scores of each of these models, as [model, outcome, row]."""
         n_dimensions = int(self.widths.sum()) if self.projection is None else len(self.projection)
-        n_bytes = BYTES_PER_COORDINATE * table.n_rows * n_dimensions
+        n_outcomes = models[0].tables.shape[1] if models else 0
+        n_bytes = BYTES_PER_COORDINATE * table.n_rows * (n_dimensions + len(models) * n_outcomes)
         require_memory(n_bytes, "The model", "Train on a sample of the rows, or drop columns.")
         coordinates = np.empty((table.n_rows, n_dimensions), np.float32)
+        scores = np.empty((len(models), n_outcomes, table.n_rows), np.float32)
 
         def fill(rows: slice) -> None:
-            coordinates[rows] = self.project(self.weighted_coordinates(table.span(rows)))
+            columns = self.encode(table.span(rows))
+            coordinates[rows] = self.project(self.weigh(columns))
+            bins = stack_bins(columns) if models else np.empty(0)
+            for model, model_scores in zip(models, scores, strict=True):
+                model_scores[:, rows] = model.scores(bins)
 
         chunk_rows = max(MIN_CHUNK_ROWS, CHUNK_CELLS // len(self.encoders))
         parallel_map(fill, slices(table.n_rows, chunk_rows), n_jobs)
-        return coordinates
+        return coordinates, scores
+
+    def encode(self, table: Table) -> list[Encoded]:
+        return [encoder.encode(table.columns[encoder.name]) for encoder in self.encoders]
 
     def weighted_coordinates(self, table: Table) -> np.ndarray:
         """The coordinates before any projection, in which each dimension still belongs to one block."""
-        columns = [encoder.encode(table.columns[encoder.name]) for encoder in self.encoders]
-        scores = None if self.score_model is None else self.score_model.scores(stack_bins(columns))
-        return self.weigh(columns, scores)
+        return self.weigh(self.encode(table))
 
-    def weigh(self, columns: list[Encoded], scores: np.ndarray | None) -> np.ndarray:
-        """Weighted coordinates, from the encoded columns and any `scores[outcome, row]`."""
+    def weigh(self, columns: list[Encoded]) -> np.ndarray:
+        """Weighted coordinates, from the encoded columns."""
         blocks = [column.coordinates for column in columns]
-        if scores is not None:
-            blocks.append(scores.T)
+        if self.score_model is not None and self.widths[-1]:
+            blocks.append(self.score_model.scores(stack_bins(columns)).T)
         weighted = np.empty((len(blocks[0]), self.widths.sum()), np.float32)
         for block, weight, width, end in zip(blocks, self.weights, self.widths, self.widths.cumsum(), strict=False):
             if width:

@@ -1,4 +1,4 @@
-"""Learning the distance: encode each column, drop those that carry nothing, add the score, and weigh them all."""
+"""Learning the distance: encode each column, drop those that carry nothing, and weigh the rest."""
 
 import itertools
 from dataclasses import replace
@@ -10,7 +10,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.spelling import name_key
 from nearkin.tabular.distance import DistanceOptions, LearnedDistance, fit_encoder
-from nearkin.tabular.encoders import FittedColumn, stack_bins
+from nearkin.tabular.encoders import Encoded, FittedColumn, stack_bins
 from nearkin.tabular.nca import refine_weights
 from nearkin.tabular.sample import TrainingSample
 from nearkin.tabular.score_model.importance import Importance, permutation_importance
@@ -24,9 +24,10 @@ MIN_RELATIVE_EFFECT = 0.25  # so does one whose effect is this share of the larg
 MAX_KEPT_SHARES = (0.6, 0.9)  # of the columns, for each round of selection to be worth a trial
 SURE_GAIN = 4.0  # rows' worth of loss for each column dropped; choosing on the held-out rows gains less by chance
 
+MIN_T_VALUE_TO_CITE = 2.0  # stricter, since a reason must not be a matter of luck
+
 # Weighing them
 UNHELPFUL_DISCOUNT = 0.3  # for a column that moves the score but does not lower the loss
-MAX_SCORE_SHARE = 0.8  # the rest keeps the neighbours like the query, not merely alike in score
 MIN_SHARE = 2e-4  # a block with less is left out
 MAX_ROWS_FOR_SPREAD = 20_000
 
@@ -39,33 +40,49 @@ class _ScoredColumns(NamedTuple):
     importance: Importance
 
 
-def learn_distance(
-    sample: TrainingSample, options: DistanceOptions, n_jobs: int | None
-) -> tuple[LearnedDistance, np.ndarray]:
-    """The distance, and the coordinates of the sample's rows, none of which depend on the row's own outcome."""
+class Learned(NamedTuple):
+    """A distance, with what it took to learn it."""
+
+    distance: LearnedDistance
+    columns: list[Encoded]  # the sample's rows under each of its encoders, owing nothing to their own outcomes
+    score_fit: ScoreFit | None  # if a score model was fitted, whether or not the distance keeps it
+
+
+def learn_distance(sample: TrainingSample, options: DistanceOptions, n_jobs: int | None) -> Learned:
+    """The distance keeps the score model if it is asked for, unless there are too many classes to score each."""
     if len(sample.rows) < MIN_ROWS_TO_LEARN:
         options = options._replace(learn=False, score_coordinate=False)
     # By name, so that the result does not depend on the order of the table's columns.
     features = sorted(sample.table.features, key=lambda column: name_key(column.type.name))
     columns = [fit_encoder(column, sample, options) for column in features]
-
-    score_fit = importance = None
+    weights = np.ones(len(columns))
+    informative = score_fit = score_model = None
     if options.supervised:
         scored = _score_columns(columns, sample, n_jobs)
         if options.learn:
             scored = _select_columns(scored, sample, n_jobs)
-            columns = scored.columns
-            importance = scored.importance
-        if options.score_coordinate:
-            score_fit = scored.fit
+            weights = _learned_weights(scored, sample)
+        columns, score_fit, importance = scored
+        informative = importance.t_values > MIN_T_VALUE_TO_CITE
+        if options.score_coordinate and (sample.link != "identity" or sample.target.task == "regression"):
+            score_model = score_fit.model
+        else:  # only a score model would read the columns of weight 0
+            kept = weights > 0
+            columns, weights, informative = list(itertools.compress(columns, kept)), weights[kept], informative[kept]
 
-    distance = _weighted_distance(columns, score_fit, importance, sample)
-    scores = None if score_fit is None else score_fit.held_out
-    weighted = distance.weigh([column.encoded for column in columns], scores)
-    distance = _without_unused_columns(distance)
+    encoded = [column.encoded for column in columns]
+    variances = (weights * [_spread(column.coordinates) for column in encoded]) ** 2
+    distance = LearnedDistance(
+        encoders=[column.encoder for column in columns],
+        weights=np.append(weights, 0),
+        widths=np.append((weights > 0) * [column.coordinates.shape[1] for column in encoded], 0),
+        shares=np.append(variances / (variances.sum() or 1), 0),
+        score_model=score_model,
+        informative=informative,
+    )
     if options.pca is not None:
-        distance = replace(distance, projection=_principal_axes(weighted, options.pca))
-    return distance, distance.project(weighted)
+        distance = replace(distance, projection=_principal_axes(distance.weigh(encoded), options.pca))
+    return Learned(distance, encoded, score_fit)
 
 
 def _column_of_feature(columns: list[FittedColumn]) -> IntArray:
@@ -108,70 +125,28 @@ def _average(full: _ScoredColumns, reduced: _ScoredColumns, kept: BoolArray) -> 
     return _ScoredColumns(full.columns, average_fits(full.fit, reduced.fit, kept_features), importance)
 
 
-def _weighted_distance(
-    columns: list[FittedColumn], score_fit: ScoreFit | None, importance: Importance | None, sample: TrainingSample
-) -> LearnedDistance:
-    """A distance on these columns and any score. The weights are learned only if `importance` is given."""
-    score_block = np.zeros((1, 0)) if score_fit is None else score_fit.held_out.T
-    blocks = [*(column.encoded.coordinates for column in columns), score_block]
-    spreads = np.array([_spread(block) for block in blocks])
-    if importance is not None and importance.effects.any():
-        weights = _learned_weights(blocks, spreads, importance, sample)
-    else:
-        weights = _plain_weights(spreads)
-
-    variances = (weights * spreads) ** 2
-    return LearnedDistance(
-        encoders=[column.encoder for column in columns],
-        weights=weights,
-        widths=np.where(weights > 0, [block.shape[1] for block in blocks], 0),
-        shares=variances / (variances.sum() or 1),
-        score_model=score_fit.model if score_fit is not None and weights[-1] > 0 else None,
-    )
-
-
 def _spread(block: np.ndarray) -> float:
     """The root mean square distance of the rows from their mean."""
     return np.sqrt(block[:MAX_ROWS_FOR_SPREAD].astype(np.float64).var(axis=0).sum())
 
 
-def _plain_weights(spreads: FloatArray) -> FloatArray:
-    """1 for each column. The score, if it varies, gets as much of the variance as all of them together."""
-    score_weight = np.linalg.norm(spreads[:-1]) / (spreads[-1] or np.inf)
-    return np.append(np.ones(len(spreads) - 1), score_weight)
-
-
-def _learned_weights(
-    blocks: list[np.ndarray], spreads: FloatArray, importance: Importance, sample: TrainingSample
-) -> FloatArray:
-    """Start each block with a spread equal to its effect on the score, and refine that by NCA."""
-    column_effects = importance.effects * np.where(importance.t_values > 0, 1, UNHELPFUL_DISCOUNT)
-    initial_weights = np.append(column_effects, spreads[-1]) / np.where(spreads > 0, spreads, np.inf)
+def _learned_weights(scored: _ScoredColumns, sample: TrainingSample) -> FloatArray:
+    """Start each column with a spread equal to its effect on the score, and refine that by NCA."""
+    blocks = [column.encoded.coordinates for column in scored.columns]
+    spreads = np.array([_spread(block) for block in blocks])
+    effects, t_values = scored.importance
+    initial_weights = effects * np.where(t_values > 0, 1, UNHELPFUL_DISCOUNT) / np.where(spreads > 0, spreads, np.inf)
     used = np.flatnonzero(initial_weights > 0)
     if not len(used):
-        return np.append(np.ones(len(blocks) - 1), 0)
+        return np.ones(len(blocks))
 
     used_blocks = [blocks[position] for position in used]
     coordinates = np.hstack(used_blocks, dtype=np.float32, casting="same_kind")
     block_of_dimension = np.arange(len(used)).repeat([block.shape[1] for block in used_blocks])
     weights = np.zeros(len(blocks))
     weights[used] = refine_weights(coordinates, block_of_dimension, initial_weights[used], sample)
-
-    spread_of_columns = np.linalg.norm((weights * spreads)[:-1])
-    if weights[-1] > 0 and spread_of_columns > 0:
-        max_score_spread = spread_of_columns * np.sqrt(MAX_SCORE_SHARE / (1 - MAX_SCORE_SHARE))
-        weights[-1] = min(weights[-1], max_score_spread / spreads[-1])
     weights /= np.linalg.norm(weights * spreads)  # to a total variance of 1
     return np.where((weights * spreads) ** 2 < MIN_SHARE, 0, weights)
-
-
-def _without_unused_columns(distance: LearnedDistance) -> LearnedDistance:
-    """Forget the columns of weight 0, unless there is a score model, which reads them all."""
-    if distance.score_model is not None:
-        return distance
-    kept = np.append(distance.weights[:-1] > 0, True)  # the score always has an entry
-    encoders = list(itertools.compress(distance.encoders, kept))
-    return LearnedDistance(encoders, distance.weights[kept], distance.widths[kept], distance.shares[kept])
 
 
 def _principal_axes(coordinates: np.ndarray, n_components: int) -> np.ndarray:

@@ -6,24 +6,30 @@ import numpy as np
 
 from nearkin.runtime.errors import InputError, require_count, require_non_negative, require_one_of
 from nearkin.runtime.threads import serial_blas
-from nearkin.runtime.types import IntArray
+from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.tables.groups import group_numbers
 from nearkin.tables.hashing import row_hashes
 from nearkin.tables.table import Table
 from nearkin.tabular.condense import CondenseResult, condense
 from nearkin.tabular.dates.calendar import Calendar
 from nearkin.tabular.dates.selection import helpful_columns
-from nearkin.tabular.distance import DistanceOptions, LearnedDistance
-from nearkin.tabular.distance_learning import learn_distance
-from nearkin.tabular.encoders import SCALINGS, Scaling
+from nearkin.tabular.distance import DistanceOptions
+from nearkin.tabular.encoders import SCALINGS, Encoder, Scaling
 from nearkin.tabular.encoders.postcode import with_areas
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.ranges import Ranges
 from nearkin.tabular.repeats.find import find_repeats
 from nearkin.tabular.sample import N_FOLDS, TrainingSample, draw_sample
-from nearkin.tabular.training_set import TrainingSet
+from nearkin.tabular.sizes import SizeModel, is_often_zero, response_target
 from nearkin.tabular.tuning import FixedParams, tune
+from nearkin.tabular.voters import fit_voters
+from nearkin.tabular.weights import row_weights
 from nearkin.voting.rule import WEIGHTINGS, Weighting
 from nearkin.voting.targets import Target
+
+# A small table can afford more folds, whose score models each learn from more of its few rows.
+SMALL_TABLE_CELLS = 200_000
+SMALL_TABLE_FOLDS = 8
 
 
 @dataclass(frozen=True)
@@ -67,17 +73,18 @@ def fit_table_model(
     options: TableOptions,
     groups: IntArray | None = None,
     row_numbers: IntArray | None = None,
+    weights: FloatArray | None = None,
 ) -> TableModel:
     """Fit a model on every row of a table.
 
     While anything is learned or chosen, the rows of one of `groups` never predict each other. Without `groups`,
     repeated customers are looked for. `row_numbers`, which ascend, are the rows' positions in the table as the user
-    gave it.
+    gave it. `weights` come from `row_weights`.
     """
     hashes = row_hashes(table)
     if groups is None:
         groups = find_repeats(table, target, N_FOLDS, hashes).groups
-    return fit_grouped_rows(table, target, options, groups, hashes, row_numbers)
+    return fit_grouped_rows(table, target, options, groups, hashes, row_numbers, weights)
 
 
 def fit_grouped_rows(
@@ -87,27 +94,64 @@ def fit_grouped_rows(
     groups: IntArray | None,
     hashes: np.ndarray,
     row_numbers: IntArray | None = None,
+    weights: FloatArray | None = None,
 ) -> TableModel:
     """`fit_table_model`, for a caller that has looked for repeated customers, and has the table's `row_hashes`."""
     _check_enough_data(table, options)
+    has_two_parts = options.score_coordinate and is_often_zero(target)
+    voted = response_target(target) if has_two_parts else target
     with serial_blas:
-        sample = draw_sample(table, target, groups, options.random_state, hashes)
+        sample = _draw_sample(table, voted, options, groups, hashes, weights)
         types, calendar = table.types, Calendar.fit(table, helpful_columns(sample) if options.learn else ())
         table, sample = calendar.prepare(table), replace(sample, table=calendar.prepare(sample.table))
-        distance, sample_coordinates = learn_distance(sample, options.distance_options, options.n_jobs)
-    coordinates = _training_coordinates(table, distance, sample, sample_coordinates, options.n_jobs)
-    training = TrainingSet.build(coordinates, target)
-    params, validation = tune(training, sample, options.fixed_params, options.n_jobs)
+    distance, fitted = fit_voters(table, voted, weights, sample, options.distance_options, options.n_jobs)
+    params, validation = tune(fitted, options.fixed_params, options.n_jobs)
+    sizes = _fit_sizes(table, target, options, groups, hashes, weights) if has_two_parts else None
 
     if row_numbers is not None and row_numbers[-1] == table.n_rows - 1:  # just 0, 1, 2, ..., so not worth storing
         row_numbers = None
-    rows = with_areas(_columns_to_store(table, distance), distance.encoders)
+    encoders = [*(sizes.distance.encoders if sizes else ()), *distance.encoders]
+    rows = with_areas(_columns_to_store(table, encoders), encoders)
     ranges = Ranges.fit(with_areas(rows, []))  # a postcode is in range if its widest area is known
-    model = TableModel(types, rows, row_numbers, distance, ranges, training, params, validation)
-    model = replace(model, calendar=calendar.deriving_only(rows.columns))
+    model = TableModel(types, rows, row_numbers, distance, ranges, fitted.training, params, validation)
+    model = replace(model, calendar=calendar.deriving_only(rows.columns), sizes=sizes)
     if options.max_rows is None or options.max_rows >= table.n_rows:
         return model
-    return _condensed_model(model, condense(training, sample, options.fixed_params, options.max_rows, options.n_jobs))
+    return _condensed_model(model, condense(fitted, options.fixed_params, options.max_rows, options.n_jobs))
+
+
+def _draw_sample(
+    table: Table,
+    target: Target,
+    options: TableOptions,
+    groups: IntArray | None,
+    hashes: np.ndarray,
+    weights: FloatArray | None,
+) -> TrainingSample:
+    n_folds = SMALL_TABLE_FOLDS if table.n_rows * len(table.features) <= SMALL_TABLE_CELLS else N_FOLDS
+    return draw_sample(table, target, groups, options.random_state, hashes, weights, n_folds)
+
+
+def _fit_sizes(
+    table: Table,
+    amounts: Target,
+    options: TableOptions,
+    groups: IntArray | None,
+    hashes: np.ndarray,
+    weights: FloatArray | None,
+) -> SizeModel:
+    """A vote among the rows whose amount is not 0."""
+    assert amounts.task == "regression"
+    rows = np.flatnonzero(amounts.values)
+    table, target = table.take(rows), amounts.take(rows)
+    groups = None if groups is None else group_numbers(groups[rows])
+    weights = None if weights is None else row_weights(target, weights[rows], None)
+    sample = _draw_sample(table, target, options, groups, hashes[rows], weights)
+    distance, fitted = fit_voters(
+        table, target, weights, sample, options.distance_options._replace(pca=None), options.n_jobs
+    )
+    fixed = options.fixed_params._replace(k=options.n_neighbors and min(options.n_neighbors, len(rows)))
+    return SizeModel(amounts, distance, fitted.training, *tune(fitted, fixed, options.n_jobs))
 
 
 def _check_enough_data(table: Table, options: TableOptions) -> None:
@@ -123,21 +167,9 @@ def _check_enough_data(table: Table, options: TableOptions) -> None:
         )
 
 
-def _training_coordinates(
-    table: Table, distance: LearnedDistance, sample: TrainingSample, sample_coordinates: np.ndarray, n_jobs: int | None
-) -> np.ndarray:
-    """The sample's rows keep their cross-fitted coordinates. The rest taught nothing, so they count as new."""
-    if len(sample.rows) == table.n_rows:
-        coordinates = np.empty_like(sample_coordinates)
-    else:
-        coordinates = distance.coordinates(table, n_jobs)
-    coordinates[sample.rows] = sample_coordinates
-    return coordinates
-
-
-def _columns_to_store(table: Table, distance: LearnedDistance) -> Table:
+def _columns_to_store(table: Table, encoders: list[Encoder]) -> Table:
     """Only what explanations show: the columns in use, and the first ID."""
-    names = {encoder.name for encoder in distance.encoders} | {column.type.name for column in table.identifiers[:1]}
+    names = {encoder.name for encoder in encoders} | {column.type.name for column in table.identifiers[:1]}
     return Table({name: column for name, column in table.columns.items() if name in names}, table.n_rows)
 
 
@@ -151,4 +183,5 @@ def _condensed_model(model: TableModel, result: CondenseResult) -> TableModel:
         params=result.tuned.params,
         validation=result.tuned.validation,
         condensed=result.summary,
+        sizes=model.sizes and model.sizes.subset(result.rows, result.training.sample_weight),
     )

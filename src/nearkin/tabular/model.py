@@ -18,10 +18,14 @@ from nearkin.tables.table import ColumnType, Table
 from nearkin.tabular.condense import Condensed
 from nearkin.tabular.dates.calendar import Calendar
 from nearkin.tabular.dates.scoring_date import DateFinder
-from nearkin.tabular.distance import LearnedDistance
+from nearkin.tabular.distance import SCORE_NAME, LearnedDistance
+from nearkin.tabular.encoders import Encoder
+from nearkin.tabular.kriging import N_COVARIANCES
 from nearkin.tabular.ranges import Ranges
-from nearkin.tabular.training_set import Prediction, TrainingSet, VoteParams
+from nearkin.tabular.sizes import RESPONDED, SizeModel, interval, times_size
+from nearkin.tabular.training_set import TrainingSet
 from nearkin.tabular.tuning import ValidationResult
+from nearkin.tabular.vote import Prediction, VoteParams
 from nearkin.voting.rule import WEIGHTINGS, winners
 from nearkin.voting.targets import BinaryTarget, Target
 
@@ -46,19 +50,30 @@ class TableModel:
     validation: ValidationResult
     condensed: Condensed | None = None
     calendar: Calendar = field(default_factory=Calendar)
+    sizes: SizeModel | None = None  # for an amount that is often 0; `training` then votes on whether it is not
+
+    @property
+    def distances(self) -> list[LearnedDistance]:
+        return [self.distance] if self.sizes is None else [self.distance, self.sizes.distance]
+
+    @property
+    def encoders(self) -> list[Encoder]:
+        """One for each column in use."""
+        by_name = {encoder.name: encoder for distance in self.distances[::-1] for encoder in distance.encoders}
+        return list(by_name.values())
 
     @property
     def required_columns(self) -> list[ColumnType]:
         """Those of the file, so a derived column's sources stand in its place."""
         types = {column.name: column for column in self.types}
         types |= {name: column.trained_type for name, column in self.rows.columns.items()}
-        names = (name for encoder in self.distance.encoders for name in self.calendar.sources(encoder.name))
+        names = (name for encoder in self.encoders for name in self.calendar.sources(encoder.name))
         return [types[name] for name in dict.fromkeys(names)]
 
     @cached_property
     def date_finder(self) -> DateFinder:
-        shares = dict(zip(self.distance.names[:-1], self.distance.shares.tolist(), strict=False))
-        total = sum(shares.values()) or 1
+        shares = self._block_shares
+        total = sum(share for name, share in shares.items() if name != SCORE_NAME) or 1
         dates = [column.name for column in self.required_columns if column.kind == "date"]
         return DateFinder(self.calendar, {name: shares.get(name, 0) / total for name in dates})
 
@@ -68,7 +83,14 @@ class TableModel:
 
     @property
     def target(self) -> Target:
-        return self.training.target
+        return self.training.target if self.sizes is None else self.sizes.amounts
+
+    @property
+    def prior(self) -> FloatArray:
+        """The share of each class, or the mean amount."""
+        if self.sizes is None:
+            return self.training.prior
+        return self.training.prior[RESPONDED] * self.sizes.training.prior
 
     @property
     def column_types(self) -> dict[str, ColumnKind]:
@@ -76,10 +98,19 @@ class TableModel:
 
     @property
     def column_shares(self) -> dict[str, float]:
-        """Each feature's share of the distance, and the score coordinate's, largest first."""
+        """Each feature's share of the distance, largest first."""
         shares = {column.name: 0.0 for column in self.types if column.kind != "ignored"}
-        shares |= self.calendar.by_source(zip(self.distance.names, self.distance.shares.tolist(), strict=True))
+        shares |= self.calendar.by_source(self._block_shares.items())
         return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+    @property
+    def _block_shares(self) -> dict[str, float]:
+        """Of each column that the encoders see. With two distances, the mean of both."""
+        shares: dict[str, float] = {}
+        for distance in self.distances:
+            for name, share in zip(distance.names, distance.shares.tolist(), strict=True):
+                shares[name] = shares.get(name, 0) + share / len(self.distances)
+        return shares
 
     def original_row_numbers(self, rows: IntArray) -> IntArray:
         """The positions of these training rows in the table as the user gave it."""
@@ -87,52 +118,57 @@ class TableModel:
 
     def check(self) -> None:
         """Fail now, not inside a kernel, if the parts of a loaded model do not fit together."""
-        require_count("k", self.params.k)
-        require_one_of("kernel", self.params.kernel, WEIGHTINGS)
-        distance = self.distance
-        by_block = distance.weights, distance.widths, distance.shares
-        require_equal("the distance", len(distance.names), *map(len, by_block))
         column_lengths = [len(column.values) for column in self.rows.columns.values()]
-        require_equal("the rows", self.rows.n_rows, self.training.n_rows, *column_lengths)
+        require_equal("the rows", self.rows.n_rows, self.training.n_rows, len(self.target.values), *column_lengths)
         if self.row_numbers is not None:
             require_equal("the rows", self.rows.n_rows, len(self.row_numbers))
-
-        # Try out the encoders, the score model and the ranges.
         first_and_last = self.rows.take(np.array([0, -1]))
-        n_dimensions = distance.coordinates(first_and_last, n_jobs=1).shape[1]
-        require_equal("the coordinates", n_dimensions, self.training.coordinates.shape[1])
         self.ranges.exceeded(first_and_last)
+        _check_vote(self.distance, self.training, self.params, first_and_last)
+        if self.sizes is not None:
+            _check_vote(self.sizes.distance, self.sizes.training, self.sizes.params, first_and_last)
 
     def predict(self, table: Table, n_jobs: int | None = None) -> Prediction:
-        return self.training.predict(self.distance.coordinates(table, n_jobs), self.params, n_jobs)
+        prediction = self.training.predict(self.distance.locate(table, n_jobs), self.params, n_jobs)
+        return prediction if self.sizes is None else times_size(prediction, self.sizes.predict(table, n_jobs))
 
     def predict_in_parts(self, table: Table, n_jobs: int | None) -> Iterator[tuple[Table, Prediction]]:
         """`predict` for some rows at a time, in memory that does not grow with the number of classes."""
-        for rows in slices(table.n_rows, 1 + MAX_PREDICTED_VALUES // self.training.n_stats):
+        for rows in slices(table.n_rows, 1 + MAX_PREDICTED_VALUES // (2 * len(self.training.prior))):
             part = self.calendar.prepare(table.span(rows))
             yield part, self.predict(part, n_jobs)
 
-    def predict_leave_one_out(self, table: Table, outcomes: np.ndarray, n_jobs: int | None) -> Prediction:
-        """For new rows with these target values: each one's neighbours are the training rows and the other new rows."""
-        queries = self.distance.coordinates(table, n_jobs)
+    def predict_leave_one_out(
+        self, table: Table, outcomes: np.ndarray, weights: FloatArray, n_jobs: int | None
+    ) -> Prediction:
+        """For new rows with these target values: each one's neighbours are the training rows and the other new rows.
+
+        Only the training rows vote on a size.
+        """
+        queries = self.distance.locate(table, n_jobs)
+        voters = self.training.extended(queries, outcomes if self.sizes is None else 1 * (outcomes != 0), weights)
         new_rows = self.training.n_rows + np.arange(table.n_rows)
-        return self.training.extended(queries, outcomes).predict(queries, self.params, n_jobs, leave_out=new_rows)
+        prediction = voters.predict(queries, self.params, n_jobs, leave_out=new_rows)
+        return prediction if self.sizes is None else times_size(prediction, self.sizes.predict(table, n_jobs))
 
     def predict_interval(self, table: Table, coverage: float, n_jobs: int | None) -> FloatArray:
         """For regression: [row, low or high], by conformal prediction from the scaled residuals of held-out rows."""
-        residuals = self.validation.scaled_residuals
-        tail_rank = int((len(residuals) + 1) * (1 - coverage) / 2 + 1e-9)  # from each end, counted from 1
+        residuals = (self.sizes or self).validation.scaled_residuals
+        n_held_out = len(residuals) / (1 if self.sizes is None else self.training.prior[RESPONDED])
+        tail_rank = int((n_held_out + 1) * (1 - coverage) / 2 + 1e-9)  # from each end, counted from 1
         if not tail_rank:
             raise InputError(
-                f"{len(residuals)} held-out rows are too few to vouch for a coverage of {coverage}. Ask for less."
+                f"{n_held_out:.0f} held-out rows are too few to vouch for a coverage of {coverage}. Ask for less."
             )
         prediction = self.predict(table, n_jobs)
+        if self.sizes is not None:
+            return interval(prediction, self.sizes, coverage)
         units = prediction.std + self.validation.std_offset
         return prediction.values + units[:, None] * residuals[[tail_rank - 1, -tail_rank]]
 
     def kneighbors(self, table: Table, k: int, n_jobs: int | None) -> tuple[FloatArray, IntArray]:
         """The distances to the nearest training rows, and their `original_row_numbers`."""
-        distances, rows = k_nearest(self.training.index, self.distance.coordinates(table, n_jobs), k, n_jobs)
+        distances, rows = k_nearest(self.training.index, self.distance.locate(table, n_jobs).coordinates, k, n_jobs)
         return distances, self.original_row_numbers(rows)
 
     def labels(self, prediction: Prediction) -> np.ndarray:
@@ -200,3 +236,15 @@ class TableModel:
         squared_gaps = distance.sum_by_block((weighted - nearest) ** 2)[:, :-1]  # without the score's
         is_distant = squared_gaps >= squared_gaps.max(axis=1, keepdims=True) / 2
         return {encoder.name: is_distant[:, position] for position, encoder in enumerate(distance.encoders)}
+
+
+def _check_vote(distance: LearnedDistance, training: TrainingSet, params: VoteParams, some_rows: Table) -> None:
+    require_count("k", params.k)
+    require_one_of("kernel", params.kernel, WEIGHTINGS)
+    by_block = distance.weights, distance.widths, distance.shares
+    require_equal("the distance", len(distance.names), *map(len, by_block))
+    points, of_training = distance.locate(some_rows, n_jobs=1), training.points(np.array([0, -1]))
+    require_equal("the coordinates", points.coordinates.shape, of_training.coordinates.shape)
+    require_equal("the scores", *(None if scores is None else scores.shape for _, scores in (points, of_training)))
+    if params.kriging:
+        require_equal("the vote", (True, 2 * N_COVARIANCES), (points.scores is not None, len(params.kriging)))

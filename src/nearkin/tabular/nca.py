@@ -28,6 +28,8 @@ class _Batch(NamedTuple):
     candidates: np.ndarray  # [candidate, dimension], weighted
     query_outcomes: np.ndarray  # [query, outcome]
     candidate_outcomes: np.ndarray  # [candidate, outcome]
+    query_weights: np.ndarray
+    candidate_weights: np.ndarray
     same_group: BoolArray  # [query, candidate]: such pairs do not vote, so no row votes on itself
 
 
@@ -61,7 +63,8 @@ def refine_weights(
     n_columns = len(initial_weights)
     groups = np.arange(n_rows) if sample.groups is None else sample.groups[sample.rows]
     outcomes = sample.outcomes.astype(np.float32)
-    prior = sample.outcomes.mean(axis=0)
+    row_weights = sample.weights.astype(np.float32)
+    prior = sample.mean(sample.outcomes.T)
     coordinates = coordinates - coordinates.mean(axis=0)
     variance = (coordinates.var(axis=0) * initial_weights[column_of_dimension] ** 2).sum()
     initial_logs = np.log(initial_weights * INITIAL_SPREAD / np.sqrt(variance + 1e-30))
@@ -72,7 +75,7 @@ def refine_weights(
     optimizer = _Adam(len(parameters))
     for _ in range(N_STEPS):
         weights = np.exp(initial_logs + log_changes + parameters[-1]).astype(np.float32)
-        batch = _draw_batch(coordinates, weights[column_of_dimension], outcomes, groups, rng)
+        batch = _draw_batch(coordinates, weights[column_of_dimension], outcomes, row_weights, groups, rng)
         by_dimension = _loss_gradient(batch, prior, sample.binary)
         gradient = np.bincount(column_of_dimension, by_dimension, n_columns) / N_QUERIES
         penalty_gradient = 2 * PENALTY / n_rows * log_changes
@@ -81,7 +84,12 @@ def refine_weights(
 
 
 def _draw_batch(
-    coordinates: np.ndarray, weights: np.ndarray, outcomes: np.ndarray, groups: IntArray, rng: np.random.Generator
+    coordinates: np.ndarray,
+    weights: np.ndarray,
+    outcomes: np.ndarray,
+    row_weights: np.ndarray,
+    groups: IntArray,
+    rng: np.random.Generator,
 ) -> _Batch:
     n_rows = len(coordinates)
     query_rows = rng.integers(n_rows, size=N_QUERIES)
@@ -92,14 +100,16 @@ def _draw_batch(
         candidates=coordinates[candidate_rows] * weights,
         query_outcomes=outcomes[query_rows],
         candidate_outcomes=outcomes[candidate_rows],
+        query_weights=row_weights[query_rows],
+        candidate_weights=row_weights[candidate_rows],
         same_group=groups[query_rows, None] == groups[candidate_rows],
     )
 
 
 def _soft_votes(batch: _Batch) -> np.ndarray:
-    """[query, candidate]: exp(-squared distance), scaled so that each query's largest is 1."""
+    """[query, candidate]: weight × exp(-squared distance), scaled so that each query's largest is 1."""
     log_votes = (2 * batch.queries) @ batch.candidates.T  # the query's own squared length cancels in the scaling
-    log_votes -= np.einsum("ij,ij->i", batch.candidates, batch.candidates)
+    log_votes -= np.einsum("ij,ij->i", batch.candidates, batch.candidates) - np.log(batch.candidate_weights + 1e-30)
     log_votes[batch.same_group] = NO_VOTE
     log_votes -= log_votes.max(axis=1, keepdims=True)
     np.maximum(log_votes, MIN_LOG_VOTE, out=log_votes)
@@ -120,7 +130,8 @@ def _loss_gradient(batch: _Batch, prior: FloatArray, binary: bool) -> np.ndarray
     votes = _soft_votes(batch)
     totals = votes.sum(axis=1, keepdims=True)
     predicted = votes @ batch.candidate_outcomes / totals
-    slopes = (_loss_slopes(predicted, batch.query_outcomes, prior, binary) / totals).astype(np.float32)
+    slopes = _loss_slopes(predicted, batch.query_outcomes, prior, binary) * batch.query_weights[:, None]
+    slopes = (slopes / totals).astype(np.float32)
 
     # By a pair's squared distance, the derivative is vote × slopes · (predicted - the candidate's outcomes).
     query_factors = np.column_stack([-slopes, (slopes * predicted).sum(axis=1)])

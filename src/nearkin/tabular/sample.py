@@ -1,6 +1,6 @@
 """The rows that a distance is learned from: a bounded sample, in an order and in folds that depend on content alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from nearkin.tables.groups import equal_row_groups, group_numbers
 from nearkin.tables.hashing import float_words, row_hashes, splitmix64
 from nearkin.tables.table import Table
 from nearkin.tabular.score_model.loss import Link
-from nearkin.voting.targets import BinaryTarget, ClassTarget, Target
+from nearkin.voting.targets import BinaryTarget, ClassTarget, RegressionTarget, Target
 
 N_FOLDS = 4
 MAX_ROWS = 100_000
@@ -20,6 +20,7 @@ MIN_ROWS_OF_WIDE_TABLE = 5000  # even if they hold more than MAX_CELLS
 MIN_RARE_SHARE = 0.1  # of a sample, if the table has that many rows of the rarer class
 MAX_OUTCOMES = 15
 MAX_SOFTMAX_CLASSES = 64  # with more, a score for each would cost too much
+MAX_SOFTMAX_SCORES = 50_000_000  # rows × classes
 
 
 class Fold(NamedTuple):
@@ -57,6 +58,11 @@ class TrainingSample:
         if isinstance(self.target, ClassTarget) and self.link == "softmax":
             return (np.arange(len(self.target.classes))[:, None] == self.target.values).astype(np.float32)
         return self.outcomes.T.astype(np.float32, order="C")
+
+    def with_amounts(self, amounts: FloatArray) -> "TrainingSample":
+        """The same rows and folds, with other amounts to predict."""
+        target = RegressionTarget(self.target.name, amounts)
+        return replace(self, target=target, outcomes=_outcomes(target, self.weights, self.seed))
 
     def mean(self, values: np.ndarray) -> FloatArray:
         """The weighted mean of `values[..., row]`."""
@@ -115,9 +121,10 @@ def draw_sample(
     positions, multiples = _take_first(_has_rarer_class(target)[order], max_rows)
     rows = order[positions]
     if groups is not None:
-        n_folds = min(n_folds, groups[rows].max() + 1)
-        if n_folds < N_FOLDS:  # too few groups to give each fold one
-            groups, n_folds = None, N_FOLDS
+        n_groups = len(np.unique(groups[rows]))
+        n_folds = min(n_folds, max(n_groups, N_FOLDS))
+        if n_groups < N_FOLDS:  # too few to give each fold one
+            groups = None
     sampled_target = target.take(rows)
     sampled_weights = weights[rows] * multiples
     return TrainingSample(
@@ -128,7 +135,7 @@ def draw_sample(
         weights=sampled_weights / sampled_weights.mean(),
         link=link,
         groups=groups,
-        folds=_stratified_folds(sampled_target, n_folds) if groups is None else groups[rows] % n_folds,
+        folds=_stratified_folds(sampled_target, n_folds) if groups is None else group_numbers(groups[rows]) % n_folds,
         seed=seed,
     )
 
@@ -136,7 +143,10 @@ def draw_sample(
 def _link(target: Target) -> Link:
     if isinstance(target, BinaryTarget):
         return "logit"
-    return "softmax" if isinstance(target, ClassTarget) and len(target.classes) <= MAX_SOFTMAX_CLASSES else "identity"
+    if target.task == "regression":
+        return "identity"
+    is_affordable = len(target.classes) <= min(MAX_SOFTMAX_CLASSES, MAX_SOFTMAX_SCORES // len(target.values))
+    return "softmax" if is_affordable else "identity"
 
 
 def _has_rarer_class(target: Target) -> BoolArray:

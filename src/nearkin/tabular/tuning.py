@@ -1,31 +1,39 @@
-"""Choosing the hyperparameters of the vote (k, the kernel and the smoothing) on held-out training rows."""
+"""Choosing the hyperparameters of the vote (k, the kernel, the smoothing and any kriging) on held-out training rows."""
 
+import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tabular.calibration import calibrate, std_offset_for
-from nearkin.tabular.sample import TrainingSample
-from nearkin.tabular.training_set import MEANS, NEAREST_DISTANCE, STD, TrainingSet, VoteParams, smoothed
+from nearkin.tabular.held_out import CrossFitted, HeldOut, can_krige, choose_queries, hold_out, weight_left
+from nearkin.tabular.kriging import PLACES
+from nearkin.tabular.kriging_fit import fit_to_amounts, fit_to_classes
+from nearkin.tabular.significance import is_clearly_lower
+from nearkin.tabular.training_set import TrainingSet
+from nearkin.tabular.vote import VoteParams, kriging_terms, smoothed
 from nearkin.voting import scorers
 from nearkin.voting.count import ParamGrid
-from nearkin.voting.rule import Weighting, winners
+from nearkin.voting.rule import TIE, Weighting, winners
 from nearkin.voting.targets import BinaryTarget, Target
 
 # The values to try
-KS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 125, 200, 320, 500)
+KS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 125, 200, 320, 500, 800, 1250, 2000, 3200, 5000, 8000)
+USUAL_MAX_K = 500
 MAX_K_SHARE = 0.7  # of the rows
 KERNELS: tuple[Weighting, ...] = ("uniform", "epanechnikov", "inverse_square")
+ADJUSTED_KERNELS: tuple[Weighting, ...] = ("epanechnikov", "inverse_square")
 CLASS_SMOOTHINGS = (0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # never 0, since no class is impossible
 REGRESSION_SMOOTHINGS = (0.0, *CLASS_SMOOTHINGS)
+ADJUSTED_SMOOTHINGS = (0.3, 1.0)  # with more, the score model would drown the neighbours
 LOSS_DECIMALS = 9  # relative losses that agree this far are tied
 
-# How much to hold out
-QUERY_COUNT_RANGE = (200, 4000)
-MAX_STATS = 1 << 23  # over all queries and settings
-MIN_GROUP_FOLDS = 10
+# A class of two is rare if it has under this share of the rows. A neighbourhood should then hold this many of them.
+RARE_SHARE = 0.1
+ENOUGH_RARE_ROWS = 25
 
 # A query is far if its nearest neighbour is beyond this factor of the distance within which nearly all rows have one.
 FAR_FACTOR = 1.5
@@ -39,23 +47,40 @@ class FixedParams(NamedTuple):
     kernel: Weighting | None
     smoothing: float | None
 
-    def grid(self, n_rows: int) -> ParamGrid:
-        """The values of k and the kernels to try, where this many rows can vote."""
-        if self.k is not None:
-            return ParamGrid((min(self.k, n_rows),), self.kernels)
-        max_k = max(1, MAX_K_SHARE * n_rows)
-        return ParamGrid(tuple(k for k in KS if k <= max_k), self.kernels)
-
-    @property
-    def kernels(self) -> tuple[Weighting, ...]:
+    def kernels(self, training: TrainingSet) -> tuple[Weighting, ...]:
         """The kernels to try."""
-        return KERNELS if self.kernel is None else (self.kernel,)
+        if self.kernel is not None:
+            return (self.kernel,)
+        return KERNELS if training.adjustment is None else ADJUSTED_KERNELS
 
-    def smoothings(self, target: Target) -> tuple[float, ...]:
+    def grid(self, training: TrainingSet, n_places: float) -> ParamGrid:
+        """The values of k and the kernels to try, where the rows that can vote fill this many places."""
+        if n_places < 1 - TIE:
+            raise InputError(
+                "One row or customer has nearly all the weight, so none is left to test on. Check the weights."
+            )
+        if self.k is not None:
+            return ParamGrid((min(self.k, int(n_places + TIE)),), self.kernels(training))
+        wanted = next((k for k in KS if k >= max(USUAL_MAX_K, _k_for_rare_class(training))), KS[-1])
+        max_k = min(wanted, max(1, MAX_K_SHARE * n_places))
+        return ParamGrid(tuple(k for k in KS if k <= max_k), self.kernels(training))
+
+    def smoothings(self, training: TrainingSet) -> tuple[float, ...]:
         """The smoothings to try."""
         if self.smoothing is not None:
             return (float(self.smoothing),)
-        return REGRESSION_SMOOTHINGS if target.task == "regression" else CLASS_SMOOTHINGS
+        if training.adjustment is not None:
+            return ADJUSTED_SMOOTHINGS
+        return REGRESSION_SMOOTHINGS if training.target.task == "regression" else CLASS_SMOOTHINGS
+
+
+def _k_for_rare_class(training: TrainingSet) -> float:
+    """The k that holds ENOUGH_RARE_ROWS of a rare class on average; 0 if there is no such class."""
+    if not isinstance(training.target, BinaryTarget):
+        return 0
+    n_rare = training.target.class_totals().min()
+    is_rare = 0 < n_rare < RARE_SHARE * training.n_rows
+    return ENOUGH_RARE_ROWS * training.n_rows / n_rare if is_rare else 0
 
 
 @dataclass(frozen=True)
@@ -82,108 +107,111 @@ class Tuned(NamedTuple):
         return float(self.validation.scores[np.abs(self.validation.ks - self.params.k).argmin()])
 
 
-class HeldOut(NamedTuple):
-    """Rows with known targets, and what their neighbours said without seeing them."""
-
-    truth: np.ndarray  # their `Target.values`
-    stats: FloatArray  # from `TrainingSet.neighbor_stats`
-    groups: IntArray | None = None
-
-
-def tune(training: TrainingSet, sample: TrainingSample, fixed: FixedParams, n_jobs: int | None) -> Tuned:
+def tune(fitted: CrossFitted, fixed: FixedParams, n_jobs: int | None) -> Tuned:
     """Choose whatever is not `fixed` by leave-one-out, or by leaving out whole groups where customers repeat."""
-    if sample.groups is None:
-        grid = fixed.grid(training.n_rows - 1)
-        held_out = _leave_one_out(training, sample, grid, n_jobs)
-    else:
-        largest_fold = int(np.bincount(sample.groups % MIN_GROUP_FOLDS).max())
-        grid = fixed.grid(training.n_rows - largest_fold)
-        held_out = _leave_groups_out(training, sample.rows, sample.groups, grid, n_jobs)
-    return choose_params(training, held_out, grid, fixed)
+    training = fitted.training
+    queries = choose_queries(fitted.sample, stats_per_query=len(KS) * len(KERNELS) * (len(training.prior) + 2))
+    grid = fixed.grid(training, weight_left(training, queries))
+    return choose_params(training, fitted, hold_out(fitted, queries, grid, n_jobs), grid, fixed)
 
 
-def _n_queries(training: TrainingSet, grid: ParamGrid) -> int:
-    """How many rows to hold out."""
-    stats_per_query = len(grid.ks) * len(grid.weights) * training.n_stats
-    return int(np.clip(MAX_STATS // stats_per_query, *QUERY_COUNT_RANGE))
+class _Trial(NamedTuple):
+    params: VoteParams
+    losses: FloatArray  # of each held-out row
+    loss: float  # their mean
 
 
-def _leave_one_out(training: TrainingSet, sample: TrainingSample, grid: ParamGrid, n_jobs: int | None) -> HeldOut:
-    rows = sample.rows[: _n_queries(training, grid)]
-    stats = training.neighbor_stats(training.coordinates[rows], grid, n_jobs, leave_out=rows)
-    return HeldOut(training.target.values[rows], stats)
+class _Judge:
+    """Tries settings of the vote of a training set on held-out rows."""
+
+    def __init__(self, voters: TrainingSet, held_out: HeldOut, truth: np.ndarray, grid: ParamGrid) -> None:
+        self.voters, self.held_out, self.truth, self.grid = voters, held_out, truth, grid
+
+    def position(self, params: VoteParams) -> tuple[int, int]:
+        return self.grid.ks.index(params.k), self.grid.weights.index(params.kernel)
+
+    def values(self, params: VoteParams) -> FloatArray:
+        return self.voters.vote(self.held_out.stats, self.position(params), self.held_out.scores, params)
+
+    def trial(self, params: VoteParams) -> _Trial:
+        """By the squared error for numbers, or the log loss for classes."""
+        voters, truth = self.voters, self.truth
+        if voters.target.task == "regression":
+            losses = (self.values(params)[:, 0] - truth) ** 2
+        elif voters.adjustment is None:  # only the true class matters, of what may be thousands
+            shares = self.held_out.stats["observed"][np.arange(len(truth)), *self.position(params), truth]
+            losses = -np.log(smoothed(shares, voters.prior[truth], params.k, params.smoothing) + 1e-15)
+        else:
+            losses = -np.log(self.values(params)[np.arange(len(truth)), truth] + 1e-15)
+        return _Trial(params, losses, float(np.average(losses, weights=self.held_out.weights)))
+
+    def with_kriging(self, params: VoteParams) -> _Trial:
+        voters, held_out, at = self.voters, self.held_out, self.position(params)
+        assert voters.adjustment is not None and held_out.scores is not None
+        levels = voters.levels(held_out.stats, at, held_out.scores, params)
+        terms = kriging_terms(held_out.stats, at, voters.adjustment.expected(held_out.scores))
+        fit = fit_to_amounts if voters.target.task == "regression" else fit_to_classes
+        coefficients = fit(levels, terms, self.truth, held_out.weights)
+        return self.trial(params._replace(kriging=tuple(coefficients.tolist())))
+
+    def best(self, fixed: FixedParams) -> VoteParams:
+        """Few neighbours, or kriging, must be clearly better than a wide vote where few could be so by luck.
+
+        That is so with a rare class. It is so too with adjusted outcomes, where what is left to find is mostly noise.
+        """
+        voters, grid, weights = self.voters, self.grid, self.held_out.weights
+        kernels = fixed.kernels(voters)
+        settings = itertools.product(fixed.smoothings(voters), map(int, grid.ks), kernels)
+        trials = [self.trial(VoteParams(k, kernel, smoothing)) for smoothing, k, kernel in settings]
+        min_k = min(grid.ks[-1], _k_for_rare_class(voters) if voters.adjustment is None else np.inf)
+        wide = _least_loss([trial for trial in trials if trial.params.k >= min_k])
+        rivals = [_least_loss(trials)]
+        if can_krige(voters, grid):
+            rivals.append(self.with_kriging(wide.params._replace(kernel=kernels[0])))
+        return _least_loss([wide, *(r for r in rivals if is_clearly_lower(r.losses, wide.losses, weights))]).params
 
 
-def _leave_groups_out(
-    training: TrainingSet, sample_rows: IntArray, groups: IntArray, grid: ParamGrid, n_jobs: int | None
-) -> HeldOut:
-    """Deal the groups into folds, and hold those out in turn until nearly enough rows have been predicted."""
-    n_wanted = _n_queries(training, grid)
-    fold_of_row = groups % max(MIN_GROUP_FOLDS, len(groups) // n_wanted)
-    held_out = []
-    stats = []
-    for fold in np.unique(fold_of_row[sample_rows]):
-        in_fold = fold_of_row == fold
-        in_group_order = np.flatnonzero(in_fold)[np.argsort(groups[in_fold], kind="stable")]
-        rows = in_group_order[: 2 * n_wanted]
-        held_out.append(rows)
-        stats.append(training.neighbor_stats(training.coordinates[rows], grid, n_jobs, excluded=in_fold))
-        if sum(map(len, held_out)) >= 0.9 * n_wanted:
-            break
-    rows = np.concatenate(held_out)
-    return HeldOut(training.target.values[rows], np.concatenate(stats), groups[rows])
+def _least_loss(trials: list[_Trial]) -> _Trial:
+    """The first of those that are tied."""
+    losses = np.array([trial.loss for trial in trials])
+    return trials[np.round(losses / (losses.min() or 1), LOSS_DECIMALS).argmin()]
 
 
-def choose_params(training: TrainingSet, held_out: HeldOut, grid: ParamGrid, fixed: FixedParams) -> Tuned:
-    """The hyperparameters with the least held-out loss. `grid` comes from `fixed`, and gave the statistics.
+def choose_params(
+    voters: TrainingSet, source: CrossFitted, held_out: HeldOut, grid: ParamGrid, fixed: FixedParams
+) -> Tuned:
+    """The best setting for the `voters`, who gave the statistics of the `held_out` rows of `source` under this `grid`.
 
     A tie goes to the least smoothing, then to the least k, then to the first kernel.
     """
-    ks = np.array(grid.ks)
-    smoothings = fixed.smoothings(training.target)
-    losses = _mean_losses(training, held_out, ks, smoothings)
-    relative_losses = np.round(losses / (losses.min() or 1), LOSS_DECIMALS)
-    best_smoothing, best_k, best_kernel = map(int, np.unravel_index(relative_losses.argmin(), losses.shape))
-    # A fixed k stands even if too few rows were left to try it.
-    params = VoteParams(int(fixed.k or ks[best_k]), fixed.kernels[best_kernel], smoothings[best_smoothing])
+    rows, weights = held_out.rows, held_out.weights
+    truth = source.training.voted_target.values[rows]
+    judge = _Judge(voters, held_out, truth, grid)
+    params = judge.best(fixed)
 
-    stats = held_out.stats[:, :, best_kernel]  # [query, k, statistic]
-    values = smoothed(stats[..., MEANS], training.prior, ks[:, None], params.smoothing)
     std_offset = 0.0
     scaled_residuals = np.empty(0)
-    if training.target.task == "regression":
-        predicted, stds = values[:, best_k, 0], stats[:, best_k, STD]
-        std_offset = std_offset_for(held_out.truth - predicted, stds)
-        scaled_residuals = calibrate(held_out.truth, predicted, stds + std_offset, held_out.groups)
+    if voters.target.task == "regression":
+        predicted, stds = judge.values(params)[:, 0], held_out.stats["std"][:, *judge.position(params)]
+        groups = None if source.sample.groups is None else source.sample.groups[rows]
+        std_offset = std_offset_for(truth - predicted, stds)
+        scaled_residuals = calibrate(source.training.target.values[rows], predicted, stds + std_offset, groups, weights)
+    by_k = (judge.values(params._replace(k=int(k), kriging=params.kriging * (k >= PLACES))) for k in grid.ks)
     validation = ValidationResult(
-        ks=ks,
-        scores=_headline_scores(training.target, held_out.truth, values),
-        far_distance=FAR_FACTOR * float(np.quantile(stats[:, 0, NEAREST_DISTANCE], NEARLY_ALL)),
+        ks=np.array(grid.ks),
+        scores=np.array([_headline_score(voters.target, truth, values, weights) for values in by_k]),
+        far_distance=FAR_FACTOR * float(np.quantile(held_out.stats["nearest_distance"], NEARLY_ALL)),
         std_offset=std_offset,
         scaled_residuals=scaled_residuals,
     )
-    return Tuned(params, validation)
+    # A fixed k stands even if too few rows were left to try it.
+    return Tuned(params._replace(k=fixed.k or params.k), validation)
 
 
-def _mean_losses(training: TrainingSet, held_out: HeldOut, ks: IntArray, smoothings: tuple[float, ...]) -> FloatArray:
-    """[smoothing, k, kernel]: the squared error for numbers, or the log loss for classes."""
-    truth = held_out.truth
-    is_regression = training.target.task == "regression"
-    column = np.zeros(len(truth), int) if is_regression else truth  # only the true class's probability matters
-    means = held_out.stats[np.arange(len(truth)), :, :, column]  # [query, k, kernel]
-    prior = training.prior[column][:, None, None]
-    mean_losses = []
-    for smoothing in smoothings:
-        predicted = smoothed(means, prior, ks[:, None], smoothing)
-        losses = (predicted - truth[:, None, None]) ** 2 if is_regression else -np.log(predicted + 1e-15)
-        mean_losses.append(losses.mean(axis=0))
-    return np.array(mean_losses)
-
-
-def _headline_scores(target: Target, truth: np.ndarray, values: FloatArray) -> FloatArray:
-    """The `target.headline` score for each k, from predicted `values[query, k, column]`."""
+def _headline_score(target: Target, truth: np.ndarray, values: FloatArray, weights: FloatArray) -> float:
+    """The `target.headline` score of predicted `values[query, column]`."""
     if target.task == "regression":
-        return scorers.r2(truth, values[..., 0])
+        return float(scorers.r2(truth, values, weights)[0])
     if isinstance(target, BinaryTarget):
-        return scorers.roc_auc(truth == target.positive, values[..., target.positive])
-    return (winners(values) == truth[:, None]).mean(axis=0)
+        return float(scorers.roc_auc(truth == target.positive, values[:, [target.positive]], weights)[0])
+    return float(np.average(winners(values) == truth, weights=weights))

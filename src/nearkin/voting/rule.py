@@ -86,7 +86,7 @@ class Query(NamedTuple):
 
 
 @inline
-def _load_query(targets: IndexTargets, batch: VoteBatch, number: int, work: Workspace) -> Query:
+def load_query(targets: IndexTargets, batch: VoteBatch, number: int, work: Workspace) -> Query:
     """Copy a query's neighbours to the workspace, less those that have no weight once its row is left out."""
     left_out_row = batch.leave_out[number] if len(batch.leave_out) else NO_ROW
     left_out_unique_row = left_out_row
@@ -109,7 +109,7 @@ def _load_query(targets: IndexTargets, batch: VoteBatch, number: int, work: Work
 
 
 @inline
-def _find_last_place(work: Workspace, count: int, k: float, last: int, low: int, high: int) -> tuple[int, int, int]:
+def find_last_place(work: Workspace, count: int, k: float, last: int, low: int, high: int) -> tuple[int, int, int]:
     """The neighbour that fills the k-th place, and the range `low:high` of those tied with it.
 
     The search goes on from the three values given: those of a smaller k, or zeros.
@@ -160,7 +160,7 @@ def _add_target(targets: WeightedTargets, row: int, factor: float, tally: FloatA
 
 
 @inline
-def _add_neighbor(
+def add_neighbor(
     targets: IndexTargets, batch: VoteBatch, query: Query, work: Workspace, i: int, factor: float, tally: FloatArray
 ) -> None:
     """Add all the identical rows of neighbour i, except one that is left out, and record their vote."""
@@ -247,7 +247,7 @@ def _vote_for_each_k(
     weighting, nearer_tally = rule.weightings[weighting_index], work.nearer_tally
     last = low = high = n_nearer = 0
     for k_index, k in enumerate(rule.ks):
-        last, low, high = _find_last_place(work, query.n_neighbors, k, last, low, high)
+        last, low, high = find_last_place(work, query.n_neighbors, k, last, low, high)
         _record_needs(batch, query, work, k, weighting, last, high)
         bandwidth = work.distances[high] if high < query.n_neighbors else np.inf
 
@@ -258,7 +258,7 @@ def _vote_for_each_k(
                 nearer_tally[column] = 0.0
         for i in range(n_nearer, low):
             factor = _distance_weight(batch, query, work, i, weighting, bandwidth)
-            _add_neighbor(targets, batch, query, work, i, factor, nearer_tally)
+            add_neighbor(targets, batch, query, work, i, factor, nearer_tally)
         n_nearer = low
         tally = batch.tallies[query.number, k_index, weighting_index]
         for column in range(len(nearer_tally)):
@@ -271,7 +271,7 @@ def _vote_for_each_k(
             continue
         for i in range(low, high):
             factor = _distance_weight(batch, query, work, i, weighting, bandwidth) * share
-            _add_neighbor(targets, batch, query, work, i, factor, tally)
+            add_neighbor(targets, batch, query, work, i, factor, tally)
 
 
 @kernel
@@ -283,7 +283,7 @@ def vote(targets: IndexTargets, rule: Rule, batch: VoteBatch, begin: int, end: i
     weighting. Bounds are not checked.
     """
     for number in range(begin, end):
-        query = _load_query(targets, batch, number, work)
+        query = load_query(targets, batch, number, work)
         batch.nearest_distance[number] = work.distances[0]
         batch.max_distance[number] = 0.0
         batch.unfinished[number] = False

@@ -24,12 +24,25 @@ def squared_errors(truth: np.ndarray, predicted: np.ndarray) -> FloatArray:
     return (predicted - truth[:, None]) ** 2
 
 
-def roc_auc(positive: BoolArray, scores: np.ndarray) -> FloatArray:
+def roc_auc(positive: BoolArray, scores: np.ndarray, weights: FloatArray | None = None) -> FloatArray:
     """By the rank sum, in which tied scores count half. NaN where all the queries are of one class."""
-    n_positive = int(positive.sum())
-    rank_sums = rankdata(np.ascontiguousarray(scores.T), axis=1)[:, positive].sum(axis=1)
-    with np.errstate(invalid="ignore"):
-        return (rank_sums - n_positive * (n_positive + 1) / 2) / (n_positive * (len(positive) - n_positive))
+    by_candidate = np.ascontiguousarray(scores.T)
+    if weights is None:
+        weights = np.ones(len(positive))
+        ranks = rankdata(by_candidate, axis=1) - 0.5
+    else:
+        ranks = np.array([_weight_below(values, weights) for values in by_candidate])
+    of_positives, of_others = weights[positive].sum(), weights[~positive].sum()
+    with np.errstate(invalid="ignore", divide="ignore"):
+        areas = (ranks[:, positive] @ weights[positive] - of_positives**2 / 2) / (of_positives * of_others)
+    return areas if of_others else np.full(len(areas), np.nan)
+
+
+def _weight_below(values: np.ndarray, weights: FloatArray) -> FloatArray:
+    """For each value, the weight of the lower ones and half that of the equal ones, itself included."""
+    _, positions = np.unique(values, return_inverse=True)
+    totals = np.bincount(positions, weights)
+    return (totals.cumsum() - totals / 2)[positions]
 
 
 def balanced_accuracy(truth: np.ndarray, predicted: np.ndarray) -> FloatArray:
@@ -55,10 +68,11 @@ def f1(positive: BoolArray, predicted: BoolArray) -> FloatArray:
     return _ratio_or_zero(2 * predicted[positive].sum(axis=0), predicted.sum(axis=0) + positive.sum())
 
 
-def r2(truth: np.ndarray, predicted: np.ndarray) -> FloatArray:
+def r2(truth: np.ndarray, predicted: np.ndarray, weights: FloatArray | None = None) -> FloatArray:
     """For a constant truth it is 1 if the predictions are perfect and otherwise 0, as in scikit-learn."""
-    error = squared_errors(truth, predicted).mean(axis=0)
-    return 1 - error / truth.var() if truth.var() > 0 else 1.0 * (error == 0)
+    error = np.average(squared_errors(truth, predicted), axis=0, weights=weights)
+    variance = np.average((truth - np.average(truth, weights=weights)) ** 2, weights=weights)
+    return 1 - error / variance if variance > 0 else 1.0 * (error == 0)
 
 
 class NamedScore(NamedTuple):

@@ -47,7 +47,7 @@ class CategoryEncoder:
         n_levels = len(keys) + 2
         counts = np.bincount(levels, minlength=n_levels)
         commonest_first = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        encodings = target_encoding(levels, sample.outcomes, n_levels)
+        encodings = target_encoding(levels, sample.outcomes, n_levels, sample.weights)
 
         one_hot_levels = commonest_first[: MAX_ONE_HOT if supervised else MAX_UNSUPERVISED_ONE_HOT]
         one_hot_dimensions = np.full(n_levels, NO_DIMENSION)
@@ -106,21 +106,25 @@ def _cross_fitted_encodings(levels: IntArray, n_levels: int, sample: TrainingSam
     outcomes = sample.outcomes[:, :MAX_ENCODED_OUTCOMES]
     held_out = np.zeros(outcomes.shape)
     for train, test in sample.splits():
-        held_out[test] = target_encoding(levels[train], outcomes[train], n_levels)[levels[test]]
+        held_out[test] = target_encoding(levels[train], outcomes[train], n_levels, sample.weights[train])[levels[test]]
     return held_out
 
 
-def target_encoding(levels: IntArray, outcomes: FloatArray, n_levels: int) -> FloatArray:
+def target_encoding(
+    levels: IntArray, outcomes: FloatArray, n_levels: int, weights: FloatArray | None = None
+) -> FloatArray:
     """[level, outcome]: each level's mean outcome less the overall mean, shrunk towards 0.
 
     This is the empirical Bayes encoding of Micci-Barreca (2001). The more that the levels seem to differ only by
     chance, the more rows at the overall mean are added to each.
     """
-    counts = np.bincount(levels, minlength=n_levels)[:, None]
-    centered = outcomes - outcomes.mean(axis=0)
-    sums = np.column_stack([np.bincount(levels, outcome, n_levels) for outcome in centered.T])
-    variance = centered.var(axis=0).sum() or 1.0
+    weights = np.ones(len(levels)) if weights is None else weights
+    weights = weights * weights.sum() / (weights**2).sum()  # so that they add up to the rows that they are worth
+    counts = np.bincount(levels, weights, n_levels)[:, None]
+    centered = outcomes - np.average(outcomes, axis=0, weights=weights)
+    sums = np.column_stack([np.bincount(levels, outcome * weights, n_levels) for outcome in centered.T])
+    variance = np.average(centered**2, axis=0, weights=weights).sum() or 1.0
     explained_squares = (sums**2 / counts.clip(1)).sum()
-    variance_between = (explained_squares - variance * np.count_nonzero(counts)) / len(levels)  # beyond chance
+    variance_between = (explained_squares - variance * np.count_nonzero(counts)) / weights.sum()  # beyond chance
     shrinkage = np.clip(variance / max(variance_between, 1e-9) - 1, *SHRINKAGE_RANGE)
     return sums / (counts + shrinkage)

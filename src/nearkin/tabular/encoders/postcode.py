@@ -47,13 +47,13 @@ def fit_postcodes(column: Column, sample: TrainingSample, supervised: bool) -> F
     if not supervised:
         return broad
     outcomes = sample.outcomes[:, :MAX_ENCODED_OUTCOMES]
-    is_chosen, effects = _choose(areas.of_rows, outcomes, is_broad)
+    is_chosen, effects = _choose(areas.of_rows, outcomes, sample.weights, is_broad)
     if (is_chosen == is_broad).all():
         return broad
 
     held_out = np.zeros(outcomes.shape)
     for train, test in sample.splits():
-        choice = _choose(areas.of_rows[:, train], outcomes[train], is_broad)
+        choice = _choose(areas.of_rows[:, train], outcomes[train], sample.weights[train], is_broad)
         held_out[test] = _encodings(choice.effects, areas.of_rows[:, test])
 
     keys = areas.keys.filter(is_chosen[:-1])
@@ -122,12 +122,12 @@ def _broad_areas(areas: _Areas) -> BoolArray:
     return is_broad
 
 
-def _choose(paths: IntArray, outcomes: FloatArray, is_broad: BoolArray) -> _Choice:
+def _choose(paths: IntArray, outcomes: FloatArray, weights: FloatArray, is_broad: BoolArray) -> _Choice:
     """From the widest areas to the smallest, shrink each one's mean outcome towards that of the area around it."""
     n_areas = len(is_broad)
     is_chosen = is_broad.copy()
-    effects = target_encoding(paths[0], outcomes, n_areas)
-    residuals = outcomes - outcomes.mean(axis=0) - effects[paths[0]]
+    effects = target_encoding(paths[0], outcomes, n_areas, weights)
+    residuals = outcomes - np.average(outcomes, axis=0, weights=weights) - effects[paths[0]]
     for wholes, parts in itertools.pairwise(paths):
         sizes = np.bincount(parts[parts >= 0], minlength=n_areas)
         rows = np.flatnonzero((parts >= 0) & (sizes[parts] >= MIN_ROWS_PER_AREA))
@@ -136,7 +136,7 @@ def _choose(paths: IntArray, outcomes: FloatArray, is_broad: BoolArray) -> _Choi
         rows = rows[is_broad[parts[rows]] | _parts_differ(wholes[rows], parts[rows], outcomes[rows])]
         if len(rows):
             is_chosen[parts[rows]] = True
-            added = target_encoding(parts[rows], residuals[rows], n_areas)
+            added = target_encoding(parts[rows], residuals[rows], n_areas, weights[rows])
             effects += added
             residuals[rows] -= added[parts[rows]]
     return _Choice(is_chosen, effects)

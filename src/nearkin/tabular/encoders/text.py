@@ -130,7 +130,8 @@ def _cross_fitted_ridge(vectors: sparse.csr_array, sample: TrainingSample) -> tu
     mean_coefficients = np.zeros((n_terms, sample.outcomes.shape[1]))
     held_out = np.zeros(sample.outcomes.shape)
     for train, test in folds:
-        ridge = Ridge(alpha=RIDGE_PENALTY, solver="lsqr", tol=1e-3).fit(vectors[train], sample.outcomes[train])
+        ridge = Ridge(alpha=RIDGE_PENALTY, solver="lsqr", tol=1e-3)
+        ridge.fit(vectors[train], sample.outcomes[train], sample.weights[train])
         coefficients = ridge.coef_.reshape(-1, n_terms).T
         held_out[test] = (vectors[test] @ coefficients) - (vectors[train].mean(axis=0) @ coefficients)
         mean_coefficients += coefficients / len(folds)

@@ -97,7 +97,7 @@ def fit_boosted_trees(
         scores = np.empty((n_outcomes, n_rows), np.float32)
         for booster, fold_scores in zip(boosters, by_fold, strict=True):
             scores[:, booster.test_rows] = fold_scores
-        loss = sample.mean(row_losses(scores, sample.responses, sample.link))
+        loss = float(sample.mean(row_losses(scores, sample.responses, sample.link)))
         if loss < best_loss * (1 - MIN_IMPROVEMENT):
             best_scores = scores
             best_loss = loss

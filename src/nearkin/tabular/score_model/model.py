@@ -26,9 +26,9 @@ class ScoreModel:
     tables: np.ndarray  # [feature, outcome, bin], of the additive model
     trees: BoostedTrees
 
-    def scores(self, bins: np.ndarray) -> np.ndarray:
-        """[outcome, row], from `bins[feature, row]`."""
-        scores = additive_scores(self.tables, bins)
+    def scores(self, bins: np.ndarray, features: IntArray | slice = slice(None)) -> np.ndarray:
+        """[outcome, row], from `bins[feature, row]`. The `tables` are those of these `features`."""
+        scores = additive_scores(self.tables, bins[features])
         self.trees.add_to(scores, bins)
         return scores
 

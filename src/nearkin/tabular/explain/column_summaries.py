@@ -11,7 +11,7 @@ from nearkin.tables.categories import match_keys
 from nearkin.tables.table import Column
 from nearkin.tabular.dates.wording import age_words, duration_words
 from nearkin.tabular.encoders import Encoder, TextEncoder
-from nearkin.tabular.explanation import Cell, format_cell
+from nearkin.tabular.explain.explanation import Cell, format_cell
 
 MAX_WORDS = 5
 

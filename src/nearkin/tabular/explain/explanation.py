@@ -3,13 +3,18 @@
 from dataclasses import asdict, dataclass
 from typing import TypeAlias, TypedDict, cast
 
+import numpy as np
+import polars as pl
+
 from nearkin.runtime.text import format_number, plain_table, printable, shortened
+from nearkin.runtime.types import FloatArray
 from nearkin.voting.targets import Label
 
 Cell: TypeAlias = str | int | float | None  # dates are text, and a blank is None
 
 MAX_NEIGHBORS_SHOWN = 10
 MAX_COLUMNS_SHOWN = 4  # of each neighbour
+MAX_EFFECTS_SHOWN = 5  # in each direction
 MAX_CELL_LENGTH = 70
 
 
@@ -23,6 +28,15 @@ class ColumnComparison(TypedDict):
     nearness: float
 
 
+class ColumnEffect(TypedDict):
+    """One entry of `Explanation.effects`, which describes the keys."""
+
+    column: str
+    value: Cell
+    reason: str
+    effect: float
+
+
 class NeighborVote(TypedDict):
     """One entry of `Explanation.neighbours`, which describes the keys."""
 
@@ -31,6 +45,7 @@ class NeighborVote(TypedDict):
     distance: float
     outcome: Label
     vote: float
+    adjusted: float
     contribution: float
     values: dict[str, Cell]
 
@@ -46,6 +61,9 @@ class ExplanationDict(TypedDict):
     out_of_range: str
     columns: list[ColumnComparison]
     neighbours: list[NeighborVote]
+    effects: list[ColumnEffect]
+    chance: float | None
+    size: float | None
 
 
 @dataclass(frozen=True)
@@ -67,12 +85,13 @@ class Explanation:
     base_rate : float
         The share of the training rows that have that class, or their mean amount.
     smoothing : float
-        The part of `score` that comes from smoothing towards `base_rate`.
+        The part of `score` that comes from smoothing, which is towards what is expected of the row without its
+        neighbours: `base_rate` in a plain vote.
     out_of_range : str
         The columns in which the row is unlike the training rows, joined by "; ". Empty if there are none.
     columns : list of dict
-        What the neighbours have in common: an entry for each column in use, by falling "nearness", and last one named
-        "(score)" if the distance has a score coordinate. The keys are:
+        What the neighbours have in common: an entry for each column in use, by falling "nearness". A model saved by
+        version 0.1 may have a last one named "(score)". The keys are:
 
         - "column": its name.
         - "value": the row's cell. A date is text, and a blank is None.
@@ -85,9 +104,21 @@ class Explanation:
         - "id": its ID, or None if the table had no ID column.
         - "distance": from the row explained.
         - "outcome": its class or amount.
-        - "vote": its share of the vote. These add up to 1.
+        - "vote": its share of the vote. These add up to 1. One can be negative, where nearer rows repeat it.
+        - "adjusted": what it votes for: its amount, or 1 if it has the class and else 0, corrected for how it differs
+          from the row. In a plain vote there is no correction.
         - "contribution": what it adds to `score`.
         - "values": its cells in the columns in use, by name.
+    effects : list of dict
+        What raised and lowered the score: an entry for each column that is known to carry something, by falling
+        "effect". The keys are:
+
+        - "column", "value": as in `columns`.
+        - "reason": the two in words, such as "region is North" or "note mentions refund".
+        - "effect": how far that value moves `score`, against a typical training row.
+    chance, size : float or None
+        For an amount that is often 0: the probability that it is not, and the amount to expect then. `score` is their
+        product, and `neighbours` are those who vote on the chance. Otherwise None.
 
     Examples
     --------
@@ -101,7 +132,8 @@ class Explanation:
     [(5, 0.25), (4, 0.25), (3, 0.0)]
     >>> print(explanation)  # doctest: +ELLIPSIS
     Probability of 'yes': 60.0%, against 40.0% for the average customer.
-    The votes of 3 similar customers give 50.0%; smoothing towards the average adds 10.0%.
+    ...
+    The votes of 3 similar customers give 50.0%; smoothing adds 10.0%.
     ...
     """
 
@@ -113,6 +145,9 @@ class Explanation:
     out_of_range: str
     columns: list[ColumnComparison]
     neighbours: list[NeighborVote]
+    effects: list[ColumnEffect]
+    chance: float | None
+    size: float | None
 
     def to_dict(self) -> ExplanationDict:
         """Convert the explanation to plain dicts and lists, as `nearkin explain --json` prints it.
@@ -133,7 +168,8 @@ class Explanation:
         return cast(ExplanationDict, asdict(self))
 
     def __str__(self) -> str:
-        return printable("\n\n".join([self._score_section(), self._columns_section(), self._neighbors_section()]))
+        sections = self._score_section(), *self._effect_sections(), self._columns_section(), self._neighbors_section()
+        return printable("\n\n".join(sections))
 
     __repr__ = __str__
 
@@ -144,16 +180,22 @@ class Explanation:
         subject = "Predicted value" if self.label is None else f"Probability of {self.label!r}"
         score = self._format_score(self.score)
         base_rate = self._format_score(self.base_rate)
-        from_votes = self._format_score(self.score - self.smoothing)
-        from_smoothing = self._format_score(self.smoothing)
-        lines = [
-            f"{subject}: {score}, against {base_rate} for the average customer.",
-            f"The votes of {len(self.neighbours):,} similar customers give {from_votes}; "
-            f"smoothing towards the average adds {from_smoothing}.",
-        ]
+        lines = [f"{subject}: {score}, against {base_rate} for the average customer."]
+        if self.size is not None:
+            lines.append(f"That is a {self.chance:.1%} chance of {format_number(self.size)}.")
         if self.out_of_range:
             lines.append(f"Trust this less: the row is unlike the training rows in {self.out_of_range}.")
         return "\n".join(lines)
+
+    def _effect_sections(self) -> list[str]:
+        sections = []
+        for title, sign in ("What raised it", 1), ("What lowered it", -1):
+            entries = [entry for entry in self.effects[::sign] if sign * entry["effect"] > 0][:MAX_EFFECTS_SHOWN]
+            sizes = effect_words(np.array([entry["effect"] for entry in entries]), is_amount=self.label is None)
+            lines = [f"  {format_cell(entry['reason'])} ({size})" for entry, size in zip(entries, sizes, strict=True)]
+            if lines:
+                sections.append("\n".join([title, *lines]))
+        return sections
 
     def _columns_section(self) -> str:
         header = ["Column", "This row", "Neighbours", "Everyone", "Part in nearness"]
@@ -178,12 +220,29 @@ class Explanation:
             cells = [neighbor["id"]] if has_ids else []
             cells += [*(neighbor["values"][name] for name in names), neighbor["outcome"]]
             distance, vote = f"{neighbor['distance']:.3f}", f"{neighbor['vote']:.2%}"
-            rows.append([neighbor["row"], *map(format_cell, cells), distance, vote])
+            votes_for = self._format_score(neighbor["adjusted"])
+            rows.append([neighbor["row"], *map(format_cell, cells), votes_for, distance, vote])
         if has_ids:
             names.insert(0, "Row's ID" if "id" in names else "id")
         total_vote = sum(neighbor["vote"] for neighbor in closest)
-        table = plain_table(["Row", *names, "Outcome", "Distance", "Vote"], rows)
-        return f"The {len(closest)} closest, with {total_vote:.0%} of the vote\n{table}"
+        table = plain_table(["Row", *names, "Outcome", "Votes for", "Distance", "Vote"], rows)
+        from_votes, from_smoothing = map(self._format_score, (self.score - self.smoothing, self.smoothing))
+        return (
+            f"The votes of {len(self.neighbours):,} similar customers give {from_votes}; "
+            f"smoothing adds {from_smoothing}.\n"
+            f"The {len(closest)} closest, with {total_vote:.0%} of the vote\n{table}"
+        )
+
+
+def effect_words(effects: FloatArray, is_amount: bool) -> pl.Series:
+    """With a sign and two significant figures. Those on a probability are in percentage points.
+
+    >>> effect_words(np.array([0.0412, -0.01, 0.2]), is_amount=False).to_list()
+    ['+4.1 points', '-1 point', '+20 points']
+    """
+    sizes = pl.Series(np.abs(effects) * (1 if is_amount else 100), dtype=pl.Float64).round_sig_figs(2).cast(pl.String)
+    signed = pl.Series(np.where(effects < 0, "-", "+")) + sizes.str.strip_suffix(".0")
+    return signed if is_amount else (signed + " points").str.replace(r"^(.1 point)s", "$1")
 
 
 def format_cell(cell: Cell) -> str:

@@ -1,30 +1,21 @@
 """Building explanations: tracing a table model's score to the training rows behind it."""
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.table import Table
-from nearkin.tabular.column_summaries import WeightedCells, plain_cells, summarize
 from nearkin.tabular.distance import SCORE_NAME
-from nearkin.tabular.explanation import ColumnComparison, Explanation, NeighborVote
+from nearkin.tabular.explain.column_summaries import WeightedCells, plain_cells, summarize
+from nearkin.tabular.explain.contributions import Neighborhood, neighborhoods
+from nearkin.tabular.explain.effects import EffectFinder
+from nearkin.tabular.explain.explanation import ColumnComparison, ColumnEffect, Explanation, NeighborVote
+from nearkin.tabular.explain.importance import Driver, find_drivers
+from nearkin.tabular.explain.reasons import ReasonFinder
 from nearkin.tabular.model import TableModel
-from nearkin.tabular.reasons import ReasonFinder
-from nearkin.tabular.training_set import prior_share
-
-MAX_BACKGROUND_ROWS = 20_000
-
-
-class _Neighborhood(NamedTuple):
-    """The training rows that vote on one query, nearest first."""
-
-    rows: IntArray
-    distances: FloatArray
-    votes: FloatArray  # they add up to 1
+from nearkin.tabular.sizes import RESPONDED
 
 
 class Explainer:
@@ -32,55 +23,64 @@ class Explainer:
 
     def __init__(self, model: TableModel) -> None:
         self.model = model
-        n_rows = model.rows.n_rows
-        self._background_rows = np.arange(0, n_rows, 1 + n_rows // MAX_BACKGROUND_ROWS)  # they stand for everyone
-        self._reason_finder = ReasonFinder(model)
+        self._effects = EffectFinder(model)
+        self._reasons = ReasonFinder(self._effects)
+        self._background_rows = self._effects.background.rows  # they stand for everyone
 
-    def reasons(self, table: Table, values: FloatArray, n_jobs: int | None = None) -> pl.Series:
-        """A short text for each row, given its `Prediction.values`. `reasons.py` says how it is chosen."""
-        return self._reason_finder.reasons(table, values, n_jobs)
+    def reasons(self, table: Table, values: FloatArray) -> pl.Series:
+        """A short text for each row, given its `Prediction.values`."""
+        return self._reasons.reasons(table, values)
+
+    def drivers(self) -> list[Driver]:
+        """The importance and direction of each column."""
+        return find_drivers(self._reasons)
 
     def explain(self, table: Table, n_jobs: int | None = None) -> list[Explanation]:
         """A full explanation for each row."""
         model = self.model
-        training = model.training
-        weighted = model.distance.weighted_coordinates(table)
-        queries = model.distance.project(weighted)
-        prediction = training.predict(queries, model.params, n_jobs)
-        votes = training.votes(queries, model.params, n_jobs)
+        prediction = model.predict(table, n_jobs)
+        reported = model.reported_columns(prediction.values)
         labels = model.labels(prediction).tolist()
         out_of_range = model.out_of_range(table, prediction, n_jobs)
-        share_of_prior = float(prior_share(model.params.k, model.params.smoothing))
+        effects = self._list_effects(table, reported)
+        weighted = model.distance.weighted_coordinates(table)
+        voted = reported if model.sizes is None else np.full(table.n_rows, RESPONDED)
+        by_row = neighborhoods(model.training, model.params, model.distance.locate(table, n_jobs), voted, n_jobs)
 
         explanations = []
-        for row, reported in enumerate(model.reported_columns(prediction.values)):
-            neighbors = self._neighborhood(votes, row, queries[row])
+        for row, (column, neighbors) in enumerate(zip(reported.tolist(), by_row, strict=True)):
+            size = None if prediction.size is None else float(prediction.size[row])
             comparisons = self._compare_columns(table.span(slice(row, row + 1)), weighted[row], neighbors)
-            contributions = (1 - share_of_prior) * neighbors.votes * training.outcomes(reported)[neighbors.rows]
-            base_rate = float(training.prior[reported])
+            neighbors = neighbors if size is None else neighbors.times(size)
             explanation = Explanation(
                 prediction=labels[row],
-                label=None if model.target.task == "regression" else model.target.classes.tolist()[reported],
-                score=float(prediction.values[row, reported]),
-                base_rate=base_rate,
-                smoothing=share_of_prior * base_rate,
+                label=None if model.target.task == "regression" else model.target.classes.tolist()[column],
+                score=float(prediction.values[row, column]),
+                base_rate=float(model.prior[column]),
+                smoothing=float(neighbors.smoothing),
                 out_of_range=out_of_range[row],
                 columns=comparisons,
-                neighbours=self._list_neighbors(neighbors, contributions, comparisons),
+                neighbours=self._list_neighbors(neighbors, comparisons),
+                effects=effects[row],
+                chance=None if prediction.chance is None else float(prediction.chance[row]),
+                size=size,
             )
             explanations.append(explanation)
         return explanations
 
-    def _neighborhood(self, votes: sparse.csr_array, row: int, query: np.ndarray) -> _Neighborhood:
-        """From one row of `TrainingSet.votes`, and that query's coordinates."""
-        entries = slice(votes.indptr[row], votes.indptr[row + 1])
-        rows = votes.indices[entries]
-        distances = np.linalg.norm(self.model.training.coordinates[rows] - query.astype(np.float64), axis=1)
-        order = np.lexsort((rows, distances))
-        return _Neighborhood(rows[order], distances[order], votes.data[entries][order])
+    def _list_effects(self, table: Table, reported: IntArray) -> list[list[ColumnEffect]]:
+        """`Explanation.effects` for each row."""
+        by_row: list[list[ColumnEffect]] = [[] for _ in range(table.n_rows)]
+        for name, effects in self._effects.of(table, reported).items():
+            phrases = self._reasons.phrases(table, name, reported, effects)
+            cells = plain_cells(table.columns[name])
+            for listed, value, reason, effect in zip(by_row, cells, phrases, effects.tolist(), strict=True):
+                if effect:
+                    listed.append(ColumnEffect(column=name, value=value, reason=reason, effect=effect))
+        return [sorted(listed, key=lambda entry: -entry["effect"]) for listed in by_row]
 
     def _compare_columns(
-        self, query: Table, weighted_query: np.ndarray, neighbors: _Neighborhood
+        self, query: Table, weighted_query: np.ndarray, neighbors: Neighborhood
     ) -> list[ColumnComparison]:
         """`Explanation.columns`, for a table of one row with these weighted coordinates."""
         distance = self.model.distance
@@ -93,7 +93,7 @@ class Explainer:
             of_neighbors, of_everyone = summarize(
                 encoder,
                 query_column,
-                neighbors=WeightedCells(training_column.take(neighbors.rows), neighbors.votes),
+                neighbors=WeightedCells(training_column.take(neighbors.rows), neighbors.shares),
                 everyone=WeightedCells(training_column.take(self._background_rows), background_weights),
             )
             comparison = ColumnComparison(
@@ -105,18 +105,18 @@ class Explainer:
             )
             comparisons.append(comparison)
         comparisons.sort(key=lambda comparison: -comparison["nearness"])
-        if distance.score_model is not None:
+        if distance.widths[-1]:
             comparison = ColumnComparison(
                 column=SCORE_NAME, value="all columns together", neighbours="", everyone="", nearness=score_nearness
             )
             comparisons.append(comparison)
         return comparisons
 
-    def _nearness(self, weighted_query: np.ndarray, neighbors: _Neighborhood) -> FloatArray:
+    def _nearness(self, weighted_query: np.ndarray, neighbors: Neighborhood) -> FloatArray:
         """Each block's share of how much nearer the neighbours are than everyone, in mean squared distance."""
         mean, variance = self._background_moments
         to_everyone = variance + (mean - weighted_query) ** 2
-        to_neighbors = neighbors.votes @ (self._weighted_coordinates(neighbors.rows) - weighted_query) ** 2
+        to_neighbors = neighbors.shares @ (self._weighted_coordinates(neighbors.rows) - weighted_query) ** 2
         nearer_by = self.model.distance.sum_by_block(to_everyone - to_neighbors).clip(0)
         return nearer_by / (nearer_by.sum() or 1)
 
@@ -132,9 +132,7 @@ class Explainer:
             return self.model.training.coordinates[rows]
         return self.model.distance.weighted_coordinates(self.model.rows.take(rows))
 
-    def _list_neighbors(
-        self, neighbors: _Neighborhood, contributions: FloatArray, comparisons: list[ColumnComparison]
-    ) -> list[NeighborVote]:
+    def _list_neighbors(self, neighbors: Neighborhood, comparisons: list[ColumnComparison]) -> list[NeighborVote]:
         """`Explanation.neighbours`, with their cells in the order of the comparisons."""
         table = self.model.rows.take(neighbors.rows)
         names = [comparison["column"] for comparison in comparisons]
@@ -149,7 +147,8 @@ class Explainer:
                 distance=float(neighbors.distances[i]),
                 outcome=outcomes[i],
                 vote=float(neighbors.votes[i]),
-                contribution=float(contributions[i]),
+                adjusted=float(neighbors.adjusted[i]),
+                contribution=float(neighbors.contributions[i]),
                 values={name: column[i] for name, column in cells.items()},
             )
             for i in range(table.n_rows)

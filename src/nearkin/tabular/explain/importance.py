@@ -1,0 +1,102 @@
+"""What drives a whole model: each column's importance, and the direction of its effect in words."""
+
+from typing import TypedDict
+
+import numpy as np
+from scipy.stats import rankdata
+
+from nearkin.runtime.types import FloatArray
+from nearkin.tables.table import Column
+from nearkin.tabular.dates.wording import age_words
+from nearkin.tabular.encoders import TextEncoder
+from nearkin.tabular.explain.reasons import ReasonFinder, cell_words
+from nearkin.voting.targets import BinaryTarget, ClassTarget
+
+N_BANDS = 10  # of a number's values
+MAX_REVERSAL = 0.35  # as a share of the effect's range, for it to count as only rising or only falling
+MIN_LEVEL_SHARE = 0.01  # of the rows, for a value to be named
+N_WORDS = 3
+MAX_CLASSES = 10  # the commonest, for a model of many
+
+
+class Driver(TypedDict):
+    """One column's part in a model."""
+
+    column: str
+    importance: float  # its share of all the columns' mean absolute effects
+    direction: str  # such as "rises with it" or "highest for North, lowest for South"
+
+
+def find_drivers(reasons: ReasonFinder) -> list[Driver]:
+    """The columns that are known to carry something, most important first.
+
+    With more than two classes, a direction is that of the class that the column moves most, and names it.
+    """
+    model, (_, table, weights) = reasons.model, reasons.effects.background
+    target = model.target
+    has_many_classes = isinstance(target, ClassTarget) and not isinstance(target, BinaryTarget)
+    if has_many_classes:
+        reported = np.argsort(-model.training.prior, kind="stable")[:MAX_CLASSES].tolist()
+    else:
+        reported = model.reported_columns(np.zeros((1, 1))).tolist()
+    by_class = [reasons.effects.of(table, np.full(table.n_rows, column)) for column in reported]
+    sizes = {name: np.array([weights @ np.abs(effects[name]) for effects in by_class]) for name in by_class[0]}
+    total = sum(size.sum() for size in sizes.values())
+    drivers = []
+    for encoder in model.encoders:
+        if encoder.name not in sizes or not sizes[encoder.name].any():
+            continue
+        most_moved = int(sizes[encoder.name].argmax())
+        column, effects = table.columns[encoder.name], by_class[most_moved][encoder.name]
+        if isinstance(encoder, TextEncoder):
+            direction = _of_words(encoder, reasons.word_effects(reported[most_moved])[encoder.name])
+        else:
+            direction = (_of_numbers if column.labels is None else _of_levels)(column, effects, weights)
+        if isinstance(target, ClassTarget) and has_many_classes:
+            direction = f"{target.classes.tolist()[reported[most_moved]]}: {direction}"
+        importance = float(sizes[encoder.name].sum() / total)
+        drivers.append(Driver(column=encoder.name, importance=importance, direction=direction))
+    return sorted(drivers, key=lambda driver: -driver["importance"])
+
+
+def _of_words(encoder: TextEncoder, word_effects: FloatArray) -> str:
+    order = np.argsort(word_effects, kind="stable")
+    ends = {"higher": order[::-1][word_effects[order[::-1]] > 0], "lower": order[word_effects[order] < 0]}
+    return "; ".join(
+        f"{word} with {', '.join(encoder.terms.gather(terms[:N_WORDS]))}" for word, terms in ends.items() if len(terms)
+    )
+
+
+def _group_means(groups: np.ndarray, effects: FloatArray, weights: FloatArray) -> tuple[FloatArray, np.ndarray]:
+    """The mean effect of each group that is large enough to name, in ascending order of group, and a row of each."""
+    _, first_rows, positions = np.unique(groups, return_index=True, return_inverse=True)
+    totals = np.bincount(positions, weights)
+    is_large = totals >= min(MIN_LEVEL_SHARE * totals.sum(), np.sort(totals)[-2:][0])
+    return (np.bincount(positions, weights * effects) / totals)[is_large], first_rows[is_large]
+
+
+def _of_levels(column: Column, effects: FloatArray, weights: FloatArray) -> str:
+    means, rows = _group_means(column.values, effects, weights)
+    highest, lowest = cell_words(column.take(rows[[means.argmax(), means.argmin()]])).fill_null("a blank")
+    return f"highest for {highest}, lowest for {lowest}"
+
+
+def _of_numbers(column: Column, effects: FloatArray, weights: FloatArray) -> str:
+    known = np.flatnonzero(~column.missing)
+    known = known[np.argsort(column.values[known], kind="stable")]
+    if len(np.unique(column.values[known])) < 2:
+        return _of_levels(column, effects, weights)
+    bands = (rankdata(column.values[known]) - 0.5) * N_BANDS // len(known)
+    means, first_positions = _group_means(bands, effects[known], weights[known])
+    if np.ptp(means) < np.ptp(_group_means(column.missing, effects, weights)[0]):
+        is_higher = np.average(effects[column.missing]) > np.average(effects[known])
+        return f"{'higher' if is_higher else 'lower'} where it is blank"
+    falls_by, rises_by = (np.maximum.accumulate(means) - means).max(), (means - np.minimum.accumulate(means)).max()
+    if min(falls_by, rises_by) <= MAX_REVERSAL * np.ptp(means):
+        if column.type.kind == "date":
+            return f"higher the {'later' if rises_by > falls_by else 'earlier'} it is"
+        return f"{'rises' if rises_by > falls_by else 'falls'} with it"
+    middles = known[(first_positions + np.append(first_positions[1:], len(known))) // 2]
+    ends = column.take(middles[[means.argmax(), means.argmin()]])
+    highest, lowest = cell_words(ends) if column.origin is None else age_words(ends)
+    return f"highest around {highest}, lowest around {lowest}"
