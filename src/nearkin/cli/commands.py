@@ -126,6 +126,8 @@ def train(
     task: options.Task = None,
     positive: options.Positive = None,
     group: options.Group = None,
+    weight: options.Weight = None,
+    base_rate: options.BaseRate = None,
     seed: options.Seed = 0,
     scaling: options.Scaling = "rank",
     learn: options.Learn = True,
@@ -156,7 +158,7 @@ def train(
         max_rows=max_rows,
         random_state=seed,
     )
-    data = read_dataset(file, target, read_options, drop or (), task, positive, group, as_of=as_of)
+    data = read_dataset(file, target, read_options, drop or (), task, positive, group, None, as_of, weight, base_rate)
     print_result(train_model(data, table_options, output))
 
 

@@ -50,6 +50,13 @@ Group = Annotated[
     str | None,
     Option("--group", metavar="COL", help="Rows with one value of this column stay on one side of every split."),
 ]
+Weight = Annotated[str | None, Option("--weight", metavar="COL", help="The column that says how much each row counts.")]
+BaseRate = Annotated[
+    float | None,
+    Option(
+        "--base-rate", metavar="R", help="The true response rate, such as 0.05, if FILE holds more or fewer responders."
+    ),
+]
 Schemes = Annotated[
     list[str] | None,
     Option("--cv", metavar="kfold|subsample|loo|5x2|time", help="Repeatable. By default the first two."),
@@ -68,7 +75,7 @@ Scaling = Annotated[
 ]
 Learn = Annotated[bool, Option("--learn/--no-learn", help="Learn a weight for each column.")]
 ScoreCoordinate = Annotated[
-    bool, Option("--score-coordinate/--no-score-coordinate", help="Add a model's score as a coordinate.")
+    bool, Option("--score-coordinate/--no-score-coordinate", help="Adjust each neighbour's outcome by a model's score.")
 ]
 Pca = Annotated[int | None, Option("--pca", metavar="N", help="Search in N principal components.")]
 MaxRows = Annotated[

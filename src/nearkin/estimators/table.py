@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Self
 
@@ -13,6 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 
 from nearkin.estimators.base import check_fitted
+from nearkin.estimators.inputs import validated_weights
 from nearkin.estimators.table_docs import TABLE_DOCS
 from nearkin.estimators.table_inputs import outcomes, query_cells, training_cells
 from nearkin.runtime.docstrings import shared_docs
@@ -33,6 +35,7 @@ from nearkin.tabular.explain.explanation import Explanation
 from nearkin.tabular.fit import TableOptions, fit_table_model
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.target import class_target, number_target
+from nearkin.tabular.weights import weighted_rows
 from nearkin.voting.rule import Weighting
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label, Target
 
@@ -54,6 +57,7 @@ class TableEstimator(BaseEstimator):
         pca: int | None = None,
         types: Mapping[str, ColumnKind] | None = None,
         as_of: DateLike | None = None,
+        base_rate: float | None = None,
         max_rows: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -67,6 +71,7 @@ class TableEstimator(BaseEstimator):
         self.pca = pca
         self.types = types
         self.as_of = as_of
+        self.base_rate = base_rate
         self.max_rows = max_rows
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -75,7 +80,9 @@ class TableEstimator(BaseEstimator):
         """The target of the rows that have one, and the numbers of those rows."""
         raise NotImplementedError
 
-    def fit(self, X: TableLike, y: ColumnLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: TableLike, y: ColumnLike, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Guess the type of each column, learn the distance, and choose the vote.
 
         Parameters
@@ -88,6 +95,9 @@ class TableEstimator(BaseEstimator):
         groups : array-like of shape (n_samples,), default=None
             A label for each row, such as its customer. While settings are chosen, rows of one group are never used
             to predict each other. By default, repeated customers are found from the rows.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts, in learning and in the vote. Only their ratios matter. Rows of weight 0 are left
+            out.
 
         Returns
         -------
@@ -107,10 +117,14 @@ class TableEstimator(BaseEstimator):
         table = infer_table(batch, ReadOptions(types=self.types or {}))
         for finding in left_out_findings(table, table.n_rows - len(rows)):
             note(finding["message"])
+        given_weights = None if sample_weight is None else validated_weights(sample_weight, table.n_rows)[rows]
+        positive = getattr(self, "positive", None)
+        target, rows, weights = weighted_rows(target, rows, given_weights, self.base_rate, positive)
         group_of_row = None if groups is None else group_numbers(validated_groups(groups, table.n_rows)[rows])
         if len(rows) < table.n_rows:
             table = table.take(rows)
-        return self._set_model(fit_table_model(with_ages(table, self.as_of), target, options, group_of_row, rows))
+        table = with_ages(table, self.as_of)
+        return self._set_model(fit_table_model(table, target, options, group_of_row, rows, weights))
 
     def _options(self) -> TableOptions:
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(TableOptions)}
@@ -120,6 +134,7 @@ class TableEstimator(BaseEstimator):
 
     def _set_model(self, model: TableModel) -> Self:
         self._model = model
+        vars(self).pop("_explainer", None)
         self.n_neighbors_, self.weights_, self.smoothing_, _ = model.params
         self.n_samples_fit_ = model.rows.n_rows
         self.n_features_in_ = len(model.types)
@@ -129,6 +144,24 @@ class TableEstimator(BaseEstimator):
         self.column_shares_ = model.column_shares
         self.condensed_ = None if model.condensed is None else model.condensed._asdict()
         return self
+
+    @property
+    def column_importances_(self) -> dict[str, float]:
+        """Each column's share of the effects on the scores, largest first."""
+        return {driver["column"]: driver["importance"] for driver in self._explainer.drivers}
+
+    @property
+    def column_directions_(self) -> dict[str, str]:
+        """In words, how the score goes with each column."""
+        return {driver["column"]: driver["direction"] for driver in self._explainer.drivers}
+
+    @functools.cached_property
+    def _explainer(self) -> Explainer:
+        check_fitted(self)
+        return Explainer(self._model)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_explainer"}
 
     def _typed_table(self, X: TableLike, as_of: DateLike | None) -> Table:
         """The columns that the model needs, read as they were in training, with their dates as ages."""
@@ -232,8 +265,8 @@ class TableEstimator(BaseEstimator):
         Returns
         -------
         explanations : list of Explanation
-            For each row: its score, what its neighbours have in common, and their votes. Each prints as a report,
-            and has `to_dict`.
+            For each row: its score, what raised and lowered it, what its neighbours have in common, and their votes.
+            Each prints as a report, and has `to_dict`.
 
         Examples
         --------
@@ -244,7 +277,7 @@ class TableEstimator(BaseEstimator):
         (42.0, [(3, 20.0), (4, 22.0)])
         """
         table = self._typed_table(X, as_of)
-        return Explainer(self._model).explain(table, self.n_jobs)
+        return self._explainer.explain(table, self.n_jobs)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
@@ -273,6 +306,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     {pca}
     {types}
     {as_of}
+    {base_rate}
     {max_rows}
     positive : label, default=None
         The class of interest among two. By default the one that says yes, such as "Y", True, 1, or "bought" against
@@ -292,6 +326,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     {as_of_}
     {column_types_}
     {column_shares_}
+    {column_importances_}
+    {column_directions_}
     {condensed_}
     {n_samples_fit_}
     {n_features_in_}
@@ -325,6 +361,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         pca: int | None = None,
         types: Mapping[str, ColumnKind] | None = None,
         as_of: DateLike | None = None,
+        base_rate: float | None = None,
         max_rows: int | None = None,
         positive: Label | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -340,6 +377,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             pca=pca,
             types=types,
             as_of=as_of,
+            base_rate=base_rate,
             max_rows=max_rows,
             random_state=random_state,
             n_jobs=n_jobs,
@@ -369,7 +407,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         Returns
         -------
         probabilities : ndarray of shape (n_queries, n_classes)
-            Each class's share of the votes, smoothed towards its share of all rows, in the order of `classes_`.
+            The neighbours' vote on each class, in the order of `classes_`.
 
         Examples
         --------
@@ -406,6 +444,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
     {pca}
     {types}
     {as_of}
+    {base_rate}
     {max_rows}
     {random_state}
     {n_jobs}
@@ -418,6 +457,8 @@ class TableRegressor(RegressorMixin, TableEstimator):
     {as_of_}
     {column_types_}
     {column_shares_}
+    {column_importances_}
+    {column_directions_}
     {condensed_}
     {n_samples_fit_}
     {n_features_in_}
@@ -439,6 +480,41 @@ class TableRegressor(RegressorMixin, TableEstimator):
 
     def _read_target(self, y: pl.Series) -> tuple[Target, IntArray]:
         return number_target(y)
+
+    @shared_docs(TABLE_DOCS)
+    def predict_chance_and_size(self, X: TableLike, *, as_of: DateLike | None = None) -> tuple[FloatArray, FloatArray]:
+        """Split each prediction into the chance that the amount is not 0, and the amount to expect if it is not.
+
+        Parameters
+        ----------
+        {X}
+        {scoring_as_of}
+
+        Returns
+        -------
+        chance, size : ndarray of shape (n_queries,)
+            Their product is what `predict` gives.
+
+        Raises
+        ------
+        ValueError
+            Unless the model has these two parts. It does if a third of the training amounts or more are 0, at least 20
+            are and 20 are not, and `score_coordinate` is on.
+
+        Examples
+        --------
+        >>> from nearkin import TableRegressor
+        >>> ages = [20 + row % 50 for row in range(400)]
+        >>> gifts = [25 * (age > 50) for age in ages]
+        >>> chance, size = TableRegressor().fit({"age": ages}, gifts).predict_chance_and_size({"age": [30, 65]})
+        >>> chance.round().tolist(), size.round().tolist()
+        ([0.0, 1.0], [25.0, 25.0])
+        """
+        table = self._typed_table(X, as_of)
+        *_, chance, size = self._model.predict(table, self.n_jobs)
+        if chance is None or size is None:
+            raise InputError("This model predicts the amount in one part, as it does unless a third or more are 0.")
+        return chance, size
 
     @shared_docs(TABLE_DOCS)
     def predict_interval(self, X: TableLike, coverage: float = 0.9, *, as_of: DateLike | None = None) -> FloatArray:
@@ -476,10 +552,11 @@ class TableRegressor(RegressorMixin, TableEstimator):
 
 def fit_estimator(data: Dataset, options: TableOptions) -> TableEstimator:
     """The kind of estimator that suits a dataset's target, fitted on it."""
-    target, parameters = data.target, dataclasses.asdict(options)
+    target, parameters = data.target, dataclasses.asdict(options) | {"base_rate": data.base_rate}
     estimator: TableEstimator
     if target.task == "classification":
         estimator = TableClassifier(positive=data.chosen_positive, **parameters)
     else:
         estimator = TableRegressor(**parameters)
-    return estimator._set_model(fit_table_model(data.table, target, options, data.group_numbers, data.row_numbers))
+    model = fit_table_model(data.table, target, options, data.group_numbers, data.row_numbers, data.weights)
+    return estimator._set_model(model)

@@ -9,13 +9,15 @@ TABLE_DOCS = entries("""
         How a vote falls with distance: "uniform", "distance", "triangular", "epanechnikov", "gaussian" or
         "inverse_square". None chooses it by leave-one-out.
     smoothing : float, default=None
-        How many neighbours' worth of the overall average is added to each vote. None chooses it by leave-one-out.
+        How many neighbours' worth of what is expected without them is added to each vote: the score model's answer, or
+        in a plain vote the overall average. None chooses it by leave-one-out.
     scaling : {"rank", "standard", "minmax", "robust"}, default="rank"
         How numbers and dates are put on one scale: by rank, standard deviation, range or interquartile range.
     learn : bool, default=True
         Learn a weight for each column, and remove the columns that carry nothing.
     score_coordinate : bool, default=True
-        Add the score of a cross-fitted model as one more coordinate. It is never over four fifths of the distance.
+        Let each neighbour vote its outcome adjusted, by a score model, for how it differs from the row. False gives the
+        plain vote.
     pca : int, default=None
         Search in this many principal components of the learned coordinates.
     types : dict, default=None
@@ -23,6 +25,9 @@ TABLE_DOCS = entries("""
     as_of : str, date or datetime, default=None
         The day on which the training table was exported, by default its latest past event. Dates count as ages on
         that day. It also serves for rows to score that show no other day. Set after `fit`, it is theirs alone.
+    base_rate : float, default=None
+        The true share of responders, where the table holds more or fewer than that. Rows are weighted to match it. For
+        an amount, responders are the rows where it is not 0.
     max_rows : int, default=None
         Keep only this many training rows, each weighted by how many it stands for. `condensed_` tells what that cost.
     random_state : int, RandomState or None, default=0
@@ -40,7 +45,11 @@ TABLE_DOCS = entries("""
     column_types_ : dict
         The type that each column was read as.
     column_shares_ : dict
-        Each column's share of the distance, largest first. "(score)" is the score coordinate.
+        Each column's share of the distance, largest first. "(score)" has one only in a model saved by version 0.1.
+    column_importances_ : dict
+        Each column's share of the effects on the scores, largest first. Columns that carry nothing are left out.
+    column_directions_ : dict
+        For the same columns, how the score goes with each, such as "rises with it".
     condensed_ : dict or None
         With `max_rows`: the `method`, `rows_before` and `rows`, and the held-out `score_before`, `score` and
         `score_of_random`, which is that of a random sample of the same size.

@@ -8,17 +8,20 @@ from nearkin.estimators.trees import BinaryTree
 from nearkin.report.schema import class_labels, summarize_target
 from nearkin.report.text import column_type_lines, wrapped
 from nearkin.report.wording import SCORE_NAMES, task_sentence
+from nearkin.runtime.text import format_number, plain_table, printable
 from nearkin.tabular.dates.calendar import Calendar
 from nearkin.tabular.dates.wording import as_of_sentence
+from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.model import TableModel
 
 MAX_SHARES_LISTED = 20
+MAX_DRIVERS_LISTED = 12
 
 
 def describe_model(estimator: BaseEstimator | BinaryTree) -> str:
     """A table model's task, columns and settings, or one line for any other model."""
     if isinstance(estimator, TableEstimator):
-        return _describe_table_model(get_table_model(estimator))
+        return _describe_table_model(get_table_model(estimator), estimator.base_rate)
     n_rows = getattr(estimator, "n_samples_fit_", None)
     return f"{estimator!r}, fitted on {n_rows:,} rows." if n_rows else repr(estimator)
 
@@ -30,14 +33,39 @@ def _date_lines(calendar: Calendar) -> list[str]:
     return lines
 
 
-def _describe_table_model(model: TableModel) -> str:
+def _vote_lines(model: TableModel, base_rate: float | None) -> list[str]:
     params = model.params
+    lines = [f"k = {params.k}, {params.kernel} votes, smoothing of weight {params.smoothing:g}."]
+    if (adjustment := model.training.adjustment) is not None:
+        kriging = ", and the nearest share their votes by kriging" if params.kriging else ""
+        lines.append(f"Each neighbour's outcome is adjusted for how it differs from the row{kriging}.")
+        adjustment = model.sizes.training.adjustment if model.sizes else adjustment
+    if model.sizes is not None:
+        lines.append(
+            f"That vote gives the chance of an amount other than 0. {model.sizes.params.k} responders vote on its size."
+        )
+    if adjustment is not None and adjustment.cap is not None:
+        lines.append(f"A few amounts are extreme, so none votes for more than {format_number(adjustment.cap.high)}.")
+    if base_rate is not None:
+        lines.append(f"The rows are weighted to a response rate of {100 * base_rate:g}%.")
+    return lines
+
+
+def _driver_lines(model: TableModel) -> list[str]:
+    drivers = Explainer(model).drivers[:MAX_DRIVERS_LISTED]
+    if not drivers:
+        return ["No column was shown to carry anything."]
+    rows = [[driver["column"], f"{driver['importance']:.0%}", driver["direction"]] for driver in drivers]
+    return ["", printable(plain_table(["Column", "Importance", "Direction"], rows))]
+
+
+def _describe_table_model(model: TableModel, base_rate: float | None) -> str:
     shares = [f"{name} {share:.1%}" for name, share in model.column_shares.items() if share > 0]
     lines = [
         task_sentence(summarize_target(model.target), class_labels(model.target)),
         *column_type_lines(model.column_types),
         *_date_lines(model.calendar),
-        f"k = {params.k}, {params.kernel} votes, smoothing of weight {params.smoothing:g}.",
+        *_vote_lines(model, base_rate),
         wrapped(", ".join(shares[:MAX_SHARES_LISTED]), "Share of the distance: "),
         wrapped(", ".join(column.name for column in model.required_columns), "Needs the columns: "),
     ]
@@ -49,4 +77,4 @@ def _describe_table_model(model: TableModel) -> str:
             f"a random sample of this size scores {condensed.score_of_random:.3f}."
         )
         lines.append(wrapped(sentences))
-    return "\n".join(lines)
+    return "\n".join(lines + _driver_lines(model))

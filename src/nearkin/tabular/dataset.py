@@ -1,4 +1,4 @@
-"""Reading a file or frame as training data: its features, target, groups and times."""
+"""Reading a file or frame as training data: its features, target, groups, times and weights."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,12 +15,13 @@ from nearkin.tables.spelling import find_column
 from nearkin.tables.table import DROPPED, Column, ColumnType, Table
 from nearkin.tabular.dates.as_of import DateLike, with_ages
 from nearkin.tabular.target import read_target
+from nearkin.tabular.weights import check_base_rate, weighted_rows
 from nearkin.voting.targets import BinaryTarget, Label, Target, Task
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """The rows of a table that have a target."""
+    """The rows of a table that have a target, and a weight above 0."""
 
     table: Table  # without the target and the dropped columns, and with its dates as ages
     target: Target
@@ -30,6 +31,8 @@ class Dataset:
     groups: Column | None  # such as each row's customer
     times: FloatArray | None  # numbers, or days since 1970
     chosen_positive: Label | None = None  # the positive class, if the user named it
+    weights: FloatArray | None = None  # from `row_weights`, so with any base rate in them
+    base_rate: float | None = None
 
     @property
     def group_numbers(self) -> IntArray | None:
@@ -47,28 +50,49 @@ def read_dataset(
     group: str | None = None,
     time: str | None = None,
     as_of: DateLike | None = None,
+    weight: str | None = None,
+    base_rate: float | None = None,
 ) -> Dataset:
-    """Read a whole table. `target`, `drop`, `group` and `time` name its columns, as a user would spell them."""
+    """Read a whole table. `target`, `drop`, `group`, `time` and `weight` name columns, as a user would spell them."""
+    check_base_rate(base_rate)
     batch = read_raw(source, read_options)
     names = batch.frame.columns
     target_name = find_column(target, names, "target column")
     group_name = None if group is None else find_column(group, names)
     time_name = None if time is None else find_column(time, names)
     dropped = [find_column(name, names) for name in ([drop] if isinstance(drop, str) else drop)]
+    weight_name = None if weight is None else find_column(weight, names, "weight column")
+    if weight_name is not None and weight_name not in dropped:
+        dropped.append(weight_name)
     if target_name in (*dropped, group_name, time_name):
-        raise InputError(f"{target_name!r} is the target, so it cannot also be dropped, the group or the time.")
+        raise InputError(
+            f"{target_name!r} is the target, so it cannot also be dropped, or be the group, time or weight."
+        )
 
     parsed_target, rows = read_target(batch, target_name, read_options, task, positive)
+    rows_without_target = len(batch.frame) - len(rows)
+    given_weights = None if weight_name is None else _read_weights(batch, weight_name, read_options, rows)
+    chosen = parsed_target.positive_label if positive is not None and isinstance(parsed_target, BinaryTarget) else None
+    parsed_target, rows, weights = weighted_rows(parsed_target, rows, given_weights, base_rate, chosen)
     groups = None if group_name is None else _read_groups(batch, group_name, read_options, rows)
     times = None if time_name is None else _read_times(batch, time_name, read_options, rows)
     # A group's label never recurs across a split, so it could teach nothing. It serves as the ID.
     id_names = [] if group_name is None or group_name in dropped else [group_name]
     table = _read_columns(batch, read_options, id_names, skip=[target_name, *dropped])
-    rows_without_target = table.n_rows - len(rows)
-    if rows_without_target:
+    if len(rows) < table.n_rows:
         table = table.take(rows)
-    chosen = parsed_target.positive_label if positive is not None and isinstance(parsed_target, BinaryTarget) else None
-    return Dataset(with_ages(table, as_of), parsed_target, rows_without_target, rows, dropped, groups, times, chosen)
+    return Dataset(
+        with_ages(table, as_of),
+        parsed_target,
+        rows_without_target,
+        rows,
+        dropped,
+        groups,
+        times,
+        chosen,
+        weights,
+        base_rate,
+    )
 
 
 def _read_groups(batch: RawBatch, name: str, options: ReadOptions, rows: IntArray) -> Column:
@@ -82,6 +106,14 @@ def _read_times(batch: RawBatch, name: str, options: ReadOptions, rows: IntArray
         first_blank = int(rows[column.missing.argmax()])
         raise batch.cell_error(name, first_blank, "is blank, but every row needs a time.")
     return column.values
+
+
+def _read_weights(batch: RawBatch, name: str, options: ReadOptions, rows: IntArray) -> FloatArray:
+    weights = ColumnParser(batch, options).read(ColumnType(name, "number")).values[rows]
+    if not (weights >= 0).all():
+        first_bad = int(rows[(weights >= 0).argmin()])
+        raise batch.cell_error(name, first_bad, "is blank or negative, but every row needs a weight of 0 or more.")
+    return weights
 
 
 def _read_columns(batch: RawBatch, options: ReadOptions, id_names: list[str], skip: list[str]) -> Table:

@@ -31,6 +31,7 @@ class Explainer:
         """A short text for each row, given its `Prediction.values`."""
         return self._reasons.reasons(table, values)
 
+    @functools.cached_property
     def drivers(self) -> list[Driver]:
         """The importance and direction of each column."""
         return find_drivers(self._reasons)
