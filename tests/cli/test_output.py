@@ -232,5 +232,5 @@ def test_the_more_classes_the_fewer_rows_are_scored_at_once(cli, rng, monkeypatc
     monkeypatch.setattr(
         TableModel, "predict", lambda model, rows, jobs: sizes.append(rows.n_rows) or predict(model, rows)
     )
-    monkeypatch.setattr("nearkin.tabular.model.MAX_PREDICTED_VALUES", 69 * estimator._model.training.n_stats)
+    monkeypatch.setattr("nearkin.tabular.model.MAX_PREDICTED_VALUES", 69 * 2 * 20)
     assert cli("predict", "model", "in.csv", "--reasons") == at_once and sizes == [70, 70, 60]

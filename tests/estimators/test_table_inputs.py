@@ -17,7 +17,10 @@ X = np.random.default_rng(0).normal(size=(80, 3))
 FRAME = pd.DataFrame(X, columns=["a", "b", "c"])
 
 
-@parametrize_with_checks([TableClassifier(), TableRegressor()])
+DIFFERENCES = {"check_sample_weight_equivalence_on_dense_data": "k counts rows, and only the weights' ratios matter"}
+
+
+@parametrize_with_checks([TableClassifier(), TableRegressor()], expected_failed_checks=lambda _: DIFFERENCES)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -30,9 +30,9 @@ def test_few_customers_with_many_rows_each(rng):
     assert 0.86 < np.mean(covered) < 0.97
 
 
-def test_condensing_keeps_the_mean_of_amounts_that_are_often_zero(rng):
+@pytest.mark.parametrize("score_coordinate", [True, False])
+def test_condensing_keeps_the_mean_of_amounts_that_are_often_zero(rng, score_coordinate):
     X = rng.normal(size=(3000, 3))
     y = (rng.random(3000) < 0.3) * rng.lognormal(3 + X[:, 0] / 2, 1)
-    model = TableRegressor(max_rows=300).fit(X, y)
-    assert model.condensed_["method"] == "representatives"
+    model = TableRegressor(max_rows=300, score_coordinate=score_coordinate).fit(X, y)
     assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.1)

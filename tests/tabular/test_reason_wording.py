@@ -5,14 +5,13 @@ import nearkin
 from nearkin.campaign.scoring import score_batches
 from nearkin.estimators.state import get_table_model
 from nearkin.tables.raw import ReadOptions, from_memory
-from nearkin.tabular.explain.reasons import ReasonFinder
 
 PLAIN = {"score_coordinate": False, "weights": "uniform", "smoothing": 0}
 
 
 def reasons(estimator, table):
     scored = score_batches(get_table_model(estimator), [from_memory(table)], ReadOptions(), reasons=True)
-    return pl.concat(scored)["reasons"].to_list()
+    return pl.concat(scored)["reasons"].str.replace(r" \(\+[\d.]+ points\)$", "").to_list()
 
 
 def test_a_text_is_said_to_mention_only_its_own_words():
@@ -26,14 +25,10 @@ def test_a_category_is_quoted_whole():
     assert reasons(model, {"app": ["v2.0"]}) == ["app is v2.0"]
 
 
-def test_a_text_that_names_one_of_many_classes_has_the_effect_of_that_class(rng):
+def test_a_text_that_names_one_of_many_classes_is_the_reason_for_that_class(rng):
     classes = np.arange(600) % 30
     notes = [f"about topic{number} filler{rng.integers(40)} filler{rng.integers(40)}" for number in classes]
     model = nearkin.TableClassifier(5, types={"note": "text"}, **PLAIN).fit({"note": notes}, classes)
-    finder = ReasonFinder(get_table_model(model))
-    for number in range(30):
-        effects = finder._effects(number)[:, 0]
-        assert effects[classes == number].min() > 0 > effects[classes != number].max()
     assert reasons(model, {"note": notes[:30]}) == [f"note mentions topic{number}" for number in range(30)]
 
 

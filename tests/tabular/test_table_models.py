@@ -22,7 +22,7 @@ def test_types_and_shares(classifier):
     shares = classifier.column_shares_
     assert (classifier.column_types_, classifier.positive_) == (kinds, "yes")
     assert sum(shares.values()) == pytest.approx(1, abs=1e-3)
-    assert shares["income"] > 5 * shares["children"] and 0 < shares["(score)"] <= 0.8001
+    assert shares["income"] > 5 * shares["children"] and shares["(score)"] == 0
 
 
 def test_same_result_from_pandas_and_in_any_order(classifier, customers, prospects):

@@ -134,7 +134,7 @@ class TableEstimator(BaseEstimator):
 
     def _set_model(self, model: TableModel) -> Self:
         self._model = model
-        vars(self).pop("_explainer", None)
+        self.__dict__.pop("_explainer", None)
         self.n_neighbors_, self.weights_, self.smoothing_, _ = model.params
         self.n_samples_fit_ = model.rows.n_rows
         self.n_features_in_ = len(model.types)
@@ -552,7 +552,8 @@ class TableRegressor(RegressorMixin, TableEstimator):
 
 def fit_estimator(data: Dataset, options: TableOptions) -> TableEstimator:
     """The kind of estimator that suits a dataset's target, fitted on it."""
-    target, parameters = data.target, dataclasses.asdict(options) | {"base_rate": data.base_rate}
+    target, parameters = data.target, dataclasses.asdict(options)
+    parameters["base_rate"] = data.base_rate
     estimator: TableEstimator
     if target.task == "classification":
         estimator = TableClassifier(positive=data.chosen_positive, **parameters)

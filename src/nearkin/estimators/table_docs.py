@@ -19,7 +19,7 @@ TABLE_DOCS = entries("""
         Let each neighbour vote its outcome adjusted, by a score model, for how it differs from the row. False gives the
         plain vote.
     pca : int, default=None
-        Search in this many principal components of the learned coordinates.
+        Search in at most this many principal components of the learned coordinates.
     types : dict, default=None
         From a column's name to "number", "category", "date", "text" or "ignored", where the guess would be wrong.
     as_of : str, date or datetime, default=None

@@ -103,7 +103,7 @@ def read(path: str | os.PathLike, newest_version: int, mmap: bool = False) -> tu
         version = int(metadata["version"])
     except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged from None
-    if version > newest_version:
+    if intact and version > newest_version:
         raise UnreadableFile(
             f"{path} is in format {version}, newer than this nearkin reads ({newest_version}). Upgrade nearkin."
         )

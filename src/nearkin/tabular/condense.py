@@ -137,7 +137,7 @@ def condense(fitted: CrossFitted, fixed: FixedParams, max_rows: int, n_jobs: int
         raise InputError(f"max_rows = {max_rows} is too few to hold every class. Use {min_rows} or more.")
     split = _hold_out_a_fold(fitted, 0)
     queries = split.training.points(split.test_rows)
-    grid = fixed.grid(training, training.sample_weight[split.train_rows].sum())
+    grid = fixed.grid(fitted, training.sample_weight[split.train_rows].sum())
 
     def tune_on_test_rows(subset: TrainingSet) -> Tuned:
         stats = subset.neighbor_stats(queries.coordinates, grid, can_krige(subset, grid), n_jobs)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.spelling import name_key
 from nearkin.tabular.distance import DistanceOptions, LearnedDistance, fit_encoder
@@ -152,9 +151,5 @@ def _learned_weights(scored: _ScoredColumns, sample: TrainingSample) -> FloatArr
 def _principal_axes(coordinates: np.ndarray, n_components: int) -> np.ndarray:
     from sklearn.decomposition import PCA
 
-    if n_components > min(coordinates.shape):
-        raise InputError(
-            f"PCA to {n_components} components needs that many coordinates, but there are {min(coordinates.shape)}. "
-            "Ask for fewer."
-        )
+    n_components = min(n_components, *coordinates.shape)  # how many columns are kept is not known beforehand
     return np.ascontiguousarray(PCA(n_components, random_state=0).fit(coordinates).components_, np.float32)

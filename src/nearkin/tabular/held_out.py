@@ -20,6 +20,7 @@ class CrossFitted(NamedTuple):
     training: TrainingSet
     sample: TrainingSample
     fold_scores: np.ndarray | None  # [fold, outcome, training row], for an adjusted vote
+    information: float = np.inf  # what the score model knows of a held-out row's outcome, in nats
 
     def without_fold(self, fold: int) -> TrainingSet:
         """All the rows, scored by the model that did not see this fold.

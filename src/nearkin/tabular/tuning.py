@@ -31,6 +31,10 @@ REGRESSION_SMOOTHINGS = (0.0, *CLASS_SMOOTHINGS)
 ADJUSTED_SMOOTHINGS = (0.3, 1.0)  # with more, the score model would drown the neighbours
 LOSS_DECIMALS = 9  # relative losses that agree this far are tied
 
+# The mean of k outcomes brings 1 / 2k nats of noise. That should be a small share of what the score model knows.
+MAX_NOISE_SHARE = 0.02
+MAX_K_FOR_WEAK_SIGNAL = 2000
+
 # A class of two is rare if it has under this share of the rows. A neighbourhood should then hold this many of them.
 RARE_SHARE = 0.1
 ENOUGH_RARE_ROWS = 25
@@ -53,15 +57,18 @@ class FixedParams(NamedTuple):
             return (self.kernel,)
         return KERNELS if training.adjustment is None else ADJUSTED_KERNELS
 
-    def grid(self, training: TrainingSet, n_places: float) -> ParamGrid:
+    def grid(self, fitted: CrossFitted, n_places: float) -> ParamGrid:
         """The values of k and the kernels to try, where the rows that can vote fill this many places."""
+        training = fitted.training
         if n_places < 1 - TIE:
             raise InputError(
                 "One row or customer has nearly all the weight, so none is left to test on. Check the weights."
             )
         if self.k is not None:
             return ParamGrid((min(self.k, int(n_places + TIE)),), self.kernels(training))
-        wanted = next((k for k in KS if k >= max(USUAL_MAX_K, _k_for_rare_class(training))), KS[-1])
+        for_weak_signal = min(MAX_K_FOR_WEAK_SIGNAL, 1 / (2 * MAX_NOISE_SHARE * max(fitted.information, 1e-9)))
+        needed = max(USUAL_MAX_K, for_weak_signal, _k_for_rare_class(training))
+        wanted = next((k for k in KS if k >= needed), KS[-1])
         max_k = min(wanted, max(1, MAX_K_SHARE * n_places))
         return ParamGrid(tuple(k for k in KS if k <= max_k), self.kernels(training))
 
@@ -111,7 +118,7 @@ def tune(fitted: CrossFitted, fixed: FixedParams, n_jobs: int | None) -> Tuned:
     """Choose whatever is not `fixed` by leave-one-out, or by leaving out whole groups where customers repeat."""
     training = fitted.training
     queries = choose_queries(fitted.sample, stats_per_query=len(KS) * len(KERNELS) * (len(training.prior) + 2))
-    grid = fixed.grid(training, weight_left(training, queries))
+    grid = fixed.grid(fitted, weight_left(training, queries))
     return choose_params(training, fitted, hold_out(fitted, queries, grid, n_jobs), grid, fixed)
 
 

@@ -11,6 +11,7 @@ from nearkin.tabular.distance_learning import Learned, learn_distance
 from nearkin.tabular.encoders import stack_bins
 from nearkin.tabular.held_out import CrossFitted
 from nearkin.tabular.sample import TrainingSample
+from nearkin.tabular.score_model.model import information
 from nearkin.tabular.significance import is_clearly_lower
 from nearkin.tabular.tails import Cap, find_cap
 from nearkin.tabular.training_set import TrainingSet
@@ -38,14 +39,15 @@ def fit_voters(
     else:
         coordinates, fold_scores = distance.locate_with(table, fold_models, n_jobs)
     coordinates[sample.rows] = of_sample
-    if not fold_models:
+    if not (score_fit and fold_models):
         return distance, CrossFitted(TrainingSet.build(coordinates, target, weights, None), sample, None)
 
     bins = stack_bins(columns)
     for model, scores in zip(fold_models, fold_scores, strict=True):
         scores[:, sample.rows] = model.scores(bins)
     adjustment = Adjustment.fit(sample, fold_scores.mean(axis=0), cap)
-    return distance, CrossFitted(TrainingSet.build(coordinates, target, weights, adjustment), sample, fold_scores)
+    training = TrainingSet.build(coordinates, target, weights, adjustment)
+    return distance, CrossFitted(training, sample, fold_scores, information(score_fit, sample))
 
 
 def _learn_with_any_cap(

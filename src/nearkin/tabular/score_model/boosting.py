@@ -26,6 +26,7 @@ MAX_TREES = 1000  # fewer where there are many outcomes
 TREES_PER_ROUND = 10  # between looks at the held-out loss
 PATIENCE = 3  # rounds without improvement before stopping
 MIN_IMPROVEMENT = 5e-4  # as a share of the loss
+MIN_SHARE_OF_GAIN = 0.005  # or, if that is less, of what the trees have gained so far
 MAX_SERIAL_ROWS = 500  # with more, the folds grow side by side
 
 
@@ -90,7 +91,8 @@ def fit_boosted_trees(
     boosters = [_FoldBooster(problem, fold, base_scores, sample.seed) for fold in sample.splits()]
 
     best_scores = np.empty((0, 0), np.float32)
-    best_loss = np.inf
+    first_loss = float(sample.mean(row_losses(boosters[0].scores, sample.responses, sample.link)))
+    best_loss = first_loss
     best_n_rounds = 0
     for n_rounds in range(1, 1 + MAX_TREES // TREES_PER_ROUND // (1 + n_outcomes // 8)):
         by_fold = parallel_map(_FoldBooster.grow_round, boosters, n_jobs if n_rows > MAX_SERIAL_ROWS else 1)
@@ -98,7 +100,8 @@ def fit_boosted_trees(
         for booster, fold_scores in zip(boosters, by_fold, strict=True):
             scores[:, booster.test_rows] = fold_scores
         loss = float(sample.mean(row_losses(scores, sample.responses, sample.link)))
-        if loss < best_loss * (1 - MIN_IMPROVEMENT):
+        min_improvement = min(MIN_IMPROVEMENT * best_loss, MIN_SHARE_OF_GAIN * max(0, first_loss - best_loss))
+        if n_rounds == 1 or loss < best_loss - min_improvement:
             best_scores = scores
             best_loss = loss
             best_n_rounds = n_rounds

@@ -61,6 +61,15 @@ def fit_score_model(bins: np.ndarray, ordered: list[bool], sample: TrainingSampl
     return ScoreFit(_mean_model(fold_models), fold_models, blended(tree_share), float(min(losses)))
 
 
+def information(fit: ScoreFit, sample: TrainingSample) -> float:
+    """The held-out log-likelihood of a row, less that under the best constant. Amounts are taken to be Gaussian."""
+    constant = np.broadcast_to(_base_scores(sample)[:, None], sample.responses.shape)
+    baseline = float(sample.mean(row_losses(constant, sample.responses, sample.link)))
+    return (
+        float(np.log((baseline + 1e-12) / (fit.loss + 1e-12))) / 2 if sample.link == "identity" else baseline - fit.loss
+    )
+
+
 def _base_scores(sample: TrainingSample) -> FloatArray:
     """The best constant score for each outcome."""
     means = sample.mean(sample.responses)
