@@ -10,6 +10,7 @@ import pandas as pd
 from datasets import TABLES, split
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.model_selection import train_test_split
 
 from nearkin import TableClassifier, TableRegressor
 
@@ -48,7 +49,7 @@ def resemblance(model, train, test):
 
 
 def main(folder, seeds):
-    print("| Table | nearkin | Gradient boosting | Difference | k | Score's share | Fit |\n|---|" + "---:|" * 6)
+    print("| Table | nearkin | Gradient boosting | Difference | k | Fit |\n|---|" + "---:|" * 5)
     means, ratios = {}, []
     for name in TABLES:
         runs = []
@@ -56,22 +57,34 @@ def main(folder, seeds):
             train, test, y, truth = split(folder, name, seed)
             began = time.perf_counter()
             model = tuned(train, y)
-            facts = model.n_neighbors_, model.column_shares_["(score)"], time.perf_counter() - began
+            facts = model.n_neighbors_, time.perf_counter() - began
             runs.append((score(model, test, truth), boosting(train, test, y, truth, seed), *facts))
             ratios += [resemblance(model, train, test)] if name == "Bank" else []
         ours, theirs = means[name] = np.mean(runs, axis=0)[:2]
-        k, share, seconds = np.median(runs, axis=0)[2:]
+        k, seconds = np.median(runs, axis=0)[2:]
         print(
-            f"| {name} | {ours:.3f} | {theirs:.3f} | {ours - theirs:+.3f} | {k:.0f} | {share:.0%} | {seconds:.1f} s |",
+            f"| {name} | {ours:.3f} | {theirs:.3f} | {ours - theirs:+.3f} | {k:.0f} | {seconds:.1f} s |",
             flush=True,
         )
     ours, theirs = np.mean(list(means.values()), axis=0)
-    print(f"| **Mean** | **{ours:.3f}** | **{theirs:.3f}** | **{ours - theirs:+.3f}** | | | |")
+    print(f"| **Mean** | **{ours:.3f}** | **{theirs:.3f}** | **{ours - theirs:+.3f}** | | |")
 
     splits = (split(folder, "Housing", seed, noise_columns=30) for seed in seeds)
     noisy = np.mean([score(tuned(train, y), test, truth) for train, test, y, truth in splits])
     print(f"\nHousing with 30 columns of noise: {noisy:.3f} ({noisy - means['Housing'][0]:+.3f}).")
     print(f"Resemblance ratio on Bank: {np.mean(ratios):.2f}.")
+
+    frame = pd.read_csv(folder / "hillstrom.csv.gz")
+    X, y = frame.drop(columns=["visit", "conversion", "spend"]), frame["conversion"]
+    runs = []
+    for seed in range(8):
+        train, test, y_train, truth = train_test_split(X, y, test_size=0.25, random_state=seed, stratify=y)
+        runs.append((score(tuned(train, y_train), test, truth), boosting(train, test, y_train, truth, seed)))
+    (ours, theirs), (least, _) = np.mean(runs, axis=0), np.min(runs, axis=0)
+    print(
+        f"Hillstrom's `conversion`, which {y.mean():.1%} have, over eight splits: {ours:.3f}, and {least:.3f} at least."
+    )
+    print(f"Boosting gets {theirs:.3f} there.")
 
 
 if __name__ == "__main__":

@@ -2,11 +2,15 @@
 
 Start reading at `fit_table_model` in `fit.py`, which takes these steps and returns a `TableModel` (`model.py`):
 
-1. Draw a bounded sample of the rows, in folds (`sample.py`).
+1. Draw a bounded sample of the rows, in folds (`sample.py`), and turn dates into ages (`dates/`).
 2. Learn the distance from it (`distance_learning.py`). Each column is encoded (`encoders/`), a score model shows which
-   columns matter and adds a coordinate of its own (`score_model/`), and NCA refines the columns' weights (`nca.py`).
-3. Give every row its coordinates (`training_set.py`), and choose k, the kernel and the smoothing (`tuning.py`).
-4. If asked, keep fewer rows (`condense.py`).
+   columns matter (`score_model/`), and NCA refines the columns' weights (`nca.py`).
+3. Give every row its coordinates and its scores (`voters.py`), by which its vote is adjusted (`adjustment.py`).
+4. Choose k, the kernel, the smoothing and any kriging (`tuning.py`, `kriging.py`).
+5. For an amount that is often 0, that vote is on the chance. Do the same again for the size (`sizes.py`).
+6. If asked, keep fewer rows (`condense.py`).
+
+`training_set.py` holds the vote itself, and `explain/` traces it back to columns and rows.
 
 Comments give the axes of an array in brackets: [row, outcome].
 """
