@@ -5,7 +5,7 @@ from datetime import date, datetime
 import numpy as np
 import pytest
 
-from nearkin.runtime.errors import AsOfError
+from nearkin.runtime.errors import InputError
 from nearkin.tables.table import Column, ColumnType, Table
 from nearkin.tabular.dates.as_of import day_counts, read_day, table_day, with_ages
 from nearkin.tabular.dates.calendar import Calendar
@@ -61,7 +61,7 @@ def test_a_date_may_be_given_in_any_usual_form(as_of):
 
 @pytest.mark.parametrize("as_of", ["soon", "", "2025-02-30", 2025, True, np.datetime64("NaT"), "01/09/2025", "13/9/25"])
 def test_an_unreadable_date_is_refused(as_of):
-    with pytest.raises(AsOfError, match=r"(is not a date|more than one way)\. Write as_of as year-month-day"):
+    with pytest.raises(InputError, match=r"(is not a date|more than one way)\. Write as_of as year-month-day"):
         read_day(as_of)
 
 
@@ -143,14 +143,14 @@ def test_the_folds_of_a_table_sorted_by_date_are_not_refused(by):
 def test_lapsed_customers_are_asked_for_their_date(recency, days, lapse):
     columns = dates(1, DAY + days, 3 * N, recency)
     lapsed = where(table(**columns), columns["last"] <= DAY + days - lapse)
-    with pytest.raises(AsOfError, match=r"such as lapsed ones.*Set as_of"):
+    with pytest.raises(InputError, match=r"such as lapsed ones.*Set as_of"):
         found(table(**dates(0, recency=recency)), lapsed)
 
 
 @pytest.mark.parametrize("days", [0, 365])
 @pytest.mark.parametrize("n", [1, 5, 12])
 def test_a_handful_of_rows_are_asked_for_their_date(n, days):
-    with pytest.raises(AsOfError, match="too few dates"):
+    with pytest.raises(InputError, match="too few dates"):
         found(table(**dates(0)), table(**dates(1, DAY + days, n)))
 
 
@@ -159,22 +159,22 @@ def test_births_alone_show_no_date():
     assert table_day(with_ages(trained, None)) is None
     assert found(trained, scored) is None
     assert found(trained, scored, "2025-09-01", usual=DAY) == DAY
-    with pytest.raises(AsOfError, match="no dates of past events"):
+    with pytest.raises(InputError, match="no dates of past events"):
         found(trained, scored, "2025-09-01")
-    with pytest.raises(AsOfError, match="Train with as_of"):
+    with pytest.raises(InputError, match="Train with as_of"):
         found(trained, scored, given=DAY)
 
 
 def test_future_dates_that_have_moved_on_are_not_of_the_training_date(rng):
     trained, scored = (table(expires=DAY + days + rng.integers(0, 365, 500)) for days in (0, 90))
     for options in {}, {"training_date": "2025-09-01", "usual": DAY}:
-        with pytest.raises(AsOfError):
+        with pytest.raises(InputError):
             found(trained, scored, **options)
 
 
 def test_a_date_before_the_past_events_is_refused():
     message = "as-of date is 2025-06-01, but column '(last|joined)' holds past events up to 2025-0[89]"
-    with pytest.raises(AsOfError, match=message):
+    with pytest.raises(InputError, match=message):
         with_ages(table(**dates(0)), "2025-06-01")
-    with pytest.raises(AsOfError, match=message):
+    with pytest.raises(InputError, match=message):
         found(table(**dates(0)), table(**dates(1)), given=read_day("2025-06-01"))

@@ -10,8 +10,9 @@ from typing import NoReturn
 
 from nearkin.cli.commands import app
 from nearkin.cli.console import NoteHandler, print_note
-from nearkin.runtime.errors import AsOfError, InputError
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.files import remove_unfinished_files
+from nearkin.runtime.option_names import command_line
 
 # As a shell reports a process that the signal ended.
 EXIT_INTERRUPTED = 130
@@ -41,6 +42,7 @@ def _fail(message: str) -> NoReturn:
     sys.exit(1)
 
 
+@command_line()
 def main() -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
@@ -61,8 +63,6 @@ def main() -> None:
         raise
     except BrokenPipeError:
         os._exit(EXIT_BROKEN_PIPE)
-    except AsOfError as error:
-        _fail(error.naming("--as-of"))
     except InputError as error:
         _fail(str(error))
     except OSError as error:

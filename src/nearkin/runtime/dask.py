@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import at_command_line, set_command_line
 from nearkin.runtime.progress import Advance
 from nearkin.runtime.threads import single_threaded
 
@@ -46,7 +47,8 @@ def connected(address: str) -> Iterator["Client"]:
         yield client
 
 
-def _run_on_worker(work: Callable[[Job], Result], job: Job) -> Result:
+def _run_on_worker(work: Callable[[Job], Result], job: Job, for_command_line: bool) -> Result:
+    set_command_line(for_command_line)  # not restored, since the client's other jobs may still be running here
     with single_threaded():  # Dask runs a task on each of a worker's threads
         return work(job)
 
@@ -64,7 +66,7 @@ def results_in_order(work: Callable[[Job], Result], jobs: Iterable[Job], address
             remote_work = client.submit(pickle.loads, pickle.dumps(work), pure=False)
         running: collections.deque[Future] = collections.deque()
         for job in jobs:
-            running.append(client.submit(_run_on_worker, remote_work, job, pure=False))
+            running.append(client.submit(_run_on_worker, remote_work, job, at_command_line(), pure=False))
             if len(running) > max_running:
                 yield running.popleft().result()
         while running:

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Hashable
 from numbers import Integral, Real
 
+from nearkin.runtime.option_names import at_command_line, option
+
 
 class InputError(ValueError):
     """The data or the request cannot be used. The message names the cause and the remedy."""
@@ -12,25 +14,11 @@ class ParameterError(InputError, TypeError):
     """A parameter has the wrong type or value. Like scikit-learn's, it is both a `ValueError` and a `TypeError`."""
 
 
-class AsOfError(InputError):
-    """An as-of date is needed or wrong. The remedy names the parameter `as_of`."""
-
-    def __init__(self, problem: str, remedy: str) -> None:
-        super().__init__(problem, remedy)
-
-    def __str__(self) -> str:
-        return self.naming("as_of")
-
-    def naming(self, option: str) -> str:
-        """The message, with this name for the parameter."""
-        problem, remedy = self.args
-        return f"{problem} {remedy.replace('as_of', option)}"
-
-
 def require(valid: object, name: str, expected: str, value: object) -> None:
     """Refuse the `value` of the parameter `name` unless `valid` is true. `expected` follows the words "must be"."""
     if not valid:
-        raise ParameterError(f"The {name!r} parameter must be {expected}. Got {value!r} instead.")
+        subject = option(name) if at_command_line() else f"The {name!r} parameter"  # scikit-learn's wording
+        raise ParameterError(f"{subject} must be {expected}. Got {value!r} instead.")
 
 
 def require_equal(what: str, *sizes: Hashable) -> None:

@@ -8,7 +8,8 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from nearkin.runtime.errors import AsOfError
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 from nearkin.tables.dates import EPOCH, NEVER, has_short_year, read_dates
 from nearkin.tables.raw import DATE_ORDERS
 from nearkin.tables.table import Column, Table
@@ -31,11 +32,11 @@ def read_day(as_of: DateLike | None) -> int | None:
         return None
     text = pl.Series([(as_of.isoformat()[:10] if isinstance(as_of, date) else str(as_of)).strip()])
     readings = {int(days // 1) for order in DATE_ORDERS if (days := read_dates(text, order).item()) is not None}
-    remedy = "Write as_of as year-month-day, such as 2026-09-01."
+    remedy = f"Write {option('as_of')} as year-month-day, such as 2026-09-01."
     if not readings or not 0 < (EPOCH - date.min).days + min(readings) < date.max.toordinal():
-        raise AsOfError(f"The as-of date {as_of!r} is not a date.", remedy)
+        raise InputError(f"The as-of date {as_of!r} is not a date. {remedy}")
     if len(readings) > 1 or has_short_year(text).item():
-        raise AsOfError(f"The as-of date {as_of!r} can be read in more than one way.", remedy)
+        raise InputError(f"The as-of date {as_of!r} can be read in more than one way. {remedy}")
     return readings.pop()
 
 
@@ -76,10 +77,10 @@ def with_ages(table: Table, as_of: DateLike | None) -> Table:
 def refuse_later_events(events: Mapping[str, DayCounts], day: int) -> None:
     for name, dates in events.items():
         if dates.latest > day + MAX_DAYS_BEYOND:
-            raise AsOfError(
+            raise InputError(
                 f"The as-of date is {to_date(day)}, but column {name!r} holds past events up to "
-                f"{to_date(dates.latest)}.",
-                "Set as_of to the day on which the table was exported, or leave the later events out of it.",
+                f"{to_date(dates.latest)}. Set {option('as_of')} to the day on which the table was exported, "
+                "or leave the later events out of it."
             )
 
 

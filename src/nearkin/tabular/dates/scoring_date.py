@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from nearkin.runtime.errors import AsOfError
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tabular.dates.as_of import MAX_DAYS_BEYOND, DateLike, read_day, real_dates, refuse_later_events, to_date
@@ -15,10 +16,6 @@ from nearkin.tabular.dates.day_counts import DayCounts
 from nearkin.tabular.dates.evidence import days_moved
 
 MIN_WEIGHT = 0.05  # of a model's ages together, for a wrong as-of date to matter
-NO_TRAINING_DATE = (
-    "The training table does not show its as-of date: births and future dates do not tell it.",
-    "Train with as_of set to the day on which that table was exported.",
-)
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,10 @@ class DateFinder:
 
     def require_training_date(self) -> None:
         if self.calendar.columns and self.calendar.day is None and self.date_matters:
-            raise AsOfError(*NO_TRAINING_DATE)
+            raise InputError(
+                "The training table does not show its as-of date: births and future dates do not tell it. "
+                f"Train with {option('as_of')} set to the day on which that table was exported."
+            )
 
     def counter(self, options: ReadOptions, given: int | None = None) -> DayCounter | None:
         """What counts the days that `find` takes, or None if the model has no use for an as-of date."""
@@ -90,8 +90,8 @@ class DateFinder:
         if usual is not None and not any(map(_is_later, columns)):
             return usual
         if self.date_matters and found.keys() & self.weights.keys():
-            remedy = "Set as_of to the day on which the rows were exported, written as year-month-day."
-            raise AsOfError(f"These rows do not show their as-of date: {_why_not(events, calendar.day)}.", remedy)
+            remedy = f"Set {option('as_of')} to the day on which the rows were exported, written as year-month-day."
+            raise InputError(f"These rows do not show their as-of date: {_why_not(events, calendar.day)}. {remedy}")
         return max([calendar.day, *(dates.latest for dates in events.values())])
 
 
