@@ -24,6 +24,7 @@ from nearkin.storage.container import DTYPE_NAMES
 from nearkin.storage.schema import RECORDS
 
 TIME_KINDS = "Mm"  # NumPy's datetime64 and timedelta64
+BIT_GENERATORS = {name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")}
 SPLITTERS = {
     name: kind for name, kind in vars(model_selection).items() if inspect.isclass(kind) and hasattr(kind, "split")
 }
@@ -57,8 +58,10 @@ def _tag_and_parts(value: Any) -> tuple[str, Iterable[object]]:
         return "dict", map(list, value.items())
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in TIME_KINDS:
         return "times", [value.dtype.str, np.array(value, order="C").view(np.int64)]
-    if type(value) in (datetime.date, datetime.datetime):
-        return type(value).__name__, [value.isoformat()]
+    if isinstance(value, datetime.date):  # pandas' Timestamp too, which comes back as a datetime
+        return "datetime" if isinstance(value, datetime.datetime) else "date", [value.isoformat()]
+    if isinstance(value, np.random.RandomState):
+        return "random_state", [value.get_state(legacy=False)]
     if isinstance(value, np.ndarray):
         return "labels", [value.dtype.kind, list(value.shape), list(value.flat)]
     if isinstance(value, pl.Series):
@@ -103,6 +106,12 @@ def _csr(values: np.ndarray, indices: np.ndarray, offsets: np.ndarray, shape: li
     return sparse_rows(sparse.csr_array((values, indices, offsets), shape=tuple(shape)), None, keep_zeros=True)
 
 
+def _random_state(state: dict[str, Any]) -> np.random.RandomState:
+    generator = np.random.RandomState(BIT_GENERATORS[state["bit_generator"]]())
+    generator.set_state(state)
+    return generator
+
+
 BUILDERS: dict[str, Callable[..., object]] = {
     "tuple": lambda *items: items,
     "dict": lambda *pairs: dict(pairs),
@@ -110,6 +119,7 @@ BUILDERS: dict[str, Callable[..., object]] = {
     "times": _times,
     "date": datetime.date.fromisoformat,
     "datetime": datetime.datetime.fromisoformat,
+    "random_state": _random_state,
     "strings": _strings,
     "csr": _csr,
     "splitter": lambda name, arguments: SPLITTERS[name](**arguments),
