@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, get_scorer_names
 
 from nearkin import KNeighborsClassifier, KNeighborsClassifierCV
 from nearkin.estimators import leave_pair_out
@@ -38,21 +38,24 @@ def test_noise_scores_a_half_at_every_k(rng, monkeypatch, limits):
     assert_allclose(np.mean(found, axis=0), 0.5, atol=0.04)
 
 
-@pytest.mark.parametrize("name", leave_pair_out.RANKING_SCORERS)
+@pytest.mark.parametrize(
+    "name", [name for name in get_scorer_names() if name.startswith(("roc_auc", "average_precision"))]
+)
 @pytest.mark.parametrize("labels", [[0, 1], [1, 2], [0, 1, 2]])
 def test_votes_that_no_block_changes_score_as_in_scikit_learn(rng, name, labels):
     X, y, weights = rng.normal(size=(60, 2)), rng.choice(labels, 60), rng.integers(3, size=60) * 1.0
     if "ovo" in name:  # which takes no weights there
         weights = None
     model = KNeighborsClassifier(5).fit(X, y)
-    if not leave_pair_out.ranks_rows(name, model._target):
+    ranking = leave_pair_out.Ranking.of(get_scorer(name), model._target)
+    if ranking is None:
         with pytest.raises(ValueError, match=r"multi_class"):
             scores(X, y, [5], name)
         return
     tallies = np.tile(model.predict_proba(X), (1, 60, 1, 1))
     row_weights = np.ones(60) if weights is None else weights
     found = leave_pair_out.pair_scores(
-        name, model._target, tallies, leave_pair_out.Rounds.draw(np.arange(60)), row_weights
+        ranking, model._target, tallies, leave_pair_out.Rounds.draw(np.arange(60)), row_weights
     )
     assert_allclose(found, get_scorer(name)(model, X, y, sample_weight=weights))
 

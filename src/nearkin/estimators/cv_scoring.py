@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from nearkin.estimators.knn import KNeighborsClassifier, KNeighborsPredictor, KNeighborsRegressor, checked_grid
-from nearkin.estimators.leave_pair_out import Rounds, pair_scores, ranks_rows
+from nearkin.estimators.leave_pair_out import Ranking, Rounds, pair_scores
 from nearkin.estimators.supervised import AnyTarget
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import slices
@@ -41,8 +41,8 @@ def score_grid(
     There is one split, except in unweighted leave-one-out with a score that is a mean over rows: there, as in
     `GridSearchCV`, each row is a split.
     """
-    if test.queries is None and name is not None and ranks_rows(name, model._target):
-        return _score_by_pairs(model, test, grid, name)
+    if test.queries is None and (ranking := Ranking.of(scorer, model._target)):
+        return _score_by_pairs(model, test, grid, ranking)
     parts = []
     for subgrid in _subgrids(grid, len(test.y) * model._target.tally_width):
         tallies = _tallies(model, test, subgrid, model._sample_weight)
@@ -71,12 +71,12 @@ def _tallies(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, voter_w
     return tallies.reshape(len(test.y), -1, tallies.shape[-1])
 
 
-def _score_by_pairs(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, name: str) -> FloatArray:
+def _score_by_pairs(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, ranking: Ranking) -> FloatArray:
     weights, width = model._sample_weight, model._target.tally_width
     groups = np.arange(len(weights)) if test.groups is None else test.groups
     rounds = Rounds.draw(groups)
     if np.count_nonzero(np.bincount(rounds.blocks, weights)) < 3:
-        raise InputError(f"cv='loo' scores {name} by leaving out two rows or groups, so it needs at least three.")
+        raise InputError("cv='loo' scores a ranking by leaving out two rows or groups, so it needs at least three.")
     by_block = test._replace(groups=rounds.blocks)
     places = weights.sum() - np.bincount(groups, weights).max()
     scores = []
@@ -88,7 +88,7 @@ def _score_by_pairs(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, 
             places_left = kept.sum() - np.bincount(rounds.blocks, kept).max()
             ks = tuple(min(k, places_left) if k <= places else k for k in subgrid.ks)
             tallies[:, number] = _tallies(model, by_block, subgrid._replace(ks=ks), kept).swapaxes(0, 1)
-        scores.append(pair_scores(name, model._target, tallies, rounds, weights))
+        scores.append(pair_scores(ranking, model._target, tallies, rounds, weights))
     return np.concatenate(scores).reshape(1, len(grid.ks), len(grid.weights))
 
 

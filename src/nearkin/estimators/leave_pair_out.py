@@ -10,6 +10,7 @@ table a block is one row or group, which is exactly leave-pair-out. In a large o
 from typing import NamedTuple, Self
 
 import numpy as np
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.voting.targets import BinaryTarget, ClassifierTarget, ClassTarget, MultiOutputTarget, RegressionTarget
@@ -19,23 +20,38 @@ MIN_BLOCKS = 20
 MAX_GROUPS_FOR_ROUNDS = MAX_VOTES // MIN_BLOCKS
 SHARE_STEPS = 1 << 30  # shares of the vote are rounded to this many, so that rounding error breaks no tie
 
-RANKING_SCORERS = (
-    "roc_auc",
-    "roc_auc_ovr",
-    "roc_auc_ovr_weighted",
-    "roc_auc_ovo",
-    "roc_auc_ovo_weighted",
-    "average_precision",
-)
 
+class Ranking(NamedTuple):
+    """What a scorer of AUC or average precision asks for."""
 
-def ranks_rows(name: str | None, target: ClassifierTarget | RegressionTarget) -> bool:
-    """Whether `name` is a ranking scorer that suits the target. scikit-learn refuses those that do not."""
-    if name not in RANKING_SCORERS or isinstance(target, RegressionTarget):
-        return False
-    if all(isinstance(output, BinaryTarget) for output in target.outputs):
-        return name != "average_precision" or all(1 in output.classes.tolist() for output in target.outputs)
-    return name != "roc_auc" and isinstance(target, ClassTarget) and len(target.classes) > 2
+    precision: bool  # average precision, and not AUC
+    one_vs_one: bool
+    weighted: bool  # whether classes and outputs count by their size
+    pos_label: object
+    sign: int
+
+    @classmethod
+    def of(cls, scorer: object, target: ClassifierTarget | RegressionTarget) -> Self | None:
+        """None for any other scorer, and for one that does not suit the target, which scikit-learn refuses."""
+        parts = getattr(scorer, "__dict__", {})  # scikit-learn has no public way to look into a scorer
+        metric = parts.get("_score_func")
+        if metric not in (roc_auc_score, average_precision_score) or isinstance(target, RegressionTarget):
+            return None
+        options, precision = parts["_kwargs"], metric is average_precision_score
+        if "predict_proba" not in parts["_response_method"] or options.get("max_fpr") not in (None, 1):
+            return None
+        average, multi_class = options.get("average", "macro"), options.get("multi_class")
+        ranking = cls(
+            precision, multi_class == "ovo", average == "weighted", options.get("pos_label", 1), parts["_sign"]
+        )
+        if not isinstance(target, BinaryTarget) and average not in ("macro", "weighted"):
+            return None
+        if all(isinstance(output, BinaryTarget) for output in target.outputs):
+            suits = not precision or all(ranking.pos_label in output.classes.tolist() for output in target.outputs)
+        else:
+            has_many_classes = isinstance(target, ClassTarget) and len(target.classes) > 2
+            suits = has_many_classes and (precision or multi_class in ("ovr", "ovo"))
+        return ranking if suits else None
 
 
 class Rounds(NamedTuple):
@@ -58,38 +74,41 @@ class Rounds(NamedTuple):
 
 
 def pair_scores(
-    name: str, target: ClassifierTarget, tallies: FloatArray, rounds: Rounds, weights: FloatArray
+    ranking: Ranking, target: ClassifierTarget, tallies: FloatArray, rounds: Rounds, weights: FloatArray
 ) -> FloatArray:
     """The score of each setting, from `tallies[setting, round, row, column]`. Several outputs give their mean."""
-    scores = np.zeros(len(tallies))
+    scores = np.zeros((len(tallies), len(target.outputs)))
     for setting, votes in enumerate(tallies):
         parts = target.split(votes) if isinstance(target, MultiOutputTarget) else [votes]
-        for output, part in zip(target.outputs, parts, strict=True):
-            scores[setting] += _score(name, output, output.probabilities(part), rounds, weights)
-    return scores / len(target.outputs)
+        for column, (output, part) in enumerate(zip(target.outputs, parts, strict=True)):
+            scores[setting, column] = _score(ranking, output, output.probabilities(part), rounds, weights)
+    by_size = ranking.weighted and len(target.outputs) > 1
+    sizes = [output.class_totals(weights)[1] for output in target.outputs] if by_size else None
+    return ranking.sign * np.average(scores, axis=1, weights=sizes)
 
 
-def _score(name: str, target: ClassTarget, shares: FloatArray, rounds: Rounds, weights: FloatArray) -> float:
+def _score(ranking: Ranking, target: ClassTarget, shares: FloatArray, rounds: Rounds, weights: FloatArray) -> float:
     totals = target.class_totals(weights)
     labels = np.flatnonzero(totals)
     if isinstance(target, BinaryTarget):
-        labels = np.array([target.classes.tolist().index(1) if name == "average_precision" else 1])
+        labels = np.array([target.classes.tolist().index(ranking.pos_label) if ranking.precision else 1])
     scores, importances = [], []
     with np.errstate(invalid="ignore"):  # a class without weight leaves the score undefined
         for label in labels:
             in_class = (target.values == label) & (weights > 0)
             contest = _Contest(np.rint(shares[..., label] * SHARE_STEPS).astype(np.int64), rounds, weights, in_class)
-            if name == "average_precision":
+            if ranking.precision:
                 hits, false_alarms = (contest.against(rivals)[:2].sum(axis=0) for rivals in (in_class, ~in_class))
                 scores.append(weights[in_class] @ (hits / (hits + false_alarms)) / totals[label])
-            elif "ovo" in name and len(labels) > 1:
+                importances.append(totals[label])
+            elif ranking.one_vs_one and len(labels) > 1:
                 others = labels[labels != label]
                 scores += [contest.auc(target.values == other) for other in others]
                 importances += list(totals[label] + totals[others])
             else:
                 scores.append(contest.auc(~in_class))
                 importances.append(totals[label])
-    return float(np.average(scores, weights=importances if name.endswith("weighted") else None))
+    return float(np.average(scores, weights=importances if ranking.weighted else None))
 
 
 class _Contest(NamedTuple):
