@@ -9,10 +9,10 @@ import functools
 import lzma
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NotRequired, TypeAlias, TypedDict, overload
 
 from nearkin.names.parsing import ParsedName, fold, parse
+from nearkin.runtime.bundled import FIRST_NAMES
 from nearkin.runtime.errors import require
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 Gender: TypeAlias = Literal["female", "male"]
 Counts: TypeAlias = tuple[int, int]  # of women and of men
 
-BUNDLED = Path(__file__).parent.parent / "data" / "first-names.csv.xz"
 COMMON_SHARE = 2e-5  # of all people: after a bare title, a rarer name is more likely a surname
 # A name that is not listed is mostly from another language than the list's. There, a unanimous vote is right about
 # four times in five, so a vote's lead over one half is scaled down to match.
@@ -148,7 +147,7 @@ def _unless_doubtful(verdict: Verdict, parsed: ParsedName, min_probability: floa
 @functools.cache
 def _bundled_counts() -> NameCounts:
     # The file is plain `name,female,male`, and splitting it at once is several times quicker than `csv`.
-    cells = lzma.decompress(BUNDLED.read_bytes()).decode().replace("\n", ",").split(",")[3:-1]
+    cells = lzma.decompress(FIRST_NAMES.read_bytes()).decode().replace("\n", ",").split(",")[3:-1]
     counts = zip(map(int, cells[1::3]), map(int, cells[2::3]), strict=True)
     return NameCounts(dict(zip(cells[::3], counts, strict=True)))
 

@@ -2,11 +2,11 @@
 
 import functools
 import lzma
-from pathlib import Path
 
 import polars as pl
 
-FIRST_NAMES = Path(__file__).parent.parent / "data" / "first-names.csv.xz"
+from nearkin.runtime.bundled import FIRST_NAMES
+
 MIN_BIRTHS_OF_A_COMMON_NAME = 5000  # nearly any town or brand has been given to a few children
 
 # All patterns match cells in lower case and without accents.
