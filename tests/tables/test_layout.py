@@ -193,7 +193,7 @@ def test_a_hidden_sheet_is_read_only_by_name(tmp_path, how):
     path = write_book(tmp_path / "b.xlsx", {"Prospects": [["who"], ["Ann"], [], ["Cy"]], how: hidden})
     assert read_raw(path, ReadOptions()).frame.rows() == [("Ann",), (None,), ("Cy",)]
     assert len(read_raw(path, ReadOptions(sheet=how)).frame) == 9
-    with pytest.raises(InputError, match=f"--sheet: {how}"):
+    with pytest.raises(InputError, match=f'sheet="{how}"'):
         read_raw(write_book(path, {"Empty": [], how: hidden}), ReadOptions())
 
 

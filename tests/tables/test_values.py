@@ -168,7 +168,7 @@ def test_a_cell_in_the_other_form_is_refused(training, options, cells):
 
 def test_one_comma_does_not_make_thousands_of_decimals():
     for separator in ",;":
-        with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
+        with pytest.raises(InputError, match=r"'1\.234'.*decimal="):
             score(train(["1.5", "2.25"]), ["1.234", "5.678", "2,5"], separator=separator)
 
 
@@ -310,7 +310,7 @@ def test_an_end_may_lie_in_the_past(name, read):
 
 @pytest.mark.parametrize("cells", [["8.500 €", "950 €"], ["EUR 8.500", "EUR 950"]])
 def test_money_with_one_dot_and_three_digits_is_asked_about(cells, read):
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal="):
         read(cells)
     assert read(cells, decimal=",") == [8500, 950]
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from nearkin.campaign.economics import Economics
 from nearkin.runtime.errors import InputError, require_count
+from nearkin.runtime.option_names import option
 from nearkin.runtime.text import format_number
 from nearkin.tabular.model import TableModel
 from nearkin.voting.targets import BinaryTarget, Target
@@ -34,7 +35,9 @@ class Cutoff:
         if self.budget is not None:
             has_cost = self.cost is not None and 0 < self.cost < math.inf
             if not (has_cost and 0 <= self.budget < math.inf):
-                raise InputError("--budget must be 0 or more, and needs the --cost of a contact, above 0.")
+                raise InputError(
+                    f"{option('budget')} must be 0 or more, and needs the {option('cost')} of a contact, above 0."
+                )
         self._economics()  # refuses a bad cost or gain before any row is scored
 
     def _economics(self) -> Economics | None:
@@ -55,7 +58,10 @@ class Cutoff:
         """
         economics = self._economics()
         if economics is not None and _is_multiclass(model.target):
-            raise InputError("--cost and --gain need a model of two classes or of an amount, not of many classes.")
+            raise InputError(
+                f"{option('cost')} and {option('gain')} need a model of two classes or of an amount, "
+                "not of many classes."
+            )
         score = _score_column(model.target)
         max_contacts = self._max_contacts()
         kept: list[pl.DataFrame] = []

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 
 Count = TypeVar("Count", float, np.ndarray)  # one number, or one for each of several lists
 
@@ -21,9 +22,12 @@ class Economics(NamedTuple):
         if cost is None and gain is None:
             return None
         if cost is None or gain is None:
-            raise InputError("Give --cost and --gain together: what a contact costs, and what a response brings.")
+            raise InputError(
+                f"Give {option('cost')} and {option('gain')} together: "
+                "what a contact costs, and what a response brings."
+            )
         if not (0 <= cost < np.inf and 0 < gain < np.inf):
-            raise InputError("--cost must be 0 or more, and --gain above 0.")
+            raise InputError(f"{option('cost')} must be 0 or more, and {option('gain')} above 0.")
         return cls(float(cost), float(gain))
 
     @property

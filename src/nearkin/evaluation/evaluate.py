@@ -24,6 +24,7 @@ from nearkin.evaluation.table_candidate import PLAIN, TUNED, TableCandidate, tex
 from nearkin.report.schema import BASELINE, SchemeName
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError, require_count
+from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FilePath
 from nearkin.tables.raw import ColumnKind, DateOrder, DecimalMark, ReadOptions, TableLike
 from nearkin.tables.read import READ_OPTION_DOCS
@@ -171,7 +172,10 @@ def evaluate(
     data = read_dataset(table, target, read_options, drop, task, positive, group, time, as_of)
     if economics is not None:
         if not isinstance(data.target, BinaryTarget):
-            raise InputError("--cost and --gain need a target with two classes, such as yes and no. Leave them out.")
+            raise InputError(
+                f"{option('cost')} and {option('gain')} need a target with two classes, such as yes and no. "
+                "Leave them out."
+            )
         require_clear_positive(data.target, data.chosen_positive)
     tuned.setdefault("random_state", cv_options.seed)
     return _evaluate_dataset(data, cv_options, TableOptions(**tuned), k, economics, scheduler, seed)

@@ -8,6 +8,7 @@ from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, Shuf
 
 from nearkin.report.schema import SchemeName
 from nearkin.runtime.errors import InputError, require_count, require_one_of
+from nearkin.runtime.option_names import option
 from nearkin.runtime.types import BoolArray, IntArray
 from nearkin.voting.targets import ClassTarget, Target
 
@@ -115,7 +116,9 @@ def _group_strata(target: Target, groups: IntArray, n_folds: int) -> IntArray:
     strata = np.zeros(n_groups, np.int64)
     if target.task == "regression":
         if len(groups) < 2 * n_folds or n_groups < n_folds:
-            raise InputError(f"{n_groups} {unit} are too few for {n_folds} folds. Lower --folds, or add rows.")
+            raise InputError(
+                f"{n_groups} {unit} are too few for {n_folds} folds. Lower {option('folds')}, or add rows."
+            )
         return strata
     _require_each_class_in_each_fold(target, groups, n_folds, unit)
     strata[groups] = target.values
@@ -132,8 +135,8 @@ def _require_each_class_in_each_fold(target: ClassTarget, groups: IntArray, n_fo
         label = target.classes.tolist()[groups_per_class.argmin()]
         raise InputError(
             f"Class {label!r} of {target.name!r} has only {groups_per_class.min()} {unit}, "
-            f"too few for {n_folds} folds. Lower --folds, merge or remove the rare class, or, "
-            "if the target is an amount, use --task regression."
+            f"too few for {n_folds} folds. Lower {option('folds')}, merge or remove the rare class, or, "
+            f"if the target is an amount, use {option('task', 'regression')}."
         )
 
 
@@ -152,7 +155,7 @@ def time_splits(
     starts = np.unique(sorted_times[(train_shares * len(times)).astype(int)])
     starts = starts[starts > sorted_times[0]]
     if len(starts) < min(2, n_splits):
-        raise InputError("The times have too few distinct values to split on. Choose another --time column.")
+        raise InputError(f"The times have too few distinct values to split on. Choose another {option('time')} column.")
     splits = []
     for start, end in zip(starts, [*starts[1:], np.inf], strict=True):
         in_past = times < start
@@ -161,7 +164,8 @@ def time_splits(
             in_past &= ~np.isin(groups, groups[in_period])
             if in_past.sum() < 2:
                 raise InputError(
-                    "The same customers recur throughout, so no past rows are free of them. Use --cv kfold."
+                    "The same customers recur throughout, so no past rows are free of them. "
+                    f"Use {option('cv', 'kfold')}."
                 )
         splits.append(Split.from_masks(in_past, in_period, seed))
     return splits

@@ -25,6 +25,7 @@ from nearkin.report.schema import (
 )
 from nearkin.report.verdict import verdict
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 from nearkin.voting.targets import BinaryTarget
 
 Json: TypeAlias = dict[str, "Json"] | list["Json"] | str | int | float | None
@@ -70,7 +71,9 @@ def _campaign(cv: CVResult, target: BinaryTarget, model: str, economics: Economi
     responded = target.values == target.positive
     if np.ptp(target.values[cv.test_rows]) == 0:
         if economics is not None:
-            raise InputError("The rows that were scored all have one outcome, so they show no profit. Use --cv kfold.")
+            raise InputError(
+                f"The rows that were scored all have one outcome, so they show no profit. Use {option('cv', 'kfold')}."
+            )
         return None
     rankings = []
     for split, result in zip(cv.splits, cv.split_results[model], strict=True):

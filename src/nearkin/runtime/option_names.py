@@ -53,5 +53,14 @@ def option(parameter: str, value: str | float | Mapping[str, str] | None = None)
     return " ".join(f"--{name} {shlex.quote(word)}" for word in words)
 
 
+def reading_option(parameter: str, value: str) -> str:
+    """`option` for how a file is read. Models have no such parameters, so in Python it names the function that has.
+
+    >>> print(reading_option("date_order", "dmy"))
+    read_table(..., date_order="dmy")
+    """
+    return option(parameter, value) if at_command_line() else f"read_table(..., {option(parameter, value)})"
+
+
 def _literal(value: str | float | Mapping[str, str]) -> str:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str | Mapping) else str(value)

@@ -3,11 +3,12 @@
 Each way is a *convention*. `ConventionChooser` says which one a column is read by.
 """
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 
 import polars as pl
 
+from nearkin.runtime.option_names import option, reading_option
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.dates import date_orders_shown, read_dates
 from nearkin.tables.numbers import CURRENCY, DOTTED_THOUSAND, decimal_marks_shown, read_numbers
@@ -63,8 +64,15 @@ class Notation:
     read: Callable[[pl.Series], Readings]
     shown: Callable[[pl.Series], Set[Convention]]  # the conventions that some cell can only be read by
     given: Callable[[ReadOptions], Convention | None]  # the one that the user chose
-    option: str  # by which the user chooses, on the command line
-    question: str  # what to say of an ambiguous cell when nothing settles it
+    parameter: str  # by which the user chooses
+    choices: Sequence[Convention]
+    doubt: str  # the ways in which an ambiguous cell can be read
+
+    @property
+    def question(self) -> str:
+        """What to say of an ambiguous cell when nothing settles it."""
+        choices = " or ".join(reading_option(self.parameter, choice) for choice in self.choices)
+        return f"can be read with {self.doubt}. Say which with {choices}"
 
     def share_readable(self, text: pl.Series) -> float:
         """The share of the cells, blanks aside, that at least one convention fits."""
@@ -75,15 +83,17 @@ NUMBERS = Notation(
     read=lambda text: Readings({mark: read_numbers(text, mark) for mark in DECIMAL_MARKS}),
     shown=decimal_marks_shown,
     given=lambda options: options.decimal,
-    option="--decimal",
-    question="can be read with a decimal mark or a thousands mark. Say which with --decimal . or --decimal ,",
+    parameter="decimal",
+    choices=DECIMAL_MARKS,
+    doubt="a decimal mark or a thousands mark",
 )
 DATES = Notation(
     read=lambda text: Readings({order: read_dates(text, order) for order in DATE_ORDERS}),
     shown=date_orders_shown,
     given=lambda options: options.date_order,
-    option="--date-order",
-    question="can be read with the day or the month first. Say which with --date-order dmy or --date-order mdy",
+    parameter="date_order",
+    choices=DATE_ORDERS,
+    doubt="the day or the month first",
 )
 NOTATIONS: dict[ColumnKind, Notation] = {"number": NUMBERS, "date": DATES}
 
@@ -153,13 +163,11 @@ class ConventionChooser:
         notation = NOTATIONS[column.kind]
         remedy = "Correct the cell."
         if notation.given(self._options):
-            source = f"{notation.option} says"
+            source = f"{option(notation.parameter)} says"
         elif column.style.convention == convention:
             source = "in training"
-            parameter = notation.option.removeprefix("--").replace("-", "_")
-            remedy += (
-                f" If the whole file is so, say that with {notation.option} (in Python, read_table's {parameter})."
-            )
+            other = next(choice for choice in notation.choices if choice != convention)
+            remedy += f" If the whole file is so, say that with {reading_option(notation.parameter, other)}."
         else:
             source = "the rest of its column is"
         return f"is not a {column.kind} written with {IN_WORDS[convention]}, as {source}. {remedy}"

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 from nearkin.tables.categories import is_zip_name, labeled_column
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.conventions import NOTATIONS, ConventionChooser, SettledConventions, only
@@ -187,7 +188,8 @@ class ColumnParser:
         if is_unread.any():
             problem = (
                 f"is not a {noun} like the rest. "
-                f"Correct or empty the cell, or train with another type, as in --type '{column_type.name}=category'."
+                "Correct or empty the cell, or train with another type, "
+                f"as in {option('types', {column_type.name: 'category'})}."
             )
             raise self.batch.cell_error(column_type.name, cells.first_row(is_unread), problem)
 

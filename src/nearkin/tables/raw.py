@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nearkin.runtime.errors import InputError, require, require_one_of
+from nearkin.runtime.errors import InputError, require
 from nearkin.tables.spelling import array_name, check_distinct, default_name, safely_named, tidy_name
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class ReadOptions:
         require(self.date_order in (None, *DATE_ORDERS), "date_order", "'dmy' or 'mdy'", self.date_order)
         require(isinstance(self.types, Mapping), "types", "a dict from column to type", self.types)
         for name, kind in self.types.items():
-            require_one_of(f"type of {name}", kind, KINDS)
+            require(kind in KINDS, "types", f"one of {', '.join(map(repr, KINDS))} for column {name!r}", kind)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.tree.build import build_tree
 from nearkin.tabular.calibration import calibrate, widest
@@ -134,7 +135,7 @@ def condense(fitted: CrossFitted, fixed: FixedParams, max_rows: int, n_jobs: int
     target = training.target
     min_rows = MIN_ROWS_PER_CLASS * (1 if target.task == "regression" else len(target.classes))
     if max_rows < min_rows:
-        raise InputError(f"max_rows = {max_rows} is too few to hold every class. Use {min_rows} or more.")
+        raise InputError(f"{option('max_rows', max_rows)} is too few to hold every class. Use {min_rows} or more.")
     split = _hold_out_a_fold(fitted, 0)
     queries = split.training.points(split.test_rows)
     grid = fixed.grid(fitted, training.sample_weight[split.train_rows].sum())

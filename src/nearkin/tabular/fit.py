@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nearkin.runtime.errors import InputError, require_count, require_non_negative, require_one_of
+from nearkin.runtime.option_names import option
 from nearkin.runtime.threads import serial_blas
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
@@ -158,12 +159,12 @@ def _check_enough_data(table: Table, options: TableOptions) -> None:
     if not table.features:
         raise InputError(
             "No column is left to learn from: all are IDs, contact details, constant or dropped. "
-            "Set a type with --type."
+            f"Set a type, as in {option('types', {'COLUMN': 'category'})}."
         )
     if table.n_rows < max(2, options.n_neighbors or 0):
         raise InputError(
-            f"There are only {table.n_rows} training rows, too few for k = {options.n_neighbors or 2}. Lower k, "
-            "or add rows."
+            f"There are only {table.n_rows} training rows, too few for k = {options.n_neighbors or 2}. "
+            f"Lower {option('n_neighbors')}, or add rows."
         )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FloatArray
 from nearkin.tables.spelling import tidy, value_keys
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label
@@ -62,7 +63,8 @@ def require_clear_positive(target: BinaryTarget, chosen: Label | None, sample_we
     if shares[target.positive] >= NEAR_EVEN_SHARE:
         raise InputError(
             f"Which class of {target.name!r} is the response: {labels[0]!r} ({shares[0]:.0%} of the rows) "
-            f"or {labels[1]!r} ({shares[1]:.0%})? Their names do not say. Name it with --positive."
+            f"or {labels[1]!r} ({shares[1]:.0%})? Their names do not say. "
+            f"Name it with {option('positive', 'VALUE')}."
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError, require_one_of
+from nearkin.runtime.option_names import option
 from nearkin.runtime.types import IntArray
 from nearkin.tables.infer import guess_kind
 from nearkin.tables.parse import ColumnParser
@@ -76,7 +77,7 @@ def _check_varies(column: Column, n_distinct: int, n_blanks: int) -> None:
     """Refuse a target from which nothing can be learned. `column` is without its blanks."""
     name = column.type.name
     if n_distinct == 0:
-        raise InputError(f"The target {name!r} is empty in every row. Choose another with --target.")
+        raise InputError(f"The target {name!r} is empty in every row. Choose another {option('target')}.")
     if n_distinct == 1:
         remedy = f"If its {n_blanks:,} blanks mean no, fill them in." if n_blanks else "Add rows with another outcome."
         raise InputError(f"The target {name!r} has a single class, {column.series()[0]!r}. {remedy}")
@@ -96,7 +97,7 @@ def with_positive(target: Target, positive: Label | None) -> Target:
     if target.task == "classification":
         return _classes_with_positive(target, positive)
     if positive is not None:
-        raise InputError("A positive class has no meaning in regression. Leave out --positive.")
+        raise InputError(f"A positive class has no meaning in regression. Leave out {option('positive')}.")
     return target
 
 

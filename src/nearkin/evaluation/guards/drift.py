@@ -17,6 +17,7 @@ from nearkin.evaluation.table_candidate import TUNED
 from nearkin.report.schema import DriftFinding, Note
 from nearkin.report.wording import SCORE_NAMES
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
 from nearkin.tabular.dataset import Dataset
@@ -180,7 +181,7 @@ def _scored_finding(
     message = (
         f"{description} Trained on the first {FORWARD_TRAIN_SHARE:.0%} and tested on the rest, "
         f"{SCORE_NAMES[score]} is {forward:.3f}, against {shuffled:.3f} shuffled. "
-        "If the rows are in time order, expect the former; see --cv time."
+        f"If the rows are in time order, expect the former; see {option('cv', 'time')}."
     )
     return DriftFinding(
         kind="drift", score=score, by_period=period_means.tolist(), forward=forward, shuffled=shuffled, message=message

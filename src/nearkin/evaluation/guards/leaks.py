@@ -23,6 +23,7 @@ from nearkin.evaluation.guards.telltales import is_telltale, presence_tells
 from nearkin.evaluation.table_candidate import TUNED
 from nearkin.report.schema import LeakFinding, ScoreName
 from nearkin.report.wording import SCORE_NAMES
+from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.table import Column, Table
 from nearkin.tabular.dataset import Dataset
@@ -199,7 +200,8 @@ def _finding(
         others = "".join(f" and {name!r}" for name in left_out if name != column)
         message = (
             f"Column {column!r} looks like a leak: {SCORE_NAMES[score]} is {score_with:.3f} with it and "
-            f"{score_without:.3f} without it{others}. If it is known only after the outcome, leave it out with --drop."
+            f"{score_without:.3f} without it{others}. "
+            f"If it is known only after the outcome, leave it out with {option('drop')}."
         )
     else:
         message = (

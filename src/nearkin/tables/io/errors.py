@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import reading_option
 
 
 @contextmanager
@@ -18,7 +19,9 @@ def explain_read_errors(path: Path, encoding: str = "utf-8") -> Iterator[None]:
         yield
     except UnicodeError as error:
         cause = f" {error}" if type(error) is UnicodeError else ""  # its subclasses speak of bytes and offsets
-        remedy = "Save it as UTF-8, or give its --encoding, such as cp1252 or utf-16."
+        remedy = (
+            f"Save it as UTF-8, or give its encoding, such as utf-16 or cp1252: {reading_option('encoding', 'cp1252')}."
+        )
         raise InputError(f"{path} is not {encoding} text.{cause} {remedy}") from None
     except (pyarrow.ArrowException, EOFError, zlib.error, zipfile.BadZipFile, OSError) as error:
         raise InputError(

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import reading_option
 from nearkin.runtime.progress import note
 from nearkin.tables.io.body import ROW_HAS_CONTENT, Body
 from nearkin.tables.io.header import N_HEAD_ROWS, find_header
@@ -143,10 +144,16 @@ def _longest_visible_sheet(book: "fastexcel.ExcelReader") -> str:
         elif sheet.total_height:
             hidden.append(name)
     if hidden and not heights:
-        raise InputError(f"The visible sheets are empty. To read a hidden one, give --sheet: {', '.join(hidden)}.")
+        raise InputError(
+            "The visible sheets are empty. To read a hidden one, name it, "
+            f"as in {reading_option('sheet', hidden[0])}. They are: {', '.join(hidden)}."
+        )
     longest = max(heights, key=heights.__getitem__, default=names[0])
     if len(heights) > 1 or hidden:
-        note(f"Reading the longest {'visible ' if hidden else ''}sheet, {longest!r}. Choose another with --sheet.")
+        note(
+            f"Reading the longest {'visible ' if hidden else ''}sheet, {longest!r}. "
+            f"Choose another with {reading_option('sheet', 'NAME')}."
+        )
     return longest
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 from nearkin.tables.raw import SOURCE_ROW, RawBatch
 from nearkin.tables.spelling import safe_frame
 
@@ -92,7 +93,8 @@ def _whole_table(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
             )
         if n_rows > MAX_SHEET_ROWS:
             raise InputError(
-                f"An xlsx sheet holds {MAX_SHEET_ROWS - 1:,} rows. Use --top, or write a .csv or .parquet file."
+                f"An xlsx sheet holds {MAX_SHEET_ROWS - 1:,} rows. "
+                f"Keep fewer with {option('top')}, or write a .csv or .parquet file."
             )
         kept.append(frame)
     return pl.concat(kept, how="vertical_relaxed")
