@@ -47,7 +47,7 @@ def row_weights(target: Target, sample_weight: FloatArray | None, base_rate: flo
     if base_rate is not None:
         responded = _responders(target)
         totals = np.where(responded, weights @ responded, weights @ ~responded)
-        weights = weights / totals * np.where(responded, base_rate, 1 - float(base_rate))
+        weights = weights / totals * np.where(responded, float(base_rate), 1 - float(base_rate))
     return None if np.ptp(weights) == 0 else weights / weights.mean()
 
 
