@@ -164,7 +164,7 @@ def _check_enough_data(table: Table, options: TableOptions) -> None:
     if table.n_rows < max(2, options.n_neighbors or 0):
         raise InputError(
             f"There are only {table.n_rows} training rows, too few for k = {options.n_neighbors or 2}. "
-            f"Lower {option('n_neighbors')}, or add rows."
+            "Use fewer neighbours, or add rows."  # the parameter is `k` in `evaluate`, and `n_neighbors` in a model
         )
 
 
