@@ -62,6 +62,23 @@ def table_of_three_classes():
     return nearkin.TableClassifier(scaling="robust", pca=3, max_rows=60).fit(table.drop("note"), classes)
 
 
+def table_of_gifts():
+    """Two parts, a capped tail, weights and a weekday."""
+    table, amount = customers(600)
+    weekday = table["joined"].dt.weekday().to_numpy()
+    gifts = (weekday > 4) * (amount - 25).clip(1)
+    gifts[np.flatnonzero(gifts)[:2]] = 1e5
+    return nearkin.TableRegressor().fit(table, gifts, sample_weight=1 + np.arange(600) % 3)
+
+
+def table_uplift():
+    table, amount = customers(300)
+    treated = np.arange(300) % 2
+    return nearkin.TableUplift().fit(
+        table, amount + 3 * treated * (table["region"] == "North").to_numpy() > 36, treated
+    )
+
+
 MAKERS = {
     "nearest_neighbors": lambda: nearkin.NearestNeighbors(metric_params={"w": np.arange(3.0)}, p=3).fit(X),
     "kneighbors_transformer": lambda: nearkin.KNeighborsTransformer(metric=DistanceMetric.get_metric("l1")).fit(X),
@@ -87,6 +104,8 @@ MAKERS = {
     "table_regressor": table_regressor,
     "table_of_two_classes": table_of_two_classes,
     "table_of_three_classes": table_of_three_classes,
+    "table_of_gifts": table_of_gifts,
+    "table_uplift": table_uplift,
     "classic_names": lambda: NameClassifier("classic").fit(NAMES, list("ffmmmmfm"), counts=[9, 1, 1, 1, 1, 2, 3, 4]),
 }
 ATTRIBUTES = (
@@ -98,7 +117,7 @@ METHODS = ("predict", "predict_proba", "transform", "kneighbors", "radius_neighb
 
 
 def queries_for(model):
-    if isinstance(model, nearkin.TableClassifier | nearkin.TableRegressor):
+    if isinstance(model, nearkin.TableClassifier | nearkin.TableRegressor | nearkin.TableUplift):
         return pl.DataFrame(TABLE_QUERIES)
     if isinstance(model, NameClassifier):
         return ["Anna", "Boris", "Carlotta"]

@@ -64,7 +64,8 @@ def test_each_parameter_is_described_and_there_is_an_example(name):
 @pytest.mark.parametrize("name", [name for name, kind in EXPORTED.items() if hasattr(kind, "fit")])
 def test_each_fitted_attribute_is_described(name):
     X = ["Anna", "Tom"] * 10 if "names" in name else [[number] for number in range(20)]
-    model = EXPORTED[name]().fit(X, [0, 1] * 10)
+    treatment = {"treatment": [0] * 10 + [1] * 10} if "Uplift" in name else {}
+    model = EXPORTED[name]().fit(X, [0, 1] * 10, **treatment)
     fitted = {name for name in vars(model) if name.endswith("_") and not name.startswith("_")}
     assert described(inspect.cleandoc(type(model).__doc__), "Attributes") >= fitted
 

@@ -16,6 +16,7 @@ from .estimators.trees import KDTree as KDTree
 from .estimators.unsupervised import KNeighborsTransformer as KNeighborsTransformer
 from .estimators.unsupervised import NearestNeighbors as NearestNeighbors
 from .estimators.unsupervised import RadiusNeighborsTransformer as RadiusNeighborsTransformer
+from .estimators.uplift import TableUplift as TableUplift
 from .evaluation.compare import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
 from .storage.save_load import load as load

@@ -128,6 +128,8 @@ def train(
     group: options.Group = None,
     weight: options.Weight = None,
     base_rate: options.BaseRate = None,
+    treatment: options.Treatment = None,
+    control: options.Control = None,
     seed: options.Seed = 0,
     scaling: options.Scaling = "rank",
     learn: options.Learn = True,
@@ -158,7 +160,21 @@ def train(
         max_rows=max_rows,
         random_state=seed,
     )
-    data = read_dataset(file, target, read_options, drop or (), task, positive, group, None, as_of, weight, base_rate)
+    data = read_dataset(
+        file,
+        target,
+        read_options,
+        drop or (),
+        task,
+        positive,
+        group,
+        None,
+        as_of,
+        weight,
+        base_rate,
+        treatment,
+        control,
+    )
     print_result(train_model(data, table_options, output))
 
 

@@ -13,7 +13,8 @@ from nearkin.campaign.contact_list import Cutoff
 from nearkin.campaign.scoring import score_batches, score_row_group
 from nearkin.cli.console import print_note, print_result, showing_progress
 from nearkin.estimators.state import get_table_model
-from nearkin.estimators.table import TableEstimator, fit_estimator
+from nearkin.estimators.table import TableEstimator
+from nearkin.estimators.table_kinds import fit_estimator
 from nearkin.report.model_description import describe_model
 from nearkin.runtime.dask import results_in_order
 from nearkin.runtime.errors import InputError

@@ -57,6 +57,17 @@ BaseRate = Annotated[
         "--base-rate", metavar="R", help="The true response rate, such as 0.05, if FILE holds more or fewer responders."
     ),
 ]
+Treatment = Annotated[
+    str | None,
+    Option(
+        "--treatment",
+        metavar="COL",
+        help="The column that says who was contacted. Model the change that contact makes.",
+    ),
+]
+Control = Annotated[
+    str | None, Option("--control", metavar="VALUE", help="The value of --treatment for those who were not contacted.")
+]
 Schemes = Annotated[
     list[str] | None,
     Option("--cv", metavar="kfold|subsample|loo|5x2|time", help="Repeatable. By default the first two."),

@@ -26,15 +26,16 @@ from nearkin.tables.groups import group_numbers, validated_groups
 from nearkin.tables.infer import infer_table
 from nearkin.tables.parse import read_as
 from nearkin.tables.raw import ColumnKind, ColumnLike, ReadOptions, TableLike
-from nearkin.tables.table import Table
+from nearkin.tables.table import Column, ColumnType, Table
 from nearkin.tabular.dataset import Dataset, left_out_findings
 from nearkin.tabular.dates.as_of import DateLike, with_ages
 from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.explain.explanation import Explanation
-from nearkin.tabular.fit import TableOptions, fit_table_model
+from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.target import class_target, number_target
+from nearkin.tabular.train import fit_table_model
 from nearkin.tabular.weights import weighted_rows
 from nearkin.voting.rule import Weighting
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label, Target
@@ -111,20 +112,32 @@ class TableEstimator(BaseEstimator):
         >>> TableRegressor().fit(table, [10, 35, 12, 80]).column_types_
         {'visits': 'number', 'joined': 'date'}
         """
-        options = self._options()
+        return self._fit_dataset(self._read_dataset(X, y, groups, sample_weight)[0])
+
+    def _read_dataset(
+        self, X: TableLike, y: ColumnLike, groups: ArrayLike | None, sample_weight: ArrayLike | None, without: str = ""
+    ) -> tuple[Dataset, int]:
+        """The rows to learn from, `without` any column of that name, and how many rows were given."""
         batch = training_cells(X)
-        target, rows = self._read_target(outcomes(self, y, len(batch.frame)))
-        table = infer_table(batch, ReadOptions(types=self.types or {}))
-        for finding in left_out_findings(table, table.n_rows - len(rows)):
-            note(finding["message"])
-        given_weights = None if sample_weight is None else validated_weights(sample_weight, table.n_rows)[rows]
+        n_rows = len(batch.frame)
+        target, rows = self._read_target(outcomes(self, y, n_rows))
+        n_without_target = n_rows - len(rows)
+        given_weights = None if sample_weight is None else validated_weights(sample_weight, n_rows)[rows]
         positive = getattr(self, "positive", None)
         target, rows, weights = weighted_rows(target, rows, given_weights, self.base_rate, positive)
-        group_of_row = None if groups is None else group_numbers(validated_groups(groups, table.n_rows)[rows])
-        if len(rows) < table.n_rows:
-            table = table.take(rows)
-        table = with_ages(table, self.as_of)
-        return self._set_model(fit_table_model(table, target, options, group_of_row, rows, weights))
+        group_column = None
+        if groups is not None:
+            numbers = group_numbers(validated_groups(groups, n_rows)[rows])
+            group_column = Column(ColumnType("groups", "number"), numbers.astype(np.float64))
+
+        table = infer_table(batch, ReadOptions(types=self.types or {}), skip=[without] if without else [])
+        for finding in left_out_findings(table, n_without_target):
+            note(finding["message"])
+        table = with_ages(table.take(rows) if len(rows) < n_rows else table, self.as_of)
+        return Dataset(table, target, n_without_target, rows, [], group_column, None, positive, weights), n_rows
+
+    def _fit_dataset(self, data: Dataset) -> Self:
+        return self._set_model(fit_table_model(data, self._options()))
 
     def _options(self) -> TableOptions:
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(TableOptions)}
@@ -548,16 +561,3 @@ class TableRegressor(RegressorMixin, TableEstimator):
         require(isinstance(coverage, float) and 0 < coverage < 1, "coverage", "between 0 and 1", coverage)
         table = self._typed_table(X, as_of)
         return self._model.predict_interval(table, coverage, self.n_jobs)
-
-
-def fit_estimator(data: Dataset, options: TableOptions) -> TableEstimator:
-    """The kind of estimator that suits a dataset's target, fitted on it."""
-    target, parameters = data.target, dataclasses.asdict(options)
-    parameters["base_rate"] = data.base_rate
-    estimator: TableEstimator
-    if target.task == "classification":
-        estimator = TableClassifier(positive=data.chosen_positive, **parameters)
-    else:
-        estimator = TableRegressor(**parameters)
-    model = fit_table_model(data.table, target, options, data.group_numbers, data.row_numbers, data.weights)
-    return estimator._set_model(model)

@@ -13,6 +13,8 @@ from nearkin.tabular.dates.calendar import Calendar
 from nearkin.tabular.dates.wording import as_of_sentence
 from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.model import TableModel
+from nearkin.tabular.uplift.target import UpliftTarget
+from nearkin.voting.targets import Target
 
 MAX_SHARES_LISTED = 20
 MAX_DRIVERS_LISTED = 12
@@ -24,6 +26,17 @@ def describe_model(estimator: BaseEstimator | BinaryTree) -> str:
         return _describe_table_model(get_table_model(estimator), estimator.base_rate)
     n_rows = getattr(estimator, "n_samples_fit_", None)
     return f"{estimator!r}, fitted on {n_rows:,} rows." if n_rows else repr(estimator)
+
+
+def _task_lines(target: Target) -> list[str]:
+    if not isinstance(target, UpliftTarget):
+        return [task_sentence(summarize_target(target), class_labels(target))]
+    n_treated = int(target.treated.sum())
+    uplift = (
+        f"It predicts the change that contact makes, from {n_treated:,} contacted rows and "
+        f"{len(target.treated) - n_treated:,} controls, whose {target.treatment!r} is {target.control!r}."
+    )
+    return [*_task_lines(target.outcomes), uplift]
 
 
 def _date_lines(calendar: Calendar) -> list[str]:
@@ -62,7 +75,7 @@ def _driver_lines(model: TableModel) -> list[str]:
 def _describe_table_model(model: TableModel, base_rate: float | None) -> str:
     shares = [f"{name} {share:.1%}" for name, share in model.column_shares.items() if share > 0]
     lines = [
-        task_sentence(summarize_target(model.target), class_labels(model.target)),
+        *_task_lines(model.target),
         *column_type_lines(model.column_types),
         *_date_lines(model.calendar),
         *_vote_lines(model, base_rate),

@@ -33,6 +33,7 @@ from nearkin.tabular.sizes import SizeModel
 from nearkin.tabular.tails import Cap
 from nearkin.tabular.training_set import TrainingSet
 from nearkin.tabular.tuning import ValidationResult
+from nearkin.tabular.uplift.target import UpliftTarget
 from nearkin.tabular.vote import VoteParams
 from nearkin.voting.targets import BinaryTarget, ClassTarget, RegressionTarget, Target
 
@@ -52,6 +53,7 @@ ESTIMATORS: dict[str, type] = {
     "KNeighborsRegressorCV": nearkin.KNeighborsRegressorCV,
     "TableClassifier": nearkin.TableClassifier,
     "TableRegressor": nearkin.TableRegressor,
+    "TableUplift": nearkin.TableUplift,
     "NameClassifier": NameClassifier,
 }
 
@@ -147,6 +149,9 @@ RECORDS: dict[str, RecordLayout] = {
     ),
     "Condensed": RecordLayout(
         Condensed, _fields("method", "rows_before", "rows", "score_before", "score", "score_of_random")
+    ),
+    "UpliftTarget": RecordLayout(  # before its base class
+        UpliftTarget, _fields("name", "values", "outcomes", "treated", "treatment", "control")
     ),
     "Target": RecordLayout((ClassTarget, RegressionTarget), _fields("name", "values", "classes", "positive"), _target),
     # Its training rows

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NotRequired, TypedDict
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FilePath, FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
 from nearkin.tables.infer import guess_kind, infer_table, read_identifier
@@ -15,6 +16,7 @@ from nearkin.tables.spelling import find_column
 from nearkin.tables.table import DROPPED, Column, ColumnType, Table
 from nearkin.tabular.dates.as_of import DateLike, with_ages
 from nearkin.tabular.target import read_target
+from nearkin.tabular.uplift.treatment import Treatment, read_treatment
 from nearkin.tabular.weights import check_base_rate, weighted_rows
 from nearkin.voting.targets import BinaryTarget, Label, Target, Task
 
@@ -33,6 +35,7 @@ class Dataset:
     chosen_positive: Label | None = None  # the positive class, if the user named it
     weights: FloatArray | None = None  # from `row_weights`, so with any base rate in them
     base_rate: float | None = None
+    treatment: Treatment | None = None  # for an uplift model
 
     @property
     def group_numbers(self) -> IntArray | None:
@@ -52,8 +55,10 @@ def read_dataset(
     as_of: DateLike | None = None,
     weight: str | None = None,
     base_rate: float | None = None,
+    treatment: str | None = None,
+    control: Label | None = None,
 ) -> Dataset:
-    """Read a whole table. `target`, `drop`, `group`, `time` and `weight` name columns, as a user would spell them."""
+    """Read a whole table. `target`, `drop`, `group`, `time`, `weight` and `treatment` are columns, in any case."""
     check_base_rate(base_rate)
     batch = read_raw(source, read_options)
     names = batch.frame.columns
@@ -62,11 +67,13 @@ def read_dataset(
     time_name = None if time is None else find_column(time, names)
     dropped = [find_column(name, names) for name in ([drop] if isinstance(drop, str) else drop)]
     weight_name = None if weight is None else find_column(weight, names, "weight column")
-    if weight_name is not None and weight_name not in dropped:
-        dropped.append(weight_name)
+    treatment_name = None if treatment is None else find_column(treatment, names, "treatment column")
+    if control is not None and treatment is None:
+        raise InputError(f"{option('control')} needs {option('treatment')}: the column that says who was contacted.")
+    dropped += [name for name in (weight_name, treatment_name) if name is not None and name not in dropped]
     if target_name in (*dropped, group_name, time_name):
         raise InputError(
-            f"{target_name!r} is the target, so it cannot also be dropped, or be the group, time or weight."
+            f"{target_name!r} is the target, so it cannot also be dropped, or be the group, time, weight or treatment."
         )
 
     parsed_target, rows = read_target(batch, target_name, read_options, task, positive)
@@ -76,6 +83,7 @@ def read_dataset(
     parsed_target, rows, weights = weighted_rows(parsed_target, rows, given_weights, base_rate, chosen)
     groups = None if group_name is None else _read_groups(batch, group_name, read_options, rows)
     times = None if time_name is None else _read_times(batch, time_name, read_options, rows)
+    contacted = None if treatment_name is None else read_treatment(batch, treatment_name, read_options, rows, control)
     # A group's label never recurs across a split, so it could teach nothing. It serves as the ID.
     id_names = [] if group_name is None or group_name in dropped else [group_name]
     table = _read_columns(batch, read_options, id_names, skip=[target_name, *dropped])
@@ -92,6 +100,7 @@ def read_dataset(
         chosen,
         weights,
         base_rate,
+        contacted,
     )
 
 

@@ -9,7 +9,6 @@ from nearkin.runtime.option_names import option
 from nearkin.runtime.threads import serial_blas
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
-from nearkin.tables.hashing import row_hashes
 from nearkin.tables.table import Table
 from nearkin.tabular.condense import CondenseResult, condense
 from nearkin.tabular.dates.calendar import Calendar
@@ -19,10 +18,10 @@ from nearkin.tabular.encoders import SCALINGS, Encoder, Scaling
 from nearkin.tabular.encoders.postcode import with_areas
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.ranges import Ranges
-from nearkin.tabular.repeats.find import find_repeats
 from nearkin.tabular.sample import N_FOLDS, TrainingSample, draw_sample
 from nearkin.tabular.sizes import SizeModel, is_often_zero, response_target
 from nearkin.tabular.tuning import FixedParams, tune
+from nearkin.tabular.uplift.target import UpliftTarget
 from nearkin.tabular.voters import fit_voters
 from nearkin.tabular.weights import row_weights
 from nearkin.voting.rule import WEIGHTINGS, Weighting
@@ -68,26 +67,6 @@ class TableOptions:
         return FixedParams(self.n_neighbors, self.weights, self.smoothing)
 
 
-def fit_table_model(
-    table: Table,
-    target: Target,
-    options: TableOptions,
-    groups: IntArray | None = None,
-    row_numbers: IntArray | None = None,
-    weights: FloatArray | None = None,
-) -> TableModel:
-    """Fit a model on every row of a table.
-
-    While anything is learned or chosen, the rows of one of `groups` never predict each other. Without `groups`,
-    repeated customers are looked for. `row_numbers`, which ascend, are the rows' positions in the table as the user
-    gave it. `weights` come from `row_weights`.
-    """
-    hashes = row_hashes(table)
-    if groups is None:
-        groups = find_repeats(table, target, N_FOLDS, hashes).groups
-    return fit_grouped_rows(table, target, options, groups, hashes, row_numbers, weights)
-
-
 def fit_grouped_rows(
     table: Table,
     target: Target,
@@ -97,9 +76,13 @@ def fit_grouped_rows(
     row_numbers: IntArray | None = None,
     weights: FloatArray | None = None,
 ) -> TableModel:
-    """`fit_table_model`, for a caller that has looked for repeated customers, and has the table's `row_hashes`."""
-    _check_enough_data(table, options)
-    has_two_parts = options.score_coordinate and is_often_zero(target)
+    """Fit a model on every row of a table, whose `row_hashes` are given.
+
+    While anything is learned or chosen, the rows of one of `groups` never predict each other. `row_numbers`, which
+    ascend, are the rows' positions in the table as the user gave it. `weights` come from `row_weights`.
+    """
+    check_enough_data(table, options)
+    has_two_parts = options.score_coordinate and not isinstance(target, UpliftTarget) and is_often_zero(target)
     voted = response_target(target) if has_two_parts else target
     with serial_blas:
         sample = _draw_sample(table, voted, options, groups, hashes, weights)
@@ -155,7 +138,7 @@ def _fit_sizes(
     return SizeModel(amounts, distance, fitted.training, *tune(fitted, fixed, options.n_jobs))
 
 
-def _check_enough_data(table: Table, options: TableOptions) -> None:
+def check_enough_data(table: Table, options: TableOptions) -> None:
     if not table.features:
         raise InputError(
             "No column is left to learn from: all are IDs, contact details, constant or dropped. "

@@ -25,6 +25,7 @@ from nearkin.tabular.ranges import Ranges
 from nearkin.tabular.sizes import RESPONDED, SizeModel, interval, times_size
 from nearkin.tabular.training_set import TrainingSet
 from nearkin.tabular.tuning import ValidationResult
+from nearkin.tabular.uplift.target import UpliftTarget
 from nearkin.tabular.vote import Prediction, VoteParams
 from nearkin.voting.rule import WEIGHTINGS, winners
 from nearkin.voting.targets import BinaryTarget, Target
@@ -84,6 +85,12 @@ class TableModel:
     @property
     def target(self) -> Target:
         return self.training.target if self.sizes is None else self.sizes.amounts
+
+    @property
+    def predicts_amounts(self) -> bool:
+        """Whether its scores are amounts or changes in them, and not probabilities or changes in those."""
+        target = self.target
+        return (target.outcomes if isinstance(target, UpliftTarget) else target).task == "regression"
 
     @property
     def prior(self) -> FloatArray:

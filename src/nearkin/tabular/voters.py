@@ -15,6 +15,7 @@ from nearkin.tabular.score_model.model import information
 from nearkin.tabular.significance import is_clearly_lower
 from nearkin.tabular.tails import Cap, find_cap
 from nearkin.tabular.training_set import TrainingSet
+from nearkin.tabular.uplift.target import UpliftTarget
 from nearkin.voting.targets import Target
 
 
@@ -56,7 +57,8 @@ def _learn_with_any_cap(
     """Cap a heavy tail, unless the columns clearly explain it. The sample returned has the amounts that were used."""
     uncapped = learn_distance(sample, options, n_jobs)
     amounts = sample.target.values
-    if sample.target.task != "regression" or not uncapped.score_fit or not (cap := find_cap(amounts, sample.weights)):
+    is_amount = sample.target.task == "regression" and not isinstance(sample.target, UpliftTarget)
+    if not is_amount or not uncapped.score_fit or not (cap := find_cap(amounts, sample.weights)):
         return uncapped, sample, None
     capped_sample = sample.with_amounts(cap.apply(amounts))
     capped = learn_distance(capped_sample, options, n_jobs)

@@ -16,6 +16,8 @@ from nearkin.tabular.explain.importance import Driver, find_drivers
 from nearkin.tabular.explain.reasons import ReasonFinder
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.sizes import RESPONDED
+from nearkin.tabular.uplift.target import UpliftTarget
+from nearkin.voting.targets import BinaryTarget, Label
 
 
 class Explainer:
@@ -53,9 +55,12 @@ class Explainer:
             size = None if prediction.size is None else float(prediction.size[row])
             comparisons = self._compare_columns(table.span(slice(row, row + 1)), weighted[row], neighbors)
             neighbors = neighbors if size is None else neighbors.times(size)
+            treated_mean = control_mean = None
+            if isinstance(model.target, UpliftTarget):
+                treated_mean, control_mean = model.target.take(neighbors.rows).group_means(neighbors.shares)
             explanation = Explanation(
                 prediction=labels[row],
-                label=None if model.target.task == "regression" else model.target.classes.tolist()[column],
+                label=self._label(column),
                 score=float(prediction.values[row, column]),
                 base_rate=float(model.prior[column]),
                 smoothing=float(neighbors.smoothing),
@@ -65,9 +70,17 @@ class Explainer:
                 effects=effects[row],
                 chance=None if prediction.chance is None else float(prediction.chance[row]),
                 size=size,
+                treated_mean=treated_mean,
+                control_mean=control_mean,
             )
             explanations.append(explanation)
         return explanations
+
+    def _label(self, reported: int) -> Label | None:
+        target = self.model.target
+        if isinstance(target, UpliftTarget):
+            return target.outcomes.positive_label if isinstance(target.outcomes, BinaryTarget) else None
+        return None if target.task == "regression" else target.classes.tolist()[reported]
 
     def _list_effects(self, table: Table, reported: IntArray) -> list[list[ColumnEffect]]:
         """`Explanation.effects` for each row."""
@@ -140,13 +153,16 @@ class Explainer:
         cells = {name: plain_cells(table.columns[name]) for name in names if name in table.columns}  # not the score
         ids = plain_cells(table.identifiers[0]) if table.identifiers else [None] * table.n_rows
         row_numbers = self.model.original_row_numbers(neighbors.rows)
-        outcomes = self.model.target.take(neighbors.rows).labels().tolist()
+        target = self.model.target.take(neighbors.rows)
+        outcomes = target.labels().tolist()
+        treated = target.treated.tolist() if isinstance(target, UpliftTarget) else [None] * table.n_rows
         return [
             NeighborVote(
                 row=int(row_numbers[i]) + 1,
                 id=ids[i],
                 distance=float(neighbors.distances[i]),
                 outcome=outcomes[i],
+                treated=treated[i],
                 vote=float(neighbors.votes[i]),
                 adjusted=float(neighbors.adjusted[i]),
                 contribution=float(neighbors.contributions[i]),

@@ -44,6 +44,7 @@ class NeighborVote(TypedDict):
     id: Cell
     distance: float
     outcome: Label
+    treated: bool | None
     vote: float
     adjusted: float
     contribution: float
@@ -64,6 +65,8 @@ class ExplanationDict(TypedDict):
     effects: list[ColumnEffect]
     chance: float | None
     size: float | None
+    treated_mean: float | None
+    control_mean: float | None
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class Explanation:
         The class that `score` is the probability of: the positive one of two, or the likeliest of more. None in
         regression.
     score : float
-        That probability, or the predicted amount.
+        That probability, or the predicted amount. In an uplift model, the change that contact makes to either.
     base_rate : float
         The share of the training rows that have that class, or their mean amount.
     smoothing : float
@@ -104,6 +107,7 @@ class Explanation:
         - "id": its ID, or None if the table had no ID column.
         - "distance": from the row explained.
         - "outcome": its class or amount.
+        - "treated": in an uplift model, whether it was contacted. Otherwise None.
         - "vote": its share of the vote. These add up to 1. One can be negative, where nearer rows repeat it.
         - "adjusted": what it votes for: its amount, or 1 if it has the class and else 0, corrected for how it differs
           from the row. In a plain vote there is no correction.
@@ -119,6 +123,9 @@ class Explanation:
     chance, size : float or None
         For an amount that is often 0: the probability that it is not, and the amount to expect then. `score` is their
         product, and `neighbours` are those who vote on the chance. Otherwise None.
+    treated_mean, control_mean : float or None
+        In an uplift model: the response rate or mean amount of the neighbours who were contacted, and of the controls
+        among them, before any adjustment. Otherwise None.
 
     Examples
     --------
@@ -148,6 +155,8 @@ class Explanation:
     effects: list[ColumnEffect]
     chance: float | None
     size: float | None
+    treated_mean: float | None
+    control_mean: float | None
 
     def to_dict(self) -> ExplanationDict:
         """Convert the explanation to plain dicts and lists, as `nearkin explain --json` prints it.
@@ -173,6 +182,10 @@ class Explanation:
 
     __repr__ = __str__
 
+    @property
+    def _is_uplift(self) -> bool:
+        return self.neighbours[0]["treated"] is not None
+
     def _format_score(self, score: float) -> str:
         return format_number(score) if self.label is None else f"{score:.1%}"
 
@@ -181,6 +194,16 @@ class Explanation:
         score = self._format_score(self.score)
         base_rate = self._format_score(self.base_rate)
         lines = [f"{subject}: {score}, against {base_rate} for the average customer."]
+        if self._is_uplift:
+            subject = "the amount" if self.label is None else f"the chance of {self.label!r}"
+            change, usual = effect_words(np.array([self.score, self.base_rate]), is_amount=self.label is None)
+            treated, controls = (
+                "none" if m is None else self._format_score(m) for m in (self.treated_mean, self.control_mean)
+            )
+            lines = [
+                f"Contact changes {subject} by {change}, against {usual} for the average customer.",
+                f"Similar customers who were contacted: {treated}. Similar controls: {controls}.",
+            ]
         if self.size is not None:
             lines.append(f"That is a {self.chance:.1%} chance of {format_number(self.size)}.")
         if self.out_of_range:
@@ -219,13 +242,16 @@ class Explanation:
         for neighbor in closest:
             cells = [neighbor["id"]] if has_ids else []
             cells += [*(neighbor["values"][name] for name in names), neighbor["outcome"]]
+            cells += ["contacted" if neighbor["treated"] else "control"] * self._is_uplift
             distance, vote = f"{neighbor['distance']:.3f}", f"{neighbor['vote']:.2%}"
             votes_for = self._format_score(neighbor["adjusted"])
             rows.append([neighbor["row"], *map(format_cell, cells), votes_for, distance, vote])
         if has_ids:
             names.insert(0, "Row's ID" if "id" in names else "id")
         total_vote = sum(neighbor["vote"] for neighbor in closest)
-        table = plain_table(["Row", *names, "Outcome", "Votes for", "Distance", "Vote"], rows)
+        table = plain_table(
+            ["Row", *names, "Outcome", *["Group"] * self._is_uplift, "Votes for", "Distance", "Vote"], rows
+        )
         from_votes, from_smoothing = map(self._format_score, (self.score - self.smoothing, self.smoothing))
         return (
             f"The votes of {len(self.neighbours):,} similar customers give {from_votes}; "

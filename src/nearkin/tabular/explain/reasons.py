@@ -41,11 +41,15 @@ class ReasonFinder:
         # One long series, laid out as [column, row].
         phrases = pl.concat([self.phrases(table, name, reported, effect) for name, effect in by_column.items()])
         rows = np.arange(table.n_rows)
-        is_amount = self.model.target.task == "regression"
         reasons = []
         for column_of_row in np.argsort(-effects, axis=1, kind="stable").T[:MAX_REASONS]:
             effect = effects[rows, column_of_row]
-            reason = phrases.gather(column_of_row * table.n_rows + rows) + " (" + effect_words(effect, is_amount) + ")"
+            reason = (
+                phrases.gather(column_of_row * table.n_rows + rows)
+                + " ("
+                + effect_words(effect, self.model.predicts_amounts)
+                + ")"
+            )
             reasons.append(pl.when(pl.Series(effect > min_effects)).then(reason))
         return pl.select(pl.concat_str(reasons, separator="; ", ignore_nulls=True)).to_series().alias("reasons")
 

@@ -1,0 +1,27 @@
+"""Training on a whole dataset: find its repeated customers, and fit the kind of model that it calls for."""
+
+from nearkin.runtime.progress import note
+from nearkin.tables.hashing import row_hashes
+from nearkin.tabular.dataset import Dataset
+from nearkin.tabular.fit import TableOptions, check_enough_data, fit_grouped_rows
+from nearkin.tabular.model import TableModel
+from nearkin.tabular.repeats.find import find_repeats
+from nearkin.tabular.sample import N_FOLDS
+from nearkin.tabular.uplift.outcomes import Rows, check_experiment, find_assignment, uplift_target
+
+
+def fit_table_model(data: Dataset, options: TableOptions) -> TableModel:
+    """With a treatment it is an uplift model, and a note says if the groups do not look randomised."""
+    table, target, groups = data.table, data.target, data.group_numbers
+    check_enough_data(table, options)
+    hashes = row_hashes(table)
+    if groups is None:
+        groups = find_repeats(table, target, N_FOLDS, hashes).groups
+    if data.treatment is not None:
+        check_experiment(target, data.treatment)
+        rows = Rows(table, groups, hashes, data.weights, options.random_state, options.n_jobs)
+        assignment = find_assignment(rows, data.treatment)
+        if not assignment.looks_random:
+            note(assignment.warning)
+        target = uplift_target(rows, target, data.treatment, assignment.propensities)
+    return fit_grouped_rows(table, target, options, groups, hashes, data.row_numbers, data.weights)
