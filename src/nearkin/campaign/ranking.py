@@ -18,18 +18,19 @@ class Ranking:
 
     `scores` are the distinct scores. `contacts[i]` counts the customers with the first i of them, and `responses[i]`
     the responders among those, so both start at 0. A cut inside a group of tied customers takes its responders in
-    proportion, and so no figure depends on the order of the rows.
+    proportion, and so no figure depends on the order of the rows. With `weights`, each row counts as that many.
     """
 
-    def __init__(self, responded: BoolArray, scores: np.ndarray) -> None:
+    def __init__(self, responded: BoolArray, scores: np.ndarray, weights: FloatArray | None = None) -> None:
         order = np.argsort(-scores)
         sorted_scores = scores[order]
         last_of_ties = np.append(np.flatnonzero(np.diff(sorted_scores)), len(order) - 1)
-        self.n_rows = len(order)
-        self.n_responders = int(responded.sum())
         self.scores = sorted_scores[last_of_ties]
-        self.contacts = np.append(0, last_of_ties + 1)
-        self.responses = np.append(0, responded[order].cumsum()[last_of_ties])
+        self.contacts = np.append(0, last_of_ties + 1 if weights is None else weights[order].cumsum()[last_of_ties])
+        responses = responded if weights is None else responded * weights
+        self.responses = np.append(0, responses[order].cumsum()[last_of_ties])
+        self.n_rows: float = self.contacts[-1].item()
+        self.n_responders: float = self.responses[-1].item()
 
     def responses_in_top(self, contacts: float | FloatArray) -> FloatArray:
         """The responders among this many of the best customers."""
@@ -49,18 +50,19 @@ class Ranking:
         precisions = self.responses[1:] / self.contacts[1:]
         return float(np.diff(self.responses) @ precisions / self.n_responders)
 
-    def at_threshold(self, threshold: float) -> tuple[int, int]:
+    def at_threshold(self, threshold: float) -> tuple[float, float]:
         """How many customers score this or more, and how many of them responded."""
         n_scores = np.count_nonzero(self.scores >= threshold)
-        return int(self.contacts[n_scores]), int(self.responses[n_scores])
+        return self.contacts[n_scores].item(), self.responses[n_scores].item()
 
 
 class Audience(NamedTuple):
-    """The whole table, of which the scored customers may be only a part."""
+    """The whole table, or those whom its weighted rows stand for, of which the scored customers may be only a part."""
 
     n_rows: int
-    n_responders: int
+    n_responders: float
     n_scored: int
+    is_weighted: bool = False
 
 
 class _Campaign:
@@ -87,7 +89,7 @@ class _Campaign:
             totals += np.interp(depths * ranking.n_rows, ranking.contacts, running_total)
         return totals
 
-    def at_threshold(self, threshold: float) -> tuple[int, int]:
+    def at_threshold(self, threshold: float) -> tuple[float, float]:
         contacts, responses = zip(*(ranking.at_threshold(threshold) for ranking in self.rankings), strict=True)
         return sum(contacts), sum(responses)
 
@@ -99,14 +101,14 @@ class _Campaign:
     def scaled_to(self, audience: Audience, contacts: Count, responses: Count) -> tuple[Count, Count]:
         """The contacts and responses that reach the same shares of the audience's responders, and of its others."""
         per_responder = audience.n_responders / self.n_responders
-        per_other = (audience.n_rows - audience.n_responders) / max(1, self.n_rows - self.n_responders)
+        per_other = (audience.n_rows - audience.n_responders) / (self.n_rows - self.n_responders or 1)
         return per_responder * responses + per_other * (contacts - responses), per_responder * responses
 
 
 def summarize_campaign(responded: BoolArray, probabilities: FloatArray, economics: Economics | None) -> CampaignSummary:
     """Hold one model's probabilities against what the customers really did. At least one must have responded."""
     ranking = Ranking(responded, probabilities)
-    return summarize_rankings([ranking], Audience(ranking.n_rows, ranking.n_responders, ranking.n_rows), economics)
+    return summarize_rankings([ranking], Audience(len(responded), ranking.n_responders, len(responded)), economics)
 
 
 def summarize_rankings(rankings: list[Ranking], audience: Audience, economics: Economics | None) -> CampaignSummary:
@@ -162,11 +164,13 @@ def _profit_summary(
 ) -> ProfitSummary:
     def profit_at(contacts: float, responses: float) -> ProfitAtDepth:
         n_contacts, n_responses = round(contacts), round(responses)
+        if not audience.is_weighted:  # weighted responders may be so few that rounding would distort the profit
+            contacts, responses = n_contacts, n_responses
         return ProfitAtDepth(
-            depth=n_contacts / audience.n_rows,
+            depth=contacts / audience.n_rows,
             contacts=n_contacts,
             responses=n_responses,
-            profit=economics.profit(n_contacts, n_responses),
+            profit=economics.profit(contacts, responses),
         )
 
     break_even = profit_at(*campaign.scaled_to(audience, *campaign.at_threshold(economics.break_even)))

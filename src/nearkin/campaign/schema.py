@@ -41,7 +41,7 @@ class ProfitAtDepth(TypedDict):
 
 
 class ProfitSummary(TypedDict):
-    """What four ways of cutting the list would have earned on the whole table."""
+    """What four ways of cutting the list would have earned on the whole table, or on those whom it stands for."""
 
     cost: float  # of a contact
     gain: float  # from a response: money, not a share

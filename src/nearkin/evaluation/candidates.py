@@ -9,8 +9,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from nearkin.evaluation.scoring import Predictions
+from nearkin.evaluation.scoring import Predictions, weights_of
 from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.tabular.explain.importance import Driver
 from nearkin.voting.rule import Weighting
 from nearkin.voting.targets import Target
 
@@ -22,6 +23,7 @@ class Tuning(NamedTuple):
     kernel: Weighting
     column_shares: dict[str, float]
     score_by_k: dict[int, float]  # on rows held out inside the training set
+    drivers: list[Driver] | None = None  # found on one split only
 
 
 class FittedModel(Protocol):
@@ -50,9 +52,10 @@ class Baseline:
     """Predicts the class shares, or the mean, like scikit-learn's dummy estimators."""
 
     target: Target
+    weights: FloatArray | None = None
 
     def fit(self, train: IntArray) -> FittedModel:
-        return _FittedBaseline(self.target, _prior(self.target.take(train)))
+        return _FittedBaseline(self.target, _prior(self.target.take(train), weights_of(self.weights, train)))
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class _FittedBaseline:
         return self.predict(rows)
 
 
-def _prior(target: Target) -> FloatArray:
+def _prior(target: Target, weights: FloatArray | None) -> FloatArray:
     if target.task == "regression":
-        return np.array([target.values.mean()])
-    return target.class_totals() / len(target.values)
+        return np.array([np.average(target.values, weights=weights)])
+    return target.class_totals(weights) / len(target.values)

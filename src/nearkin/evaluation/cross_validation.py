@@ -10,7 +10,7 @@ import numpy as np
 
 from nearkin.evaluation.candidates import CandidateModel, Tuning
 from nearkin.evaluation.runners import SplitRunner
-from nearkin.evaluation.scoring import Predictions, Scores, compute_scores, default_score
+from nearkin.evaluation.scoring import Predictions, Scores, compute_scores, default_score, weights_of
 from nearkin.evaluation.splits import Split
 from nearkin.report.schema import RANKING_SCORES, SchemeName, ScoreName
 from nearkin.runtime.types import FloatArray, IntArray
@@ -33,7 +33,11 @@ class SplitResult(NamedTuple):
 
 
 def fit_and_score(
-    candidates: Mapping[str, CandidateModel], target: Target, split: Split, leave_one_out: bool = False
+    candidates: Mapping[str, CandidateModel],
+    target: Target,
+    split: Split,
+    leave_one_out: bool = False,
+    weights: FloatArray | None = None,
 ) -> dict[str, SplitResult]:
     """Fit each candidate on the split's training rows, and score it on the test rows."""
     train = split.train
@@ -46,11 +50,16 @@ def fit_and_score(
         predictions = model.predict_leave_one_out(split.test) if leave_one_out else model.predict(split.test)
         predicted = time.perf_counter()
         fold_predictions = model.predict(split.test) if leave_one_out else predictions
+        on_sample = model.predict(train_sample).y_pred
         results[name] = SplitResult(
             predictions=predictions,
             fold_predictions=fold_predictions,
-            test_scores=compute_scores(target, target.values[split.test], fold_predictions),
-            train_score=default_score(target, target.values[train_sample], model.predict(train_sample).y_pred),
+            test_scores=compute_scores(
+                target, target.values[split.test], fold_predictions, weights_of(weights, split.test)
+            ),
+            train_score=default_score(
+                target, target.values[train_sample], on_sample, weights_of(weights, train_sample)
+            ),
             fit_seconds=fitted - started,
             predict_seconds=predicted - fitted,
             tuning=model.tuning,
@@ -83,6 +92,7 @@ class CVResult:
     seed: int
     splits: list[Split]
     split_results: dict[str, list[SplitResult]]  # by model
+    weights: FloatArray | None = None  # of every row, with a mean of 1
 
     @functools.cached_property
     def test_to_train_ratio(self) -> float:
@@ -109,6 +119,22 @@ class CVResult:
         """The group of each of `test_rows`, numbered from 0. Without groups, each row is its own."""
         rows = self.test_rows
         return np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)[1]
+
+    @functools.cached_property
+    def test_weights(self) -> FloatArray:
+        """The weight of each of `test_rows`, with a mean of 1."""
+        weights = weights_of(self.weights, self.test_rows)
+        return np.ones(len(self.test_rows)) if weights is None else weights
+
+    @functools.cached_property
+    def design_effect(self) -> float:
+        """How many of these weighted rows tell as much as one row would if all weights were equal, after Kish."""
+        return float((self.test_weights**2).mean())
+
+    @property
+    def out_of_fold_weights(self) -> FloatArray | None:
+        """Those of the rows of `out_of_fold`, on the scale of `weights`."""
+        return None if self.weights is None else self.weights[self._tested[0]]
 
     @property
     def n_rows_scored(self) -> int:
@@ -155,18 +181,20 @@ class CVResult:
         A split's sample is the score plus that split's pull on it, by the delta method. So they average to the score.
         """
         y_true, predictions = self.pooled(model)
-        overall = compute_scores(self.target, y_true, predictions)
+        weights = self.test_weights
+        overall = compute_scores(self.target, y_true, predictions, weights)
         errors = predictions.y_pred - y_true
         sizes = np.array([len(split.test) for split in self.splits])
-        variance = y_true.var() or np.inf  # a constant target's R² does not vary
+        squared_deviations = (y_true - np.average(y_true, weights=weights)) ** 2
+        variance = np.average(squared_deviations, weights=weights) or np.inf  # a constant target's R² does not vary
         pulls: dict[ScoreName, FloatArray] = {
-            "r2": ((1 - overall["r2"]) * (y_true - y_true.mean()) ** 2 - errors**2) / variance,
+            "r2": ((1 - overall["r2"]) * squared_deviations - errors**2) / variance,
             "rmse": (errors**2 - overall["rmse"] ** 2) / (2 * overall["rmse"] or 1),
             "mae": np.abs(errors) - overall["mae"],
         }
         starts = sizes.cumsum() - sizes
         return {
-            name: ScoreEstimate(overall[name], overall[name] + np.add.reduceat(pull, starts) / sizes.mean())
+            name: ScoreEstimate(overall[name], overall[name] + np.add.reduceat(weights * pull, starts) / sizes.mean())
             for name, pull in pulls.items()
         }
 
@@ -177,9 +205,13 @@ class CVResult:
         """
         y_true, predictions = self.pooled(model)
         unranked = predictions._replace(y_score=None)
-        overall = compute_scores(self.target, y_true, unranked)
+        weights = weights_of(self.weights, self.test_rows)
+        overall = compute_scores(self.target, y_true, unranked, weights)
         resampled = _by_score_name(
-            [compute_scores(self.target, y_true[drawn], unranked.take(drawn)) for drawn in self._bootstrap()]
+            [
+                compute_scores(self.target, y_true[drawn], unranked.take(drawn), weights_of(weights, drawn))
+                for drawn in self._bootstrap()
+            ]
         )
         return {
             name: of_folds if name in RANKING_SCORES else ScoreEstimate(overall[name], resampled[name], True)
@@ -213,10 +245,13 @@ class CrossValidator:
     groups: IntArray | None
     seed: int
     runner: SplitRunner
+    weights: FloatArray | None = None
 
     def run(self, scheme: SchemeName, splits: list[Split]) -> CVResult:
         """Fit and score every candidate on every split of a scheme."""
-        work = functools.partial(fit_and_score, self.candidates, self.target, leave_one_out=scheme == "loo")
+        work = functools.partial(
+            fit_and_score, self.candidates, self.target, leave_one_out=scheme == "loo", weights=self.weights
+        )
         by_split = self.runner.map(work, splits, f"Cross-validating: {scheme}")
         by_model = {model: [results[model] for results in by_split] for model in self.candidates}
-        return CVResult(scheme, self.target, self.groups, self.seed, splits, by_model)
+        return CVResult(scheme, self.target, self.groups, self.seed, splits, by_model, self.weights)

@@ -8,8 +8,8 @@ The spread between splits hides this, since they train on nearly the same rows.
 import numpy as np
 
 from nearkin.evaluation.cross_validation import CVResult
+from nearkin.evaluation.scoring import shares_of
 from nearkin.report.schema import ScoreName
-from nearkin.voting import scorers
 from nearkin.voting.targets import BinaryTarget
 
 
@@ -20,11 +20,14 @@ def cut_errors(cv: CVResult, model: str) -> dict[ScoreName, float]:
         return {}
     positive = cv.target.positive
     errors = np.repeat([0.5 / np.sqrt(split.n_train) for split in cv.splits], [len(split.test) for split in cv.splits])
+    errors *= np.sqrt(cv.design_effect)
     margins = np.abs(predictions.probabilities[:, positive] - 0.5)
     is_near = (margins < errors) & (margins > 0)  # a tied vote is settled by a rule, and not by luck
     predicted = predictions.y_pred == positive
     extremes = np.column_stack([predicted & ~is_near, predicted | is_near])
+    weights, responded = cv.test_weights, y_true == positive
+    hits, actual = (weights * responded) @ extremes, np.full(2, weights @ responded)
     return {
-        "recall": np.ptp(scorers.recall(y_true == positive, extremes)) / 2,
-        "f1": np.ptp(scorers.f1(y_true == positive, extremes)) / 2,
+        "recall": np.ptp(shares_of(hits, actual)) / 2,
+        "f1": np.ptp(shares_of(2 * hits, actual + weights @ extremes)) / 2,
     }

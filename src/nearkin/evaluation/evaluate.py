@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
+import numpy as np
+
 from nearkin.campaign.economics import Economics
 from nearkin.estimators.table_docs import TABLE_DOCS
 from nearkin.evaluation.candidates import Baseline, CandidateModel
@@ -21,15 +23,13 @@ from nearkin.evaluation.runners import runner_for
 from nearkin.evaluation.splits import CVOptions, make_splits
 from nearkin.evaluation.summary import RunDetails, summarize
 from nearkin.evaluation.table_candidate import PLAIN, TUNED, TableCandidate, textbook_options
-from nearkin.report.schema import BASELINE, SchemeName
+from nearkin.report.schema import BASELINE, SchemeName, WeightingSummary
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError, require_count
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FilePath
 from nearkin.tables.raw import ColumnKind, DateOrder, DecimalMark, ReadOptions, TableLike
 from nearkin.tables.read import READ_OPTION_DOCS
-from nearkin.tables.spelling import name_key
-from nearkin.tables.table import DROPPED
 from nearkin.tabular.dataset import Dataset, left_out_findings, read_dataset
 from nearkin.tabular.dates.as_of import DateLike, table_day, to_date
 from nearkin.tabular.encoders import Scaling
@@ -65,6 +65,8 @@ def evaluate(
     group: str | None = None,
     time: str | None = None,
     as_of: DateLike | None = None,
+    weight: str | None = None,
+    base_rate: float | None = None,
     cv: SchemeName | Iterable[SchemeName] | None = None,
     folds: int = 10,
     repeats: int = 1,
@@ -105,6 +107,12 @@ def evaluate(
         order of the rows stands for time.
     as_of : str, date or datetime, default=None
         The day on which the table was exported. By default its latest past event.
+    weight : str, default=None
+        A column that says how much each row counts, in every model and every score. Counts and profit are for as many
+        customers as the weights add up to or, if they are below 1 on average, as the table has rows.
+    base_rate : float, default=None
+        The true share of responders, where the table holds more or fewer than that. Rows are weighted to match it, and
+        counts and profit are for as many customers as the table has rows.
     {cv}
     {folds}
     {repeats}
@@ -166,10 +174,7 @@ def evaluate(
     economics = Economics.from_options(cost, gain)
     require_count("k", k)
     read_options = ReadOptions(encoding, decimal, date_order, sheet, types or {})
-    drop = [drop] if isinstance(drop, str) else list(drop)
-    if group is None and name_key(target) not in map(name_key, drop):  # a dropped key still shows who repeats
-        read_options, drop = replace(read_options, types={**read_options.types, **dict.fromkeys(drop, "ignored")}), []
-    data = read_dataset(table, target, read_options, drop, task, positive, group, time, as_of)
+    data = read_dataset(table, target, read_options, drop, task, positive, group, time, as_of, weight, base_rate)
     if economics is not None:
         if not isinstance(data.target, BinaryTarget):
             raise InputError(
@@ -192,16 +197,18 @@ def _evaluate_dataset(
 ) -> Evaluation:
     """Cross-validate the three models and run the guards. `seed` is as the user gave it, for the report to state."""
     groups, repeat_findings = group_repeated_customers(data, cv_options.n_folds)
-    ignored = [column.name for column in data.table.types if column.reason == DROPPED]
-    data = replace(data, table=data.table.without(*ignored), dropped=[*data.dropped, *ignored])
     # Every scheme is split first, so that one that the rows do not allow is refused before any fitting.
     splits = {scheme: make_splits(scheme, cv_options, data.target, groups, data.times) for scheme in cv_options.schemes}
 
-    tuned = TableCandidate(data.table, data.target, groups, tuned_options)
+    tuned = TableCandidate(data.table, data.target, groups, tuned_options, data.weights)
     plain = replace(tuned, options=textbook_options(plain_k, tuned_options.n_jobs))
-    candidates: dict[str, CandidateModel] = {BASELINE: Baseline(data.target), PLAIN: plain, TUNED: tuned}
+    candidates: dict[str, CandidateModel] = {
+        BASELINE: Baseline(data.target, data.weights),
+        PLAIN: plain,
+        TUNED: replace(tuned, explained_split=splits[cv_options.schemes[0]][-1]),
+    }
     runner = runner_for(data.table, tuned_options.n_jobs, scheduler)
-    validator = CrossValidator(candidates, data.target, groups, cv_options.seed, runner)
+    validator = CrossValidator(candidates, data.target, groups, cv_options.seed, runner, data.weights)
     cv_results = [validator.run(scheme, scheme_splits) for scheme, scheme_splits in splits.items()]
 
     first = cv_results[0]
@@ -220,7 +227,22 @@ def _evaluate_dataset(
     }
     if (day := table_day(data.table)) is not None:
         details["as_of"] = to_date(day).isoformat()
+    if data.weight_column is not None or data.base_rate is not None:
+        details["weighting"] = _summarize_weighting(data)
     return Evaluation(summarize(cv_results, details, economics, featured=TUNED))
+
+
+def _summarize_weighting(data: Dataset) -> WeightingSummary:
+    response_rate = data.base_rate
+    if response_rate is None and isinstance(data.target, BinaryTarget):
+        response_rate = float(np.average(data.target.values == data.target.positive, weights=data.weights))
+    return WeightingSummary(
+        column=data.weight_column,
+        base_rate=data.base_rate,
+        response_rate=response_rate,
+        customers=data.population or data.table.n_rows,
+        customers_from="rows" if data.population is None else "weights",
+    )
 
 
 def _column_types(data: Dataset) -> dict[str, ColumnKind]:

@@ -2,11 +2,11 @@
 
 It spans two intervals, since each sees what the other cannot. How the score varies between splits shows an unstable
 model, groups and drift. How many rows it rests on shows the doubt that is left when the splits happen to agree, as they
-do on a rare class, or when a few large errors make up the score.
+do on a rare class, or when a few large errors make up the score. Weighted rows count as their effective number.
 `benchmarks/interval_coverage.py` measures the result.
 """
 
-from typing import TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from nearkin.campaign.ranking import N_DECILES
 from nearkin.evaluation import statistics
 from nearkin.evaluation.cross_validation import CVResult, ScoreEstimate
 from nearkin.evaluation.cut_doubt import cut_errors
-from nearkin.evaluation.scoring import SCORE_RANGES, ranking_scores, scored_classes
+from nearkin.evaluation.scoring import SCORE_RANGES, label_totals, ranking_scores, scored_classes, shares_of
 from nearkin.report.schema import ScoreName
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.voting.scorers import log_losses
@@ -71,26 +71,48 @@ def _from_rows(cv: CVResult, model: str) -> dict[ScoreName, Interval]:
     y_true, predictions = cv.pooled(model)
     if cv.target.task == "regression":
         return _regression_intervals(cv, y_true, predictions.y_pred)
-    row_weight = cv.n_rows_scored / len(y_true)  # a row that was tested several times still counts once
-    is_right = y_true == predictions.y_pred
-    intervals: dict[ScoreName, Interval] = {
-        "accuracy": _mean_share_interval(is_right.mean(keepdims=True), np.array([cv.n_rows_scored]))
-    }
+    weights, n_effective = cv.test_weights, cv.n_rows_scored / cv.design_effect
+    accuracy = (weights * (y_true == predictions.y_pred)).mean(keepdims=True)
+    intervals: dict[ScoreName, Interval] = {"accuracy": _mean_share_interval(accuracy, np.array([n_effective]))}
     if predictions.probabilities is not None:
         losses = log_losses(y_true, predictions.probabilities[:, None])[:, 0]
-        low, high = statistics.mean_loss_interval(losses, cv.test_groups)
-        intervals["log_loss"] = low - FIT_LUCK / 2 / cv.n_rows_scored, high
+        low, high = statistics.mean_loss_interval(losses, cv.test_groups, weights=weights)
+        intervals["log_loss"] = low - FIT_LUCK / 2 / n_effective, high
+    # A row that was tested several times still counts once.
+    rows = _WeightedRows.of(cv.target, y_true, weights, cv.n_rows_scored / len(y_true))
     if _ignores_the_row(cv, model):  # then its other scores follow from the class shares alone
         if cv.scheme == "loo" or "average_precision" not in cv.estimates[model]:
             return intervals
-        sizes = np.bincount(y_true, minlength=len(cv.target.classes))[scored_classes(cv.target, y_true)]
-        n_rows = np.full(len(sizes), cv.n_rows_scored)
-        return intervals | {"average_precision": _mean_share_interval(sizes / len(y_true), n_rows)}
-    intervals |= _label_intervals(cv.target, y_true, predictions.y_pred, row_weight)
+        rates = rows.totals[rows.scored] / len(y_true)
+        return intervals | {"average_precision": _mean_share_interval(rates, rows.trials(len(y_true), rates))}
+    intervals |= _label_intervals(cv.target, rows, predictions.y_pred)
     if predictions.y_score is not None and cv.scheme != "loo" and np.ptp(y_true):
-        auc = cv.estimates[model]["roc_auc"].value
-        intervals |= _ranking_intervals(cv.target, y_true, predictions.y_score, auc, row_weight)
+        intervals |= _ranking_intervals(rows, predictions.y_score, cv.estimates[model]["roc_auc"].value)
     return intervals
+
+
+class _WeightedRows(NamedTuple):
+    """The test rows of a classification, and how much of their weight is worth one independent trial."""
+
+    y_true: IntArray
+    weights: FloatArray
+    scored: list[int]  # the `scored_classes`
+    totals: FloatArray  # the weight of each class
+    own_unit: FloatArray  # for each class, the weight of one trial among its rows
+    other_unit: FloatArray  # and among the other rows
+
+    @classmethod
+    def of(cls, target: ClassTarget, y_true: IntArray, weights: FloatArray, distinct_share: float) -> Self:
+        totals, squares = (np.bincount(y_true, weights**power, len(target.classes)) for power in (1, 2))
+        own, other = (
+            np.divide(squared, total, out=np.ones(len(total)), where=(total > 0) & (squared > 0)) / distinct_share
+            for squared, total in ((squares, totals), (squares.sum() - squares, totals.sum() - totals))
+        )
+        return cls(y_true, weights, scored_classes(target, y_true), totals.astype(np.float64), own, other)
+
+    def trials(self, weight: FloatArray | float, shares: FloatArray) -> FloatArray:
+        """The effective number of rows with this total weight, of which these shares are in each scored class."""
+        return weight / ((1 - shares) * self.own_unit[self.scored] + shares * self.other_unit[self.scored])
 
 
 def _ignores_the_row(cv: CVResult, model: str) -> bool:
@@ -99,79 +121,71 @@ def _ignores_the_row(cv: CVResult, model: str) -> bool:
 
 
 def _regression_intervals(cv: CVResult, y_true: FloatArray, y_pred: FloatArray) -> dict[ScoreName, Interval]:
-    groups = cv.test_groups
+    groups, weights = cv.test_groups, cv.test_weights
     squared_errors = (y_pred - y_true) ** 2
     # Squaring makes a tail so heavy that a sample often lacks the errors that count most.
-    unseen = statistics.extrapolated_loss(squared_errors) / cv.n_rows_scored
-    low, high = statistics.mean_loss_interval(squared_errors, groups, unseen)
+    unseen = statistics.extrapolated_loss(weights * squared_errors) / cv.n_rows_scored
+    low, high = statistics.mean_loss_interval(squared_errors, groups, unseen, weights)
     intervals: dict[ScoreName, Interval] = {
         "rmse": (np.sqrt(low), np.sqrt(high)),
-        "mae": statistics.mean_loss_interval(np.abs(y_pred - y_true), groups),
+        "mae": statistics.mean_loss_interval(np.abs(y_pred - y_true), groups, weights=weights),
     }
-    variance = y_true.var()
+    squared_deviations = (y_true - (weights * y_true).mean()) ** 2
+    variance, error = (weights * squared_deviations).mean(), (weights * squared_errors).mean()
     if variance > 0 and high > 0:
-        unexplained = squared_errors.mean() / variance
-        pulls = np.bincount(groups, squared_errors - unexplained * (y_true - y_true.mean()) ** 2)
+        unexplained = error / variance
+        pulls = np.bincount(groups, weights * (squared_errors - unexplained * squared_deviations))
         margin = statistics.margin_of_sum(pulls / (variance * len(y_true)))
-        margin += unexplained * FIT_LUCK / (groups.max() + 1)
+        margin += unexplained * FIT_LUCK * cv.design_effect / (groups.max() + 1)
         r2_low, r2_high = 1 - unexplained - margin, 1 - unexplained + margin
-        explained = variance - squared_errors.mean()
+        explained = variance - error
         if explained > 0:  # the errors may be as large as the interval of those seen allows
-            _, high = statistics.mean_loss_interval(squared_errors, groups)
+            _, high = statistics.mean_loss_interval(squared_errors, groups, weights=weights)
             r2_low = min(r2_low, explained / (explained + high))
         intervals["r2"] = r2_low, r2_high
     return intervals
 
 
-def _label_intervals(
-    target: ClassTarget, y_true: IntArray, y_pred: IntArray, row_weight: float
-) -> dict[ScoreName, Interval]:
-    actual, predicted, hits = (
-        row_weight * np.bincount(labels, minlength=len(target.classes))
-        for labels in (y_true, y_pred, y_true[y_true == y_pred])
-    )
-
-    def interval(trials: np.ndarray, classes: list[int] | IntArray) -> Interval:
-        return _mean_share_interval(_shares(hits, trials)[classes], trials[classes])
-
-    scored = scored_classes(target, y_true)
+def _label_intervals(target: ClassTarget, rows: _WeightedRows, y_pred: IntArray) -> dict[ScoreName, Interval]:
+    actual, predicted, hits = label_totals(target, rows.y_true, y_pred, rows.weights)
+    scored, present = rows.scored, np.flatnonzero(actual)
+    recalls, n_actual = shares_of(hits, actual), actual / rows.own_unit
+    precisions = shares_of(hits, predicted)[scored]
+    # One heavy false alarm gives a precision near 0, and must not pass for many light trials.
+    n_predicted = np.minimum(rows.trials(predicted[scored], precisions), (predicted / rows.other_unit)[scored])
     either = (actual + predicted - hits)[scored]
-    jaccard = _shares(hits[scored], either)  # a true share of trials, from which F1 follows
-    bounds = statistics.wilson_interval(jaccard, either)
+    jaccard = shares_of(hits[scored], either)  # a true share of trials, from which F1 follows
+    # Its misses are of both kinds of row, so it has no more trials than if all were of its class.
+    bounds = statistics.wilson_interval(
+        jaccard, np.minimum(rows.trials(either, jaccard), either / rows.own_unit[scored])
+    )
     return {
-        "balanced_accuracy": interval(actual, np.flatnonzero(actual)),
-        "precision": interval(predicted, scored),
-        "recall": interval(actual, scored),
+        "balanced_accuracy": _mean_share_interval(recalls[present], n_actual[present]),
+        "precision": _mean_share_interval(precisions, n_predicted),
+        "recall": _mean_share_interval(recalls[scored], n_actual[scored]),
         "f1": _interval_of_mean(2 * jaccard / (1 + jaccard), 2 * bounds / (1 + bounds)),
     }
 
 
-def _ranking_intervals(
-    target: ClassTarget, y_true: IntArray, y_score: FloatArray, auc: float, row_weight: float
-) -> dict[ScoreName, Interval]:
+def _ranking_intervals(rows: _WeightedRows, y_score: FloatArray, auc: float) -> dict[ScoreName, Interval]:
     """Small folds overstate average precision and understate lift, so those two are centred on all rows together."""
-    scored = scored_classes(target, y_true)
-    by_class = [ranking_scores(y_true == positive, y_score[:, positive]) for positive in scored]
-    n_rows = np.full(len(scored), row_weight * len(y_true))
-    n_positive = row_weight * np.bincount(y_true)[scored]
-    rates = n_positive / n_rows
+    by_class = [ranking_scores(rows.y_true == label, y_score[:, label], rows.weights) for label in rows.scored]
+    total, of_positives = len(rows.y_true), rows.totals[rows.scored]
+    rates = of_positives / total
 
     # Lift is the response rate of the top tenth over that of all rows. The second adds doubt as the first nears 1.
     lifts = np.array([scores["lift"] for scores in by_class])
     top_rates = (lifts * rates).clip(max=1)
-    from_top = statistics.wilson_interval(top_rates, n_rows / N_DECILES) / rates - lifts
+    n_rows = rows.trials(total, rates)
+    from_top = statistics.wilson_interval(top_rates, rows.trials(total / N_DECILES, top_rates)) / rates - lifts
     from_all = top_rates * (top_rates / statistics.wilson_interval(rates, n_rows)[::-1] - lifts)
     precisions = np.array([scores["average_precision"] for scores in by_class]).clip(max=1)
     return {
         # By Hanley and McNeil's variance, AUC varies no more than a share of this many trials.
-        "roc_auc": _mean_share_interval(np.full(len(scored), auc), 3 * n_positive * (1 - rates)),
-        "average_precision": _mean_share_interval(precisions, n_positive),
+        "roc_auc": _mean_share_interval(np.full(len(rates), auc), 3 * n_rows * rates * (1 - rates)),
+        "average_precision": _mean_share_interval(precisions, rows.trials(of_positives, precisions)),
         "lift": _interval_of_mean(lifts, lifts + np.hypot(from_top, from_all) * [[-1], [1]]),
     }
-
-
-def _shares(hits: np.ndarray, trials: np.ndarray) -> FloatArray:
-    return np.divide(hits, trials, out=np.zeros(len(hits)), where=trials > 0).clip(max=1)
 
 
 def _mean_share_interval(shares: FloatArray, n_trials: np.ndarray) -> Interval:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.intervals import score_intervals
-from nearkin.evaluation.scoring import default_score_name
+from nearkin.evaluation.scoring import default_score_name, weights_of
 from nearkin.report.schema import ModelSummary, RegressionFit, ScoreName, ScoreSummary, TuningSummary
 from nearkin.runtime.types import FloatArray, IntArray
 
@@ -18,7 +18,7 @@ RESIDUAL_QUANTILES = (0.005, 0.995)  # residuals beyond these are counted in the
 N_RESIDUAL_BINS = 40
 
 
-def summarize_model(cv: CVResult, model: str) -> ModelSummary:
+def summarize_model(cv: CVResult, model: str, customers_per_row: float = 1) -> ModelSummary:
     results = cv.split_results[model]
     y_true, predictions = cv.out_of_fold(model)
     summary = ModelSummary(
@@ -32,7 +32,8 @@ def summarize_model(cv: CVResult, model: str) -> ModelSummary:
         on_fitted_rows={default_score_name(cv.target): float(np.mean([result.train_score for result in results]))},
     )
     if cv.target.task == "classification" and len(cv.target.classes) <= MAX_CONFUSION_CLASSES:
-        summary["confusion"] = _confusion_matrix(y_true, predictions.y_pred, len(cv.target.classes)).tolist()
+        confusion = _confusion_matrix(y_true, predictions.y_pred, len(cv.target.classes), cv.out_of_fold_weights)
+        summary["confusion"] = [_whole_numbers(counts * customers_per_row) for counts in confusion]
     return summary
 
 
@@ -50,24 +51,35 @@ def _summarize_scores(cv: CVResult, model: str) -> dict[ScoreName, ScoreSummary]
     return summaries
 
 
-def _confusion_matrix(y_true: IntArray, y_pred: IntArray, n_classes: int) -> IntArray:
-    return np.bincount(y_true * n_classes + y_pred, minlength=n_classes**2).reshape(n_classes, n_classes)
+def _confusion_matrix(y_true: IntArray, y_pred: IntArray, n_classes: int, weights: FloatArray | None) -> np.ndarray:
+    return np.bincount(y_true * n_classes + y_pred, weights, n_classes**2).reshape(n_classes, n_classes)
 
 
-def summarize_regression_fit(y_true: FloatArray, y_pred: FloatArray) -> RegressionFit:
+def _whole_numbers(counts: np.ndarray) -> list[int]:
+    return [round(count) for count in counts.tolist()]
+
+
+def _quantiles(values: FloatArray, shares: tuple[float, float], weights: FloatArray | None) -> FloatArray:
+    return np.quantile(values, shares, weights=weights, method="linear" if weights is None else "inverted_cdf")
+
+
+def summarize_regression_fit(
+    y_true: FloatArray, y_pred: FloatArray, weights: FloatArray | None = None, customers_per_row: float = 1
+) -> RegressionFit:
     """Bands of rows in order of prediction, and a histogram of the residuals."""
     n_bands = int(np.clip(len(y_pred) // MIN_BAND_ROWS, 1, MAX_BANDS))
     bands = np.array_split(np.argsort(y_pred, kind="stable"), n_bands)
-    band_ranges = np.array([np.quantile(y_true[band], BAND_QUANTILES) for band in bands])
+    band_ranges = np.array([_quantiles(y_true[band], BAND_QUANTILES, weights_of(weights, band)) for band in bands])
     residuals = y_true - y_pred
-    counts, edges = np.histogram(residuals.clip(*np.quantile(residuals, RESIDUAL_QUANTILES)), N_RESIDUAL_BINS)
+    residuals = residuals.clip(*_quantiles(residuals, RESIDUAL_QUANTILES, weights))
+    counts, edges = np.histogram(residuals, N_RESIDUAL_BINS, weights=weights)
     return RegressionFit(
-        predicted=[y_pred[band].mean() for band in bands],
-        actual=[y_true[band].mean() for band in bands],
+        predicted=[np.average(y_pred[band], weights=weights_of(weights, band)) for band in bands],
+        actual=[np.average(y_true[band], weights=weights_of(weights, band)) for band in bands],
         low=band_ranges[:, 0].tolist(),
         high=band_ranges[:, 1].tolist(),
         residual_edges=edges.tolist(),
-        residual_counts=counts.tolist(),
+        residual_counts=_whole_numbers(counts * customers_per_row),
     )
 
 
@@ -82,6 +94,7 @@ def summarize_tuning(cv: CVResult, model: str) -> TuningSummary:
     return TuningSummary(
         chosen={"k": [tuning.k for tuning in tunings], "kernel": commonest_kernel},
         column_shares=dict(sorted(mean_shares.items(), key=lambda item: -item[1])),
+        drivers=next((tuning.drivers for tuning in tunings if tuning.drivers is not None), []),
         k_curve={
             "score": cv.target.headline,
             "k": ks_always_tried,

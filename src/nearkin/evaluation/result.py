@@ -56,6 +56,9 @@ class Evaluation:
             - "campaign": for two classes, the deciles, thresholds, gains curve and profit.
             - "fit": for regression, predicted against actual amounts, and the residuals.
             - "plain_k", "chosen", "column_shares", "k_curve": from `evaluate`, what its k-NN models used.
+            - "drivers": from `evaluate`, each main column's "importance" and "direction".
+            - "neighbours": from `evaluate`, the "headline" score and the "loss" with and without the neighbours' vote.
+            - "weighting": given a weight or a base rate, the "response_rate" and how many "customers" counts are for.
 
         Examples
         --------

@@ -28,6 +28,7 @@ class Predictions(NamedTuple):
     y_pred: np.ndarray  # a class or an amount for each row
     y_score: FloatArray | None = None  # [row, class], higher for likelier: probabilities or a decision function
     probabilities: FloatArray | None = None  # [row, class]
+    without_vote: "Predictions | None" = None  # by a table model's score model alone; lost in `take` and `concatenate`
 
     @classmethod
     def from_values(cls, target: Target, values: FloatArray) -> Self:
@@ -60,37 +61,66 @@ def default_score_name(target: Target) -> ScoreName:
     return "r2" if target.task == "regression" else "accuracy"
 
 
-def default_score(target: Target, y_true: np.ndarray, y_pred: np.ndarray) -> float:
+def weights_of(weights: FloatArray | None, rows: IntArray) -> FloatArray | None:
+    """The weights of these rows, with a mean of 1. None means that all rows count the same."""
+    return None if weights is None else weights[rows] / weights[rows].mean()
+
+
+def default_score(target: Target, y_true: np.ndarray, y_pred: np.ndarray, weights: FloatArray | None = None) -> float:
     """R² or accuracy."""
     if target.task == "regression":
-        return float(scorers.r2(y_true, y_pred[:, None])[0])
-    return float((y_true == y_pred).mean())
+        return float(scorers.r2(y_true, y_pred[:, None], weights)[0])
+    return float(np.average(y_true == y_pred, weights=weights))
 
 
-def compute_scores(target: Target, y_true: np.ndarray, predictions: Predictions) -> Scores:
+def compute_scores(
+    target: Target, y_true: np.ndarray, predictions: Predictions, weights: FloatArray | None = None
+) -> Scores:
     """Every score that suits the target and that these predictions allow."""
     if target.task == "classification":
-        return _classification_scores(target, y_true, predictions)
+        return _classification_scores(target, y_true, predictions, weights)
     errors = predictions.y_pred - y_true
     return {
-        "r2": default_score(target, y_true, predictions.y_pred),
-        "rmse": np.sqrt((errors**2).mean()),
-        "mae": np.abs(errors).mean(),
+        "r2": default_score(target, y_true, predictions.y_pred, weights),
+        "rmse": np.sqrt(np.average(errors**2, weights=weights)),
+        "mae": np.average(np.abs(errors), weights=weights),
     }
 
 
-def _classification_scores(target: ClassTarget, y_true: IntArray, predictions: Predictions) -> Scores:
+def _classification_scores(
+    target: ClassTarget, y_true: IntArray, predictions: Predictions, weights: FloatArray | None
+) -> Scores:
     """With more than two classes, a score of one class against the rest is the mean over the classes present."""
+    actual, predicted, hits = label_totals(target, y_true, predictions.y_pred, weights)
+    scored = scored_classes(target, y_true)
+    recalls = shares_of(hits, actual)
     result: Scores = {
-        "accuracy": default_score(target, y_true, predictions.y_pred),
-        "balanced_accuracy": scorers.balanced_accuracy(y_true, predictions.y_pred[:, None])[0],
+        "accuracy": default_score(target, y_true, predictions.y_pred, weights),
+        "balanced_accuracy": recalls[actual > 0].mean(),
+        "precision": shares_of(hits, predicted)[scored].mean(),
+        "recall": recalls[scored].mean(),
+        "f1": shares_of(2 * hits, actual + predicted)[scored].mean(),
     }
-    by_class = [_one_vs_rest_scores(positive, y_true, predictions) for positive in scored_classes(target, y_true)]
-    for name in by_class[0]:
-        result[name] = np.mean([class_scores[name] for class_scores in by_class]).item()
+    if predictions.y_score is not None:
+        by_class = [ranking_scores(y_true == label, predictions.y_score[:, label], weights) for label in scored]
+        for name in RANKING_SCORES:
+            result[name] = np.mean([class_scores[name] for class_scores in by_class]).item()
     if predictions.probabilities is not None:
-        result["log_loss"] = scorers.log_losses(y_true, predictions.probabilities[:, None]).mean()
+        losses = scorers.log_losses(y_true, predictions.probabilities[:, None])[:, 0]
+        result["log_loss"] = np.average(losses, weights=weights)
     return result
+
+
+def label_totals(target: ClassTarget, y_true: IntArray, y_pred: IntArray, weights: FloatArray | None) -> FloatArray:
+    """[actual, predicted or both, class]: the number of such rows, or their weight."""
+    is_right = y_true == y_pred
+    counted = (y_true, weights), (y_pred, weights), (y_true, is_right if weights is None else is_right * weights)
+    return np.array([np.bincount(labels, counts, len(target.classes)) for labels, counts in counted])
+
+
+def shares_of(hits: np.ndarray, trials: np.ndarray) -> FloatArray:
+    """0 where there are no trials."""
+    return np.divide(hits, trials, out=np.zeros(len(hits)), where=trials > 0).clip(max=1)
 
 
 def scored_classes(target: ClassTarget, y_true: IntArray) -> list[int]:
@@ -98,23 +128,10 @@ def scored_classes(target: ClassTarget, y_true: IntArray) -> list[int]:
     return [target.positive] if isinstance(target, BinaryTarget) else np.unique(y_true).tolist()
 
 
-def _one_vs_rest_scores(positive: int, y_true: IntArray, predictions: Predictions) -> Scores:
-    is_positive = y_true == positive
-    predicted_positive = (predictions.y_pred == positive)[:, None]  # `voting.scores` takes a column for each model
-    result: Scores = {
-        "precision": scorers.precision(is_positive, predicted_positive)[0],
-        "recall": scorers.recall(is_positive, predicted_positive)[0],
-        "f1": scorers.f1(is_positive, predicted_positive)[0],
-    }
-    if predictions.y_score is not None:
-        result |= ranking_scores(is_positive, predictions.y_score[:, positive])
-    return result
-
-
-def ranking_scores(is_positive: BoolArray, y_score: FloatArray) -> Scores:
+def ranking_scores(is_positive: BoolArray, y_score: FloatArray, weights: FloatArray | None = None) -> Scores:
     if is_positive.all() or not is_positive.any():
         return dict.fromkeys(RANKING_SCORES, np.nan)
-    ranking = Ranking(is_positive, y_score)
+    ranking = Ranking(is_positive, y_score, weights)
     return {
         "roc_auc": ranking.roc_auc(),
         "average_precision": ranking.average_precision(),

@@ -8,21 +8,21 @@ from nearkin.evaluation import statistics
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.cut_doubt import cut_errors
 from nearkin.report.schema import Comparison, PairedTestName, ScoreName
-from nearkin.runtime.types import BoolArray
+from nearkin.runtime.types import BoolArray, FloatArray
 
 
 def compare_pairs(cv: CVResult) -> list[Comparison]:
     """Compare each model with those before it, in every score that both have."""
     errors = {model: cut_errors(cv, model) for model in cv.estimates}
     return [
-        _compare(cv, a, b, score, np.hypot(errors[a].get(score, 0), errors[b].get(score, 0)))
+        compare_score(cv, a, b, score, np.hypot(errors[a].get(score, 0), errors[b].get(score, 0)))
         for b, a in itertools.combinations(cv.estimates, 2)
         for score in cv.estimates[a]
         if score in cv.estimates[b]
     ]
 
 
-def _compare(cv: CVResult, a: str, b: str, score: ScoreName, cut_error: float) -> Comparison:
+def compare_score(cv: CVResult, a: str, b: str, score: ScoreName, cut_error: float = 0) -> Comparison:
     difference = cv.estimates[a][score].value - cv.estimates[b][score].value
     test, p_value = _paired_test(cv, a, b, score, difference)
     if cut_error and test != "none":
@@ -30,22 +30,41 @@ def _compare(cv: CVResult, a: str, b: str, score: ScoreName, cut_error: float) -
     return Comparison(a=a, b=b, scheme=cv.scheme, score=score, difference=difference, p_value=p_value, test=test)
 
 
+def difference_interval(cv: CVResult, a: str, b: str, score: ScoreName) -> tuple[float, float]:
+    """The 95% interval of a's score less b's, from the samples that the paired test uses."""
+    differences = _differences(cv, a, b, score)
+    if len(differences) < 2:
+        return np.nan, np.nan
+    if not cv.estimates[a][score].is_bootstrapped:
+        return statistics.corrected_interval(differences, _overlap_ratio(cv))
+    difference = cv.estimates[a][score].value - cv.estimates[b][score].value
+    bounds = *statistics.bootstrap_interval(difference, differences), *difference_interval(cv.by_fold, a, b, score)
+    return min(bounds), max(bounds)
+
+
+def _differences(cv: CVResult, a: str, b: str, score: ScoreName) -> FloatArray:
+    differences = cv.estimates[a][score].samples - cv.estimates[b][score].samples
+    return differences[~np.isnan(differences)]
+
+
+def _overlap_ratio(cv: CVResult) -> float:
+    """Splits that test the same rows again share those rows' luck, and so agree more than the correction expects."""
+    return (statistics.OVERLAP if len(cv.test_rows) > cv.n_rows_scored else 1) * cv.test_to_train_ratio
+
+
 def _paired_test(cv: CVResult, a: str, b: str, score: ScoreName, difference: float) -> tuple[PairedTestName, float]:
     """The name of the test, and its p-value."""
-    differences = cv.estimates[a][score].samples - cv.estimates[b][score].samples
-    differences = differences[~np.isnan(differences)]
+    differences = _differences(cv, a, b, score)
     if len(differences) < 2:
         return "none", np.nan
     if not cv.estimates[a][score].is_bootstrapped:
-        # Splits that test the same rows again share those rows' luck, and so agree more than the correction expects.
-        overlap = statistics.OVERLAP if len(cv.test_rows) > cv.n_rows_scored else 1
-        p_value = statistics.corrected_t_test(differences, overlap * cv.test_to_train_ratio)
+        p_value = statistics.corrected_t_test(differences, _overlap_ratio(cv))
         if cv.scheme == "5x2" and len(differences) == len(cv.splits):  # Dietterich's test alone misses that luck
             return "5x2 t", max(p_value, statistics.five_by_two_test(differences))
         return "corrected t", p_value
     # Tests over rows take no account of the overlap, so the folds must bear them out.
     _, least_p_value = _paired_test(cv.by_fold, a, b, score, difference)
-    if score == "accuracy" and cv.groups is None:  # McNemar's test needs independent rows
+    if score == "accuracy" and cv.groups is None and cv.weights is None:  # McNemar's needs independent, equal rows
         return "McNemar", max(least_p_value, statistics.mcnemar_test(_is_right(cv, a), _is_right(cv, b)))
     return "bootstrap", max(least_p_value, statistics.bootstrap_test(difference, differences))
 

@@ -46,22 +46,24 @@ def margin_of_sum(pulls: FloatArray) -> float:
     return float(Z * np.sqrt(OVERLAP * (pulls**2).sum()))
 
 
-def mean_loss_interval(losses: FloatArray, groups: IntArray, unseen: float = 0) -> tuple[float, float]:
+def mean_loss_interval(
+    losses: FloatArray, groups: IntArray, unseen: float = 0, weights: FloatArray | float = 1
+) -> tuple[float, float]:
     """For the mean of losses that are never negative, and independent only between groups.
 
     Where a few large losses make up the mean, a sample more often has too few of them than too many. So the bounds
     come from a gamma distribution, and the upper is that for an unknown scale, like the usual one for a variance.
     It allows for one more loss as large as the largest, as Fay and Feuer's interval does, or for losses that
-    would add `unseen` to the mean, if that is more.
+    would add `unseen` to the mean, if that is more. `weights` have a mean of 1.
     """
-    mean = losses.mean()
+    mean = (weights * losses).mean()
     if mean == 0:
         return 0.0, 0.0
-    pulls = np.bincount(groups, losses / mean - 1) / len(losses)
+    pulls = np.bincount(groups, weights * (losses / mean - 1)) / len(losses)
     shape = 1 / max(OVERLAP * (pulls**2).sum(), ROUNDING_ERROR)
     low = special.gammaincinv(shape, TAILS[0]) / shape
     shape = max(shape, MIN_GAMMA_SHAPE)
-    unseen = max(unseen, losses.max() / len(losses))
+    unseen = max(unseen, (weights * losses).max() / len(losses))
     return mean * low, (mean + unseen) * shape / special.gammaincinv(shape, TAILS[0])
 
 

@@ -12,6 +12,7 @@ from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.guards.imbalance import find_imbalance, is_imbalanced
 from nearkin.evaluation.guards.sampled_folds import find_sampling
 from nearkin.evaluation.model_summary import summarize_model, summarize_regression_fit
+from nearkin.evaluation.neighbours import summarize_vote
 from nearkin.evaluation.significance import compare_pairs
 from nearkin.report.schema import (
     BASELINE,
@@ -44,29 +45,37 @@ def summarize(
     first = cv_results[0]
     target = first.target
     headline_score = _headline_score(cv_results)
+    n_customers = details["weighting"]["customers"] if "weighting" in details else len(target.values)
+    customers_per_row = n_customers / len(target.values)
     measurements: Measurements = {
         **summarize_target(target),
         **details,
         "classes": class_labels(target),
-        "results": [summarize_model(cv, model) for cv in cv_results for model in cv.split_results],
+        "results": [summarize_model(cv, model, customers_per_row) for cv in cv_results for model in cv.split_results],
         "comparisons": [comparison for cv in cv_results for comparison in compare_pairs(cv)],
-        "findings": [*details.get("findings", []), *find_imbalance(target), *find_sampling(cv_results)],
+        "findings": [*details.get("findings", []), *find_imbalance(target, first.weights), *find_sampling(cv_results)],
         "headline_score": headline_score,
         "featured": featured or _best_model(first, headline_score, economics),
     }
 
     featured = measurements["featured"]
+    if vote := summarize_vote(first, featured, headline_score):
+        measurements["neighbours"] = vote
     if target.task == "regression":
         y_true, predictions = first.out_of_fold(featured)
-        measurements["fit"] = summarize_regression_fit(y_true, predictions.y_pred)
-    elif isinstance(target, BinaryTarget) and (campaign := _campaign(first, target, featured, economics)):
+        measurements["fit"] = summarize_regression_fit(
+            y_true, predictions.y_pred, first.out_of_fold_weights, customers_per_row
+        )
+    elif isinstance(target, BinaryTarget) and (campaign := _campaign(first, target, featured, economics, n_customers)):
         measurements["campaign"] = campaign
 
     measurements = cast(Measurements, _as_json(measurements))
     return {**measurements, "verdict": verdict(measurements)}
 
 
-def _campaign(cv: CVResult, target: BinaryTarget, model: str, economics: Economics | None) -> CampaignSummary | None:
+def _campaign(
+    cv: CVResult, target: BinaryTarget, model: str, economics: Economics | None, n_customers: int
+) -> CampaignSummary | None:
     """None if the model gives no probabilities, or if the rows that were scored are all of one class."""
     responded = target.values == target.positive
     if np.ptp(target.values[cv.test_rows]) == 0:
@@ -80,8 +89,11 @@ def _campaign(cv: CVResult, target: BinaryTarget, model: str, economics: Economi
         probabilities = result.fold_predictions.probabilities
         if probabilities is None:
             return None
-        rankings.append(Ranking(responded[split.test], probabilities[:, target.positive]))
-    return summarize_rankings(rankings, Audience(len(responded), int(responded.sum()), cv.n_rows_scored), economics)
+        weights = None if cv.weights is None else cv.weights[split.test]
+        rankings.append(Ranking(responded[split.test], probabilities[:, target.positive], weights))
+    n_responders = float(target.class_totals(cv.weights)[target.positive]) * (n_customers / len(responded))
+    audience = Audience(n_customers, n_responders, cv.n_rows_scored, is_weighted=cv.weights is not None)
+    return summarize_rankings(rankings, audience, economics)
 
 
 def _headline_score(cv_results: list[CVResult]) -> ScoreName:
@@ -89,7 +101,7 @@ def _headline_score(cv_results: list[CVResult]) -> ScoreName:
     target = cv_results[0].target
     if target.task == "regression":
         return "r2"
-    if not isinstance(target, BinaryTarget) and not is_imbalanced(target):
+    if not isinstance(target, BinaryTarget) and not is_imbalanced(target, cv_results[0].weights):
         return "accuracy"
     all_have_auc = all(
         "roc_auc" in estimates and math.isfinite(estimates["roc_auc"].value)

@@ -6,13 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from nearkin.evaluation.candidates import FittedModel, Tuning
-from nearkin.evaluation.scoring import Predictions
-from nearkin.runtime.types import IntArray
+from nearkin.evaluation.drivers import reportable_drivers
+from nearkin.evaluation.scoring import Predictions, weights_of
+from nearkin.evaluation.splits import Split
+from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
 from nearkin.tables.hashing import row_hashes
 from nearkin.tables.table import Table
+from nearkin.tabular.distance import SCORE_NAME
 from nearkin.tabular.fit import TableOptions, fit_grouped_rows
 from nearkin.tabular.model import TableModel
+from nearkin.tabular.vote import Prediction
 from nearkin.voting.targets import Target
 
 # The names of the two table models in a report.
@@ -41,6 +45,8 @@ class TableCandidate:
     target: Target
     groups: IntArray | None
     options: TableOptions
+    weights: FloatArray | None = None
+    explained_split: Split | None = None  # the one whose model also gives its drivers
 
     @cached_property
     def _hashes(self) -> np.ndarray:
@@ -49,20 +55,33 @@ class TableCandidate:
     def fit(self, train: IntArray) -> FittedModel:
         groups = None if self.groups is None else group_numbers(self.groups[train])
         table, target = self.table.take(train), self.target.take(train)
-        model = fit_grouped_rows(table, target, self.options, groups, self._hashes[train])
-        return _FittedTableModel(self, model)
+        weights = weights_of(self.weights, train)
+        model = fit_grouped_rows(table, target, self.options, groups, self._hashes[train], weights=weights)
+        return _FittedTableModel(self, model, train)
 
 
 @dataclass(frozen=True)
 class _FittedTableModel:
     candidate: TableCandidate
     model: TableModel
+    train: IntArray
 
     @property
     def tuning(self) -> Tuning:
         model = self.model
         score_by_k = dict(zip(model.validation.ks.tolist(), model.validation.scores.tolist(), strict=True))
-        return Tuning(model.params.k, model.params.kernel, model.column_shares, score_by_k)
+        shares = {name: share for name, share in model.column_shares.items() if name != SCORE_NAME}
+        split, groups = self.candidate.explained_split, self.candidate.groups
+        drivers = None
+        if split is not None and np.array_equal(split.train, self.train):
+            drivers = reportable_drivers(model, self.train if groups is None else groups[self.train])
+        return Tuning(model.params.k, model.params.kernel, shares, score_by_k, drivers)
+
+    def _predictions(self, prediction: Prediction) -> Predictions:
+        predictions = Predictions.from_values(self.candidate.target, prediction.values)
+        if self.model.training.adjustment is None:
+            return predictions
+        return predictions._replace(without_vote=Predictions.from_values(self.candidate.target, prediction.expected))
 
     def _queries(self, rows: IntArray) -> Table:
         return self.model.calendar.prepare(self.candidate.table.take(rows))
@@ -70,15 +89,14 @@ class _FittedTableModel:
     def predict(self, rows: IntArray) -> Predictions:
         candidate = self.candidate
         prediction = self.model.predict(self._queries(rows), candidate.options.n_jobs)
-        return Predictions.from_values(candidate.target, prediction.values)
+        return self._predictions(prediction)
 
     def predict_leave_one_out(self, rows: IntArray) -> Predictions:
         """The distance and k never saw these rows. Each row's neighbours are all the others, these included."""
         candidate = self.candidate
         if candidate.groups is not None:  # the rest of a row's group is among `rows`, so none of them may vote
             return self.predict(rows)
-        y_true = candidate.target.values[rows]
-        prediction = self.model.predict_leave_one_out(
-            self._queries(rows), y_true, np.ones(len(rows)), candidate.options.n_jobs
-        )
-        return Predictions.from_values(candidate.target, prediction.values)
+        y_true, given = candidate.target.values[rows], candidate.weights
+        weights = np.ones(len(rows)) if given is None else given[rows] / given[self.train].mean()
+        prediction = self.model.predict_leave_one_out(self._queries(rows), y_true, weights, candidate.options.n_jobs)
+        return self._predictions(prediction)

@@ -5,6 +5,7 @@ import jinja2
 from nearkin.report import tables, wording
 from nearkin.report.charts.catalog import draw_charts
 from nearkin.report.schema import EvaluationSummary
+from nearkin.report.verdict import vote_sentence
 from nearkin.tabular.dates.wording import as_of_sentence
 
 
@@ -17,5 +18,6 @@ def render_html(summary: EvaluationSummary) -> str:
         trim_blocks=True,
     )
     templates.globals["as_of_sentence"] = as_of_sentence
+    templates.globals["vote_sentence"] = vote_sentence
     page = templates.get_template("page.html")
     return page.render(summary=summary, charts=draw_charts(summary), tables=tables, wording=wording)

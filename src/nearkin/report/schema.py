@@ -5,6 +5,7 @@ from typing import Literal, NotRequired, TypeAlias, TypedDict
 from nearkin.campaign.schema import CampaignSummary
 from nearkin.tables.raw import ColumnKind
 from nearkin.tabular.dataset import LeftOutFinding
+from nearkin.tabular.explain.importance import Driver
 from nearkin.voting.rule import Weighting
 from nearkin.voting.targets import BinaryTarget, Label, Target, Task
 
@@ -144,7 +145,37 @@ class TuningSummary(TypedDict, total=False):
 
     chosen: ChosenParams
     column_shares: dict[str, float]  # of the learned distance, largest first
+    drivers: list[Driver]  # the main ones on one split, most important first
     k_curve: ValidationCurve
+
+
+class VoteEffect(TypedDict):
+    """One score of the tuned model, beside that of its score model alone."""
+
+    score: ScoreName
+    with_vote: float | None
+    without_vote: float | None
+    difference: float | None  # the first less the second
+    low: float | None  # with `high`, its 95% interval
+    high: float | None
+    p_value: float | None
+
+
+class VoteSummary(TypedDict):
+    """What the neighbours' vote adds, under the first scheme."""
+
+    headline: VoteEffect
+    loss: VoteEffect  # log loss or RMSE, so lower is better
+
+
+class WeightingSummary(TypedDict):
+    """How the rows are weighted, and whom the counts and the profit are for."""
+
+    column: str | None
+    base_rate: float | None
+    response_rate: float | None  # the base rate, or else the weighted share of the positive class
+    customers: int
+    customers_from: Literal["weights", "rows"]  # whether that is the sum of the weights or the number of rows
 
 
 class RunSettings(TuningSummary):
@@ -154,6 +185,7 @@ class RunSettings(TuningSummary):
     seed: int
     plain_k: NotRequired[int]  # the textbook model's k
     as_of: NotRequired[str]  # the table's as-of date, as year-month-day
+    weighting: NotRequired[WeightingSummary]  # given a weight column or a base rate
 
 
 class Measurements(TargetSummary, RunSettings):
@@ -165,6 +197,7 @@ class Measurements(TargetSummary, RunSettings):
     comparisons: list[Comparison]
     headline_score: ScoreName  # what the verdict judges by
     featured: str  # the model that the verdict and the charts are about, under the first scheme
+    neighbours: NotRequired[VoteSummary]  # unless the vote is plain
     fit: NotRequired[RegressionFit]
     campaign: NotRequired[CampaignSummary]  # for two classes, if the featured model gives probabilities
 

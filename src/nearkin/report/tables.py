@@ -5,6 +5,7 @@ from typing import NamedTuple
 from nearkin.campaign.schema import CampaignSummary
 from nearkin.report.schema import Measurements, ModelSummary, ScoreName, ValidationCurve, results_by_scheme
 from nearkin.report.wording import NO_VALUE, SCHEME_NAMES, SCORE_NAMES, format_interval, format_percent, format_score
+from nearkin.tabular.explain.importance import Driver
 from nearkin.voting.targets import Label
 
 
@@ -54,6 +55,11 @@ def validation_curve_table(curve: ValidationCurve) -> TextTable:
     shown = slice((len(curve["k"]) - 1) % 2, None, 2)
     scores = [format_score(curve["score"], value) for value in curve["mean"][shown]]
     return TextTable(["k", *map(str, curve["k"][shown])], [[SCORE_NAMES[curve["score"]], *scores]])
+
+
+def driver_table(drivers: list[Driver]) -> TextTable:
+    rows = [[driver["column"], f"{driver['importance']:.0%}", driver["direction"]] for driver in drivers]
+    return TextTable(["Column", "Importance", "Direction"], rows)
 
 
 def decile_table(campaign: CampaignSummary) -> TextTable:

@@ -4,8 +4,9 @@ import textwrap
 from collections.abc import Mapping
 
 from nearkin.report.schema import EvaluationSummary, first_result
-from nearkin.report.tables import confusion_table, score_tables, validation_curve_table
-from nearkin.report.wording import columns_by_type, task_sentence
+from nearkin.report.tables import confusion_table, driver_table, score_tables, validation_curve_table
+from nearkin.report.verdict import vote_sentence
+from nearkin.report.wording import columns_by_type, task_sentence, weighting_sentences
 from nearkin.runtime.text import plain_table, printable
 from nearkin.tabular.dates.wording import as_of_sentence
 
@@ -37,6 +38,8 @@ def render_text(summary: EvaluationSummary) -> str:
     lines = [task_sentence(summary, classes), *column_type_lines(summary["columns"])]
     if "as_of" in summary:
         lines.append(as_of_sentence(summary["as_of"]))
+    if "weighting" in summary:
+        lines.append(wrapped(weighting_sentences(summary["weighting"])))
     if summary["findings"]:
         lines += ["", "Findings", *(wrapped(finding["message"], "  - ") for finding in summary["findings"])]
     for title, table in score_tables(summary).items():
@@ -46,5 +49,9 @@ def render_text(summary: EvaluationSummary) -> str:
         lines += ["", plain_table(*confusion_table(confusion, classes, summary["featured"]))]
     if "k_curve" in summary:
         lines += ["", plain_table(*validation_curve_table(summary["k_curve"]))]
+    if drivers := summary.get("drivers"):
+        lines += ["", plain_table(*driver_table(drivers))]
+    if "neighbours" in summary:
+        lines += ["", wrapped(vote_sentence(summary["neighbours"]))]
     lines += ["", "Verdict", *(wrapped(sentence, "  ") for sentence in summary["verdict"])]
     return printable("\n".join(lines))

@@ -1,7 +1,7 @@
 """What an evaluation's figures mean, in plain words."""
 
 from nearkin.campaign.schema import CampaignSummary, ProfitSummary
-from nearkin.report.schema import BASELINE, RANKING_SCORES, Comparison, Measurements, first_result
+from nearkin.report.schema import BASELINE, RANKING_SCORES, Comparison, Measurements, VoteSummary, first_result
 from nearkin.report.wording import SCHEME_NAMES, SCORE_NAMES, format_interval, format_p_value, format_score
 from nearkin.runtime.text import format_number
 
@@ -20,7 +20,7 @@ def verdict(measurements: Measurements) -> list[str]:
         sentences.append(_lift_sentence(campaign))
     sentences += _score_sentences(measurements)
     if campaign is not None and "profit" in campaign:
-        sentences.append(_profit_sentences(campaign["profit"], campaign["rows"]))
+        sentences.append(_profit_sentences(campaign["profit"], campaign["rows"], "weighting" in measurements))
     return sentences
 
 
@@ -68,7 +68,27 @@ def _comparison_sentence(measurements: Measurements, comparison: Comparison) -> 
     return f"It is really {'better' if lead > 0 else 'worse'} than {rival}."
 
 
-def _profit_sentences(profit: ProfitSummary, n_scored: int) -> str:
+def vote_sentence(vote: VoteSummary) -> str:
+    """What the neighbours add to the model that adjusts their outcomes, or what they cost."""
+    figures, is_better = [], set()
+    for effect, sign in (vote["headline"], 1), (vote["loss"], -1):
+        score, p_value, difference = effect["score"], effect["p_value"], effect["difference"]
+        figures.append(
+            f"{SCORE_NAMES[score]} is {format_score(score, effect['with_vote'])} with their vote and "
+            f"{format_score(score, effect['without_vote'])} without ({format_p_value(p_value)})"
+        )
+        if p_value is not None and difference and p_value < SIGNIFICANCE_LEVEL:
+            is_better.add(sign * difference > 0)
+    if not is_better:
+        opening = "These data do not show that the neighbours add anything to"
+    elif len(is_better) > 1:
+        opening = "The neighbours do better by one score and worse by another than"
+    else:
+        opening = "The neighbours improve on" if True in is_better else "The neighbours do worse than"
+    return f"{opening} the adjusting model alone: {'; '.join(figures)}."
+
+
+def _profit_sentences(profit: ProfitSummary, n_scored: int, is_weighted: bool) -> str:
     """What the break-even cut earns, beside the other ways of cutting the list."""
     break_even = profit["break_even"]
     best = profit["best"]
@@ -80,11 +100,12 @@ def _profit_sentences(profit: ProfitSummary, n_scored: int) -> str:
         usual_cut = f"The usual 0.5 cut earns {format_number(at_half)}"
     n_rows = profit["everyone"]["contacts"]
     scaled = f", scaled up from the {n_scored:,} that were scored" if n_scored < n_rows else ""
+    audience = f"{n_rows:,} customers" if is_weighted else f"all {n_rows:,} rows{scaled}"
     return (
         f"At a cost of {format_number(profit['cost'])} and a gain of {format_number(profit['gain'])}, "
         f"contacting those above the break-even chance of {profit['threshold']:.1%} "
         f"(the top {break_even['depth']:.0%}) earns {format_number(break_even['profit'])}. "
         f"{usual_cut}; contacting everyone earns {format_number(profit['everyone']['profit'])}. "
         f"In hindsight the best depth was {best['depth']:.0%}, for {format_number(best['profit'])}. "
-        f"These sums are for all {n_rows:,} rows{scaled}."
+        f"These sums are for {audience}."
     )

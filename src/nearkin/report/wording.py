@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from nearkin.report.schema import SchemeName, ScoreName, ScoreSummary, TargetSummary
+from nearkin.report.schema import SchemeName, ScoreName, ScoreSummary, TargetSummary, WeightingSummary
 from nearkin.runtime.text import format_number
 from nearkin.voting.targets import Label
 
@@ -59,6 +59,18 @@ def task_sentence(target: TargetSummary, classes: list[Label] | None) -> str:
     if target["positive"] is not None:
         return f"{opening}; the positive class is {target['positive']!r}."
     return f"{opening}, in {len(classes)} classes." if classes else f"{opening}."
+
+
+def weighting_sentences(weighting: WeightingSummary) -> str:
+    """How the rows are weighted, and whom the counts and the profit are for."""
+    column, rate = weighting["column"], weighting["response_rate"]
+    by_column = "" if column is None else f" by {column!r}"
+    to_rate = "" if rate is None else f" to a response rate of {100 * rate:.3g}%"
+    source = "the weights add up to" if weighting["customers_from"] == "weights" else "the table has rows"
+    return (
+        f"In every model and score, the rows are weighted{by_column}{to_rate}. "
+        f"Counts and sums are for {weighting['customers']:,} customers, as many as {source}."
+    )
 
 
 def columns_by_type(column_types: Mapping[str, str]) -> dict[str, list[str]]:

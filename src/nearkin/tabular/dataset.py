@@ -1,13 +1,16 @@
 """Reading a file or frame as training data: its features, target, groups, times and weights."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal, NotRequired, TypedDict
+
+import numpy as np
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FilePath, FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
+from nearkin.tables.hashing import row_hashes
 from nearkin.tables.infer import guess_kind, infer_table, read_identifier
 from nearkin.tables.io.files import read_raw
 from nearkin.tables.parse import ColumnParser
@@ -15,6 +18,8 @@ from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike
 from nearkin.tables.spelling import find_column
 from nearkin.tables.table import DROPPED, Column, ColumnType, Table
 from nearkin.tabular.dates.as_of import DateLike, with_ages
+from nearkin.tabular.repeats.find import Repeats, find_repeats
+from nearkin.tabular.sample import N_FOLDS
 from nearkin.tabular.target import read_target
 from nearkin.tabular.uplift.treatment import Treatment, read_treatment
 from nearkin.tabular.weights import check_base_rate, weighted_rows
@@ -36,11 +41,22 @@ class Dataset:
     weights: FloatArray | None = None  # from `row_weights`, so with any base rate in them
     base_rate: float | None = None
     treatment: Treatment | None = None  # for an uplift model
+    weight_column: str | None = None
+    population: int | None = None  # what that column adds up to, if its weights can be numbers of customers
+    dropped_columns: dict[str, Column] = field(default_factory=dict)  # only to show which rows are one customer
+
+    def find_repeats(self, n_folds: int) -> Repeats:
+        """The rows that are one customer: by `groups`, or else by all the columns, including those dropped."""
+        if self.groups is not None:
+            groups = group_numbers(self.groups.values, self.groups.missing)
+            return Repeats(groups, causes=[f"the same {self.groups.type.name}"])
+        table = Table(self.table.columns | self.dropped_columns, self.table.n_rows)
+        return find_repeats(table, self.target, n_folds, row_hashes(table))
 
     @property
     def group_numbers(self) -> IntArray | None:
-        """`groups` as integers. Each blank is a group of its own."""
-        return None if self.groups is None else group_numbers(self.groups.values, self.groups.missing)
+        """Each row's customer as an integer, where that takes a column that a fit cannot find in `table`."""
+        return None if self.groups is None and not self.dropped_columns else self.find_repeats(N_FOLDS).groups
 
 
 def read_dataset(
@@ -86,11 +102,16 @@ def read_dataset(
     contacted = None if treatment_name is None else read_treatment(batch, treatment_name, read_options, rows, control)
     # A group's label never recurs across a split, so it could teach nothing. It serves as the ID.
     id_names = [] if group_name is None or group_name in dropped else [group_name]
-    table = _read_columns(batch, read_options, id_names, skip=[target_name, *dropped])
+    possible_keys = (
+        [name for name in dropped if name not in (weight_name, treatment_name)] if group_name is None else []
+    )
+    read_options = replace(read_options, types={**read_options.types, **dict.fromkeys(possible_keys, "ignored")})
+    skipped = [name for name in (target_name, *dropped) if name not in possible_keys]
+    table = _read_columns(batch, read_options, id_names, skipped)
     if len(rows) < table.n_rows:
         table = table.take(rows)
     return Dataset(
-        with_ages(table, as_of),
+        with_ages(table.without(*possible_keys), as_of),
         parsed_target,
         rows_without_target,
         rows,
@@ -101,7 +122,16 @@ def read_dataset(
         weights,
         base_rate,
         contacted,
+        weight_name,
+        None if given_weights is None or base_rate is not None else _population(given_weights),
+        {name: table.columns[name] for name in possible_keys},
     )
+
+
+def _population(weights: FloatArray) -> int | None:
+    """None if the weights are below 1 on average, since a row stands for at least one customer."""
+    total = round(weights.sum())
+    return total if total >= np.count_nonzero(weights) else None
 
 
 def _read_groups(batch: RawBatch, name: str, options: ReadOptions, rows: IntArray) -> Column:

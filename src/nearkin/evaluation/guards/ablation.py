@@ -24,6 +24,6 @@ class Ablation:
     def scores(self, splits: list[Split], without: Sequence[str] = ()) -> list[float]:
         """That score on each split, of a model fitted without these columns."""
         candidate = replace(self.candidate, table=self.candidate.table.without(*without))
-        work = functools.partial(fit_and_score, {TUNED: candidate}, candidate.target)
+        work = functools.partial(fit_and_score, {TUNED: candidate}, candidate.target, weights=candidate.weights)
         by_split = self.runner.map(work, splits, "Checking for traps")
         return [results[TUNED].test_scores[self.score_name] for results in by_split]

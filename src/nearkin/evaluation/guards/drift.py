@@ -54,7 +54,7 @@ def find_drift(data: Dataset, cv: CVResult, ablation: Ablation) -> list[DriftFin
         return []
     if data.times is None and is_sorted(data.target):
         return [Note(kind="sorted", message="The rows are sorted by the target, so drift over time cannot be checked.")]
-    drift = detect_drift(data.target, data.times, cv.groups)
+    drift = detect_drift(data.target, data.times, cv.groups, data.weights)
     if drift is None:
         return []
     times = np.arange(data.table.n_rows) if data.times is None else data.times
@@ -69,14 +69,18 @@ def is_sorted(target: Target) -> bool:
     return bool(np.count_nonzero(steps) < np.count_nonzero(target.class_totals()))
 
 
-def detect_drift(target: Target, times: FloatArray | None, groups: IntArray | None) -> Drift | None:
+def detect_drift(
+    target: Target, times: FloatArray | None, groups: IntArray | None, weights: FloatArray | None = None
+) -> Drift | None:
     """How the outcome changes, if by more than chance and by enough to matter. It fits no model."""
     n_rows = len(target.values)
     if n_rows < MIN_ROWS or (times is None and is_sorted(target)):
         return None
+    weights = np.ones(n_rows) if weights is None else weights
     if times is not None:  # rows of one moment are shuffled, since their order in the file says nothing of time
         order = np.lexsort((np.random.default_rng(0).random(n_rows), times))
         target, groups = target.take(order), None if groups is None else groups[order]
+        weights = weights[order]
     blocks = np.arange(n_rows) * N_BLOCKS // n_rows
     periods = blocks // BLOCKS_PER_PERIOD
     series = _watched_series(target, periods)
@@ -85,10 +89,11 @@ def detect_drift(target: Target, times: FloatArray | None, groups: IntArray | No
     else:
         tested, n_tests = [series.values], 1 if isinstance(target, BinaryTarget) else len(target.classes)
     for values in tested:
-        if _matters(values, periods) and n_tests * _p_value(values, blocks, groups) < MAX_P_VALUE:
-            return _drift(series, periods, has_times=times is not None)
+        pulls = weights * (values - np.average(values, weights=weights))  # of each row, on the weighted mean
+        if _matters(values, periods, weights) and n_tests * _p_value(pulls, blocks, groups) < MAX_P_VALUE:
+            return _drift(series, periods, weights, has_times=times is not None)
     if target.task == "classification" and (label := drifting_rare_class(target.values, groups)) is not None:
-        return _drift(_class_series(target, label), periods, has_times=times is not None)
+        return _drift(_class_series(target, label), periods, weights, has_times=times is not None)
     return None
 
 
@@ -113,15 +118,15 @@ def _class_series(target: ClassTarget, label: int) -> _Series:
     return _Series(in_class, name, ".1%" if in_class.mean() < 0.05 else ".0%")
 
 
-def _means(values: np.ndarray, parts: IntArray) -> FloatArray:
-    return np.bincount(parts, values) / np.bincount(parts)
+def _means(values: np.ndarray, parts: IntArray, weights: FloatArray | None = None) -> FloatArray:
+    return np.bincount(parts, values if weights is None else values * weights) / np.bincount(parts, weights)
 
 
-def _matters(values: np.ndarray, periods: IntArray) -> bool:
-    variance = _means(values, periods).var()
-    if values.dtype == bool and np.sqrt(variance) > MIN_RATE_VARIATION * min(values.mean(), 1 - values.mean()):
+def _matters(values: np.ndarray, periods: IntArray, weights: FloatArray) -> bool:
+    variance, mean = _means(values, periods, weights).var(), np.average(values, weights=weights)
+    if values.dtype == bool and np.sqrt(variance) > MIN_RATE_VARIATION * min(mean, 1 - mean):
         return True
-    return bool(variance > MIN_VARIANCE_EXPLAINED * values.var())
+    return bool(variance > MIN_VARIANCE_EXPLAINED * np.average((values - mean) ** 2, weights=weights))
 
 
 def _p_value(values: np.ndarray, blocks: IntArray, groups: IntArray | None) -> float:
@@ -152,8 +157,8 @@ def _p_value(values: np.ndarray, blocks: IntArray, groups: IntArray | None) -> f
     return float(len(p_values) * min(p_values))
 
 
-def _drift(series: _Series, periods: IntArray, has_times: bool) -> Drift:
-    period_means = _means(series.values, periods)
+def _drift(series: _Series, periods: IntArray, weights: FloatArray, has_times: bool) -> Drift:
+    period_means = _means(series.values, periods, weights)
     first, last, lowest, highest = (
         format(mean, series.mean_format)
         for mean in (period_means[0], period_means[-1], period_means.min(), period_means.max())

@@ -2,9 +2,7 @@
 
 from nearkin.report.schema import Note
 from nearkin.runtime.types import IntArray
-from nearkin.tables.hashing import row_hashes
 from nearkin.tabular.dataset import Dataset
-from nearkin.tabular.repeats.find import Repeats, find_repeats
 
 
 def group_repeated_customers(data: Dataset, n_folds: int) -> tuple[IntArray | None, list[Note]]:
@@ -12,18 +10,16 @@ def group_repeated_customers(data: Dataset, n_folds: int) -> tuple[IntArray | No
 
     They come from the user's group column, or else from the rows.
     """
-    if data.groups is None:
-        repeats = find_repeats(data.table, data.target, n_folds, row_hashes(data.table))
-    else:
-        repeats = Repeats(data.group_numbers, causes=[f"the same {data.groups.type.name}"])
+    repeats = data.find_repeats(n_folds)
     messages = [
         f"Rows with {cause} form groups too few or too large to keep together, so they are split."
         for cause in repeats.too_coarse
     ]
     if repeats.groups is not None and repeats.causes:
-        n_groups = repeats.groups.max() + 1
+        n_repeats = len(repeats.groups) - repeats.groups.max() - 1
+        subject = "1 row repeats" if n_repeats == 1 else f"{n_repeats:,} rows repeat"
         messages.append(
-            f"{len(repeats.groups) - n_groups:,} rows repeat another, having {', or '.join(repeats.causes)}. "
+            f"{subject} another, having {', or '.join(repeats.causes)}. "
             "Each group stays on one side of every split, so the scores are those for new customers."
         )
     messages += [

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from nearkin.report.charts.chart import BLUE, ORANGE, PALETTE, Chart, short_label, tick_amounts, tick_percentages
+from nearkin.report.charts.chart import BLUE, PALETTE, Chart, short_label, tick_amounts, tick_percentages
 from nearkin.report.schema import ChosenParams, Measurements, RegressionFit, ValidationCurve, results_by_scheme
 from nearkin.report.wording import SCHEME_NAMES, SCORE_NAMES
-from nearkin.tabular.distance import SCORE_NAME
 from nearkin.voting.targets import Label
 
 SCHEME_MARKERS = "osD^v"
@@ -109,15 +108,12 @@ def residuals_chart(fit: RegressionFit) -> Chart:
 
 
 def column_shares_chart(column_shares: dict[str, float]) -> Chart:
-    chart = Chart(
-        "What makes customers alike",
-        "Each column's share of the learned distance. (score) is what all of them predict together.",
-    )
+    chart = Chart("What makes customers alike", "Each column's share of the learned distance.")
     axes = chart.axes
     names = list(column_shares)[:MAX_COLUMNS_DRAWN]
     names.reverse()  # bars are drawn from the bottom up
     shares = [column_shares[name] for name in names]
-    bars = axes.barh(range(len(names)), shares, color=[ORANGE if name == SCORE_NAME else BLUE for name in names])
+    bars = axes.barh(range(len(names)), shares, color=BLUE)
     axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=2, fontsize=8)
     axes.set_yticks(range(len(names)), map(short_label, names), fontsize=9)
     axes.margins(x=0.16, y=0.02)
