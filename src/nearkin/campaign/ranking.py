@@ -1,5 +1,6 @@
 """What comes of contacting customers in order of score: gains, lift, precision and profit."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -166,11 +167,12 @@ def _profit_summary(
         n_contacts, n_responses = round(contacts), round(responses)
         if not audience.is_weighted:  # weighted responders may be so few that rounding would distort the profit
             contacts, responses = n_contacts, n_responses
+        breaks_even = math.isclose(economics.cost * contacts, economics.gain * responses)  # but for rounding errors
         return ProfitAtDepth(
             depth=contacts / audience.n_rows,
             contacts=n_contacts,
             responses=n_responses,
-            profit=economics.profit(contacts, responses),
+            profit=0.0 if breaks_even else economics.profit(contacts, responses),
         )
 
     break_even = profit_at(*campaign.scaled_to(audience, *campaign.at_threshold(economics.break_even)))
