@@ -9,6 +9,7 @@ from typer import Argument, Option
 import nearkin
 from nearkin.cli import options
 from nearkin.cli.console import print_json, print_note, print_result, showing_progress
+from nearkin.cli.customers import customers
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.files import check_output
 
@@ -43,6 +44,9 @@ def demo() -> None:
     from nearkin.cli.demo import run_demo
 
     run_demo()
+
+
+app.command()(customers)
 
 
 @app.command()

@@ -1,0 +1,140 @@
+"""Reading one column of a long log: gather its cells a batch at a time, then read each distinct one once.
+
+So the whole column settles its decimal mark or its order of day and month, whatever the order of the rows.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.types import FloatArray
+from nearkin.tables.cells import DistinctCells
+from nearkin.tables.conventions import MAX_SAMPLE_CELLS, NOTATIONS
+from nearkin.tables.date_columns import without_zero_days
+from nearkin.tables.dates import NEVER, blank_placeholders
+from nearkin.tables.numbers import DOTTED_THOUSAND, NUMBER_BLANKS
+from nearkin.tables.parse import ColumnParser
+from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, is_unusable
+from nearkin.tables.spelling import BLANKS
+from nearkin.tables.table import ColumnType
+
+TIME_OF_DAY = r"(?:[Tt]|,?\s+)\d\d?:\d\d.*"  # with any zone after it
+NO_DAY = np.iinfo(np.int32).max  # for a line with no date, which is thus after every as-of date
+
+
+class GatheredCells:
+    """A column as its distinct cells, and a code of four bytes for each row."""
+
+    def __init__(self, name: str, first: RawBatch) -> None:
+        self.name = name
+        self.dtype = first.column(name).dtype
+        if is_unusable(self.dtype):
+            raise InputError(f"Column {name!r} holds {self.dtype}, not IDs, dates or amounts. Choose another.")
+        self._first = first
+        self._categories = pl.Categorical(pl.Categories.random())
+        self._parts: list[pl.Series] = []
+
+    def add(self, cells: pl.Series) -> None:
+        """Take in the next batch's cells."""
+        self._parts.append(cells.cast(pl.String).fill_null("").cast(self._categories))
+
+    def distinct(self) -> tuple[RawBatch, np.ndarray]:
+        """The distinct cells, as a batch that locates each where it first occurs, and each row's index among them."""
+        rows = pl.concat(self._parts)
+        self._parts.clear()
+        text = rows.unique().sort().cast(pl.String)
+        positions = np.zeros(len(text), np.int32)
+        positions[text.cast(self._categories).to_physical().to_numpy()] = np.arange(len(text))
+        codes = positions[rows.to_physical().to_numpy()]
+        first = self._first
+        frame = pl.DataFrame({self.name: text})
+        return replace(first, frame=frame, locate=lambda cell: first.locate(int((codes == cell).argmax()))), codes
+
+    def _read_as(self, kind: ColumnKind, noun: str, options: ReadOptions) -> tuple[FloatArray, np.ndarray]:
+        """The value of each distinct cell, NaN for a blank, and each row's index among them."""
+        batch, codes = self.distinct()
+        cells = DistinctCells.of(batch.column(self.name)).with_nulls(BLANKS + NUMBER_BLANKS)
+        text = blank_placeholders(cells.text) if kind == "date" else cells.text
+        is_read = NOTATIONS[kind].read(text).by_either().is_not_null()
+        is_unread = ~is_read & text.is_not_null()
+        if is_unread.any():
+            advice = "Correct or empty it." if is_read.any() else f"The column holds no {noun}s. Choose another."
+            raise batch.cell_error(self.name, cells.first_row(is_unread), f"is no {noun}. {advice}")
+        parser = ColumnParser(self._beside_other_columns(batch), options)
+        return parser.read(ColumnType(self.name, kind)).values, codes
+
+    def _beside_other_columns(self, batch: RawBatch) -> RawBatch:
+        """With some rows of the other columns, which may show a convention that this one does not."""
+        others = self._first.frame.head(MAX_SAMPLE_CELLS)
+        columns = [*batch.frame, *(series for series in others if series.name != self.name)]
+        n_rows = max(map(len, columns))
+        padded = {series.name: series.alias("").extend_constant(None, n_rows - len(series)) for series in columns}
+        return replace(batch, frame=pl.DataFrame(padded))
+
+
+class DateCells(GatheredCells):
+    """An order's day is the one written, in its own time zone, since that is the day that the shop counts it on."""
+
+    def add(self, cells: pl.Series) -> None:
+        if cells.dtype == pl.Datetime:
+            cells = cells.dt.date()
+        elif cells.dtype.is_float():  # 20240131, in a pandas column with blanks
+            cells = _without_decimal_zero(cells)
+        elif cells.dtype != pl.Date:
+            cells = cells.cast(pl.String).str.replace(TIME_OF_DAY, "")
+        super().add(cells)
+
+    def days(self, options: ReadOptions) -> np.ndarray:
+        """For each row, days since 1970 or `NO_DAY`."""
+        days, codes = self._read_as("date", "date", options)
+        is_real = without_zero_days(days, all_of_them=True) < NEVER
+        if not is_real.any():
+            raise InputError(f"Column {self.name!r} holds no dates. Choose another.")
+        return np.where(is_real, np.floor(days), NO_DAY).astype(np.int32)[codes]
+
+
+class AmountCells(GatheredCells):
+    """Amounts may all differ, so those such as 12.5 are cast at once, and the first of them stands in for the rest."""
+
+    def __init__(self, name: str, first: RawBatch) -> None:
+        super().__init__(name, first)
+        self._numbers: list[pl.Series] = []
+        self._stand_in: str | None = None
+
+    def add(self, cells: pl.Series) -> None:
+        if cells.dtype.is_numeric():
+            # Through text, a float32's 11.77 stays 11.77.
+            self._numbers.append((cells.cast(pl.String) if cells.dtype == pl.Float32 else cells).cast(pl.Float64))
+            return
+        text = cells.cast(pl.String)
+        numbers = text.cast(pl.Float64, strict=False)
+        has_point = text.str.contains(".", literal=True) & ~text.str.strip_prefix("+").str.contains(DOTTED_THOUSAND)
+        is_plain = (has_point & (numbers != 0)).fill_null(False)  # a written zero tells what a dash means
+        if self._stand_in is None and is_plain.any():
+            self._stand_in = text.filter(is_plain)[0]
+        self._numbers.append(numbers.set(~is_plain, None))
+        super().add(text.set(is_plain, self._stand_in))
+
+    def amounts(self, options: ReadOptions) -> FloatArray:
+        """For each row, its amount or NaN."""
+        amounts = np.concatenate([part.to_numpy() for part in self._numbers])
+        self._numbers.clear()
+        if not self.dtype.is_numeric():
+            values, codes = self._read_as("number", "amount", options)
+            np.copyto(amounts, values[codes], where=np.isnan(amounts))
+        if np.isnan(amounts).all():
+            raise InputError(f"Column {self.name!r} holds no amounts. Choose another.")
+        return amounts
+
+
+class IdCells(GatheredCells):
+    """IDs as text, whatever their type."""
+
+    def add(self, cells: pl.Series) -> None:
+        super().add(_without_decimal_zero(cells) if cells.dtype.is_float() else cells)
+
+
+def _without_decimal_zero(floats: pl.Series) -> pl.Series:
+    return floats.cast(pl.String).str.strip_suffix(".0")

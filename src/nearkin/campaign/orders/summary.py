@@ -1,0 +1,73 @@
+"""Each customer's recency, frequency, value, tenure and trend."""
+
+import numpy as np
+import polars as pl
+
+from nearkin.campaign.orders.log import OrderLog
+from nearkin.runtime.progress import note
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray
+
+QUARTER = 90
+YEAR = 365
+RATE_DECIMALS = 4
+
+
+def summarize(log: OrderLog, day: int, horizon: int | None) -> tuple[pl.Series, pl.DataFrame]:
+    """The ID and the columns of each customer who had ordered by `day`."""
+    customers = log.ids.customers[log.spellings]
+    n_customers = int(log.ids.customers.max()) + 1
+    is_known = customers >= 0
+    is_past = is_known & (log.days <= day)
+
+    def net_amount(is_counted: BoolArray) -> IntArray:
+        sums = np.zeros(n_customers, np.int64)
+        np.add.at(sums, customers[is_counted], log.amounts[is_counted])
+        return sums
+
+    is_purchase = is_past & (log.amounts >= 0)
+    buyers, ages = _distinct_orders(customers[is_purchase], day - log.days[is_purchase])
+    starts = np.flatnonzero(np.diff(buyers, prepend=-1))
+    listed = buyers[starts]
+    orders = np.diff(starts, append=len(buyers))
+    tenure = ages[starts + orders - 1].astype(np.int64)
+
+    def recent_orders(n_days: int) -> IntArray:
+        return np.add.reduceat(ages < n_days, starts, dtype=np.int64)
+
+    def recent_value(n_days: int) -> IntArray:
+        return net_amount(is_past & (log.days > day - n_days))[listed]
+
+    value = net_amount(is_past)[listed] / log.scale
+    last_quarter = recent_value(QUARTER)
+    years = np.maximum(tenure, QUARTER) / YEAR  # or a new customer's one order would be a huge rate
+    columns: dict[str, IntArray | FloatArray] = {
+        "recency_days": ages[starts].astype(np.int64),
+        "tenure_days": tenure,
+        "orders": orders,
+        "value": value,
+        "average_order": np.round(value / orders, RATE_DECIMALS),
+        "orders_per_year": np.round(orders / years, RATE_DECIMALS),
+        "value_per_year": np.round(value / years, RATE_DECIMALS),
+        "orders_90d": recent_orders(QUARTER),
+        "value_90d": last_quarter / log.scale,
+        "orders_365d": recent_orders(YEAR),
+        "value_365d": recent_value(YEAR) / log.scale,
+        "trend": (last_quarter - (recent_value(2 * QUARTER) - last_quarter)) / log.scale,
+    }
+    if horizon is not None:
+        columns["spent"] = net_amount(is_known & ~is_past & (log.days <= day + horizon))[listed] / log.scale
+
+    n_lines = np.bincount(log.spellings[is_past], minlength=len(log.ids.customers))
+    if n_refunded := np.count_nonzero(np.bincount(log.ids.customers[n_lines > 0])) - len(listed):
+        note(f"Left out the customers who have refunds but no order by then: there are {n_refunded:,}.")
+    return log.ids.labels(n_lines).gather(listed), pl.DataFrame(columns)
+
+
+def _distinct_orders(customers: np.ndarray, ages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair of a customer and an age in days once, sorted by customer and then by age."""
+    pairs = customers.astype(np.int64)
+    pairs <<= 32
+    pairs |= ages
+    pairs.sort()
+    pairs = pairs[np.append(True, pairs[1:] != pairs[:-1])]
+    return (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
