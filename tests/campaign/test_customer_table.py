@@ -125,6 +125,7 @@ def test_another_column_may_show_the_order_of_day_and_month():
         (["ab1", " AB1", "AB1\xa0", "b2"], ["AB1", "b2"]),
         (["007", "7", "010", "7.0"], ["007", "7", "010"]),
         (["a", "", None, "Guest", "N/A", "-", "(blank)", "walk-in", "0", "ANONYMOUS", "Cash Sale"], ["a"]),
+        (["Al@x.org", "al@x.org", "noemail@x.org", "guest7@x.org"], ["Al@x.org", "guest7@x.org"]),
         ([0, 1, 2, 10], [0, 1, 2, 10]),
         ([0] * 9 + [1, 2], [1, 2]),
         ([0, -1, 5001, 5002, 999999], [5001, 5002]),

@@ -10,6 +10,8 @@ from nearkin.cli import options
 from nearkin.cli.console import print_note, showing_progress
 from nearkin.runtime.files import check_output
 
+ROWS_AT_A_TIME = 100_000  # each slice is a row group in Parquet
+
 
 def customers(
     orders: Annotated[Path, Argument(metavar="ORDERS", help="The log: CSV or TSV (also gzipped), Parquet or xlsx.")],
@@ -50,6 +52,6 @@ def customers(
             date_order=date_order,
             sheet=sheet,
         )
-    write(table.iter_slices())
+    write(table.iter_slices(ROWS_AT_A_TIME))
     if output:
         print_note(f"Wrote {output}, with {len(table):,} {'customer' if len(table) == 1 else 'customers'}.")

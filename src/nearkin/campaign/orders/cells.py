@@ -60,7 +60,9 @@ class GatheredCells:
         is_read = NOTATIONS[kind].read(text).by_either().is_not_null()
         is_unread = ~is_read & text.is_not_null()
         if is_unread.any():
-            advice = "Correct or empty it." if is_read.any() else f"The column holds no {noun}s. Choose another."
+            advice = "Correct or empty it."
+            if not is_read.any():
+                advice = f"The column holds no {noun}s. Choose another, or format its cells as {kind}s."
             raise batch.cell_error(self.name, cells.first_row(is_unread), f"is no {noun}. {advice}")
         parser = ColumnParser(self._beside_other_columns(batch), options)
         return parser.read(ColumnType(self.name, kind)).values, codes

@@ -16,6 +16,7 @@ GUEST = (
     r"(?i)^\W*(?:guest|gast|invit[ée]|anon(?:ym(?:ous|e)?)?|unknown|unbekannt|undefined|unregistered|unassigned|blank"
     r"|empty|none|null|n/a|deleted|redacted|walk[\W_]?in|cash|no[\W_]?(?:id|customer|account|e-?mail)|not[\W_]set|x{3,})?"
     r"(?:[\W_]?(?:customer|user|checkout|order|sale))?\W*$|^-1$|^[0-]{32,}$"
+    r"|^(?:guest|anonymous|unknown|none|no[\W_]?(?:e-?mail|reply))@"
 )
 MAY_BE_GUEST = r"^(?:0+|-?9{3,}|-9+)$"  # but a customer may have such a number too
 MIN_GUEST_LINES = 8

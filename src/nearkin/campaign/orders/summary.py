@@ -5,11 +5,13 @@ import polars as pl
 
 from nearkin.campaign.orders.log import OrderLog
 from nearkin.runtime.progress import note
+from nearkin.runtime.threads import slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 
 QUARTER = 90
 YEAR = 365
 RATE_DECIMALS = 4
+LINES_AT_A_TIME = 1 << 20  # so that no whole array is copied
 
 
 def summarize(log: OrderLog, day: int, horizon: int | None) -> tuple[pl.Series, pl.DataFrame]:
@@ -21,18 +23,18 @@ def summarize(log: OrderLog, day: int, horizon: int | None) -> tuple[pl.Series, 
 
     def net_amount(is_counted: BoolArray) -> IntArray:
         sums = np.zeros(n_customers, np.int64)
-        np.add.at(sums, customers[is_counted], log.amounts[is_counted])
+        for part in slices(len(customers), LINES_AT_A_TIME):
+            np.add.at(sums, customers[part][is_counted[part]], log.amounts[part][is_counted[part]])
         return sums
 
-    is_purchase = is_past & (log.amounts >= 0)
-    buyers, ages = _distinct_orders(customers[is_purchase], day - log.days[is_purchase])
-    starts = np.flatnonzero(np.diff(buyers, prepend=-1))
+    buyers, ages = _distinct_orders(customers, log.days, is_past & (log.amounts >= 0), day)
+    starts = np.flatnonzero(_differs_from_last(buyers))
     listed = buyers[starts]
     orders = np.diff(starts, append=len(buyers))
     tenure = ages[starts + orders - 1].astype(np.int64)
 
     def recent_orders(n_days: int) -> IntArray:
-        return np.add.reduceat(ages < n_days, starts, dtype=np.int64)
+        return np.add.reduceat(ages < n_days, starts, dtype=np.int32).astype(np.int64)
 
     def recent_value(n_days: int) -> IntArray:
         return net_amount(is_past & (log.days > day - n_days))[listed]
@@ -63,11 +65,20 @@ def summarize(log: OrderLog, day: int, horizon: int | None) -> tuple[pl.Series, 
     return log.ids.labels(n_lines).gather(listed), pl.DataFrame(columns)
 
 
-def _distinct_orders(customers: np.ndarray, ages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair of a customer and an age in days once, sorted by customer and then by age."""
-    pairs = customers.astype(np.int64)
+def _distinct_orders(
+    customers: np.ndarray, days: np.ndarray, is_purchase: BoolArray, day: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair of a customer and a purchase's days before `day` once, sorted by customer and then by age."""
+    pairs = customers[is_purchase].astype(np.int64)
     pairs <<= 32
-    pairs |= ages
+    pairs += day
+    pairs -= days[is_purchase]
     pairs.sort()
-    pairs = pairs[np.append(True, pairs[1:] != pairs[:-1])]
-    return (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
+    pairs = pairs[_differs_from_last(pairs)]
+    ages = pairs.astype(np.int32)
+    pairs >>= 32
+    return pairs.astype(np.int32), ages
+
+
+def _differs_from_last(values: np.ndarray) -> BoolArray:
+    return np.append(True, values[1:] != values[:-1])
