@@ -10,6 +10,7 @@ import nearkin
 from nearkin.cli import options
 from nearkin.cli.console import print_json, print_note, print_result, showing_progress
 from nearkin.cli.customers import customers
+from nearkin.cli.forget import forget
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.files import check_output
 
@@ -251,6 +252,9 @@ def info(model: options.Model) -> None:
     from nearkin.report.model_description import describe_model
 
     print_result(describe_model(nearkin.load(model)))
+
+
+app.command()(forget)
 
 
 @app.command()

@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Mapping
-from typing import Self
+from collections.abc import Set as AbstractSet
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
@@ -25,7 +26,7 @@ from nearkin.runtime.types import FloatArray, IntArray, ObjectArray
 from nearkin.tables.groups import group_numbers, validated_groups
 from nearkin.tables.infer import infer_table
 from nearkin.tables.parse import read_as
-from nearkin.tables.raw import ColumnKind, ColumnLike, ReadOptions, TableLike
+from nearkin.tables.raw import ColumnKind, ColumnLike, ReadOptions, TableLike, as_series
 from nearkin.tables.table import Column, ColumnType, Table
 from nearkin.tabular.dataset import Dataset, left_out_findings
 from nearkin.tabular.dates.as_of import DateLike, with_ages
@@ -33,6 +34,7 @@ from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.explain.explanation import Explanation
 from nearkin.tabular.fit import TableOptions
+from nearkin.tabular.forget import Forgotten, forget
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.target import class_target, number_target
 from nearkin.tabular.train import fit_table_model
@@ -291,6 +293,43 @@ class TableEstimator(BaseEstimator):
         """
         table = self._typed_table(X, as_of)
         return self._explainer.explain(table, self.n_jobs)
+
+    def forget(self, ids: ColumnLike | AbstractSet[str | float] | str | float) -> Forgotten:
+        """Remove customers from the model: their IDs, all their rows, and any value that only they had.
+
+        What was learned from all the rows together stays, such as the columns' weights and the score model. Other
+        customers' scores change a little. A file that the model came from is unchanged until `save` replaces it.
+
+        Parameters
+        ----------
+        ids : array-like, set or one ID
+            Values of the first ID column of the training table. Stray spaces and a closing ".0" are ignored. So are
+            leading zeros, unless they tell two IDs apart, and case, unless most IDs mix it, as 35gAbC does.
+
+        Returns
+        -------
+        forgotten : Forgotten
+            The `n_customers` and `n_rows` that went, and the IDs that were `not_found`. It prints as a report.
+
+        Raises
+        ------
+        ValueError
+            If the model has no ID column, an ID is ambiguous, or too few rows would be left. Nothing is then removed.
+
+        Examples
+        --------
+        >>> from nearkin import TableRegressor
+        >>> table = {"customer_id": ["A1", "A2", "A3", "A4"], "age": [21, 25, 61, 66]}
+        >>> model = TableRegressor().fit(table, [5, 7, 40, 44])
+        >>> forgotten = model.forget(["a2", "B9"])
+        >>> forgotten.n_customers, forgotten.not_found, model.n_samples_fit_
+        (1, ['B9'], 3)
+        """
+        check_fitted(self)
+        cells = list(ids) if isinstance(ids, AbstractSet) else [ids] if np.isscalar(ids) else ids
+        model, forgotten = forget(self._model, as_series(cast("ColumnLike", cells)), self.n_jobs)
+        self._set_model(model)
+        return forgotten
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

@@ -160,9 +160,7 @@ def _columns_to_store(table: Table, encoders: list[Encoder]) -> Table:
 def _condensed_model(model: TableModel, result: CondenseResult) -> TableModel:
     """The model with only the rows that condensing kept. Its ranges stay those of all the rows."""
     return replace(
-        model,
-        rows=model.rows.take(result.rows),
-        row_numbers=model.original_row_numbers(result.rows),
+        model.keeping(result.rows),
         training=result.training,
         params=result.tuned.params,
         validation=result.tuned.validation,

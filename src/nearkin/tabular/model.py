@@ -12,6 +12,7 @@ from nearkin.runtime.threads import slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.search.queries import k_nearest
 from nearkin.tables.categories import match_keys
+from nearkin.tables.compact import without_unused_labels
 from nearkin.tables.hashing import row_hashes
 from nearkin.tables.raw import ColumnKind
 from nearkin.tables.table import ColumnType, Table
@@ -122,6 +123,11 @@ class TableModel:
     def original_row_numbers(self, rows: IntArray) -> IntArray:
         """The positions of these training rows in the table as the user gave it."""
         return rows if self.row_numbers is None else self.row_numbers[rows]
+
+    def keeping(self, rows: IntArray) -> "TableModel":
+        """With the cells of only these rows, and no ID or text of any other. The caller replaces the voters."""
+        kept = without_unused_labels(self.rows.take(rows))
+        return replace(self, rows=kept, row_numbers=self.original_row_numbers(rows))
 
     def check(self) -> None:
         """Fail now, not inside a kernel, if the parts of a loaded model do not fit together."""
