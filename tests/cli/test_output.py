@@ -116,7 +116,7 @@ def test_each_cell_of_a_workbook_keeps_its_type_in_a_ranked_list(cli, model, pro
     ranked, written = pl.read_csv("out.csv"), sheet_columns("out.xlsx")
     assert written["code"] == [str(row) if row % 3 else (row, "") for row in ranked["code"]]
     assert ranked.columns == list(written) == pl.read_parquet("out.parquet").columns
-    assert ranked.columns[-1] == "out_of_range"
+    assert ranked.columns[-1] == "rank"
 
 
 def test_what_xlsx_cannot_hold_is_refused_for_its_own_reason(tmp_path):

@@ -88,6 +88,12 @@ def test_commands_on_a_scheduler(client, cli, classifier, customers, prospects):
     prospects.write_parquet("whole.parquet")
     remote = ["--scheduler", client.scheduler.address]
     assert cli("predict", "model", "parts", *remote)[:2] == cli("predict", "model", "whole.parquet")[:2]
+    prospects[:20].write_csv("gone.csv")
+    cleaning = ["--top", 50, "--exclude", "gone.csv", "--skip", "kids=2", "--holdout", 0.2, "--columns", "kids,joined"]
+    cleaning += ["--rename", "customer_id=Customer ID", "--rename", "spare=kids"]
+    prospects.with_columns(spare=prospects["children"]).write_parquet("whole.parquet", row_group_size=30)
+    listed = cli("predict", "model", "whole.parquet", *cleaning)
+    assert listed[0] == 0 and cli("predict", "model", "whole.parquet", *cleaning, *remote) == listed
     customers.write_csv("customers.csv")
     command = ["evaluate", "customers.csv", "--target", "bought", "--cv", "kfold", "--folds", 3, "--json"]
     assert json.loads(cli(*command, *remote)[1])["comparisons"] == json.loads(cli(*command)[1])["comparisons"]

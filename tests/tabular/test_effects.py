@@ -5,10 +5,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from nearkin import TableClassifier, TableRegressor
-from nearkin.campaign.scoring import score_batches
-from nearkin.estimators.state import get_table_model
-from nearkin.tables.raw import ReadOptions, from_memory
+from nearkin import TableClassifier, TableRegressor, contact_list
 from nearkin.tabular.score_model.model import ScoreModel
 from nearkin.tabular.score_model.parts import split_by_column
 from nearkin.tabular.score_model.trees import BoostedTrees
@@ -41,7 +38,7 @@ def model(request):
 
 def test_reasons_are_drivers_that_raised_the_score(model, rng):
     table, _ = known_drivers(rng, 300)
-    (scored,) = score_batches(get_table_model(model), [from_memory(table)], ReadOptions(), reasons=True)
+    scored = contact_list(model, table, reasons=True, positive=model.positive_)
     reasons = [reason for text in scored["reasons"] if text for reason in text.split("; ")]
     assert all(re.fullmatch(r"(orders|age|region|note) .* \(\+[\d.]+ points?\)", reason) for reason in reasons)
     assert not any(re.search("South|complained|orders is [12] |age is (2[0-5]|7[5-9])", reason) for reason in reasons)

@@ -1,17 +1,16 @@
 import numpy as np
-import polars as pl
 
 import nearkin
-from nearkin.campaign.scoring import score_batches
-from nearkin.estimators.state import get_table_model
-from nearkin.tables.raw import ReadOptions, from_memory
+from nearkin.campaign.scoring import Scoring, ScoringOptions
+from nearkin.tables.io.source import TableSource
+from nearkin.tables.raw import from_memory
 
 PLAIN = {"score_coordinate": False, "weights": "uniform", "smoothing": 0}
 
 
 def reasons(estimator, table):
-    scored = score_batches(get_table_model(estimator), [from_memory(table)], ReadOptions(), reasons=True)
-    return pl.concat(scored)["reasons"].str.replace(r" \(\+[\d.]+ points\)$", "").to_list()
+    (scored,) = Scoring.of(estimator, TableSource(from_memory(table)), ScoringOptions(reasons=True), False).batches()
+    return scored.results["reasons"].str.replace(r" \(\+[\d.]+ points\)$", "").to_list()
 
 
 def test_a_text_is_said_to_mention_only_its_own_words():

@@ -1,102 +1,155 @@
-"""Ranking scored prospects, and keeping the best of them as a contact list."""
+"""`contact_list`: from a model and a table of prospects to a list that can be mailed."""
 
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from nearkin.campaign.economics import Economics
-from nearkin.runtime.errors import InputError, require_count
-from nearkin.runtime.option_names import option
-from nearkin.runtime.text import format_number
-from nearkin.tabular.model import TableModel
-from nearkin.voting.targets import BinaryTarget, Target
+from nearkin.campaign.cutoff import Cutoff
+from nearkin.campaign.exclusions import Excluded, SkippedValues
+from nearkin.campaign.list_builder import ListBuilder, ListOptions
+from nearkin.campaign.scoring import Scoring, ScoringOptions
+from nearkin.estimators.table import TableEstimator
+from nearkin.runtime.docstrings import entries, shared_docs
+from nearkin.runtime.progress import note
+from nearkin.runtime.types import FilePath
+from nearkin.tables.io.source import TableSource
+from nearkin.tables.raw import SOURCE_ROW, DateOrder, DecimalMark, ReadOptions, TableLike
+from nearkin.tables.read import READ_OPTION_DOCS
+from nearkin.tabular.dates.as_of import DateLike
+from nearkin.voting.targets import Label
 
-MAX_CONTACTS = 2**31  # keeps a vast budget within what polars can count
-ROUNDING_ALLOWANCE = 1 + 1e-12  # 0.3 pays for three contacts at 0.1, though 0.3 / 0.1 is just under 3
+LIST_DOCS = entries("""
+    top : int, default=None
+        Keep this many customers, the best.
+    cost : float, default=None
+        What one contact costs. With `gain`, the list ends at break-even.
+    gain : float, default=None
+        What one response brings or, for an amount, each unit of it.
+    budget : float, default=None
+        Keep as many contacts as this pays for. It needs `cost`.
+    exclude : path, frame, series or set, or a list of them, default=()
+        Customers to leave out, matched by ID or by e-mail address.
+    skip : dict, default=None
+        Maps a column to a value, or to a list of values. A customer who has one in any row is left out. None stands
+        for a blank.
+    holdout : float, default=None
+        Set the column `control` on about this share of the list. Each customer's ID decides, so a second run agrees.
+    columns : list of str, default=None
+        The table's columns to keep in the list. By default, all.
+    rename : dict, default=None
+        Maps a heading in the table to the one that the model knows.
+    blank_bad_cells : bool, default=False
+        Score a cell that cannot be read as a blank, instead of refusing the table.
+    reasons : bool, default=False
+        Add the column `reasons`, with what raised each score.
+""")
 
 
-@dataclass(frozen=True)
-class Cutoff:
-    """Where a ranked list ends: after the `top` rows, when the `budget` is spent, or at break-even, if that is sooner.
+@shared_docs(READ_OPTION_DOCS, LIST_DOCS)
+def contact_list(
+    model: TableEstimator | FilePath,
+    table: FilePath | TableLike,
+    *,
+    top: int | None = None,
+    cost: float | None = None,
+    gain: float | None = None,
+    budget: float | None = None,
+    exclude: Excluded | Sequence[Excluded] = (),
+    skip: Mapping[str, SkippedValues] | None = None,
+    holdout: float | None = None,
+    columns: str | Sequence[str] | None = None,
+    rename: Mapping[str, str] | None = None,
+    blank_bad_cells: bool = False,
+    reasons: bool = False,
+    keep: str | Sequence[str] = (),
+    positive: Label | None = None,
+    as_of: DateLike | None = None,
+    encoding: str = "utf-8",
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    sheet: str | None = None,
+    scheduler: str | None = None,
+) -> pl.DataFrame:
+    """Rank a table's customers, best first and each once, less those who must not be contacted.
 
-    A budget needs the `cost` of a contact. Break-even needs that and the `gain` from a response.
+    The list is cleaned before it is cut. What each step removed, what to expect of the list, and any columns that have
+    drifted since training are noted on the "nearkin" logger.
+
+    Parameters
+    ----------
+    model : table estimator or path-like
+        A fitted model, or its file.
+    table : path-like, frame or dict of columns
+        The prospects. A file is read a batch at a time.
+    {top}
+    {cost}
+    {gain}
+    {budget}
+    {exclude}
+    {skip}
+    {holdout}
+    {columns}
+    {rename}
+    {blank_bad_cells}
+    {reasons}
+    keep : str or list of str, default=()
+        Columns that are rightly blank or constant throughout, as the region is in a file of one region.
+    positive : label, default=None
+        The class to rank by. By default, the model's own.
+    as_of : date or str, default=None
+        The day on which the table was exported. By default, its dates tell.
+    {encoding}
+    {decimal}
+    {date_order}
+    {sheet}
+    scheduler : str, default=None
+        The address of a Dask scheduler, whose workers then score a Parquet file.
+
+    Returns
+    -------
+    contacts : polars.DataFrame
+        The table's cells as they were, which is as text if it is a CSV file or a workbook; then the scores; then
+        `rank`, from 1, and with `holdout`, `control`.
+
+    Raises
+    ------
+    ValueError
+        If the list would be wrong: a column that the model leans on is missing, blank or constant, cells cannot be
+        read, an exclusion has no matching ID column, or it is unclear which class to rank by.
+
+    Examples
+    --------
+    >>> from nearkin import TableClassifier, contact_list
+    >>> model = TableClassifier().fit({"age": range(20, 80)}, [age > 55 for age in range(20, 80)])
+    >>> prospects = {"id": [1, 2, 3, 3, 4], "age": [25, 70, 68, 30, 75], "opted_out": ["N", "N", "N", "N", "Y"]}
+    >>> contacts = contact_list(model, prospects, exclude={"id": [2]}, skip={"opted_out": True})
+    >>> contacts.select("rank", "id", "age").rows()
+    [(1, 3, 68), (2, 1, 25)]
     """
-
-    top: int | None = None
-    cost: float | None = None
-    gain: float | None = None
-    budget: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.top is not None:
-            require_count("top", self.top)
-        if self.budget is not None:
-            has_cost = self.cost is not None and 0 < self.cost < math.inf
-            if not (has_cost and 0 <= self.budget < math.inf):
-                raise InputError(
-                    f"{option('budget')} must be 0 or more, and needs the {option('cost')} of a contact, above 0."
-                )
-        self._economics()  # refuses a bad cost or gain before any row is scored
-
-    def _economics(self) -> Economics | None:
-        if self.budget is not None and self.gain is None:  # the cost serves only the budget
-            return None
-        return Economics.from_options(self.cost, self.gain)
-
-    def _max_contacts(self) -> int | None:
-        limits = [] if self.top is None else [self.top]
-        if self.budget is not None and self.cost is not None:
-            limits.append(int(min(self.budget / self.cost * ROUNDING_ALLOWANCE, MAX_CONTACTS)))
-        return min(limits, default=None)
-
-    def select(self, frames: Iterable[pl.DataFrame], model: TableModel) -> pl.DataFrame:
-        """The rows of the scored `frames` to contact, best first. Equal scores stay in file order.
-
-        Only the best so far are held in memory.
-        """
-        economics = self._economics()
-        if economics is not None and _is_multiclass(model.target):
-            raise InputError(
-                f"{option('cost')} and {option('gain')} need a model of two classes or of an amount, "
-                "not of many classes."
-            )
-        score = _score_column(model.target)
-        max_contacts = self._max_contacts()
-        kept: list[pl.DataFrame] = []
-        for frame in frames:
-            kept.append(frame if economics is None else frame.filter(pl.col(score) >= economics.break_even))
-            if max_contacts is not None:
-                kept = [_ranked(kept, score).head(max_contacts).rechunk()]
-        return _ranked(kept, score)
-
-    def describe_expected(self, contacts: pl.DataFrame, model: TableModel) -> str:
-        """What to expect from contacting a list, in words."""
-        target = model.target
-        n_contacts = len(contacts)
-        if _is_multiclass(target):
-            return f"The list has the {n_contacts:,} surest predictions."
-        total = float(contacts[_score_column(target)].sum())
-        if target.task == "regression":
-            expected = f"a total {target.name} of {format_number(total)}"
-        else:
-            expected = f"{total:,.0f} responses"
-        if self.cost is not None:
-            expected += f", a cost of {format_number(self.cost * n_contacts)}"
-        if (economics := self._economics()) is not None:
-            expected += f" and a profit of {format_number(economics.profit(n_contacts, total))}"
-        return f"The list has {n_contacts:,} contacts. Expect {expected}."
+    options = ListOptions(
+        Cutoff(top, cost, gain, budget),
+        exclusions(exclude),
+        {} if skip is None else skip,
+        holdout,
+        [columns] if isinstance(columns, str) else columns,
+    )
+    source = TableSource.of(table, ReadOptions(encoding, decimal, date_order, sheet), rename, scheduler)
+    scoring_options = ScoringOptions(
+        reasons, positive, as_of, [keep] if isinstance(keep, str) else keep, blank_bad_cells
+    )
+    contacts = ListBuilder(Scoring.of(model, source, scoring_options, ranks=True), options).ranked()
+    note(contacts.counts)
+    note(contacts.expectation)
+    return contacts.rows.drop(SOURCE_ROW, strict=False)
 
 
-def _is_multiclass(target: Target) -> bool:
-    return target.task == "classification" and not isinstance(target, BinaryTarget)
-
-
-def _score_column(target: Target) -> str:
-    """The column of a scored frame that it is ranked by."""
-    return "prediction" if target.task == "regression" else "probability"
-
-
-def _ranked(frames: list[pl.DataFrame], score: str) -> pl.DataFrame:
-    return pl.concat(frames).sort(score, descending=True, maintain_order=True)
+def exclusions(exclude: Excluded | Sequence[Excluded]) -> list[Excluded]:
+    """A user's `exclude` as a list of files and tables. A list of numbers is one table, of IDs."""
+    if isinstance(exclude, list | tuple) and all(
+        isinstance(item, os.PathLike) or hasattr(item, "__len__") for item in exclude
+    ):
+        return list(exclude)
+    return [exclude]

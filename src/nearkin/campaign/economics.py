@@ -9,6 +9,8 @@ from nearkin.runtime.option_names import option
 
 Count = TypeVar("Count", float, np.ndarray)  # one number, or one for each of several lists
 
+NO_CONTROL_GROUP = "It counts people who would have bought anyway: only a control group shows what contact adds."
+
 
 class Economics(NamedTuple):
     """The two amounts that turn contacts and responses into profit."""

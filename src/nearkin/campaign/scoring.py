@@ -1,59 +1,206 @@
-"""Scoring a file of prospects, a batch at a time."""
+"""Scoring a table of prospects a batch at a time, and checking it on the way."""
 
+import difflib
+import functools
+import os
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
+from nearkin.campaign.drift import DriftMeter, Profiles, add_profiles
+from nearkin.campaign.scores import Score, choose_score
+from nearkin.estimators.base import check_fitted
+from nearkin.estimators.state import get_table_model
+from nearkin.estimators.table import TableEstimator
+from nearkin.runtime.errors import InputError, require
+from nearkin.runtime.option_names import option
+from nearkin.runtime.progress import note, start_task
 from nearkin.runtime.threads import slices
-from nearkin.runtime.types import FloatArray
-from nearkin.tables.io.output import with_results
-from nearkin.tables.io.parquet import RowGroup
-from nearkin.tables.parse import read_batches_as
+from nearkin.runtime.types import FilePath
+from nearkin.storage.save_load import load
+from nearkin.tables.bad_cells import BadCells
+from nearkin.tables.conventions import SettledConventions
+from nearkin.tables.io.source import TableSource
+from nearkin.tables.parse import read_as
 from nearkin.tables.raw import RawBatch, ReadOptions
+from nearkin.tables.spelling import find_column, name_key
 from nearkin.tables.table import Table
+from nearkin.tabular.dates.as_of import DateLike, to_date
+from nearkin.tabular.dates.wording import as_of_sentence
 from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.vote import Prediction
+from nearkin.voting.targets import Label
 
 MAX_ROWS_EXPLAINED = 4096  # at a time, since each has an effect for every column and class
+MIN_LIKENESS_OF_HEADINGS = 0.6  # for one to be suggested in place of another
 
 
-def score_batches(
-    model: TableModel, batches: Iterable[RawBatch], read_options: ReadOptions, reasons: bool = False
-) -> Iterator[pl.DataFrame]:
-    """Yield each batch with its cells as they were, and the results after them.
+@dataclass(frozen=True)
+class ScoringOptions:
+    """What the user says about scoring. `contact_list` describes each field."""
 
-    Those are `prediction`, `probability` for a classifier, that and `size` for an amount that is often 0,
-    `out_of_range`, and `reasons` if they are asked for.
-    """
-    explainer = Explainer(model) if reasons else None
-    for batch, table in read_batches_as(batches, model.required_columns, read_options):
-        results = pl.concat(_results(model, *part, explainer) for part in model.predict_in_parts(table, None))
-        yield with_results(batch, results.get_columns())
+    reasons: bool = False
+    positive: Label | None = None
+    as_of: DateLike | None = None
+    keep: Iterable[str] = ()
+    blank_bad_cells: bool = False
 
 
-def score_row_group(
-    model: TableModel, read_options: ReadOptions, reasons: bool, row_group: RowGroup
-) -> list[pl.DataFrame]:
-    """`score_batches` for one row group of a Parquet file, as a job for a Dask worker."""
-    return list(score_batches(model, row_group.batches(), read_options, reasons))
+class ScoredBatch(NamedTuple):
+    """Some consecutive rows."""
+
+    cells: pl.DataFrame  # as they were
+    first_row: int  # its index in the whole table
+    results: pl.DataFrame  # those of the `Score`, `out_of_range`, and `reasons` if they are asked for
 
 
-def _results(model: TableModel, table: Table, prediction: Prediction, explainer: Explainer | None) -> pl.DataFrame:
-    labels = model.labels(prediction)
-    results = [pl.Series("prediction", labels.tolist() if labels.dtype.kind == "O" else labels)]
-    if model.target.task == "classification":
-        reported = prediction.values[np.arange(table.n_rows), model.reported_columns(prediction.values)]
-        results.append(pl.Series("probability", reported))
-    if prediction.size is not None:
-        results += [pl.Series("probability", prediction.chance), pl.Series("size", prediction.size)]
-    results.append(model.out_of_range(table, prediction))
-    if explainer is not None:
-        results.append(_reasons(explainer, table, prediction.values))
-    return pl.DataFrame(results)
+class Checks(NamedTuple):
+    """What was seen of some rows."""
+
+    bad_cells: BadCells
+    profiles: Profiles
 
 
-def _reasons(explainer: Explainer, table: Table, predicted: FloatArray) -> pl.Series:
-    chunks = slices(table.n_rows, MAX_ROWS_EXPLAINED)
-    return pl.concat(explainer.reasons(table.span(rows), predicted[rows]) for rows in chunks)
+class Scoring:
+    """One table's scores from one model. Once `batches` has run out, the counts and `profiles` are of all its rows."""
+
+    def __init__(self, score: Score, source: TableSource, options: ScoringOptions, n_jobs: int | None = None) -> None:
+        """The score's model must be on the table's day already: see `on_day_of`."""
+        self.score, self.source, self.options = score, source, options
+        self._keep = [find_column(name, score.model.column_types) for name in options.keep]
+        self.drift = DriftMeter(score.model)
+        self._scorer = _BatchScorer(score, self.drift, source.options, options, n_jobs)
+        self.n_rows = self.n_out_of_range = 0
+        self.profiles: Profiles = {}
+
+    @classmethod
+    def of(
+        cls, model: TableEstimator | FilePath, source: TableSource, options: ScoringOptions, ranks: bool
+    ) -> "Scoring":
+        """For an estimator or a model file. `ranks` says whether the scores are to order a list."""
+        estimator = load_estimator(model)
+        table_model, parameters = get_table_model(estimator), estimator.get_params()
+        score = choose_score(table_model, options.positive, parameters.get("positive"), ranks)
+        _require_columns(table_model, source)
+        usual_day = estimator.as_of if estimator is model else None
+        score = replace(score, model=on_day_of(score.model, source, options.as_of, usual_day))
+        return cls(score, source, options, estimator.n_jobs if estimator is model else None)
+
+    def batches(self) -> Iterator[ScoredBatch]:
+        """The table may be refused after its last batch, so commit nothing until this has run out."""
+        bad_cells = BadCells()
+        advance = start_task("Scoring rows")
+        for part in self.source.map(self._scorer):
+            if isinstance(part, Checks):
+                bad_cells.extend(part.bad_cells)
+                self.profiles = add_profiles(self.profiles, part.profiles)
+                continue
+            self.n_rows += len(part.cells)
+            self.n_out_of_range += int((part.results["out_of_range"] != "").sum())
+            advance(len(part.cells))
+            yield part
+        self._report(bad_cells)
+        self.drift.refuse_lost_columns(self.profiles, self._keep)
+        self.drift.note_changes(self.profiles)
+        if meaning := self.score.meaning():
+            note(meaning)
+        unusual = f", {self.n_out_of_range:,} of them out of range" if self.n_out_of_range else ""
+        note(f"Scored {self.n_rows:,} rows{unusual}.")
+
+    def _report(self, bad_cells: BadCells) -> None:
+        if not bad_cells.n_cells:
+            return
+        cells = "1 cell" if bad_cells.n_cells == 1 else f"{bad_cells.n_cells:,} cells"
+        if not self.options.blank_bad_cells:
+            raise InputError(
+                f"{cells} cannot be read, so nothing was written.\n{bad_cells.counts()}\n{bad_cells.first_error()}\n"
+                f"Or score such cells as blanks, with {option('blank_bad_cells', True)}."
+            )
+        note(f"{cells} could not be read, and counted as blank. The output has each as it was.\n{bad_cells.counts()}")
+
+
+@dataclass(frozen=True)
+class _BatchScorer:
+    """The part of scoring that a Dask worker can do."""
+
+    score: Score
+    drift: DriftMeter
+    read_options: ReadOptions
+    options: ScoringOptions
+    n_jobs: int | None
+
+    @functools.cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.score.model)
+
+    def __call__(self, batches: Iterable[RawBatch]) -> Iterator[ScoredBatch | Checks]:
+        model = self.score.model
+        types, settled, bad_cells = model.required_columns, SettledConventions(), BadCells()
+        profiles: Profiles = {}
+        for batch in batches:
+            table = read_as(batch, types, self.read_options, settled, bad_cells)
+            if bad_cells.n_cells and not self.options.blank_bad_cells:
+                continue  # the table will be refused, so only its other bad cells matter
+            results = []
+            for part, prediction in model.predict_in_parts(table, self.n_jobs):
+                results.append(self._results(part, prediction))
+                profiles = add_profiles(profiles, self.drift.profiles(part))
+            if results:
+                yield ScoredBatch(batch.frame, batch.first_row, pl.concat(results))
+        yield Checks(bad_cells, profiles)
+
+    def _results(self, table: Table, prediction: Prediction) -> pl.DataFrame:
+        results = [*self.score.results(prediction), self.score.model.out_of_range(table, prediction, self.n_jobs)]
+        if self.options.reasons:
+            values = self.score.values_to_explain(prediction)
+            chunks = slices(table.n_rows, MAX_ROWS_EXPLAINED)
+            results.append(pl.concat(self._explainer.reasons(table.span(rows), values[rows]) for rows in chunks))
+        return pl.DataFrame(results)
+
+
+def load_estimator(model: TableEstimator | FilePath) -> TableEstimator:
+    """A fitted table estimator, from its file if need be."""
+    if not isinstance(model, str | os.PathLike):
+        require(isinstance(model, TableEstimator), "model", "a table estimator or the path of its file", model)
+        check_fitted(model)
+        return model
+    estimator = load(model)
+    if not isinstance(estimator, TableEstimator):
+        raise InputError(
+            f"{model} holds a {type(estimator).__name__}, which is for Python. This needs a model from `nearkin train`."
+        )
+    return estimator
+
+
+def on_day_of(
+    model: TableModel, source: TableSource, as_of: DateLike | None, usual: DateLike | None = None
+) -> TableModel:
+    """The model with its dates counted from the table's as-of date. `usual` is the estimator's own `as_of`."""
+    day = model.date_finder.find_in(source, as_of, usual)
+    if day is not None:
+        note(as_of_sentence(to_date(day)))
+    return model.on_day(day)
+
+
+def _require_columns(model: TableModel, source: TableSource) -> None:
+    """Refuse a table that lacks columns, and suggest the headings that they may have now."""
+    headings = {name_key(name): name for name in source.head.frame.columns}
+    missing = [column.name for column in model.required_columns if name_key(column.name) not in headings]
+    if not missing:
+        return
+    known = {name_key(name) for name in (*model.column_types, model.target.name)}
+    unknown = [key for key in headings if key not in known]
+    least_likeness = 0 if len(unknown) == len(missing) == 1 else MIN_LIKENESS_OF_HEADINGS
+    guesses: dict[str, str] = {}
+    for name in missing:
+        close = [key for key in unknown if name_key(name) in key]
+        if close := close or difflib.get_close_matches(name_key(name), unknown, n=1, cutoff=least_likeness):
+            guesses[headings[close[0]]] = name
+            unknown.remove(close[0])
+    raise InputError(
+        f"The model needs columns that this table lacks: {', '.join(missing)}. "
+        f"Add them or, if a heading has changed, mend it as in {option('rename', guesses or {'HEADING': missing[0]})}."
+    )

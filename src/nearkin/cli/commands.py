@@ -11,6 +11,7 @@ from nearkin.cli import options
 from nearkin.cli.console import print_json, print_note, print_result, showing_progress
 from nearkin.cli.customers import customers
 from nearkin.cli.forget import forget
+from nearkin.cli.predict import predict
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.files import check_output
 
@@ -187,40 +188,7 @@ def train(
     print_result(train_model(data, table_options, output))
 
 
-@app.command()
-def predict(
-    model: options.Model,
-    file: options.File,
-    output: options.Output = None,
-    top: Annotated[int | None, Option(metavar="N", help="Keep the N best, ranked.")] = None,
-    cost: options.Cost = None,
-    gain: options.Gain = None,
-    budget: Annotated[
-        float | None, Option(metavar="B", help="Keep as many as B pays for, ranked. Needs --cost.")
-    ] = None,
-    reasons: Annotated[bool, Option("--reasons", help="Add each row's main reasons.")] = False,
-    positive: Annotated[
-        str | None, Option(metavar="VALUE", help="The class to score and rank by. By default the model's own.")
-    ] = None,
-    as_of: options.AsOf = None,
-    encoding: options.Encoding = "utf-8",
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    sheet: options.Sheet = None,
-    scheduler: options.Scheduler = None,
-) -> None:
-    """Score a file, or rank it into a contact list.
-
-    With --cost and --gain, the list is cut at break-even.
-    """
-    check_output(output, file, model)
-    from nearkin.campaign.contact_list import Cutoff
-    from nearkin.cli.models import predict_file
-    from nearkin.tables.raw import ReadOptions
-
-    cutoff = Cutoff(top, cost, gain, budget)
-    read_options = ReadOptions(encoding, decimal, date_order, sheet)
-    predict_file(model, file, output, cutoff, read_options, reasons, scheduler, positive, as_of)
+app.command()(predict)
 
 
 @app.command()

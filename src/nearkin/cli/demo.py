@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from nearkin.campaign.contact_list import Cutoff
 from nearkin.cli.console import print_result, showing_progress
-from nearkin.cli.models import predict_file, train_model
+from nearkin.cli.models import train_model
+from nearkin.cli.predict import predict
 from nearkin.evaluation.evaluate import evaluate
 from nearkin.tables.io.output import writer_for
 from nearkin.tables.raw import ReadOptions
@@ -56,11 +56,5 @@ def run_demo() -> None:
         TableOptions(),
         folder / "bank.nearkin",
     )
-    predict_file(
-        folder / "bank.nearkin",
-        folder / "prospects.csv",
-        folder / "contacts.csv",
-        Cutoff(cost=COST, gain=GAIN),
-        ReadOptions(),
-    )
+    predict(folder / "bank.nearkin", folder / "prospects.csv", folder / "contacts.csv", cost=COST, gain=GAIN)
     print_result(CLOSING.format(folder))

@@ -34,13 +34,13 @@ def forget(
     """
     if not ids and file is None:
         raise InputError("Say whom to forget, with --id VALUE or --file FILE.")
-    from nearkin.cli.models import _load_estimator
+    from nearkin.campaign.scoring import load_estimator
     from nearkin.estimators.state import get_table_model
     from nearkin.tables.raw import ReadOptions
     from nearkin.tabular.forget import id_column
 
     before = model.stat()
-    estimator = _load_estimator(model)
+    estimator = load_estimator(model)
     held = id_column(get_table_model(estimator))
     from_file = [] if file is None else _read_ids(file, column, held, ReadOptions(encoding, sheet=sheet))
     result = estimator.forget([*(ids or []), *from_file])

@@ -37,7 +37,7 @@ Task = Annotated[
     Option(
         "--task",
         metavar="classification|regression",
-        help="By default, a numeric target with over 10 values is regression.",
+        help="By default, a numeric target with over 10 values, or of amounts, is regression.",
     ),
 ]
 Positive = Annotated[

@@ -36,6 +36,7 @@ from nearkin.tabular.explain.explanation import Explanation
 from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.forget import Forgotten, forget
 from nearkin.tabular.model import TableModel
+from nearkin.tabular.positive import find_class
 from nearkin.tabular.target import class_target, number_target
 from nearkin.tabular.train import fit_table_model
 from nearkin.tabular.weights import weighted_rows
@@ -361,8 +362,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     {base_rate}
     {max_rows}
     positive : label, default=None
-        The class of interest among two. By default the one that says yes, such as "Y", True, 1, or "bought" against
-        "not bought"; else the rarer.
+        The class of interest, by which a list is ranked. Of two, by default the one that says yes, such as "Y", True,
+        1, or "bought" against "not bought"; else the rarer.
     {random_state}
     {n_jobs}
 
@@ -371,7 +372,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     classes_ : ndarray of shape (n_classes,)
         Sorted labels, in the order of the columns of `predict_proba`.
     positive_ : label or None
-        The class of interest, where there are two.
+        The class of interest, where there are two or one was named.
     {n_neighbors_}
     {weights_}
     {smoothing_}
@@ -445,6 +446,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             raise InputError("A classifier needs a target with classes.")
         self.classes_ = target.classes
         self.positive_ = target.positive_label if isinstance(target, BinaryTarget) else None
+        if self.positive_ is None and self.positive is not None:
+            self.positive_ = target.classes.tolist()[find_class(target, self.positive)]
         return super()._set_model(model)
 
     @shared_docs(TABLE_DOCS)

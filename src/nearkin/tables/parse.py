@@ -8,6 +8,7 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
+from nearkin.tables.bad_cells import BadCells
 from nearkin.tables.categories import is_zip_name, labeled_column
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.conventions import NOTATIONS, ConventionChooser, SettledConventions, only
@@ -23,13 +24,15 @@ from nearkin.tables.table import CONTACT_DETAIL, EXACT_INTEGER_LIMIT, IDENTIFIER
 from nearkin.tables.times import are_within_a_day, read_times, share_of_times
 
 MAX_MAGNITUDE = 1e100
+MAX_SHARE_OF_STRAYS = 0.1  # cells in the other convention, for each in the column's own
 
 
 class ColumnParser:
     """Reads the columns of one batch as given types.
 
     In training, each column's `Style` is found from its cells and recorded in its type. When scoring, `settled` is
-    given, to carry conventions over from earlier batches, and the style is that of the type.
+    given, to carry conventions over from earlier batches, and the style is that of the type. If `bad_cells` is given,
+    a cell that does not fit is recorded there and read as a blank.
 
     Here one column shows that the comma is the decimal mark, which settles the other:
 
@@ -39,7 +42,14 @@ class ColumnParser:
     ([1.234, 5.678], ',')
     """
 
-    def __init__(self, batch: RawBatch, options: ReadOptions, settled: SettledConventions | None = None) -> None:
+    def __init__(
+        self,
+        batch: RawBatch,
+        options: ReadOptions,
+        settled: SettledConventions | None = None,
+        bad_cells: BadCells | None = None,
+    ) -> None:
+        self._bad_cells = bad_cells
         self.batch = batch
         self.options = options
         self.n_columns = batch.frame.width  # taken now, because `infer_table` removes columns as it goes
@@ -76,8 +86,8 @@ class ColumnParser:
         values, style = self._cast_numbers(column_type) or self._parse_numbers(column_type)
         is_too_large = np.abs(values) > MAX_MAGNITUDE
         if is_too_large.any():
-            row = int(is_too_large.argmax())
-            raise self.batch.cell_error(column_type.name, row, "is infinite or beyond 1e100. Correct or empty it.")
+            self._reject(column_type, is_too_large, "is infinite or beyond 1e100. Correct or empty it.")
+            values = np.where(is_too_large, np.nan, values)
         if not self._is_training:
             return Column(column_type, values)
         return Column(Column(column_type.with_style(style), values).trained_type, values)
@@ -117,7 +127,7 @@ class ColumnParser:
             cells = cells._replace(text=flags_to_digits(cells.text))
         if is_zip_name(column_type.name):
             cells = cells._replace(text=cells.text.str.replace(ZIP_PLUS_FOUR, "$1"))
-        values, convention = self._by_convention(column_type, cells)
+        cells, values, convention = self._by_convention(column_type, cells)
         if trained.duration:
             values = values.fill_null(read_times(cells.text))
         self._refuse_unread(column_type, cells, values, "number")
@@ -147,7 +157,7 @@ class ColumnParser:
     def _parse_dates(self, column_type: ColumnType) -> tuple[np.ndarray, Style]:
         cells = self._cells(column_type)
         cells = cells._replace(text=blank_placeholders(cells.text))
-        days, order = self._by_convention(column_type, cells)
+        cells, days, order = self._by_convention(column_type, cells)
         style = column_type.style._replace(convention=order)
         is_short = has_short_year(cells.text)
         if is_short.any():
@@ -165,12 +175,14 @@ class ColumnParser:
             cells = cells._replace(text=cells.text.replace(zeros, "0"))
         return cells.with_nulls(BLANKS + NUMBER_BLANKS)
 
-    def _by_convention(self, column_type: ColumnType, cells: DistinctCells) -> tuple[pl.Series, Convention | None]:
-        """The value of each distinct cell, and the convention used. A cell that only the other one fits is refused."""
+    def _by_convention(
+        self, column_type: ColumnType, cells: DistinctCells
+    ) -> tuple[DistinctCells, pl.Series, Convention | None]:
+        """The cells, less any that only the other convention fits; the value of each; and the convention used."""
         readings = NOTATIONS[column_type.kind].read(cells.text)
         convention = self._conventions.choose(column_type, cells, readings)
         if convention is None:
-            return readings.by_either(), None
+            return cells, readings.by_either(), None
         values = readings.by(convention)
         if self.batch.from_workbook and convention == ",":
             stored = cells.text.cast(pl.Float64, strict=False)
@@ -180,8 +192,12 @@ class ColumnParser:
         is_other_form = values.is_null() & readings.by_either().is_not_null()
         if is_other_form.any():
             problem = self._conventions.mismatch(column_type, convention)
-            raise self.batch.cell_error(column_type.name, cells.first_row(is_other_form), problem)
-        return values, convention
+            # If many are so, the whole column is, and its ambiguous cells would be misread.
+            if cells.count_rows(is_other_form) > MAX_SHARE_OF_STRAYS * cells.count_rows(values.is_not_null()):
+                raise self.batch.cell_error(column_type.name, cells.first_row(is_other_form), problem)
+            self._reject(column_type, is_other_form.to_numpy()[cells.codes], problem)
+            cells = cells._replace(text=cells.text.set(is_other_form, None))
+        return cells, values, convention
 
     def _refuse_unread(self, column_type: ColumnType, cells: DistinctCells, values: pl.Series, noun: str) -> None:
         is_unread = values.is_null() & cells.text.is_not_null()
@@ -191,7 +207,12 @@ class ColumnParser:
                 "Correct or empty the cell, or train with another type, "
                 f"as in {option('types', {column_type.name: 'category'})}."
             )
-            raise self.batch.cell_error(column_type.name, cells.first_row(is_unread), problem)
+            self._reject(column_type, is_unread.to_numpy()[cells.codes], problem)
+
+    def _reject(self, column_type: ColumnType, is_bad: np.ndarray, problem: str) -> None:
+        if self._bad_cells is None:
+            raise self.batch.cell_error(column_type.name, int(is_bad.argmax()), problem)
+        self._bad_cells.add(self.batch, column_type.name, np.flatnonzero(is_bad), problem)
 
 
 def _floats_hold_exactly(series: pl.Series) -> bool:
@@ -210,6 +231,7 @@ def read_as(
     types: Sequence[ColumnType],
     options: ReadOptions,
     settled: SettledConventions | None = None,
+    bad_cells: BadCells | None = None,
 ) -> Table:
     """The columns of these `types`, found by name in any order or case. For a stream, use `read_batches_as`.
 
@@ -225,7 +247,7 @@ def read_as(
     for column_type in types:
         if convention := column_type.style.convention:
             settled.trained_by_kind.setdefault(column_type.kind, set()).add(convention)
-    parser = ColumnParser(batch, options, settled)
+    parser = ColumnParser(batch, options, settled, bad_cells)
     columns = {}
     for column_type in types:
         name_in_batch = names_by_key[name_key(column_type.name)]

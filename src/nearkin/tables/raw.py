@@ -85,10 +85,18 @@ class RawBatch:
         return InputError(f"Column {column!r}, {self.locate(self.first_row + row)}: {subject} {problem}")
 
 
+class NoRowsError(InputError):
+    """A table has only a header, with these `names`, or nothing at all."""
+
+    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.names = names
+
+
 def concat_batches(batches: list[RawBatch]) -> RawBatch:
     """Consecutive batches as one, which is refused if it has no rows."""
     if not any(len(batch.frame) for batch in batches):
-        raise InputError("The table has no rows.")
+        raise NoRowsError("The table has no rows.", batches[0].frame.columns if batches else [])
     return replace(batches[0], frame=pl.concat([batch.frame for batch in batches], how="vertical_relaxed"))
 
 

@@ -1,4 +1,4 @@
-"""Which of two classes is the positive one: the one named, else the affirmative one, else the rarer."""
+"""Which class is the positive one: the one named or, of two, the affirmative one, else the rarer."""
 
 import re
 from collections.abc import Iterable
@@ -12,6 +12,7 @@ from nearkin.tables.spelling import tidy, value_keys
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label
 
 NEAR_EVEN_SHARE = 0.35  # of the rows. A class with this many is not rare enough to be taken for the response
+MAX_LISTED_CLASSES = 12
 
 # Each of these says which class it is, whatever the other is called.
 YES_WORDS = re.compile("yes|ja|oui|sí|sì|sim|tak|ano|evet|kyllä|igen|да|ναι|是|はい|예|wahr|vrai|verdadero|vero|waar")
@@ -43,7 +44,7 @@ STEM_LETTERS = 4  # enough to tie "nonresponse" to "responded"
 def positive_class(target: ClassTarget, named: Label | None) -> int:
     """The position of the positive class of two."""
     if named is not None:
-        return _find_class(target, named)
+        return find_class(target, named)
     labels = target.classes.tolist()
     if (affirmative := affirmative_class(labels)) is not None:
         return affirmative
@@ -96,15 +97,23 @@ def _is_negated_by(key: str, other: str) -> bool:
     return bool(NEGATION.search(other)) or any(word.startswith(negated_stems) for word in re.findall(r"\w+", other))
 
 
-def _find_class(target: ClassTarget, named: Label) -> int:
+def find_class(target: ClassTarget, named: Label) -> int:
     """The position of the class that is spelled so, or else that differs only as in TRUE, Yes and 1."""
     spellings = [str(label) for label in target.classes.tolist()]
     if str(named) in spellings:
         return spellings.index(str(named))
     *class_keys, wanted_key = ["yes" if key == "1" else key for key in _keys([*spellings, named])]
     if wanted_key not in class_keys:
-        raise InputError(f"{named!r} is not a class of {target.name!r}. Its classes are {' and '.join(spellings)}.")
+        raise InputError(f"{named!r} is not a class of {target.name!r}. Its classes are {list_classes(target)}.")
     return class_keys.index(wanted_key)
+
+
+def list_classes(target: ClassTarget) -> str:
+    """For a message."""
+    *first, last = map(str, target.classes[:MAX_LISTED_CLASSES].tolist())
+    if len(target.classes) > MAX_LISTED_CLASSES:
+        return f"{', '.join(first)} and {len(target.classes) - len(first):,} more"
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _keys(labels: Iterable[Label]) -> list[str]:

@@ -10,16 +10,19 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError, require_one_of
 from nearkin.runtime.option_names import option
-from nearkin.runtime.types import IntArray
+from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.tables.conventions import NUMBERS
 from nearkin.tables.infer import guess_kind
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import RawBatch, ReadOptions
+from nearkin.tables.spelling import tidy
 from nearkin.tables.table import Column, ColumnType
-from nearkin.tabular.positive import positive_class
+from nearkin.tabular.positive import find_class, positive_class
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label, RegressionTarget, Target, Task
 
 TASKS: tuple[Task, ...] = get_args(Task)
 MAX_NUMERIC_CLASSES = 10  # more distinct numbers than this are taken for amounts
+MIN_SPREAD_OF_AMOUNTS = 3  # the largest of a few round amounts over the smallest; codes lie closer together
 MAX_UNQUESTIONED_CLASSES = 100  # more are refused if they average under two rows each
 
 
@@ -60,8 +63,9 @@ def read_target(
     _check_varies(column, n_distinct, n_blanks=len(cells) - len(rows))
 
     may_be_amounts = is_numeric and name not in batch.categorical
-    if task is None and positive is None and may_be_amounts and n_distinct > MAX_NUMERIC_CLASSES:
-        task = "regression"
+    if task is None and positive is None and may_be_amounts:
+        are_amounts = n_distinct > MAX_NUMERIC_CLASSES or look_like_amounts(np.unique(column.values))
+        task = "regression" if are_amounts else None
     if task == "regression":
         return with_positive(RegressionTarget(name, column.values), positive), rows
 
@@ -70,7 +74,42 @@ def read_target(
             f"The target {name!r} has {n_distinct:,} classes in {len(rows):,} rows. Is it an ID? Choose another."
         )
     labels = cells.gather(rows) if cells.dtype == pl.Boolean else column.series()  # Booleans stay Booleans
-    return _classes_with_positive(_sorted_classes(column, labels), positive), rows
+    target = _sorted_classes(column, labels)
+    if positive is not None and n_distinct > 2:
+        return _against_the_rest(target, positive), rows
+    return _classes_with_positive(target, positive), rows
+
+
+def look_like_amounts(numbers: FloatArray) -> bool:
+    """Whether a few distinct numbers, in ascending order, are amounts rather than codes or ratings.
+
+    >>> [look_like_amounts(np.array(own)) for own in ([0, 10, 25, 50], [5, 10, 25], [0, 1, 2, 9], [10, 20, 30], [0, 5])]
+    [True, True, False, False, False]
+    """
+    gaps = np.diff(numbers)
+    if len(numbers) < 3 or np.median(gaps) <= 1 or (gaps == 1).mean() >= 0.5:
+        return False
+    if 0 in numbers or (numbers % 0.5).any():  # nothing was spent, or there are cents
+        return True
+    are_round = not (numbers % 5).any()
+    return bool(are_round and np.ptp(gaps) > 0 and numbers[-1] >= MIN_SPREAD_OF_AMOUNTS * numbers[0] > 0)
+
+
+def class_amounts(target: ClassTarget) -> FloatArray | None:
+    """The amount that each class stands for, if the labels are amounts."""
+    amounts = NUMBERS.read(tidy(pl.Series(map(str, target.classes.tolist())))).by_either()
+    is_amount = not amounts.has_nulls() and look_like_amounts(np.unique(amounts))
+    return amounts.to_numpy() if is_amount else None
+
+
+def _against_the_rest(target: ClassTarget, positive: Label) -> BinaryTarget:
+    """Two classes of many: the positive one, such as "gold", and "not gold"."""
+    position = find_class(target, positive)
+    label = str(target.classes.tolist()[position])
+    classes = sorted([label, f"not {label}"])
+    new_position = classes.index(label)
+    values = np.where(target.values == position, new_position, 1 - new_position).astype(np.int64)
+    return BinaryTarget(target.name, values, np.array(classes, dtype=object), new_position)
 
 
 def _check_varies(column: Column, n_distinct: int, n_blanks: int) -> None:
@@ -93,7 +132,7 @@ def _sorted_classes(column: Column, labels: pl.Series) -> ClassTarget:
 
 
 def with_positive(target: Target, positive: Label | None) -> Target:
-    """The target with this positive class, which only one of two classes can have."""
+    """The target with this positive class, if it has two. Of more, the class must exist."""
     if target.task == "classification":
         return _classes_with_positive(target, positive)
     if positive is not None:
@@ -107,5 +146,5 @@ def _classes_with_positive(target: ClassTarget, positive: Label | None) -> Class
     if n_classes == 2:
         return BinaryTarget(target.name, target.values, target.classes, positive_class(target, positive))
     if positive is not None:
-        raise InputError(f"A positive class needs a target with two classes, but {target.name!r} has {n_classes}.")
+        find_class(target, positive)
     return target

@@ -25,7 +25,7 @@ from nearkin.tables.io.body import Body
 from nearkin.tables.io.footers import FOOTER, FOOTER_MARK
 from nearkin.tables.io.header import N_HEAD_ROWS, Row, find_header, has_content
 from nearkin.tables.io.records import Record, TextFile
-from nearkin.tables.raw import MAX_QUOTED_CHARS, RawBatch
+from nearkin.tables.raw import MAX_QUOTED_CHARS, NoRowsError, RawBatch
 
 SEPARATORS = "\t;|,"  # on equal evidence the comma loses, because it also occurs inside numbers
 MIN_SPLIT_SHARE = 0.25  # a separator must split more of the head's rows than this alike
@@ -75,7 +75,7 @@ class DelimitedFile:
             yield RawBatch(frame, first_row, self.body.locate, self.separator, marked_encoding=marked_encoding)
             first_row += len(frame)
         if not first_row:
-            raise InputError("The file has a header but no rows.")
+            raise NoRowsError("The file has a header but no rows.", list(self.body.names.values()))
 
     def _source_frames(self) -> Iterator[pl.DataFrame]:
         """The body's source rows, from Arrow for as long as it can be trusted."""

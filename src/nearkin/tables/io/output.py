@@ -1,7 +1,9 @@
 """Writing tables a batch at a time: the way in to the writers beside it."""
 
 import functools
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -77,8 +79,14 @@ def _with_simple_types(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _print_csv(frames: Iterable[pl.DataFrame], source: RawBatch = NO_SOURCE) -> None:
-    """Without a byte-order mark, which the next program in a pipe would take for part of a name."""
-    _write_text(frames, sys.stdout.buffer, NO_SOURCE)
+    """Whole or not at all, and without a byte-order mark, which the next program would take for part of a name."""
+    if sys.stdout.buffer.isatty():  # nothing keeps those rows, and they are made safe for it as they are written
+        _write_text(frames, sys.stdout.buffer, NO_SOURCE)
+        return
+    with tempfile.TemporaryFile() as file:
+        _write_text(frames, file, NO_SOURCE)
+        file.seek(0)
+        shutil.copyfileobj(file, sys.stdout.buffer)
 
 
 def _write_text(frames: Iterable[pl.DataFrame], file: BinaryIO, source: RawBatch, separator: str = ",") -> None:

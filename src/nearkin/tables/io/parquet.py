@@ -19,7 +19,7 @@ from nearkin.runtime.progress import note
 from nearkin.tables.arrow_types import plain_series
 from nearkin.tables.io.errors import explain_read_errors
 from nearkin.tables.io.parts import find_parts, partition_cells
-from nearkin.tables.raw import RawBatch, is_unusable
+from nearkin.tables.raw import NoRowsError, RawBatch, is_unusable
 from nearkin.tables.spelling import check_distinct, default_name, name_key, tidy_name
 from nearkin.tables.table import EXACT_INTEGER_LIMIT
 
@@ -92,7 +92,7 @@ def parquet_row_groups(path: Path) -> list[RowGroup]:
         parts = [part for part in parts if part.fragment.metadata.num_rows]
         dtypes = _table_dtypes(parts)
         if not dtypes:
-            raise InputError("The table has no rows.")
+            raise NoRowsError("The table has no rows.")
         categorical = _dictionary_columns(parts[0])
         row_groups = []
         n_rows = 0

@@ -2,14 +2,12 @@
 
 import contextlib
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
-from nearkin.runtime.dask import results_in_order
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import without_notes
+from nearkin.tables.bad_cells import BadCells
 from nearkin.tables.conventions import SettledConventions
-from nearkin.tables.io.files import stream_raw
-from nearkin.tables.io.parquet import RowGroup, parquet_row_groups
+from nearkin.tables.io.source import TableSource
 from nearkin.tables.parse import read_as
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.spelling import name_key
@@ -31,21 +29,18 @@ class DayCounter:
         settled = SettledConventions()
         return _add(self._count_batch(batch, settled) for batch in batches)
 
-    def count_file(self, file: Path, scheduler: str | None) -> dict[str, DayCounts]:
-        with without_notes():  # the pass that scores the file makes them
-            if scheduler is None:
-                return self.count(stream_raw(file, self.options))
-            return _add(results_in_order(self._count_row_group, parquet_row_groups(file.resolve()), scheduler))
+    def count_in(self, source: TableSource) -> dict[str, DayCounts]:
+        with without_notes():  # the pass that scores the rows makes them
+            return _add(source.map(self._count_part, [column.name for column in (*self.needed, *self.optional)]))
 
-    def _count_row_group(self, row_group: RowGroup) -> dict[str, DayCounts]:
-        keys = {name_key(column.name) for column in (*self.needed, *self.optional)}
-        dtypes = {name: dtype for name, dtype in row_group.dtypes.items() if name_key(name) in keys}
-        return self.count(row_group._replace(dtypes=dtypes).batches())
+    def _count_part(self, batches: Iterable[RawBatch]) -> list[dict[str, DayCounts]]:
+        return [self.count(batches)]
 
     def _count_batch(self, batch: RawBatch, settled: SettledConventions) -> dict[str, DayCounts]:
         if not {name_key(column.name) for column in self.needed} <= set(map(name_key, batch.frame.columns)):
             return {}  # scoring refuses the table, and names all the columns that it lacks
-        counts = day_counts(read_as(batch, self.needed, self.options, settled))
+        # Scoring tells of any bad cells.
+        counts = day_counts(read_as(batch, self.needed, self.options, settled, BadCells(quotes=False)))
         for column in self.optional:
             with contextlib.suppress(InputError):
                 counts |= day_counts(read_as(batch, [column], self.options, settled))

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
+from nearkin.tables.io.source import TableSource
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tabular.dates.as_of import MAX_DAYS_BEYOND, DateLike, read_day, real_dates, refuse_later_events, to_date
 from nearkin.tabular.dates.calendar import Calendar
@@ -46,20 +46,16 @@ class DateFinder:
         return DayCounter(needed, optional if given is None else [], options) if needed else None
 
     def find_for(self, batch: RawBatch, as_of: DateLike | None, parameter: DateLike | None) -> int | None:
-        """`find` for a table in memory, with the `as_of` of a call and that of its estimator."""
+        """`find_in` for a table in memory."""
+        return self.find_in(TableSource(batch), as_of, parameter)
+
+    def find_in(self, source: TableSource, as_of: DateLike | None, parameter: DateLike | None) -> int | None:
+        """`find`, after a pass over the rows, with the `as_of` of a call and that of its estimator."""
         given, usual = read_day(as_of), read_day(parameter)
         if given is None and usual != self.calendar.day:  # it was set after fitting
             given = usual
-        counter = self.counter(ReadOptions(), given)
-        return None if counter is None else self.find(counter.count([batch]), given, usual)
-
-    def find_for_file(
-        self, file: Path, options: ReadOptions, as_of: DateLike | None, scheduler: str | None = None
-    ) -> int | None:
-        """`find`, after a pass over the file, on a Dask cluster if there is a `scheduler`."""
-        given = read_day(as_of)
-        counter = self.counter(options, given)
-        return None if counter is None else self.find(counter.count_file(file, scheduler), given)
+        counter = self.counter(source.options, given)
+        return None if counter is None else self.find(counter.count_in(source), given, usual)
 
     def find(self, counts: Mapping[str, DayCounts], given: int | None = None, usual: int | None = None) -> int | None:
         """The day to score on, from the days since 1970 of all the rows. None leaves the dates as they are.

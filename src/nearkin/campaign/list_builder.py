@@ -1,0 +1,164 @@
+"""From scored rows to what is written: every row in order, or a ranked list with each customer once."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nearkin.campaign.cutoff import Cutoff
+from nearkin.campaign.distinct import RepeatCounter
+from nearkin.campaign.exclusions import Excluded, Removals, SkippedValues
+from nearkin.campaign.identity import Identity, row_text
+from nearkin.campaign.scoring import ScoredBatch, Scoring
+from nearkin.runtime.errors import require
+from nearkin.runtime.text import format_number
+from nearkin.tables.hashing import splitmix64
+from nearkin.tables.io.output import with_results
+
+CUSTOMER = " customer"  # a working column; no tidy name begins with a space
+RANK, CONTROL = "rank", "control"
+
+
+@dataclass(frozen=True)
+class ListOptions:
+    """What the user says about cutting and cleaning a list. `contact_list` describes each field."""
+
+    cutoff: Cutoff = field(default_factory=Cutoff)
+    exclude: Sequence[Excluded] = ()
+    skip: Mapping[str, SkippedValues] = field(default_factory=dict)
+    holdout: float | None = None
+    columns: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        is_share = self.holdout is None or (isinstance(self.holdout, Real) and 0 <= self.holdout < 1)
+        require(is_share, "holdout", "a share from 0 to under 1, such as 0.1 for 10%", self.holdout)
+        require(isinstance(self.skip, Mapping), "skip", "a dict from column to value", self.skip)
+
+    @property
+    def ranks(self) -> bool:
+        """Whether any option asks for a ranked list."""
+        return self.cutoff != Cutoff() or bool(self.exclude or self.skip) or self.holdout is not None
+
+
+class ContactList(NamedTuple):
+    rows: pl.DataFrame  # best first
+    counts: str  # what each step removed, in words
+    expectation: str
+
+
+class ListBuilder:
+    """Makes the output of one `Scoring`."""
+
+    def __init__(self, scoring: Scoring, options: ListOptions) -> None:
+        self.scoring, self.options = scoring, options
+        source = scoring.source
+        self.written = source.head  # tells a writer what kind of file the cells come from
+        self._columns = None
+        if options.columns is not None:
+            self._columns = list(dict.fromkeys(map(source.find_column, options.columns)))
+            if find_text_cells := source.head.find_text_cells:
+                positions = [source.head.frame.columns.index(name) for name in self._columns]
+                self.written = replace(source.head, find_text_cells=lambda: find_text_cells()[:, positions])
+
+    def every_row(self) -> Iterator[pl.DataFrame]:
+        """The rows in their order, each with its results."""
+        return map(self._output, self.scoring.batches())
+
+    def ranked(self) -> ContactList:
+        """The customers to contact. Equal scores stay in file order. Only the best so far are held in memory."""
+        score, source, options = self.scoring.score, self.scoring.source, self.options
+        identity = Identity(source.head.frame, score.model.types)
+        removals = Removals(options.exclude, options.skip, source, identity)
+        economics = options.cutoff.economics()
+        lowest = -np.inf if economics is None else score.break_even(economics)
+        best: list[pl.DataFrame] = []
+        with RepeatCounter() as repeats:
+            for batch in self.scoring.batches():
+                keys = identity.keys(batch.cells)
+                is_kept = removals.kept(batch.cells, keys)
+                repeats.add(keys.filter(is_kept))
+                is_candidate = is_kept & (batch.results[score.column].to_numpy() >= lowest)
+                best.append(self._candidates(batch, keys, is_candidate, identity))
+                if options.cutoff.top is not None or options.cutoff.budget is not None:
+                    rows, is_full = self._cut(best)
+                    best = [rows]
+                    if is_full and len(rows):
+                        lowest = rows[score.column][-1]
+            n_repeats = repeats.count()
+        removals.check_matched()
+        rows = self._cut(best)[0].drop(CUSTOMER).with_columns(pl.int_range(1, pl.len() + 1).alias(RANK))
+        counts = dict(removals.counts)
+        if identity.finds_repeats:
+            counts[f"repeats of a customer ({identity})"] = n_repeats
+        counts["below the cut"] = self.scoring.n_rows - sum(counts.values()) - len(rows)
+        removed = ", ".join(f"{n_rows:,} {reason}" for reason, n_rows in counts.items())
+        summary = f"Of {self.scoring.n_rows:,} rows read: {removed}, and {len(rows):,} on the list."
+        if not identity.finds_repeats:
+            summary += " The table has no ID or e-mail address, so each row counts as a customer."
+        return ContactList(rows, summary, self._expectation(rows))
+
+    def _output(self, batch: ScoredBatch, *more: pl.Series) -> pl.DataFrame:
+        cells = batch.cells if self._columns is None else pl.DataFrame([batch.cells[name] for name in self._columns])
+        given = replace(self.written, frame=cells, first_row=batch.first_row)
+        return with_results(given, [*batch.results, *more])
+
+    def _candidates(
+        self, batch: ScoredBatch, keys: pl.Series, is_candidate: np.ndarray, identity: Identity
+    ) -> pl.DataFrame:
+        """These rows of a batch, with all the columns of the list."""
+        n_rows = len(batch.cells)
+        more = [pl.zeros(n_rows, pl.Int64, eager=True).alias(RANK), keys.alias(CUSTOMER)]
+        if self.options.holdout is not None:
+            rows = np.flatnonzero(is_candidate)
+            names = keys.gather(rows)
+            if names.has_nulls():
+                names = names.fill_null(row_text(batch.cells[rows]))
+            if not identity.finds_repeats:  # identical rows are different customers, and each needs its own draw
+                names += pl.Series(rows + batch.first_row).cast(pl.String)
+            is_control = np.zeros(n_rows, bool)
+            is_control[rows] = _draws(names) < self.options.holdout
+            more.append(pl.Series(CONTROL, is_control))
+        return self._output(batch, *more).filter(is_candidate)
+
+    def _cut(self, frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, bool]:
+        """Each customer's best row, best first, as far as `top` and the budget go; and whether they left any out."""
+        rows = pl.concat(frames).sort(self.scoring.score.column, descending=True, maintain_order=True)
+        rows = rows.filter(rows[CUSTOMER].is_first_distinct() | rows[CUSTOMER].is_null())
+        n_kept = min(len(rows), self.options.cutoff.top or len(rows))
+        if (n_affordable := self.options.cutoff.n_affordable()) is not None:
+            contacted = np.flatnonzero(self._is_contacted(rows))
+            if len(contacted) >= n_affordable:
+                n_kept = min(n_kept, contacted[n_affordable - 1] + 1 if n_affordable else 0)
+        return rows.head(n_kept).rechunk(), n_kept < len(rows)
+
+    def _is_contacted(self, rows: pl.DataFrame) -> np.ndarray:
+        return np.ones(len(rows), bool) if self.options.holdout is None else ~rows[CONTROL].to_numpy()
+
+    def _expectation(self, rows: pl.DataFrame) -> str:
+        """What to expect from contacting the list, in words."""
+        score, cutoff = self.scoring.score, self.options.cutoff
+        contacts = rows.filter(self._is_contacted(rows))
+        size = f"The list has {len(contacts):,} contacts"
+        if self.options.holdout is not None:
+            size += (
+                f", and {len(rows) - len(contacts):,} more as a control group. Do not contact those marked {CONTROL}"
+            )
+        total = float(contacts[score.column].sum())
+        expected = score.promise(total)
+        if expected is None:
+            return " ".join([f"{size}.", *score.caveats(contacts)])
+        if cutoff.cost is not None:
+            expected += f", a cost of {format_number(cutoff.cost * len(contacts))}"
+        if (economics := cutoff.economics()) is not None:
+            expected += f" and a profit of {format_number(economics.profit(len(contacts), total))}"
+        return "\n".join([f"{size}. Expect {expected}.", *score.caveats(contacts)])
+
+
+def _draws(names: pl.Series) -> np.ndarray:
+    """For each text, a number from 0 to 1 that is as good as random, and the same on every machine and run."""
+    words = np.fromiter(map(zlib.crc32, names.cast(pl.Binary).to_list()), np.uint64, len(names))
+    return splitmix64(words + np.uint64(1 << 32)) / 2.0**64

@@ -1,0 +1,165 @@
+"""All that differs between kinds of model in a list: its result columns, the one it is ranked by, and its promise."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from nearkin.campaign.economics import NO_CONTROL_GROUP, Economics
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
+from nearkin.runtime.text import format_number
+from nearkin.runtime.types import FloatArray
+from nearkin.tabular.model import TableModel
+from nearkin.tabular.positive import find_class, list_classes, require_clear_positive
+from nearkin.tabular.target import class_amounts, with_positive
+from nearkin.tabular.vote import Prediction
+from nearkin.voting.targets import BinaryTarget, ClassTarget, Label
+
+
+@dataclass(frozen=True)
+class Score:
+    """How one model's predictions become columns and words. Each kind of model has a subclass."""
+
+    model: TableModel
+    column: ClassVar[str] = "prediction"  # of `results`: what a list is ranked by, and what its promise adds up
+
+    def results(self, prediction: Prediction) -> list[pl.Series]:
+        labels = self.model.labels(prediction)
+        return [pl.Series("prediction", labels.tolist() if labels.dtype.kind == "O" else labels)]
+
+    def values_to_explain(self, prediction: Prediction) -> FloatArray:
+        """`Prediction.values`, or a stand-in whose largest in each row is the class to give reasons for."""
+        return prediction.values
+
+    def break_even(self, economics: Economics) -> float:
+        """The score at which a contact pays for itself."""
+        return economics.break_even
+
+    def meaning(self) -> str | None:
+        """A sentence on what the score is, if the column's name does not say."""
+        return None
+
+    def promise(self, total: float) -> str | None:
+        """What contacts whose scores add up to `total` will bring, to follow "Expect". None promises nothing."""
+        return None
+
+    def caveats(self, contacts: pl.DataFrame) -> list[str]:
+        """Sentences that must go with the promise."""
+        return []
+
+
+class Amount(Score):
+    """A predicted number."""
+
+    def results(self, prediction: Prediction) -> list[pl.Series]:
+        results = super().results(prediction)
+        if prediction.size is not None:
+            results += [pl.Series("probability", prediction.chance), pl.Series("size", prediction.size)]
+        return results
+
+    def promise(self, total: float) -> str:
+        return f"a total {self.model.target.name} of {format_number(total)}"
+
+    def caveats(self, contacts: pl.DataFrame) -> list[str]:
+        amounts, weights = self._training_amounts(), self.model.training.sample_weight
+        rate, mean = np.average(amounts != 0, weights=weights), np.average(amounts, weights=weights)
+        return [_assumption(rate, f" and a mean {self.model.target.name} of {format_number(mean)}"), NO_CONTROL_GROUP]
+
+    def _training_amounts(self) -> FloatArray:
+        return self.model.target.values.astype(np.float64)
+
+
+class LikeliestClass(Score):
+    """One of many classes, none of which is preferred. It cannot rank a list."""
+
+    def results(self, prediction: Prediction) -> list[pl.Series]:
+        return [*super().results(prediction), _chance_of_likeliest(prediction)]
+
+
+@dataclass(frozen=True)
+class ExpectedAmount(Amount):
+    """From classes that are amounts, such as gifts of 0, 10, 25 and 50."""
+
+    amounts: FloatArray  # of each class
+    column: ClassVar[str] = "expected_amount"
+
+    def results(self, prediction: Prediction) -> list[pl.Series]:
+        expected = pl.Series(self.column, (prediction.values * self.amounts).sum(axis=1))
+        return [*super().results(prediction), _chance_of_likeliest(prediction), expected]
+
+    def values_to_explain(self, prediction: Prediction) -> FloatArray:
+        return prediction.values * self.amounts
+
+    def meaning(self) -> str:
+        return f"The classes are amounts, so {self.column} is their mean, each weighted by its probability."
+
+    def _training_amounts(self) -> FloatArray:
+        return self.amounts[self.model.target.values.astype(np.int64)]
+
+
+@dataclass(frozen=True)
+class Chance(Score):
+    """The probability of the positive class."""
+
+    positive: int  # its position among the classes
+    label: Label
+    column: ClassVar[str] = "probability"
+
+    def results(self, prediction: Prediction) -> list[pl.Series]:
+        return [*super().results(prediction), pl.Series(self.column, prediction.values[:, self.positive])]
+
+    def values_to_explain(self, prediction: Prediction) -> FloatArray:
+        return prediction.values + 2 * (np.arange(prediction.values.shape[1]) == self.positive)
+
+    def meaning(self) -> str:
+        return f"The probability is that of {self.label!r}."
+
+    def promise(self, total: float) -> str:
+        return f"{total:,.0f} responses"
+
+    def caveats(self, contacts: pl.DataFrame) -> list[str]:
+        caveats = [_assumption(self.model.prior[self.positive]), NO_CONTROL_GROUP]
+        if n_others := (contacts["prediction"] != self.label).sum():
+            caveats.append(
+                f"For {n_others:,} of the contacts the prediction is not {self.label!r}, since it names the likeliest "
+                "outcome. They are rightly on the list, which goes by probability."
+            )
+        return caveats
+
+
+def choose_score(model: TableModel, positive: Label | None, trained_positive: Label | None, ranks: bool) -> Score:
+    """The score that suits a model. `positive` overrides the one named in training. One that `ranks` must be sure."""
+    if positive is not None:
+        model = replace(model, training=replace(model.training, target=with_positive(model.target, positive)))
+    target = model.target
+    if not isinstance(target, ClassTarget):
+        return Amount(model)
+    named = trained_positive if positive is None else positive
+    if isinstance(target, BinaryTarget):
+        if ranks:
+            require_clear_positive(target, named, model.training.weights)
+        return Chance(model, target.positive, target.positive_label)
+    if named is not None:
+        position = find_class(target, named)
+        return Chance(model, position, target.classes.tolist()[position])
+    if (amounts := class_amounts(target)) is not None:
+        return ExpectedAmount(model, amounts)
+    if ranks:
+        raise InputError(
+            f"Which class of {target.name!r} should the list be ranked by? Its classes are {list_classes(target)}. "
+            f"Name one with {option('positive', 'VALUE')}. If they are amounts, train a regression instead."
+        )
+    return LikeliestClass(model)
+
+
+def _chance_of_likeliest(prediction: Prediction) -> pl.Series:
+    return pl.Series("probability", prediction.values.max(axis=1))
+
+
+def _assumption(rate: float, more: str = "") -> str:
+    return (
+        f"This assumes a response rate of {100 * rate:.3g}%{more} among customers like those it was trained on. "
+        f"If the true rate is another, train with {option('base_rate')}."
+    )
