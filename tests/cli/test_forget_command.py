@@ -35,8 +35,11 @@ def test_a_file_of_ids(cli, original, text):
     assert b"00060008" in MODEL.read_bytes()
 
 
-def test_a_file_of_one_id_and_no_heading(cli, original):
-    Path("ids.txt").write_text("0007")
+@pytest.mark.parametrize("prefix", ["", "C"])
+def test_a_file_of_one_id_and_no_heading(cli, prefix):
+    table = {"customer_id": [f"{prefix}{row:04}" for row in range(9)], "age": list(range(9))}
+    nearkin.save(nearkin.TableRegressor(learn=False, score_coordinate=False).fit(table, range(9)), MODEL)
+    Path("ids.txt").write_text(f"{prefix}0007")
     assert "Removed 1 customer (1 row)." in cli("forget", MODEL, "--file", "ids.txt")[1]
 
 

@@ -59,10 +59,16 @@ def _read_ids(file: Path, name: str | None, held: "Column", read_options: "ReadO
 
     from nearkin.tables.ids import as_text, find_ids
     from nearkin.tables.io.files import read_raw
+    from nearkin.tables.raw import NoRowsError, RawBatch
     from nearkin.tables.spelling import default_name, find_column
     from nearkin.tabular.forget import held_ids
 
-    batch = read_raw(file, read_options)
+    try:
+        batch = read_raw(file, read_options)
+    except NoRowsError as error:  # its one line may be an ID
+        if not error.names:
+            raise InputError(f"{file} is empty, so it names nobody to forget.") from None
+        batch = RawBatch(pl.DataFrame(schema=dict.fromkeys(error.names, pl.String)))
     names = batch.frame.columns
     if name is None and len(names) == 1:
         heading = names[0]
