@@ -12,7 +12,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from nearkin import customer_table, read_table
+from nearkin.tables.infer import infer_table
 from nearkin.tables.io import delimited
+from nearkin.tables.raw import RawBatch, ReadOptions
 
 START = date(2023, 1, 1)
 NAMES = {"customer": "id", "date": "day", "amount": "total"}
@@ -211,3 +213,10 @@ def test_the_command_writes_the_table_and_overwrites_nothing_on_an_error(tmp_pat
     assert "--as-of 2024-04-15" in run("--horizon", "30", "--as-of", "2024-05-01", "-o", output).stderr
     assert "overwrite" in run("-o", log).stderr
     assert_frame_equal(read_table(output), customer_table(log, **NAMES, horizon=30), check_dtypes=False)
+
+
+@pytest.mark.parametrize("spell", [lambda who: int(who[1:]) * 7, lambda who: f"Acme Trading Co {who}"])
+def test_the_customer_column_is_an_id_under_any_name(spell):
+    log = frame_of([(spell(who), day, total) for who, day, total in random_lines(4)]).rename({"id": "Kundennummer"})
+    table = customer_table(log, **NAMES | {"customer": "Kundennummer"})
+    assert [column.type.name for column in infer_table(RawBatch(table), ReadOptions()).identifiers] == ["Kundennummer"]

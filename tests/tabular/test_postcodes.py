@@ -39,7 +39,7 @@ def areas_of(sample, cells):
         ("Postcode|col3", ["SW1A 1AA", "m11ae", "EH12  9DN"], True),
         ("Postal Code|col3", ["K1A 0B1", "m5v-3l9"], True),
         ("zip|col3", ["02134-1234", "90210"], True),
-        ("ZIP Code|billingZip|zip5|PLZ|Code postal|Código Postal|CAP|postnummer", [2134, 90210, 10001], True),
+        ("ZIP Code|billingZip|zip5|PLZ|Code postal|Código Postal|postnummer", [2134, 90210, 10001], True),
         ("postcode", ["1234 AB", "5611ZX", "unknown"], True),
         ("col3|zip_income|income_by_zip|market cap|postal_charge", [2134, 90210, 10001], False),
         ("zip_code", ["Urban", "Rural"], False),

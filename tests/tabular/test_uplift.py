@@ -79,6 +79,8 @@ def test_amounts_with_a_few_huge_ones(rng):
         ("mailed", "Y", "N", None),
         ("mailed", 1, 0, None),
         ("mailed", "Y", "N", False),
+        ("household_mailed", 1, 0, None),
+        ("IsHoldout", "N", "Y", None),
         ("control", False, True, None),
         ("group", "Letter", "Control", None),
         ("group", "A", "B", "b"),
@@ -108,3 +110,9 @@ def test_ways_to_name_the_controls(name, contacted, kept_back, control):
 def test_bad_experiments_are_refused(y, treatment, control, message):
     with pytest.raises(ValueError, match=message):
         TableUplift(control=control).fit({"x": np.arange(40) % 7}, y, treatment)
+
+
+@pytest.mark.parametrize("name", ["treatment_vs_control", "not_mailed"])
+def test_a_name_that_may_mean_either_group_is_asked_about(name):
+    with pytest.raises(ValueError, match="does not say which"):
+        TableUplift().fit({"x": np.arange(40) % 7}, [0, 1] * 20, pl.Series(name, [1] * 20 + [0] * 20))

@@ -138,3 +138,48 @@ def test_train_takes_a_weight_column_and_a_base_rate():
     for bad in "-1", "":
         with pytest.raises(ValueError, match=r"'n'.*weight of 0 or more"):
             read_dataset(frame.with_columns(n=pl.Series(["1", bad, "1", "1"])), "bought", ReadOptions(), weight="n")
+
+
+def test_a_refund_does_not_change_the_total(rng):
+    X = rng.normal(size=(3000, 2))
+    y = rng.lognormal(3 + X[:, 0] / 2, 1.7)
+    means = [TableRegressor().fit(X, amounts).predict(X[:500]).mean() for amounts in (y, np.append(y[:-1], -5))]
+    assert means[1] == pytest.approx(means[0], rel=0.05)
+
+
+def test_weights_of_very_different_sizes(rng):
+    X = rng.uniform(-1, 1, (1500, 2))
+    weights = 0.5 ** (rng.uniform(0, 1500, 1500) / 21)
+    model = TableRegressor().fit(X, X.sum(axis=1), sample_weight=weights)
+    assert model.score(X, X.sum(axis=1)) > 0.8
+
+
+@pytest.mark.parametrize("max_rows", [100, 500])
+def test_intervals_of_two_parts_hold_when_condensed(rng, max_rows):
+    X = rng.normal(size=(4000, 3))
+    sizes = 10 + np.sin(3 * X[:, 0] * X[:, 1]) + rng.normal(size=4000) / 20
+    y = (rng.random(4000) < 1 / (1 + np.exp(-2 * X[:, 0]))) * sizes
+    low, high = TableRegressor(max_rows=max_rows).fit(X[:2000], y[:2000]).predict_interval(X[2000:]).T
+    assert ((low <= y[2000:]) & (y[2000:] <= high)).mean() > 0.87
+
+
+@pytest.mark.parametrize("estimator", [TableClassifier, TableRegressor])
+def test_condensing_ignores_the_order_of_rows_and_keeps_no_other_id(rng, estimator, tmp_path):
+    table = pl.DataFrame({"customer_id": [f"CUST{row:04}" for row in range(400)], "x": rng.random(400)})
+    y, order = (3 * table["x"].to_numpy() + rng.random(400)).astype(int) + 1, rng.permutation(400)
+    first, second = estimator(max_rows=40).fit(table, y), estimator(max_rows=40).fit(table[order], y[order])
+    assert_allclose(first.predict(table), second.predict(table))
+    nearkin.save(first, tmp_path / "model")
+    assert (tmp_path / "model").read_bytes().count(b"CUST") <= 2 * 40  # as a label, and as a key
+
+
+def test_each_part_has_its_own_postcode_areas(rng):
+    zips = rng.choice([10101, 10901, 20101], 1500)
+    y = (
+        (rng.random(1500) < np.where(zips > 20000, 0.2, 0.5))
+        * np.where(zips == 10901, 60, 20)
+        * rng.uniform(1, 1.1, 1500)
+    )
+    model = TableRegressor().fit({"zip": zips}, y)
+    first, second = (each.effects[0] for each in model.explain({"zip": [10101, 10901]}))
+    assert first["reason"] != second["reason"] and first["effect"] < 0 < second["effect"]

@@ -18,6 +18,7 @@ from nearkin.tables.contact_patterns import (
     ANY_PHONE,
     BARE_PHONE,
     CODE_HEADING,
+    CONTACT_WORD,
     EMAIL,
     EMAIL_HEADING,
     FIRST_NAME_HEADING,
@@ -26,8 +27,10 @@ from nearkin.tables.contact_patterns import (
     LONG_NUMBER,
     ONE_EMAIL,
     PHONE_HEADING,
+    PHONE_IN_TEXT,
     PHONE_LABELS,
     PLACEHOLDERS,
+    STREET_IN_TEXT,
     STREET_NAME,
     SURNAME_HEADING,
     THING_HEADING,
@@ -57,6 +60,7 @@ MIN_SHARE_UNDER_HEADING = 0.3
 MIN_SHARE_AMONG_IDS = 0.1
 MIN_SHARE_OF_KNOWN_STREETS = 0.2  # among cells that are shaped like addresses
 MIN_SHARE_OF_BARE_PHONES = 0.95
+MAX_WORDS_OF_DETAILS = 16  # longer cells are notes
 MIN_BARE_PHONES = 30  # fewer could keep to a numbering plan by chance
 
 # Values that rows share.
@@ -137,10 +141,10 @@ def holds_contact_details(sample: ColumnSample, headings: Iterable[str]) -> bool
     if sample.is_shared(*WIDELY_SHARED) and not ID_NAME.search(sample.series.name):
         is_one_word = _share(sample.plain, " ") < MIN_SHARE
         return is_one_word and _are_names(sample)
-    if _share(sample.plain, EMAIL) >= MIN_SHARE:
+    if _share(sample.plain, EMAIL) >= MIN_SHARE or _mix_details(sample):
         return True
-    if THING_HEADING.search(words):
-        return False
+    if THING_HEADING.search(words) and not CONTACT_WORD.search(words):
+        return _share(sample.plain, ADDRESS) >= MIN_SHARE
     return _are_phones_or_emails(sample) or _are_addresses(sample) or _are_names(sample)
 
 
@@ -170,7 +174,7 @@ def _share(cells: pl.Series, pattern: str) -> float:
 
 
 def _describes_a_thing(words: str) -> bool:
-    return bool(
+    return not CONTACT_WORD.search(words) and bool(
         THING_HEADING.search(words) or (THING.search(words) and not (PERSON.search(words) or STAFF.search(words)))
     )
 
@@ -226,6 +230,13 @@ def _are_phones_or_emails(sample: ColumnSample) -> bool:
     if ID_NAME.search(name) or identified_thing(name) or sample.n_values < MIN_BARE_PHONES:
         return False
     return written + _share(sample.phones, BARE_PHONE) >= MIN_SHARE_OF_BARE_PHONES
+
+
+def _mix_details(sample: ColumnSample) -> bool:
+    """Whether most cells are short and hold an e-mail, a phone or a street among other things, such as a name."""
+    cells = sample.plain
+    has_detail = cells.str.contains(f"{ONE_EMAIL}|{PHONE_IN_TEXT}|{STREET_IN_TEXT}")
+    return (has_detail & (cells.str.count_matches(" ") < MAX_WORDS_OF_DETAILS)).sum() >= MIN_SHARE * len(cells)
 
 
 def _are_addresses(sample: ColumnSample) -> bool:

@@ -36,6 +36,7 @@ EMAIL_HEADING = ends_with(r"mail|mail ?add?ress?e?|courriel|correo(?: electronic
 THING_HEADING = re.compile(
     rf"\b(?:{THINGS}|note|comment|description|subject)s?(?: ?(?:name|naam))?(?: \d+| (?:of|de) \w+)?$"
 )
+CONTACT_WORD = re.compile(r"^(?:address|adresse|contact name)\b")  # outweighs a thing, as in "Address (Office)"
 CODE_HEADING = re.compile(r"\b(?:code|isbn|ean|upc|barcode|serial|iban)\b")
 
 # Cells, in lower case and without accents.
@@ -44,6 +45,7 @@ ONE_EMAIL = r"[^\s@<>]+ ?@ ?[^\s@<>]+[.,]\pL{2,}"
 EMAIL = rf"^(?:[^@<]*<{ONE_EMAIL}>|{ONE_EMAIL})(?:[ ,;/|]+{ONE_EMAIL})*[.,;]?$"
 PHONE_LABELS = r"^(?:'|\pL{1,9}[.:]+ ?)| ?(?:x|ext\.? ?|#)\d{1,6}$| ?\(?\pL{4,6}\)?$"  # Tel: ... ext. 12, or (home)
 ANY_PHONE = r"^[+(]*(?:\d[ ()./,;+-]*){7,24}$|^\d[.,]\d+e\+?(?:09|1[0-3])$"  # or as a spreadsheet shortens it
+PHONE_IN_TEXT = r"(?:^|[ (/])(?:\+[1-9]|\(\d{2,5}\)|0[1-9]\d{1,3} )(?:[ ().-]*\d){7,12}|\b[2-9]\d\d-\d{3}-\d{4}\b"
 LONG_NUMBER = r"^[ +(']*(?:\d[ ()-]*){9}"
 WRITTEN_PHONE = (
     r"^(?:\(?(?:\+|00) ?[1-9]\d{0,2}[ ()-]+(?:\d[ ().-]*){6,12}"  # with the country
@@ -78,3 +80,4 @@ ADDRESS = (
     rf"|[\pL .-]+{STREET_ENDING}\.? ?\d|(?:[\pL'’]+,? ){{1,3}}\d+\pL? (?:\S+ ){{1,3}}{STREET}\.?,"
     rf"|{STREET_FIRST}[ ./]+\pL)"
 )
+STREET_IN_TEXT = rf", \d+\pL? (?:\S+ ){{1,3}}{STREET}\.?(?:,|$)"  # after a name

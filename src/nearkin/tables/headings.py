@@ -46,7 +46,8 @@ STAFF = re.compile(
 )
 QUANTITY = re.compile(
     r"\b(?:amount|price|total|revenue|sales|turnover|income|salary|balance|cost|value|spend|spent|count|population"
-    r"|mean|median|avg|average|per|by|in|distance|bytes|usage|time|timestamp|ts|epoch|date|at|years|months|betrag|umsatz|montant)\b"
+    r"|mean|median|avg|average|per|by|in|distance|bytes|usage|time|timestamp|ts|epoch|date|at|years|months"
+    r"|sessions|visits|views|clicks|users|betrag|umsatz|montant)\b"
 )
 # Words that may follow the one that says what a column holds, as in "Phone no. (home)" or "Adresse du client".
 QUALIFIERS = (

@@ -56,6 +56,9 @@ MIN_ROWS_FOR_UNIQUE_LABELS = 20
 MIN_DISTINCT_SHARE_OF_IDS = 0.9
 MIN_ROWS_FOR_ROW_NUMBERS = 50
 
+# The ID that `customer_table` writes first, under any name, is known by the columns beside it.
+CUSTOMER_TABLE_COLUMNS = frozenset({"recency_days", "tenure_days", "orders_90d"})
+
 
 def infer_table(batch: RawBatch, options: ReadOptions, skip: Collection[str] = (), for_model: bool = True) -> Table:
     """Every column but those to `skip`, as the type that `options` give it or that its name and cells suggest.
@@ -191,6 +194,8 @@ def _infer_column(parser: ColumnParser, name: str, all_names: list[str], for_mod
     if personal_type and (for_model or personal_type.reason == CONTACT_DETAIL):
         return _unless_constant(parser.read(personal_type))
 
+    if name == all_names[0] and CUSTOMER_TABLE_COLUMNS.issubset(all_names[1:]):
+        return read_identifier(parser, name)
     if kind in ("number", "category") and ID_NAME.search(name) and not _has_fractions(parser, name):
         if _has_few_rows_per_value(series) and not (for_model and _is_shared_code(series)):
             return read_identifier(parser, name)

@@ -4,6 +4,8 @@ A postcode's key lists its parts, widest first, and ends each part that makes an
 an area is a prefix of the keys of all that lies in it: SW13 2YA is in SW, SW13 and SW13 2, and 02134 in 0, 02, 021...
 """
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -19,6 +21,8 @@ POSTCODE_HEADING = ends_with(
     r"\bzip|zip ?(?:code|cd)s?|zip plus|post(?:al)? ?(?:code|cd)s?|\bpostal|\bpostale|\bp ?code|\bplz|postleitzahl"
     r"|\bpost ?(?:nummer|nr|numero)|\bpin ?code|eircode|\bnpa|\bcep|\bpsc|kod pocztowy|^cap|^c ?p|\boutcode"
 )
+ITALIAN_OR_SPANISH_HEADING = re.compile(r"^(?:cap|c ?p)$")
+MIN_SHARE_OF_FULL_WIDTH = 0.8  # the rest may have lost a leading zero
 MIN_SHARE_UNDER_HEADING = 0.6
 MIN_SHARE_BY_CONTENT = 0.8
 MIN_SHARE_OF_WIDTH = 0.02  # fewer numbers of a greater length are slips
@@ -53,6 +57,8 @@ def holds_postcodes(name: str, sample: pl.Series) -> bool:
     >>> holds_postcodes("x", pl.Series(["SW1A 1AA", "m11ae", "K1A 0B1"]))
     True
     """
+    if ITALIAN_OR_SPANISH_HEADING.search(plain_words(name)):  # which may as well be a cap or a cost price
+        return _plain(sample).str.contains(r"^\d{5}$").sum() >= MIN_SHARE_OF_FULL_WIDTH * len(sample)
     if is_postcode_heading(name):
         return _plain(sample).str.contains(ANY_POSTCODE).sum() >= MIN_SHARE_UNDER_HEADING * len(sample)
     if not sample.str.contains(r"\d[ -]?[A-Za-z]|^\d{5}-").any():  # which spares most columns the rest

@@ -10,6 +10,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.tree.build import build_tree
+from nearkin.tables.hashing import float_words, splitmix64
 from nearkin.tabular.calibration import calibrate, widest
 from nearkin.tabular.held_out import CrossFitted, HeldOut, can_krige
 from nearkin.tabular.training_set import TrainingSet
@@ -136,6 +137,7 @@ def condense(fitted: CrossFitted, fixed: FixedParams, max_rows: int, n_jobs: int
     min_rows = MIN_ROWS_PER_CLASS * (1 if target.task == "regression" else len(target.classes))
     if max_rows < min_rows:
         raise InputError(f"{option('max_rows', max_rows)} is too few to hold every class. Use {min_rows} or more.")
+    order = _content_order(training)
     split = _hold_out_a_fold(fitted, 0)
     queries = split.training.points(split.test_rows)
     grid = fixed.grid(fitted, training.sample_weight[split.train_rows].sum())
@@ -148,11 +150,13 @@ def condense(fitted: CrossFitted, fixed: FixedParams, max_rows: int, n_jobs: int
     def trial(method: Method, split: _Split) -> TrainingSet:
         n_rows = len(split.train_rows)
         n_kept = min(n_rows, max(min_rows, max_rows * n_rows // training.n_rows))
-        return split.training.subset(*METHODS[method](split.training, split.train_rows, n_kept, n_jobs))
+        return split.training.subset(
+            *METHODS[method](split.training, order[np.isin(order, split.train_rows)], n_kept, n_jobs)
+        )
 
     trials = {method: tune_on_test_rows(trial(method, split)) for method in METHODS}
     best = max(trials, key=lambda method: trials[method].score)
-    rows, weights = METHODS[best](training, np.arange(training.n_rows), max_rows, n_jobs)
+    rows, weights = METHODS[best](training, order, max_rows, n_jobs)
     summary = Condensed(
         method=best,
         rows_before=training.n_rows,
@@ -166,6 +170,42 @@ def condense(fitted: CrossFitted, fixed: FixedParams, max_rows: int, n_jobs: int
     if target.task == "regression":
         tuned = _recalibrated(tuned, fitted, kept, lambda split: trial(best, split), n_jobs)
     return CondenseResult(rows, kept, tuned, summary)
+
+
+def _content_order(training: TrainingSet) -> IntArray:
+    """The rows, sorted by a hash of what they hold, so that those kept do not depend on the order of the table."""
+    hashes = np.zeros(training.n_rows, np.uint64)
+    for values in *training.coordinates.T, training.target.values, training.sample_weight:
+        hashes = splitmix64(hashes + float_words(values.astype(np.float64)))
+    return np.argsort(hashes, kind="stable")
+
+
+def keep_rows(
+    fitted: CrossFitted, tuned: Tuned, rows: IntArray, weights: FloatArray, n_jobs: int | None
+) -> tuple[TrainingSet, Tuned]:
+    """A vote on amounts among only these rows, which were chosen otherwise, with intervals that hold for them."""
+    kept = _with_mean_residual_of(fitted.training, fitted.training.subset(rows, weights))
+
+    def trial(split: _Split) -> TrainingSet:
+        is_train = np.isin(rows, split.train_rows) | (not np.isin(rows, split.train_rows).any())
+        subset = split.training.subset(rows[is_train], weights[is_train] * weights.sum() / weights[is_train].sum())
+        return _with_mean_residual_of(split.training, subset)
+
+    tuned = tuned._replace(params=tuned.params._replace(k=min(tuned.params.k, max(1, int(weights.sum())))))
+    return kept, _recalibrated(tuned, fitted, kept, trial, n_jobs)
+
+
+def _with_mean_residual_of(whole: TrainingSet, part: TrainingSet) -> TrainingSet:
+    """A few rows beat or miss expectations by luck. Expect that much more or less of each, to keep totals right."""
+    if part.adjustment is None:
+        return part
+    of_whole, of_part = (
+        np.average(
+            each.voted_target.values - each.expected(each.points(np.arange(each.n_rows)))[:, 0], weights=each.weights
+        )
+        for each in (whole, part)
+    )
+    return part.rescored(part.adjustment.scores + np.float32((of_part - of_whole) / part.adjustment.scale))
 
 
 def _recalibrated(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.spelling import name_key
@@ -24,6 +25,7 @@ MAX_KEPT_SHARES = (0.6, 0.9)  # of the columns, for each round of selection to b
 SURE_GAIN = 4.0  # rows' worth of loss for each column dropped; choosing on the held-out rows gains less by chance
 
 MIN_T_VALUE_TO_CITE = 2.0  # stricter, since a reason must not be a matter of luck
+FALSE_REASON_RATE = 0.05  # at most, of the models, however many columns they have
 
 # Weighing them
 UNHELPFUL_DISCOUNT = 0.3  # for a column that moves the score but does not lower the loss
@@ -62,7 +64,7 @@ def learn_distance(sample: TrainingSample, options: DistanceOptions, n_jobs: int
             scored = _select_columns(scored, sample, n_jobs)
             weights = _learned_weights(scored, sample)
         columns, score_fit, importance = scored
-        informative = importance.t_values > MIN_T_VALUE_TO_CITE
+        informative = importance.t_values > max(MIN_T_VALUE_TO_CITE, -ndtri(FALSE_REASON_RATE / len(features)))
         if options.score_coordinate and (sample.link != "identity" or sample.target.task == "regression"):
             score_model = score_fit.model
         else:  # only a score model would read the columns of weight 0

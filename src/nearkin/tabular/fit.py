@@ -8,19 +8,21 @@ from nearkin.runtime.errors import InputError, require_count, require_non_negati
 from nearkin.runtime.option_names import option
 from nearkin.runtime.threads import serial_blas
 from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.tables.compact import without_unused_labels
 from nearkin.tables.groups import group_numbers
 from nearkin.tables.table import Table
-from nearkin.tabular.condense import CondenseResult, condense
+from nearkin.tabular.condense import CondenseResult, condense, keep_rows
 from nearkin.tabular.dates.calendar import Calendar
 from nearkin.tabular.dates.selection import helpful_columns
 from nearkin.tabular.distance import DistanceOptions
 from nearkin.tabular.encoders import SCALINGS, Encoder, Scaling
 from nearkin.tabular.encoders.postcode import with_areas
+from nearkin.tabular.held_out import CrossFitted
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.ranges import Ranges
 from nearkin.tabular.sample import N_FOLDS, TrainingSample, draw_sample
 from nearkin.tabular.sizes import SizeModel, is_often_zero, response_target
-from nearkin.tabular.tuning import FixedParams, tune
+from nearkin.tabular.tuning import FixedParams, Tuned, tune
 from nearkin.tabular.uplift.target import UpliftTarget
 from nearkin.tabular.voters import fit_voters
 from nearkin.tabular.weights import row_weights
@@ -90,18 +92,21 @@ def fit_grouped_rows(
         table, sample = calendar.prepare(table), replace(sample, table=calendar.prepare(sample.table))
     distance, fitted = fit_voters(table, voted, weights, sample, options.distance_options, options.n_jobs)
     params, validation = tune(fitted, options.fixed_params, options.n_jobs)
-    sizes = _fit_sizes(table, target, options, groups, hashes, weights) if has_two_parts else None
+    sizes, of_sizes = _fit_sizes(table, target, options, groups, hashes, weights) if has_two_parts else (None, None)
 
     if row_numbers is not None and row_numbers[-1] == table.n_rows - 1:  # just 0, 1, 2, ..., so not worth storing
         row_numbers = None
     encoders = [*(sizes.distance.encoders if sizes else ()), *distance.encoders]
-    rows = with_areas(_columns_to_store(table, encoders), encoders)
+    rows = with_areas(without_unused_labels(_columns_to_store(table, encoders)), encoders)
     ranges = Ranges.fit(with_areas(rows, []))  # a postcode is in range if its widest area is known
     model = TableModel(types, rows, row_numbers, distance, ranges, fitted.training, params, validation)
     model = replace(model, calendar=calendar.deriving_only(rows.columns), sizes=sizes)
     if options.max_rows is None or options.max_rows >= table.n_rows:
         return model
-    return _condensed_model(model, condense(fitted, options.fixed_params, options.max_rows, options.n_jobs))
+    result = condense(fitted, options.fixed_params, options.max_rows, options.n_jobs)
+    if sizes is not None and of_sizes is not None:
+        model = replace(model, sizes=_condensed_sizes(sizes, of_sizes, result, options.n_jobs))
+    return _condensed_model(model, result)
 
 
 def _draw_sample(
@@ -123,7 +128,7 @@ def _fit_sizes(
     groups: IntArray | None,
     hashes: np.ndarray,
     weights: FloatArray | None,
-) -> SizeModel:
+) -> tuple[SizeModel, CrossFitted]:
     """A vote among the rows whose amount is not 0."""
     assert amounts.task == "regression"
     rows = np.flatnonzero(amounts.values)
@@ -135,7 +140,16 @@ def _fit_sizes(
         table, target, weights, sample, options.distance_options._replace(pca=None), options.n_jobs
     )
     fixed = options.fixed_params._replace(k=options.n_neighbors and min(options.n_neighbors, len(rows)))
-    return SizeModel(amounts, distance, fitted.training, *tune(fitted, fixed, options.n_jobs))
+    return SizeModel(amounts, distance, fitted.training, *tune(fitted, fixed, options.n_jobs)), fitted
+
+
+def _condensed_sizes(sizes: SizeModel, fitted: CrossFitted, result: CondenseResult, n_jobs: int | None) -> SizeModel:
+    """With only the responders among the rows that condensing kept."""
+    amounts = sizes.amounts.take(result.rows)
+    responded = amounts.values != 0
+    rows, weights = np.searchsorted(sizes.rows, result.rows[responded]), result.training.sample_weight[responded]
+    training, tuned = keep_rows(fitted, Tuned(sizes.params, sizes.validation), rows, weights, n_jobs)
+    return SizeModel(amounts, sizes.distance, training, *tuned)
 
 
 def check_enough_data(table: Table, options: TableOptions) -> None:
@@ -165,5 +179,4 @@ def _condensed_model(model: TableModel, result: CondenseResult) -> TableModel:
         params=result.tuned.params,
         validation=result.tuned.validation,
         condensed=result.summary,
-        sizes=model.sizes and model.sizes.subset(result.rows, result.training.sample_weight),
     )

@@ -59,11 +59,17 @@ def _measure_gaps(coordinates: np.ndarray, work: Workspace, count: int, unit: fl
 
 
 @inline
+def _row_weight(work: Workspace, i: int) -> float:
+    """The sample weight of neighbour i. Never 0, though a very light row is lost in the running sum."""
+    return max(work.weight_before[i + 1] - work.weight_before[i], 1e-12)
+
+
+@inline
 def _solve_weights(work: Workspace, count: int, unit: float, length: float, nugget: float, space: _Space) -> None:
     """Solve (covariances + noise) · weights = the covariances with the query. A heavier row has less noise."""
     factor, weights = space.factor, space.weights
     for i in range(count):
-        variance = 1 + nugget / (work.weight_before[i + 1] - work.weight_before[i])
+        variance = 1 + nugget / _row_weight(work, i)
         with_query = 1 / (1 + (work.distances[i] / (unit * length)) ** 2)
         for j in range(i):
             covariance = 1 / (1 + space.squared_gaps[i, j] / (length * length))
@@ -110,7 +116,7 @@ def _krige(
         for covariance in range(N_COVARIANCES):
             _solve_weights(work, count, unit, LENGTHS[covariance], NUGGETS[covariance], space)
             for i in range(count):
-                factor = space.weights[i] / (work.weight_before[i + 1] - work.weight_before[i])
+                factor = space.weights[i] / _row_weight(work, i)
                 add_neighbor(targets, batch, query, work, i, factor, batch.tallies[number, covariance, 0])
                 if len(covariance_weights):
                     covariance_weights[number, covariance, work.positions[i]] = factor

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from nearkin.runtime.errors import InputError, require_count, require_equal, require_one_of
+from nearkin.runtime.errors import InputError, require_count, require_equal, require_non_negative, require_one_of
 from nearkin.runtime.threads import slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.search.queries import k_nearest
@@ -254,6 +254,10 @@ class TableModel:
 def _check_vote(distance: LearnedDistance, training: TrainingSet, params: VoteParams, some_rows: Table) -> None:
     require_count("k", params.k)
     require_one_of("kernel", params.kernel, WEIGHTINGS)
+    require_non_negative("smoothing", params.smoothing)
+    require_equal("the vote", True, bool(np.isfinite([*params.kriging, training.sample_weight.sum()]).all()))
+    if distance.informative is not None:
+        require_equal("the distance", len(distance.encoders), len(distance.informative))
     by_block = distance.weights, distance.widths, distance.shares
     require_equal("the distance", len(distance.names), *map(len, by_block))
     points, of_training = distance.locate(some_rows, n_jobs=1), training.points(np.array([0, -1]))

@@ -4,8 +4,7 @@ The table model's own vote gives the chance that the amount is not 0. A second v
 only the rows that responded, gives its size.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -52,14 +51,6 @@ class SizeModel:
     def rows(self) -> IntArray:
         """The table model's number for each of its training rows."""
         return np.flatnonzero(self.amounts.values)
-
-    def subset(self, rows: IntArray, weights: FloatArray) -> Self:
-        """For a table model that keeps only these rows, which ascend, with these weights."""
-        amounts = self.amounts.take(rows)
-        responded = amounts.values != 0
-        training = self.training.subset(np.searchsorted(self.rows, rows[responded]), weights[responded])
-        params = self.params._replace(k=min(self.params.k, max(1, int(training.sample_weight.sum()))))
-        return replace(self, amounts=amounts, training=training, params=params)
 
     def predict(self, table: Table, n_jobs: int | None) -> Prediction:
         return self.training.predict(self.distance.locate(table, n_jobs), self.params, n_jobs)

@@ -11,6 +11,7 @@ MAX_DEVIATIONS = 6  # from the mean, both being those of the capped amounts
 MIN_UNCAPPED_SHARE = 0.9  # of the distinct amounts, at each end
 MIN_VARIANCE_REMOVED = 0.25  # as a share, for a cap to be worth a trial
 N_EXTREMES = 3  # so few rows may be slips, and say little about the total
+MAX_REFUNDED_SHARE = 0.5  # negative amounts, as a share of the net total, for a cap's excess to be spread by a factor
 N_ROUNDS = 50
 
 
@@ -39,7 +40,7 @@ def find_cap(amounts: np.ndarray, weights: FloatArray) -> Cap | None:
     if stds[-1] ** 2 >= (1 - MIN_VARIANCE_REMOVED) * stds[0] ** 2:
         return None
     capped_total = amounts.clip(low, high) @ weights
-    if amounts.min() < 0 or not capped_total:  # tails on both sides, or none of one sign to scale
+    if amounts.clip(low, 0) @ weights <= -MAX_REFUNDED_SHARE * capped_total:  # scaling would not suit
         return Cap(float(low), float(high), 1.0)
-    total = amounts.clip(max=max(high, np.sort(amounts)[:-N_EXTREMES][-1])) @ weights
+    total = amounts.clip(low, max(high, np.sort(amounts)[:-N_EXTREMES][-1])) @ weights
     return Cap(float(low), float(high), float(total / capped_total))

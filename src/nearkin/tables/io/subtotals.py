@@ -1,6 +1,7 @@
 """Refusing rows such as "North Total" or "North Average" inside a table, while keeping firms such as "Auto Total"."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice, pairwise, product
@@ -31,6 +32,7 @@ class Label(NamedTuple):
     """A row that may be a subtotal."""
 
     row: int  # in the whole table
+    text: str
     cells: list[str]
     values: dict[Reading, float]  # its numbers, other than 0
     fits: Fits
@@ -62,7 +64,7 @@ class Subtotals:
             if fits and values:
                 alone = RawBatch(pl.DataFrame([cells], batch.frame.columns, orient="row"), start + row, batch.locate)
                 error = partial(_error, alone, 0, column)
-                self._labels.append(Label(start + row, cells, values, fits, is_telling, error))
+                self._labels.append(Label(start + row, cells[column], cells, values, fits, is_telling, error))
         return batch
 
     def check_numbers(self, read_batches: ReadBatches, n_rows: int) -> None:
@@ -72,7 +74,7 @@ class Subtotals:
         bounds = [0, *(label.row + step for label in labels for step in (0, 1)), n_rows]
         sections = _add_up(read_batches, bounds, {key for label in labels for key in label.values})
         for step in (1, -1):
-            matches = list(_find_matches(labels[::step], sections[::step]))
+            matches = _without_categories(list(_find_matches(labels[::step], sections[::step])), labels)
             n_likely = sum(label.is_telling or max(n.values()) >= signs.MIN_TERMS_WITH_LABEL for label, n in matches)
             # Whether the last row alone holds a sum has been judged already.
             is_foot = [(label.row, label.fits) for label, _ in matches] == [(n_rows - 1, Terms.add_up_to)]
@@ -152,6 +154,14 @@ def _find_matches(labels: list[Label], sections: list[Sums]) -> Iterator[tuple[L
         if counts := _count_terms(label, since_match) or _count_terms(label, since_start):
             yield label, counts
         since_start, since_match = _plus(since_start, own), nothing if counts else _plus(since_match, own)
+
+
+def _without_categories(
+    matches: list[tuple[Label, dict[int, int]]], labels: list[Label]
+) -> list[tuple[Label, dict[int, int]]]:
+    """Where many rows share a label such as "Average", some fit by chance. If it marked subtotals, most would."""
+    n_rows, n_fitting = Counter(label.text for label in labels), Counter(label.text for label, _ in matches)
+    return [(label, counts) for label, counts in matches if 2 * n_fitting[label.text] >= n_rows[label.text]]
 
 
 def _plus(first: Sums, second: Sums) -> Sums:

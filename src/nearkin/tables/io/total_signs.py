@@ -1,6 +1,7 @@
 """The signs of a row of totals: its label, and numbers that sum up other rows. Every cell here is text."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from math import isclose
 from operator import add
@@ -79,11 +80,11 @@ def find_labeled_rows(frame: pl.DataFrame) -> dict[int, int]:
     label_columns = {}
     for index, series in enumerate(frame.get_columns()[:N_LABEL_COLUMNS]):
         rows = series.str.contains(TOTAL_LABEL).arg_true().to_list()
-        labels = series.gather(rows).to_list()
+        of_full_rows = Counter(series[row] for row in rows[-MAX_LABELS_CHECKED:] if all(stripped_cells(frame, row)))
         for row in rows[-MAX_LABELS_CHECKED:]:
             cells = stripped_cells(frame, row)
             is_first_filled = not any(cells[:index])
-            is_category = all(cells) and labels.count(series[row]) > 1  # a full row, whose label others share
+            is_category = of_full_rows[series[row]] > 1  # full rows share its label
             if is_first_filled and not is_category:
                 label_columns[row] = index
     return label_columns

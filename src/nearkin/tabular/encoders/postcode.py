@@ -76,7 +76,10 @@ def fit_postcodes(column: Column, sample: TrainingSample, supervised: bool) -> F
 
 def with_areas(table: Table, encoders: list[Encoder]) -> Table:
     """The table with each postcode replaced by the area that it counts as, such as SW, or else by its widest area."""
-    known = {encoder.name: encoder.keys for encoder in encoders if isinstance(encoder, CategoryEncoder)}
+    known: dict[str, pl.Series] = {}
+    for encoder in encoders:  # a model of two parts may have two for one column
+        if isinstance(encoder, CategoryEncoder):
+            known[encoder.name] = pl.concat([encoder.keys, known.get(encoder.name, encoder.keys)]).unique().sort()
     areas = {
         name: by_area(cells, known.get(name)) for name, cells in table.columns.items() if cells.type.style.postcode
     }

@@ -28,6 +28,7 @@ class ReasonFinder:
         self.effects = effects
         self.model = effects.model
         self._encoders = {encoder.name: encoder for encoder in self.model.encoders}
+        self._all_encoders = [encoder for distance in self.model.distances for encoder in distance.encoders]
         self.word_effects = functools.lru_cache(MAX_CACHED_CLASSES)(self._word_effects)
 
     def reasons(self, table: Table, values: FloatArray) -> pl.Series:
@@ -57,7 +58,7 @@ class ReasonFinder:
         """Each row's value: "age is 42", or for a text the word that best explains its effect, "note mentions late"."""
         column, encoder = table.columns[name], self._encoders[name]
         if not isinstance(encoder, TextEncoder):
-            words = cell_words(with_areas(Table({name: column}, table.n_rows), [encoder]).columns[name])
+            words = cell_words(with_areas(Table({name: column}, table.n_rows), self._all_encoders).columns[name])
             return f"{name} is " + (("in " + words) if column.type.style.postcode else words).fill_null("blank")
         tf_idf = encoder.tf_idf(column)
         n_terms = np.diff(tf_idf.indptr)

@@ -1,5 +1,6 @@
 """Reading which rows were contacted, and which were kept back as controls."""
 
+import re
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,13 +12,17 @@ from nearkin.runtime.progress import note
 from nearkin.runtime.types import BoolArray, IntArray
 from nearkin.tables.categories import match_keys
 from nearkin.tables.flags import DIGIT_OF_WORD, are_flags
+from nearkin.tables.headings import plain_words
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import RawBatch, ReadOptions
-from nearkin.tables.spelling import name_key, tidy, value_keys
+from nearkin.tables.spelling import tidy, value_keys
 from nearkin.tables.table import Column, ColumnType
 from nearkin.voting.targets import Label
 
 CONTROL_WORDS = ("control", "controls", "control group", "holdout", "hold out", "held out")
+CONTROLS = "controls?|ctrl|hold ?out|held ?(?:out|back)|untreated"
+NAME_OF_CONTROLS = re.compile(rf"(?:is |in |was )?(?:{CONTROLS})(?: group| grp| flag| ind)?")
+MENTIONS_CONTROLS = re.compile(rf"\b(?:{CONTROLS}|not?|non|suppressed|excluded)\b")
 MAX_VALUES_LISTED = 8
 
 
@@ -62,9 +67,14 @@ def _control_rows(column: Column, keys: pl.Series, control: Label | None) -> Boo
     all_keys = column.distinct_keys
     if control is None and not are_flags(keys.to_list()):
         return np.isin(column.values, all_keys.is_in(CONTROL_WORDS).arg_true())
-    if control is None:  # yes is a control in a column such as the `control` of a contact list
-        words = name_key(column.type.name)
-        control = "yes" if "control" in words or "hold" in words or "held" in words else "no"
+    if control is None:
+        words = plain_words(column.type.name)
+        if NAME_OF_CONTROLS.fullmatch(words):  # as in the `control` column of a contact list
+            control = "yes"
+        elif MENTIONS_CONTROLS.search(words):  # "test or control" does not say which is yes
+            return np.zeros(len(column.values), bool)
+        else:
+            control = "no"
     key = value_keys(tidy(pl.Series([str(control)])))
     if are_flags(keys.to_list()) and key[0] in DIGIT_OF_WORD:
         digits = all_keys.replace_strict(DIGIT_OF_WORD, default=None)
