@@ -82,6 +82,24 @@ def beside_scripts(folder):
     table.add(f"Load the Bank model and score 45,211 rows, k={k}", ours, theirs, "pandas and scikit-learn")
 
 
+def cleaning(folder):
+    """CPU time and peak memory of `predict`, with and without cleaning, as the file grows."""
+    bank = folder / "bank-full.csv.gz"
+    command("nearkin", "train", bank, "--target", "y", "--drop", "duration", "-o", "model")
+    rows = pd.read_csv(bank, sep=";")
+    pd.DataFrame({"customer_id": range(1, 100_000, 5)}).to_csv("gone.csv", index=False)
+    cleaned = ["--exclude", "gone.csv", "--skip", "default=yes", "--holdout", 0.1, "--top", 10_000]
+    print("\n### Cleaning a list\n\n| Rows | Options | CPU seconds | Peak MB |\n|---:|---|---:|---:|")
+    for copies in 5, 20:
+        prospects = pd.concat([rows] * copies, ignore_index=True)
+        prospects.assign(customer_id=1 + prospects.index * 9 // 10).to_csv("prospects.csv", index=False)
+        for name, options in ("None", []), ("Exclude, skip, hold out, top 10,000", cleaned):
+            before = os.times()
+            _, peak = command("nearkin", "predict", "model", "prospects.csv", "-o", "list.csv", *options)
+            seconds = sum(os.times()[2:4]) - sum(before[2:4])  # of the child processes
+            print(f"| {len(prospects):,} | {name} | {seconds:.1f} | {peak:.0f} |", flush=True)
+
+
 def nested(folder):
     """One outer split of twenty is timed for the peer, since they are all one size and it takes many minutes."""
     table, (X, y) = Table("Comparative cross-validation"), load(folder, "Bank")
@@ -118,4 +136,4 @@ def honesty(folder):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, start_up, beside_scripts, nested, honesty)
+    run_parts(__doc__, start_up, beside_scripts, cleaning, nested, honesty)

@@ -225,3 +225,14 @@ def test_gifts_are_ranked_by_expected_amount(cli, rng):
     ratings = nearkin.TableClassifier().fit(table.drop("gift"), table["gift"].rank("dense"))
     with pytest.raises(ValueError, match="Which class"):
         contact_list(ratings, table)
+
+
+def test_chosen_columns_of_a_workbook_keep_their_types(cli, classifier, people):
+    nearkin.save(classifier, "model")
+    people.write_excel("people.xlsx")
+    people.select("customer_id")[:10].write_excel("gone.xlsx")
+    options = "--exclude", "gone.xlsx", "--columns", "income,customer_id", "--holdout", 0.1
+    assert cli("predict", "model", "people.xlsx", *options, "-o", "list.xlsx")[0] == 0
+    listed = pl.read_excel("list.xlsx")
+    assert listed["income"].dtype == pl.Float64 and sorted(ids(listed)) == ids(people[10:])
+    assert contact_list("model", "people.xlsx", columns="email").columns[0::4] == ["email", "rank"]

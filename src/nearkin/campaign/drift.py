@@ -21,6 +21,7 @@ N_QUANTILES = 10
 MAX_CATEGORIES = 15  # the commonest get a bin each, and the rest share one
 BLANK_BIN, OTHER_BIN = 0, 1
 MAX_ROWS_BINNED = 4096  # of each batch, evenly spread
+MAX_REFERENCE_ROWS = 50_000  # of the training rows
 
 MIN_PSI = 0.1  # the population stability index beyond what chance may give; by convention, less is no real shift
 FALSE_ALARM_RATE = 1e-4  # for each column
@@ -119,7 +120,9 @@ class DriftMeter:
     def __init__(self, model: TableModel) -> None:
         self.model = model
         names = [encoder.name for encoder in model.encoders]
-        self._references = {name: _Reference(model.rows.columns[name], model.training.sample_weight) for name in names}
+        rows = slice(None, None, 1 + model.rows.n_rows // MAX_REFERENCE_ROWS)
+        weights = model.training.sample_weight[rows]
+        self._references = {name: _Reference(model.rows.columns[name].take(rows), weights) for name in names}
 
     def profiles(self, table: Table) -> Profiles:
         """For rows that have been through `calendar.prepare`."""

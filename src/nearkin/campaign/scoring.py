@@ -25,7 +25,7 @@ from nearkin.tables.conventions import SettledConventions
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.parse import read_as
 from nearkin.tables.raw import RawBatch, ReadOptions
-from nearkin.tables.spelling import find_column, name_key
+from nearkin.tables.spelling import MAX_LISTED_COLUMNS, find_column, name_key
 from nearkin.tables.table import Table
 from nearkin.tabular.dates.as_of import DateLike, to_date
 from nearkin.tabular.dates.wording import as_of_sentence
@@ -35,7 +35,6 @@ from nearkin.tabular.vote import Prediction
 from nearkin.voting.targets import Label
 
 MAX_ROWS_EXPLAINED = 4096  # at a time, since each has an effect for every column and class
-MIN_LIKENESS_OF_HEADINGS = 0.6  # for one to be suggested in place of another
 
 
 @dataclass(frozen=True)
@@ -193,14 +192,15 @@ def _require_columns(model: TableModel, source: TableSource) -> None:
         return
     known = {name_key(name) for name in (*model.column_types, model.target.name)}
     unknown = [key for key in headings if key not in known]
-    least_likeness = 0 if len(unknown) == len(missing) == 1 else MIN_LIKENESS_OF_HEADINGS
+    listed = ", ".join(headings[key] for key in unknown[:MAX_LISTED_COLUMNS])
+    others = f" It does not know: {listed}." if listed else ""
     guesses: dict[str, str] = {}
     for name in missing:
         close = [key for key in unknown if name_key(name) in key]
-        if close := close or difflib.get_close_matches(name_key(name), unknown, n=1, cutoff=least_likeness):
+        if close := close or difflib.get_close_matches(name_key(name), unknown, n=1):
             guesses[headings[close[0]]] = name
             unknown.remove(close[0])
     raise InputError(
-        f"The model needs columns that this table lacks: {', '.join(missing)}. "
+        f"The model needs columns that this table lacks: {', '.join(missing)}.{others} "
         f"Add them or, if a heading has changed, mend it as in {option('rename', guesses or {'HEADING': missing[0]})}."
     )

@@ -15,11 +15,13 @@ from nearkin.runtime.progress import note, without_notes
 from nearkin.runtime.types import FilePath
 from nearkin.tables.io.files import read_raw, stream_raw
 from nearkin.tables.io.parquet import RowGroup, parquet_row_groups
-from nearkin.tables.raw import RawBatch, ReadOptions, TableLike
+from nearkin.tables.raw import RawBatch, ReadOptions, TableLike, concat_batches
 from nearkin.tables.spelling import find_column, name_key, tidy_name
 
 Result = TypeVar("Result")
 Work = Callable[[Iterable[RawBatch]], Iterable[Result]]
+
+MIN_HEAD_ROWS = 2000  # enough to judge a column by, however small the batches
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,16 @@ class TableSource:
 
     @functools.cached_property
     def _head_as_given(self) -> RawBatch:
+        batches = self._batches()
+        if self.scheduler is not None:
+            batches = itertools.chain.from_iterable(group.batches() for group in self._row_groups())
+        first: list[RawBatch] = []
         with without_notes():  # the pass over all the rows makes them
-            batches = self._batches() if self.scheduler is None else self._row_groups()[0].batches()
-            return next(batches)
+            for batch in batches:
+                first.append(batch)
+                if batch.first_row + len(batch.frame) >= MIN_HEAD_ROWS:
+                    break
+        return concat_batches(first)
 
     @functools.cached_property
     def _new_names(self) -> dict[str, str]:
