@@ -65,6 +65,8 @@ def test_a_list_is_cleaned_before_it_is_cut_and_its_counts_add_up(predict, class
         "id;CustNo;when\n1;7.0;2024-01-01\n2; 12 ;2024-01-02\n",
         "suppress\n7\n12\n",
         "7\n12\n",
+        "7,\n12,\n",
+        "ID,reason\n7,moved\n12,died\n",
         "'000007\n'000012\n",
         "P000007@Example.com\np000012@example.com \n",
         "name,E-mail\nAnn,Ann <p000007@example.com>\nBo,mailto:p000012@example.com\n",
@@ -86,6 +88,7 @@ def test_exclusions_that_match_nobody(predict, people):
         ("customer_id\n", 0, "Nobody was excluded"),
         ("customer_id\n5000\n", 0, "Nobody was excluded"),
         ("name,town\nAnn,Bern\nBo,Sion\n", 1, "no ID column"),
+        ("id,name\n1,Ann\n2,Bo\n3,Cy\n", 1, "no ID column"),
         ("name\nAnn Lee\nBo Yu\n", 1, "no ID column"),
         ("customer_id\n1.23457E+11\n", 1, "rounded"),
     ]:

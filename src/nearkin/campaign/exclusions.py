@@ -211,7 +211,9 @@ def _read_columns(excluded: Excluded, encoding: str) -> dict[str, pl.Series]:
         if encoding != ReadOptions().encoding:  # which was given for the table to score
             return _read_columns(excluded, ReadOptions().encoding)
         raise InputError(f"In the {option('exclude')} file {excluded}: {error}") from None
-    return {cells.name: safely_named(cells) for cells in frame if not is_unusable(cells.dtype)}
+    columns = {cells.name: safely_named(cells) for cells in frame if not is_unusable(cells.dtype)}
+    strays = [name for index, name in enumerate(columns) if index and name == default_name(index)]  # of "7," and "8,"
+    return {name: cells for name, cells in columns.items() if name not in strays or id_keys(cells).count()}
 
 
 def _pair_columns(columns: dict[str, pl.Series], source: TableSource, identity: Identity) -> list[tuple[str, str]]:
@@ -231,7 +233,14 @@ def _pair_columns(columns: dict[str, pl.Series], source: TableSource, identity: 
         pairs = [(customer_ids[0], other) for other in main_id]
     emails = [name for name, cells in columns.items() if holds_emails(cells)]
     emails += [name for name in columns if any(_same_heading(name, other) for other in identity.email_columns)]
+    if not (pairs or customer_ids or emails):  # then a plain "id" must be the customer's, unless it numbers the rows
+        plain = [name for name in columns if PLAIN_ID.fullmatch(plain_words(name)) and not _counts_up(columns[name])]
+        pairs = [(name, other) for name in plain for other in main_id]
     return pairs + [(name, other) for name in dict.fromkeys(emails) for other in identity.email_columns]
+
+
+def _counts_up(cells: pl.Series) -> bool:
+    return len(cells) > 2 and id_keys(cells).cast(pl.Int64, strict=False).diff()[1:].eq_missing(1).all()
 
 
 def _same_heading(first: str, second: str) -> bool:
