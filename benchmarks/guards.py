@@ -16,7 +16,7 @@ from scipy import special
 from nearkin.evaluation.guards.drift import detect_drift, is_sorted
 from nearkin.evaluation.guards.leaks import leaking_columns
 from nearkin.tables.raw import ReadOptions
-from nearkin.tabular.dataset import read_dataset
+from nearkin.tabular.dataset import DatasetOptions, read_dataset
 
 SIZES = [200, 1000, 5000]
 RATES = {"two classes": 0.25, "rare class": 0.02}
@@ -211,7 +211,7 @@ def drifting(rng, n, kind, shape, shift):
 
 
 def read(columns, **options):
-    return read_dataset(pl.DataFrame(columns), "y", ReadOptions(), **options)
+    return read_dataset(pl.DataFrame(columns), "y", ReadOptions(), DatasetOptions(**options))
 
 
 def named(columns, seed):

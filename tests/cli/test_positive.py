@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import nearkin
 from nearkin.tables.raw import ReadOptions
-from nearkin.tabular.dataset import read_dataset
+from nearkin.tabular.dataset import DatasetOptions, read_dataset
 from nearkin.tabular.target import class_target
 
 PAIRS = [
@@ -34,7 +34,10 @@ def test_other_words_leave_it_to_the_rarer_class(rare, common):
 
 def test_a_class_is_found_by_its_exact_spelling_first():
     assert class_target(pl.Series(["Yes", "yes"]), "yes")[0].positive_label == "yes"
-    assert read_dataset({"x": [1, 2], "y": ["A", "B"]}, "y", ReadOptions(), positive="b").chosen_positive == "B"
+    assert (
+        read_dataset({"x": [1, 2], "y": ["A", "B"]}, "y", ReadOptions(), DatasetOptions(positive="b")).chosen_positive
+        == "B"
+    )
 
 
 def save_model(old, young, n_old=50, **parameters):

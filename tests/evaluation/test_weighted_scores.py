@@ -13,7 +13,7 @@ from nearkin.evaluation import drivers
 from nearkin.evaluation.model_summary import summarize_regression_fit
 from nearkin.evaluation.scoring import Predictions, compute_scores
 from nearkin.tables.raw import ReadOptions
-from nearkin.tabular.dataset import read_dataset
+from nearkin.tabular.dataset import DatasetOptions, read_dataset
 from nearkin.tabular.fit import TableOptions
 from nearkin.voting.targets import BinaryTarget, RegressionTarget
 
@@ -101,6 +101,6 @@ def test_training_sees_a_dropped_key_and_does_not_keep_it():
         junk=pl.Series(["1e999", "31/02/2020", "1,2.3"] * 300),
         nested=pl.Series([[1]] * 900),
     )
-    data = read_dataset(table, "y", ReadOptions(), drop=["customer_id", "junk", "nested"])
+    data = read_dataset(table, "y", ReadOptions(), DatasetOptions(drop=["customer_id", "junk", "nested"]))
     assert data.group_numbers.max() == 299
     assert list(fit_estimator(data, TableOptions()).column_types_) == ["x", "z"]

@@ -8,7 +8,7 @@ from nearkin.tables import person_names
 from nearkin.tables.infer import infer_table
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.table import CONTACT_DETAIL, IDENTIFIER
-from nearkin.tabular.dataset import read_dataset
+from nearkin.tabular.dataset import DatasetOptions, read_dataset
 
 N = 600
 RNG = np.random.default_rng(0)
@@ -181,7 +181,9 @@ def test_they_still_tell_repeated_customers(name):
     orders = people[who].with_columns(amount=rng.random(800))
     groups, _ = group_repeated_customers(read_dataset(orders, "y", ReadOptions()), 10)
     assert len(set(groups)) == len(set(zip(groups, who, strict=True))) == 200
-    assert not read_dataset(orders, "y", ReadOptions(), group=name).table.identifiers  # which a model would store
+    assert not read_dataset(
+        orders, "y", ReadOptions(), DatasetOptions(group=name)
+    ).table.identifiers  # which a model would store
 
 
 def test_read_table_does_not_take_phones_for_numbers(tmp_path):

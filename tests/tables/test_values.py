@@ -15,7 +15,7 @@ from nearkin.tables.infer import infer_table
 from nearkin.tables.parse import read_as
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.table import Column, ColumnType
-from nearkin.tabular.dataset import read_dataset
+from nearkin.tabular.dataset import DatasetOptions, read_dataset
 
 FLAGS = [(True, False), (1, 0), (1.0, 0.0), ("1", "0"), ("1.0", "0.0"), ("Y", "N"), ("t", "f"), ("Yes", "NO")]
 FLAGS += [("TRUE", "FALSE"), ("WAHR", "FALSCH")]
@@ -271,7 +271,7 @@ def test_codes_that_differ_in_their_zeros_stay_apart():
 @pytest.mark.parametrize("times", [[1, None], [1.0, np.nan], ["1", ""]])
 def test_a_blank_time_is_called_blank(times):
     with pytest.raises(InputError, match="'b', row 2: the cell is blank"):
-        read_dataset({"b": times, "y": [0, 1]}, "y", ReadOptions(), time="b")
+        read_dataset({"b": times, "y": [0, 1]}, "y", ReadOptions(), DatasetOptions(time="b"))
 
 
 @pytest.mark.parametrize("blank", ["n/a", "-", ""])

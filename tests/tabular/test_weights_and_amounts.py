@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import nearkin
 from nearkin import TableClassifier, TableRegressor
 from nearkin.tables.raw import ReadOptions
-from nearkin.tabular.dataset import read_dataset
+from nearkin.tabular.dataset import DatasetOptions, read_dataset
 from nearkin.voting import scorers
 
 
@@ -132,12 +132,17 @@ def test_a_capped_tail_keeps_its_total(rng):
 def test_train_takes_a_weight_column_and_a_base_rate():
 
     frame = pl.DataFrame({"x": [1, 5, 2, 8], "n": ["1", "3", "0", "4"], "bought": ["no", "no", "yes", "yes"]})
-    data = read_dataset(frame, "bought", ReadOptions(), weight="N", base_rate=0.2)
+    data = read_dataset(frame, "bought", ReadOptions(), DatasetOptions(weight="N", base_rate=0.2))
     assert data.row_numbers.tolist() == [0, 1, 3] and [column.type.name for column in data.table.features] == ["x"]
     assert_allclose(data.weights, [0.6, 1.8, 0.6])
     for bad in "-1", "":
         with pytest.raises(ValueError, match=r"'n'.*weight of 0 or more"):
-            read_dataset(frame.with_columns(n=pl.Series(["1", bad, "1", "1"])), "bought", ReadOptions(), weight="n")
+            read_dataset(
+                frame.with_columns(n=pl.Series(["1", bad, "1", "1"])),
+                "bought",
+                ReadOptions(),
+                DatasetOptions(weight="n"),
+            )
 
 
 def test_a_refund_does_not_change_the_total(rng):

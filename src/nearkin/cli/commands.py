@@ -13,6 +13,7 @@ from nearkin.cli.customers import customers
 from nearkin.cli.evaluate import evaluate
 from nearkin.cli.forget import forget
 from nearkin.cli.predict import predict
+from nearkin.cli.train import train
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.files import check_output
 
@@ -50,68 +51,7 @@ app.command()(customers)
 app.command()(evaluate)
 
 
-@app.command()
-def train(
-    file: options.File,
-    target: options.Target,
-    output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The model file to write.")],
-    k: Annotated[int | None, Option("--k", metavar="N", help="By default chosen by leave-one-out.")] = None,
-    drop: options.Drop = None,
-    task: options.Task = None,
-    positive: options.Positive = None,
-    group: options.Group = None,
-    weight: options.Weight = None,
-    base_rate: options.BaseRate = None,
-    treatment: options.Treatment = None,
-    control: options.Control = None,
-    seed: options.Seed = 0,
-    scaling: options.Scaling = "rank",
-    learn: options.Learn = True,
-    score_coordinate: options.ScoreCoordinate = True,
-    pca: options.Pca = None,
-    max_rows: options.MaxRows = None,
-    types: options.Types = None,
-    as_of: options.AsOf = None,
-    encoding: options.Encoding = "utf-8",
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    sheet: options.Sheet = None,
-) -> None:
-    """Train the tuned model on all rows, and save it."""
-    check_output(output, file)
-    from nearkin.cli.models import train_model
-    from nearkin.tables.raw import ReadOptions
-    from nearkin.tabular.dataset import read_dataset
-    from nearkin.tabular.fit import TableOptions
-
-    read_options = ReadOptions(encoding, decimal, date_order, sheet, options.parse_types(types))
-    table_options = TableOptions(
-        n_neighbors=k,
-        scaling=scaling,
-        learn=learn,
-        score_coordinate=score_coordinate,
-        pca=pca,
-        max_rows=max_rows,
-        random_state=seed,
-    )
-    data = read_dataset(
-        file,
-        target,
-        read_options,
-        drop or (),
-        task,
-        positive,
-        group,
-        None,
-        as_of,
-        weight,
-        base_rate,
-        treatment,
-        control,
-    )
-    print_result(train_model(data, table_options, output))
-
-
+app.command()(train)
 app.command()(predict)
 
 

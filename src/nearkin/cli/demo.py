@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from nearkin.cli.console import print_result, showing_progress
-from nearkin.cli.models import train_model
 from nearkin.cli.predict import predict
+from nearkin.cli.train import train_model
 from nearkin.evaluation.evaluate import evaluate
 from nearkin.tables.io.output import writer_for
 from nearkin.tables.raw import ReadOptions
 from nearkin.tables.read import read_table
-from nearkin.tabular.dataset import read_dataset
+from nearkin.tabular.dataset import DatasetOptions, read_dataset
 from nearkin.tabular.fit import TableOptions
 
 BANK = Path(__file__).parent.parent / "data" / "bank.csv.gz"
@@ -52,7 +52,7 @@ def run_demo() -> None:
     writer_for(folder / "campaign.csv")([bank.filter(~is_prospect)])
     writer_for(folder / "prospects.csv")([bank.filter(is_prospect).drop("y", "duration")])
     train_model(
-        read_dataset(bank.filter(~is_prospect), "y", ReadOptions(), drop=["duration"]),
+        read_dataset(bank.filter(~is_prospect), "y", ReadOptions(), DatasetOptions(drop=["duration"])),
         TableOptions(),
         folder / "bank.nearkin",
     )

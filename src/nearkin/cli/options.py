@@ -32,6 +32,14 @@ Output = Annotated[
 # What to learn
 Target = Annotated[str, Option("--target", metavar="COL", help="The column to predict.")]
 Drop = Annotated[list[str] | None, Option("--drop", metavar="COL", help="Leave a column out. Repeatable.")]
+Keep = Annotated[
+    list[str] | None,
+    Option("--keep", metavar="COL", help="Learn from a column although it looks like a leak. Repeatable."),
+]
+BlankTarget = Annotated[
+    Literal["zero", "skip"] | None,
+    Option("--blank-target", metavar="zero|skip", help="A blank target means 0 or no, or its row is left out."),
+]
 Task = Annotated[
     Literal["classification", "regression"] | None,
     Option(

@@ -28,6 +28,11 @@ TABLE_DOCS = entries("""
     base_rate : float, default=None
         The true share of responders, where the table holds more or fewer than that. Rows are weighted to match it. For
         an amount, responders are the rows where it is not 0.
+    blank_target : {"zero", "skip"}, default=None
+        What a blank outcome means: 0 or no, or that it is unknown, so that its row is left out. None leaves such rows
+        out, but raises an error if the blanks may well be the customers who did not respond.
+    keep : list of str, default=()
+        Columns that are known before the outcome, although they predict it so well that they look like leaks.
     max_rows : int, default=None
         Keep only this many training rows, each weighted by how many it stands for. `condensed_` tells what that cost.
     random_state : int, RandomState or None, default=0

@@ -30,7 +30,8 @@ from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FilePath
 from nearkin.tables.raw import ColumnKind, DateOrder, DecimalMark, ReadOptions, TableLike
 from nearkin.tables.read import READ_OPTION_DOCS
-from nearkin.tabular.dataset import Dataset, left_out_findings, read_dataset
+from nearkin.tabular.blank_targets import BlankTarget
+from nearkin.tabular.dataset import Dataset, DatasetOptions, left_out_findings, read_dataset
 from nearkin.tabular.dates.as_of import DateLike, table_day, to_date
 from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.fit import TableOptions
@@ -60,6 +61,7 @@ def evaluate(
     target: str,
     *,
     drop: Iterable[str] = (),
+    keep: Iterable[str] = (),
     task: Task | None = None,
     positive: Label | None = None,
     group: str | None = None,
@@ -67,6 +69,7 @@ def evaluate(
     as_of: DateLike | None = None,
     weight: str | None = None,
     base_rate: float | None = None,
+    blank_target: BlankTarget | None = None,
     cv: SchemeName | Iterable[SchemeName] | None = None,
     folds: int = 10,
     repeats: int = 1,
@@ -93,9 +96,10 @@ def evaluate(
     table : str, path-like, pandas or polars frame, or dict of columns
         The rows, with their outcomes. A file is read as by `read_table`.
     target : str
-        The column to predict. Rows where it is blank are left out.
+        The column to predict.
     drop : list of str, default=()
         Columns not to learn from, such as those known only after the outcome.
+    {keep}
     task : {"classification", "regression"}, default=None
         None means regression for a numeric target with over 10 distinct values.
     {positive}
@@ -113,6 +117,7 @@ def evaluate(
     base_rate : float, default=None
         The true share of responders, where the table holds more or fewer than that. Rows are weighted to match it, and
         counts and profit are for as many customers as the table has rows.
+    {blank_target}
     {cv}
     {folds}
     {repeats}
@@ -174,7 +179,19 @@ def evaluate(
     economics = Economics.from_options(cost, gain)
     require_count("k", k)
     read_options = ReadOptions(encoding, decimal, date_order, sheet, types or {})
-    data = read_dataset(table, target, read_options, drop, task, positive, group, time, as_of, weight, base_rate)
+    dataset_options = DatasetOptions(
+        drop=drop,
+        keep=keep,
+        task=task,
+        positive=positive,
+        blank_target=blank_target,
+        group=group,
+        time=time,
+        as_of=as_of,
+        weight=weight,
+        base_rate=base_rate,
+    )
+    data = read_dataset(table, target, read_options, dataset_options)
     if economics is not None:
         if not isinstance(data.target, BinaryTarget):
             raise InputError(

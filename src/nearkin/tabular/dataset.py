@@ -17,6 +17,7 @@ from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike
 from nearkin.tables.spelling import find_column
 from nearkin.tables.table import DROPPED, Column, ColumnType, Table
+from nearkin.tabular.blank_targets import BlankTarget
 from nearkin.tabular.dates.as_of import DateLike, with_ages
 from nearkin.tabular.repeats.find import Repeats, find_repeats
 from nearkin.tabular.sample import N_FOLDS
@@ -24,6 +25,24 @@ from nearkin.tabular.target import read_target
 from nearkin.tabular.uplift.treatment import Treatment, read_treatment
 from nearkin.tabular.weights import check_base_rate, weighted_rows
 from nearkin.voting.targets import BinaryTarget, Label, Target, Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetOptions:
+    """The part that each column plays, and how to read the target. The fields are as in `evaluate`."""
+
+    drop: Iterable[str] | str = ()
+    keep: Iterable[str] | str = ()
+    task: Task | None = None
+    positive: Label | None = None
+    blank_target: BlankTarget | None = None
+    group: str | None = None
+    time: str | None = None
+    as_of: DateLike | None = None
+    weight: str | None = None
+    base_rate: float | None = None
+    treatment: str | None = None
+    control: Label | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +63,7 @@ class Dataset:
     weight_column: str | None = None
     population: int | None = None  # what that column adds up to, if its weights can be numbers of customers
     dropped_columns: dict[str, Column] = field(default_factory=dict)  # only to show which rows are one customer
+    kept: list[str] = field(default_factory=list)  # the columns that the user says are no leaks
 
     def find_repeats(self, n_folds: int) -> Repeats:
         """The rows that are one customer: by `groups`, or else by all the columns, including those dropped."""
@@ -60,46 +80,40 @@ class Dataset:
 
 
 def read_dataset(
-    source: FilePath | TableLike,
-    target: str,
-    read_options: ReadOptions,
-    drop: Iterable[str] | str = (),
-    task: Task | None = None,
-    positive: Label | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    as_of: DateLike | None = None,
-    weight: str | None = None,
-    base_rate: float | None = None,
-    treatment: str | None = None,
-    control: Label | None = None,
+    source: FilePath | TableLike, target: str, read_options: ReadOptions, options: DatasetOptions | None = None
 ) -> Dataset:
-    """Read a whole table. `target`, `drop`, `group`, `time`, `weight` and `treatment` are columns, in any case."""
+    """Read a whole table. Columns may be named in any case."""
+    options = options or DatasetOptions()
+    positive, base_rate = options.positive, options.base_rate
     check_base_rate(base_rate)
     batch = read_raw(source, read_options)
     names = batch.frame.columns
     target_name = find_column(target, names, "target column")
-    group_name = None if group is None else find_column(group, names)
-    time_name = None if time is None else find_column(time, names)
-    dropped = [find_column(name, names) for name in ([drop] if isinstance(drop, str) else drop)]
-    weight_name = None if weight is None else find_column(weight, names, "weight column")
-    treatment_name = None if treatment is None else find_column(treatment, names, "treatment column")
-    if control is not None and treatment is None:
+    group_name = None if options.group is None else find_column(options.group, names)
+    time_name = None if options.time is None else find_column(options.time, names)
+    dropped, kept = find_columns(options.drop, names), find_columns(options.keep, names)
+    weight_name = None if options.weight is None else find_column(options.weight, names, "weight column")
+    treatment_name = None if options.treatment is None else find_column(options.treatment, names, "treatment column")
+    if options.control is not None and options.treatment is None:
         raise InputError(f"{option('control')} needs {option('treatment')}: the column that says who was contacted.")
+    if both := [name for name in kept if name in dropped]:
+        raise InputError(f"Column {both[0]!r} is named by both {option('drop')} and {option('keep')}. Choose one.")
     dropped += [name for name in (weight_name, treatment_name) if name is not None and name not in dropped]
     if target_name in (*dropped, group_name, time_name):
         raise InputError(
             f"{target_name!r} is the target, so it cannot also be dropped, or be the group, time, weight or treatment."
         )
 
-    parsed_target, rows = read_target(batch, target_name, read_options, task, positive)
+    parsed_target, rows = read_target(batch, target_name, read_options, options.task, positive)
     rows_without_target = len(batch.frame) - len(rows)
     given_weights = None if weight_name is None else _read_weights(batch, weight_name, read_options, rows)
     chosen = parsed_target.positive_label if positive is not None and isinstance(parsed_target, BinaryTarget) else None
     parsed_target, rows, weights = weighted_rows(parsed_target, rows, given_weights, base_rate, chosen)
     groups = None if group_name is None else _read_groups(batch, group_name, read_options, rows)
     times = None if time_name is None else _read_times(batch, time_name, read_options, rows)
-    contacted = None if treatment_name is None else read_treatment(batch, treatment_name, read_options, rows, control)
+    contacted = (
+        None if treatment_name is None else read_treatment(batch, treatment_name, read_options, rows, options.control)
+    )
     # A group's label never recurs across a split, so it could teach nothing. It serves as the ID.
     id_names = [] if group_name is None or group_name in dropped else [group_name]
     possible_keys = (
@@ -111,7 +125,7 @@ def read_dataset(
     if len(rows) < table.n_rows:
         table = table.take(rows)
     return Dataset(
-        with_ages(table.without(*possible_keys), as_of),
+        with_ages(table.without(*possible_keys), options.as_of),
         parsed_target,
         rows_without_target,
         rows,
@@ -125,7 +139,13 @@ def read_dataset(
         weight_name,
         None if given_weights is None or base_rate is not None else _population(given_weights),
         {name: table.columns[name] for name in possible_keys},
+        kept,
     )
+
+
+def find_columns(wanted: Iterable[str] | str, names: list[str]) -> list[str]:
+    """One column or several, spelled as in the table."""
+    return [find_column(name, names) for name in ([wanted] if isinstance(wanted, str) else wanted)]
 
 
 def _population(weights: FloatArray) -> int | None:
