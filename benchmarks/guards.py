@@ -14,9 +14,9 @@ import polars as pl
 from scipy import special
 
 from nearkin.evaluation.guards.drift import detect_drift, is_sorted
-from nearkin.evaluation.guards.leaks import leaking_columns
 from nearkin.tables.raw import ReadOptions
 from nearkin.tabular.dataset import DatasetOptions, read_dataset
+from nearkin.tabular.leaks.find import leaking_columns
 
 SIZES = [200, 1000, 5000]
 RATES = {"two classes": 0.25, "rare class": 0.02}
@@ -221,7 +221,7 @@ def named(columns, seed):
 
 def drifts(columns, **options):
     data = read({"x": np.arange(len(columns["y"])) % 7} | columns, **options)
-    return detect_drift(data.target, data.times, data.group_numbers) is not None
+    return detect_drift(data.target, data.times, data.repeats.groups) is not None
 
 
 def pick(options, draw):

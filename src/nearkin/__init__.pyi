@@ -24,5 +24,6 @@ from .evaluation.evaluate import evaluate as evaluate
 from .storage.save_load import load as load
 from .storage.save_load import save as save
 from .tables.read import read_table as read_table
+from .tabular.leaks.verdict import LeakWarning as LeakWarning
 
 __version__: str

@@ -4,10 +4,10 @@ import pytest
 from samples import make_customers
 
 from nearkin import evaluate
-from nearkin.evaluation.guards import screening
-from nearkin.evaluation.guards.leaks import leaking_columns
 from nearkin.tables.raw import ReadOptions
 from nearkin.tabular.dataset import read_dataset
+from nearkin.tabular.leaks import screening
+from nearkin.tabular.leaks.find import leaking_columns
 
 ROWS = 600
 WORDS = ["called", "spoke", "left", "message", "about", "account", "offer", "asked", "price", "morning"]

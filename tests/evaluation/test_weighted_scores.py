@@ -102,5 +102,5 @@ def test_training_sees_a_dropped_key_and_does_not_keep_it():
         nested=pl.Series([[1]] * 900),
     )
     data = read_dataset(table, "y", ReadOptions(), DatasetOptions(drop=["customer_id", "junk", "nested"]))
-    assert data.group_numbers.max() == 299
+    assert data.repeats.groups.max() == 299
     assert list(fit_estimator(data, TableOptions()).column_types_) == ["x", "z"]

@@ -43,7 +43,7 @@ def train(
     date_order: options.DateOrder = None,
     sheet: options.Sheet = None,
 ) -> None:
-    """Train the tuned model on all rows, and save it."""
+    """Check for leaks, train the tuned model on all rows, and save it."""
     check_output(output, file)
     from nearkin.tables.raw import ReadOptions
     from nearkin.tabular.dataset import DatasetOptions, read_dataset
@@ -77,15 +77,15 @@ def train(
 
 
 def train_model(data: "Dataset", table_options: "TableOptions", path: Path) -> str:
-    """Fit and save a model, and return its description."""
+    """Print the findings, fit and save a model, and return its description."""
     from nearkin.estimators.state import get_table_model
     from nearkin.estimators.table_kinds import fit_estimator
+    from nearkin.evaluation.guards.training import check_before_training
     from nearkin.report.model_description import describe_model
     from nearkin.storage.save_load import save
-    from nearkin.tabular.dataset import left_out_findings
 
-    for finding in left_out_findings(data.table, data.rows_without_target):
-        print_note(finding["message"])
+    for finding in check_before_training(data, table_options.random_state):
+        print_note(finding)
     with showing_progress():
         start_task("Training")
         estimator = fit_estimator(data, table_options)

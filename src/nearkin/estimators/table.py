@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from typing import Self, cast
 
@@ -28,13 +28,15 @@ from nearkin.tables.infer import infer_table
 from nearkin.tables.parse import read_as
 from nearkin.tables.raw import ColumnKind, ColumnLike, ReadOptions, TableLike, as_series
 from nearkin.tables.table import Column, ColumnType, Table
-from nearkin.tabular.dataset import Dataset, left_out_findings
+from nearkin.tabular.blank_targets import BlankTarget, settle_blank_outcomes
+from nearkin.tabular.dataset import Dataset, find_columns, left_out_findings
 from nearkin.tabular.dates.as_of import DateLike, with_ages
 from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.explain.explanation import Explanation
 from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.forget import Forgotten, forget
+from nearkin.tabular.leaks.verdict import warn_of_leaks
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.positive import find_class
 from nearkin.tabular.target import class_target, number_target
@@ -62,6 +64,8 @@ class TableEstimator(BaseEstimator):
         types: Mapping[str, ColumnKind] | None = None,
         as_of: DateLike | None = None,
         base_rate: float | None = None,
+        blank_target: BlankTarget | None = None,
+        keep: Sequence[str] = (),
         max_rows: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -76,6 +80,8 @@ class TableEstimator(BaseEstimator):
         self.types = types
         self.as_of = as_of
         self.base_rate = base_rate
+        self.blank_target = blank_target
+        self.keep = keep
         self.max_rows = max_rows
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -95,7 +101,7 @@ class TableEstimator(BaseEstimator):
             The table as it is: numbers, categories, dates and text, with blanks anywhere. ID columns are recognised
             and are not learned from.
         y : array-like of shape (n_samples,)
-            The outcome of each row. Rows where it is missing are left out.
+            The outcome of each row. See `blank_target` for missing ones.
         groups : array-like of shape (n_samples,), default=None
             A label for each row, such as its customer. While settings are chosen, rows of one group are never used
             to predict each other. By default, repeated customers are found from the rows.
@@ -107,6 +113,11 @@ class TableEstimator(BaseEstimator):
         -------
         self : object
             The fitted estimator.
+
+        Warns
+        -----
+        LeakWarning
+            If a column that is not in `keep` seems to give the outcome away.
 
         Examples
         --------
@@ -137,10 +148,16 @@ class TableEstimator(BaseEstimator):
         for finding in left_out_findings(table, n_without_target):
             note(finding["message"])
         table = with_ages(table.take(rows) if len(rows) < n_rows else table, self.as_of)
-        return Dataset(table, target, n_without_target, rows, [], group_column, None, positive, weights), n_rows
+        kept = find_columns(self.keep or (), list(table.columns))
+        return Dataset(
+            table, target, n_without_target, rows, [], group_column, None, positive, weights, kept=kept
+        ), n_rows
 
-    def _fit_dataset(self, data: Dataset) -> Self:
-        return self._set_model(fit_table_model(data, self._options()))
+    def _fit_dataset(self, data: Dataset, *, screen: bool = True) -> Self:
+        options = self._options()
+        if screen:
+            warn_of_leaks(data, options.random_state, stacklevel=3)
+        return self._set_model(fit_table_model(data, options))
 
     def _options(self) -> TableOptions:
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(TableOptions)}
@@ -360,6 +377,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     {types}
     {as_of}
     {base_rate}
+    {blank_target}
+    {keep}
     {max_rows}
     positive : label, default=None
         The class of interest, by which a list is ranked. Of two, by default the one that says yes, such as "Y", True,
@@ -415,6 +434,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         types: Mapping[str, ColumnKind] | None = None,
         as_of: DateLike | None = None,
         base_rate: float | None = None,
+        blank_target: BlankTarget | None = None,
+        keep: Sequence[str] = (),
         max_rows: int | None = None,
         positive: Label | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -431,6 +452,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             types=types,
             as_of=as_of,
             base_rate=base_rate,
+            blank_target=blank_target,
+            keep=keep,
             max_rows=max_rows,
             random_state=random_state,
             n_jobs=n_jobs,
@@ -438,6 +461,9 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         self.positive = positive
 
     def _read_target(self, y: pl.Series) -> tuple[Target, IntArray]:
+        has_blanks = (y.fill_nan(None) if y.dtype.is_float() else y).has_nulls()  # text such as "NA" is a label here
+        if has_blanks or self.blank_target is not None:
+            y = settle_blank_outcomes(y, "classification", self.blank_target)
         return class_target(y, self.positive)
 
     def _set_model(self, model: TableModel) -> Self:
@@ -500,6 +526,8 @@ class TableRegressor(RegressorMixin, TableEstimator):
     {types}
     {as_of}
     {base_rate}
+    {blank_target}
+    {keep}
     {max_rows}
     {random_state}
     {n_jobs}
@@ -534,7 +562,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
     """
 
     def _read_target(self, y: pl.Series) -> tuple[Target, IntArray]:
-        return number_target(y)
+        return number_target(settle_blank_outcomes(y, "regression", self.blank_target))
 
     @shared_docs(TABLE_DOCS)
     def predict_chance_and_size(self, X: TableLike, *, as_of: DateLike | None = None) -> tuple[FloatArray, FloatArray]:

@@ -9,7 +9,7 @@ from nearkin.tabular.fit import TableOptions
 
 
 def fit_estimator(data: Dataset, options: TableOptions) -> TableEstimator:
-    """A classifier, a regressor or an uplift model, fitted on the dataset."""
+    """A classifier, a regressor or an uplift model, fitted on the dataset. The caller checks it for leaks."""
     parameters = dataclasses.asdict(options)
     parameters["base_rate"] = data.base_rate
     estimator: TableEstimator
@@ -19,4 +19,4 @@ def fit_estimator(data: Dataset, options: TableOptions) -> TableEstimator:
         estimator = TableClassifier(positive=data.chosen_positive, **parameters)
     else:
         estimator = TableRegressor(**parameters)
-    return estimator._fit_dataset(data)
+    return estimator._fit_dataset(data, screen=False)

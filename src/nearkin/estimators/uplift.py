@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -16,6 +16,7 @@ from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import IntArray
 from nearkin.tables.raw import ColumnKind, ColumnLike, RawBatch, ReadOptions, TableLike, as_series
+from nearkin.tabular.blank_targets import BlankTarget, settle_blank_outcomes
 from nearkin.tabular.dates.as_of import DateLike
 from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.model import TableModel
@@ -45,6 +46,8 @@ class TableUplift(TableEstimator):
     {types}
     {as_of}
     {base_rate}
+    {blank_target}
+    {keep}
     {max_rows}
     positive : label, default=None
         The class that counts as a response. By default the one that says yes, else the rarer.
@@ -101,6 +104,8 @@ class TableUplift(TableEstimator):
         types: Mapping[str, ColumnKind] | None = None,
         as_of: DateLike | None = None,
         base_rate: float | None = None,
+        blank_target: BlankTarget | None = None,
+        keep: Sequence[str] = (),
         max_rows: int | None = None,
         positive: Label | None = None,
         control: Label | None = None,
@@ -118,6 +123,8 @@ class TableUplift(TableEstimator):
             types=types,
             as_of=as_of,
             base_rate=base_rate,
+            blank_target=blank_target,
+            keep=keep,
             max_rows=max_rows,
             random_state=random_state,
             n_jobs=n_jobs,
@@ -140,7 +147,7 @@ class TableUplift(TableEstimator):
         X : pandas or polars frame, dict of columns or 2-D array
             The customers as they were before the campaign. A column named like `treatment` is not learned from.
         y : array-like of shape (n_samples,)
-            The outcome of each row: one of two classes, or an amount. Rows where it is missing are left out.
+            The outcome of each row: one of two classes, or an amount. See `blank_target` for missing ones.
         treatment : array-like of shape (n_samples,)
             Whether each row was contacted. Every value but `control` counts as contacted. If the groups do not look
             randomised, a warning is logged.
@@ -174,6 +181,7 @@ class TableUplift(TableEstimator):
         )
 
     def _read_target(self, y: pl.Series) -> tuple[Target, IntArray]:
+        y = settle_blank_outcomes(y, None, self.blank_target)
         is_amount = y.dtype.is_numeric() and y.drop_nulls().drop_nans().n_unique() > 2
         task: Task | None = "regression" if is_amount else None
         return read_target(RawBatch(y.to_frame()), y.name, ReadOptions(), task, self.positive)

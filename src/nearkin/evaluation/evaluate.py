@@ -14,6 +14,7 @@ from nearkin.evaluation.candidates import Baseline, CandidateModel
 from nearkin.evaluation.cross_validation import CrossValidator
 from nearkin.evaluation.guards.ablation import Ablation
 from nearkin.evaluation.guards.drift import find_drift
+from nearkin.evaluation.guards.even_split import find_even_split
 from nearkin.evaluation.guards.leaks import find_leaks
 from nearkin.evaluation.guards.repeats import group_repeated_customers
 from nearkin.evaluation.model_summary import summarize_tuning
@@ -235,6 +236,7 @@ def _evaluate_dataset(
         "findings": [
             *find_leaks(data, first, ablation),
             *find_drift(data, first, ablation),
+            *find_even_split(data),
             *repeat_findings,
             *left_out_findings(data.table, data.rows_without_target),
         ],

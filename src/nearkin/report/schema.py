@@ -73,7 +73,7 @@ class Comparison(TypedDict):
 class Note(TypedDict):
     """A finding that has no figures of its own."""
 
-    kind: Literal["repeats", "sorted", "imbalance", "sampled"]
+    kind: Literal["repeats", "sorted", "imbalance", "sampled", "kept", "even_split"]
     message: str
 
 

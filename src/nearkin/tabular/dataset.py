@@ -1,5 +1,6 @@
 """Reading a file or frame as training data: its features, target, groups, times and weights."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NotRequired, TypedDict
@@ -17,7 +18,7 @@ from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike
 from nearkin.tables.spelling import find_column
 from nearkin.tables.table import DROPPED, Column, ColumnType, Table
-from nearkin.tabular.blank_targets import BlankTarget
+from nearkin.tabular.blank_targets import BlankTarget, settle_blanks
 from nearkin.tabular.dates.as_of import DateLike, with_ages
 from nearkin.tabular.repeats.find import Repeats, find_repeats
 from nearkin.tabular.sample import N_FOLDS
@@ -71,12 +72,17 @@ class Dataset:
             groups = group_numbers(self.groups.values, self.groups.missing)
             return Repeats(groups, causes=[f"the same {self.groups.type.name}"])
         table = Table(self.table.columns | self.dropped_columns, self.table.n_rows)
-        return find_repeats(table, self.target, n_folds, row_hashes(table))
+        return find_repeats(table, self.target, n_folds, row_hashes(table) if self.dropped_columns else self.hashes)
 
-    @property
-    def group_numbers(self) -> IntArray | None:
-        """Each row's customer as an integer, where that takes a column that a fit cannot find in `table`."""
-        return None if self.groups is None and not self.dropped_columns else self.find_repeats(N_FOLDS).groups
+    @functools.cached_property
+    def repeats(self) -> Repeats:
+        """Those for a fit on all the rows."""
+        return self.find_repeats(N_FOLDS)
+
+    @functools.cached_property
+    def hashes(self) -> np.ndarray:
+        """The `row_hashes` of `table`."""
+        return row_hashes(self.table)
 
 
 def read_dataset(
@@ -104,6 +110,7 @@ def read_dataset(
             f"{target_name!r} is the target, so it cannot also be dropped, or be the group, time, weight or treatment."
         )
 
+    batch = settle_blanks(batch, target_name, read_options, options.task, options.blank_target)
     parsed_target, rows = read_target(batch, target_name, read_options, options.task, positive)
     rows_without_target = len(batch.frame) - len(rows)
     given_weights = None if weight_name is None else _read_weights(batch, weight_name, read_options, rows)

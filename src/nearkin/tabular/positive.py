@@ -83,6 +83,16 @@ def affirmative_class(labels: list[Label]) -> int | None:
     return None
 
 
+def says_no(label: Label) -> bool:
+    """Whether a label says no, whatever the others are.
+
+    >>> [says_no(label) for label in ("N", "no", False, "not bought", "Y", "x", "gold")]
+    [True, True, True, True, False, False, False]
+    """
+    (key,) = _keys([label])
+    return key == "n" or bool(NO_WORDS.fullmatch(key) or NEGATION.search(key))
+
+
 def _is_yes(key: str, other: str) -> bool:
     return bool(YES_WORDS.fullmatch(key) or NO_WORDS.fullmatch(other))
 

@@ -1,22 +1,16 @@
 """Training on a whole dataset: find its repeated customers, and fit the kind of model that it calls for."""
 
 from nearkin.runtime.progress import note
-from nearkin.tables.hashing import row_hashes
 from nearkin.tabular.dataset import Dataset
 from nearkin.tabular.fit import TableOptions, check_enough_data, fit_grouped_rows
 from nearkin.tabular.model import TableModel
-from nearkin.tabular.repeats.find import find_repeats
-from nearkin.tabular.sample import N_FOLDS
 from nearkin.tabular.uplift.outcomes import Rows, check_experiment, find_assignment, uplift_target
 
 
 def fit_table_model(data: Dataset, options: TableOptions) -> TableModel:
     """With a treatment it is an uplift model, and a note says if the groups do not look randomised."""
-    table, target, groups = data.table, data.target, data.group_numbers
-    check_enough_data(table, options)
-    hashes = row_hashes(table)
-    if groups is None:
-        groups = find_repeats(table, target, N_FOLDS, hashes).groups
+    check_enough_data(data.table, options)
+    table, target, groups, hashes = data.table, data.target, data.repeats.groups, data.hashes
     if data.treatment is not None:
         check_experiment(target, data.treatment)
         rows = Rows(table, groups, hashes, data.weights, options.random_state, options.n_jobs)

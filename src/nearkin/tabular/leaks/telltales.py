@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from nearkin.evaluation.guards.screening import Screen, rank_r2, value_codes
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.table import Column
+from nearkin.tabular.leaks.screening import Screen, rank_r2, value_codes
 
 
 class Evidence(NamedTuple):

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nearkin.evaluation.guards.screening import Screen, number_bins, value_codes
-from nearkin.evaluation.guards.telltales import RANGE, USUAL_VALUE, copies_amount, range_tells, split_tells
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.table import Column
+from nearkin.tabular.leaks.screening import Screen, number_bins, value_codes
+from nearkin.tabular.leaks.telltales import RANGE, USUAL_VALUE, copies_amount, range_tells, split_tells
 
 # In a wide table, only these pairs are tried: those among the strongest columns, and those that are most alike.
 N_STRONGEST = 10
