@@ -22,6 +22,7 @@ EXPORTED = {
     f"{package.__name__}.{name}": getattr(package, name)
     for package in (nearkin, nearkin.names, nearkin.cluster)
     for name in package.__all__
+    if not name.endswith("Warning")  # which has no parameters of its own
 }
 RETURNED = {"Evaluation": Evaluation, "Explanation": Explanation}  # users get these, but never construct them
 METHODS = {
