@@ -14,6 +14,7 @@ from nearkin.runtime.types import FloatArray
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.positive import find_class, list_classes, require_clear_positive
 from nearkin.tabular.target import class_amounts, with_positive
+from nearkin.tabular.uplift.target import UpliftTarget
 from nearkin.tabular.vote import Prediction
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label
 
@@ -129,14 +130,71 @@ class Chance(Score):
         return caveats
 
 
+@dataclass(frozen=True)
+class Uplift(Score):
+    """The change that contact makes, so its break-even and its profit are incremental."""
+
+    target: UpliftTarget
+    column: ClassVar[str] = "uplift"
+
+    def results(self, prediction: Prediction) -> list[pl.Series]:
+        return [pl.Series(self.column, prediction.values[:, 0])]
+
+    def meaning(self) -> str:
+        outcomes = self.target.outcomes
+        if isinstance(outcomes, BinaryTarget):
+            return f"The uplift is what contact adds to the chance that {outcomes.name} is {outcomes.positive_label!r}."
+        return f"The uplift is what contact adds to {outcomes.name}."
+
+    def promise(self, total: float) -> str:
+        if self.model.predicts_amounts:
+            return f"an extra {self.target.name} of {format_number(total)}"
+        return f"{total:,.0f} extra responses"
+
+    def caveats(self, contacts: pl.DataFrame) -> list[str]:
+        caveats = ["That is incremental: it leaves out what these customers would do without contact."]
+        treated, controls = self.target.group_means(self.model.training.sample_weight)
+        if treated is not None and controls is not None:
+            if self.model.predicts_amounts:
+                measure, rates = f"mean {self.target.name}", [format_number(treated), format_number(controls)]
+            else:
+                measure, rates = "response rate", [f"{100 * treated:.3g}%", f"{100 * controls:.3g}%"]
+            caveats.append(
+                f"It assumes a {measure} of {rates[0]} with contact and {rates[1]} without, "
+                "among customers like those it was trained on."
+            )
+        if n_put_off := (contacts[self.column] < 0).sum():
+            caveats.append(
+                f"For {n_put_off:,} of the contacts the uplift is below 0, so contact may put them off. "
+                f"{option('cost')} with {option('gain')} ends the list before them."
+            )
+        return caveats
+
+
+def _uplift_score(model: TableModel, target: UpliftTarget, named: Label | None, ranks: bool) -> Uplift:
+    outcomes = target.outcomes
+    wanted = with_positive(outcomes, named)
+    if isinstance(outcomes, BinaryTarget) and isinstance(wanted, BinaryTarget):
+        if named is not None and wanted.positive != outcomes.positive:
+            raise InputError(
+                f"This model learned how contact raises the chance of {outcomes.positive_label!r}. For that of "
+                f"{wanted.positive_label!r}, train it again with {option('positive', str(wanted.positive_label))}."
+            )
+        if ranks:
+            require_clear_positive(outcomes, named, model.training.weights)
+    return Uplift(model, target)
+
+
 def choose_score(model: TableModel, positive: Label | None, trained_positive: Label | None, ranks: bool) -> Score:
     """The score that suits a model. `positive` overrides the one named in training. One that `ranks` must be sure."""
+    named = trained_positive if positive is None else positive
+    if isinstance(model.target, UpliftTarget):
+        return _uplift_score(model, model.target, named, ranks)
     if positive is not None:
         model = replace(model, training=replace(model.training, target=with_positive(model.target, positive)))
     target = model.target
     if not isinstance(target, ClassTarget):
         return Amount(model)
-    named = trained_positive if positive is None else positive
     if isinstance(target, BinaryTarget):
         if ranks:
             require_clear_positive(target, named, model.training.weights)
