@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from search_problems import KINDS, problems
 
 from nearkin import NearestNeighbors, pairwise_distances
 from nearkin.metrics.registry import make_metric
@@ -16,37 +17,6 @@ from nearkin.search.planner import force_engine
 from nearkin.search.quantized.engine import QuantizedEngine
 from nearkin.search.quantized.quantizers import quantizers_for
 from nearkin.search.topk import Neighbors
-
-
-def with_outliers(rng, shape):
-    return rng.normal(size=shape) * np.where(rng.random((shape[0], 1)) < 0.01, 1e12, 1)
-
-
-KINDS = {
-    "normal": lambda rng, shape: rng.normal(size=shape),
-    "offset": lambda rng, shape: 1.7e9 + rng.normal(size=shape),
-    "outliers": with_outliers,
-    "mixed scales": lambda rng, shape: rng.normal(size=shape) * np.logspace(-8, 8, shape[1]),
-    "heavy tails": lambda rng, shape: rng.standard_cauchy(shape),
-    "tight clusters": lambda rng, shape: rng.integers(3, size=(shape[0], 1)) + 1e-7 * rng.normal(size=shape),
-    "few values": lambda rng, shape: rng.integers(3, size=shape) / 10,
-    "pixels": lambda rng, shape: rng.integers(256, size=shape) * 1.0,
-    "sorted": lambda rng, shape: np.sort(rng.normal(size=shape), axis=0),
-    "skewed": lambda rng, shape: 2.0 ** rng.integers(-60, 60, size=shape),
-    "vast": lambda rng, shape: rng.normal(size=shape) * 1e170,
-    "minute": lambda rng, shape: rng.normal(size=shape) * 1e-170,
-}
-
-
-@st.composite
-def problems(draw):
-    rng, kind = np.random.default_rng(draw(st.integers(0, 999))), draw(st.sampled_from(list(KINDS)))
-    rows, columns = draw(st.sampled_from([1, 7, 65, 700, 3000])), draw(st.sampled_from([1, 2, 3, 8, 9, 17, 70]))
-    both = KINDS[kind](rng, (rows + 20, columns))
-    X, Q = both[:rows], np.vstack([both[rows:], both[:3], both[rows : rows + 3] * -1e4])
-    if kind not in ("vast", "minute") and draw(st.booleans()):
-        X = X.astype(np.float32)
-    return X, Q, min(rows, draw(st.sampled_from([1, 5, 8, 48, 49, 500])))
 
 
 @given(problem=problems())

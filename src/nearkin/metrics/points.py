@@ -34,6 +34,9 @@ class Points(NamedTuple):
         normalization = None if self.normalization is None else self.normalization[::step].copy()
         return Points(self.values[::step].copy(), normalization)
 
+    def take(self, rows: np.ndarray) -> "Points":
+        return Points(self.values[rows], None if self.normalization is None else self.normalization[rows])
+
     def normalized(self) -> np.ndarray:
         """The values as a distance reads them. Without a `normalization`, this is not a copy."""
         if self.normalization is None:

@@ -42,6 +42,17 @@ PACK_ROW = 1e-8  # packing one row, beside its values and words
 PACK_VALUE = 2e-10  # rounding one value
 PACK_WORD = 2e-10  # moving one word into its tile
 
+# Clustered search
+PARTITION_CALL = 2e-3  # fixed, for finding the centres
+ASSIGN_CENTER = 1.5e-10  # comparing one centre's score with the others', and updating its margin
+CLUSTER_BOUND = 8e-10  # bounding one cluster for one query, and testing that in each round
+CLUSTER_TRIAL = 6e-4  # estimating what clusters would save, beside the sample's values
+CLUSTER_TRIAL_VALUE = 4e-9
+CLUSTERED_CALL = 1.5e-4
+CLUSTERED_QUERY = 1e-6  # listing all the rows of a query's first cluster
+CLUSTERED_NEIGHBOR = 1.4e-8  # listing the extra candidates that go with one neighbour
+CLUSTERED_SLOWDOWN = 1.2  # of the filter, in short runs of tiles
+
 # Trees
 TREE_QUERY = 1.5e-7  # fixed, for each query
 TREE_VISIT_ROW = 7e-10  # one row of a visited leaf, with its share of the nodes above it

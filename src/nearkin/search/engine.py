@@ -4,7 +4,7 @@ To add one, implement `Engine` and list the class in `planner.ACCELERATED_ENGINE
 it is cheapest, and the tests compare it with brute force.
 """
 
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 ALL_SERVED: IntArray = np.empty(0, np.int64)  # what `Engine.search` returns when it hands back no query
 RADIUS_FILL_RATIO = 8  # within a radius, k is room for the fullest query, and a typical one finds this many times fewer
+
+# Jobs of one kind visit about equally many rows. It says whether they have a radius, and the bit length of their k.
+JobKind: TypeAlias = tuple[bool, int]
 
 
 def has_radius(radii: FloatArray) -> bool:
@@ -41,6 +44,10 @@ class Job(NamedTuple):
         if has_radius(radii):
             return cls(queries, radii, k, workload, n_jobs, True, k // RADIUS_FILL_RATIO + 1)
         return cls(queries, radii, k, workload, n_jobs, False, k)
+
+    @property
+    def kind(self) -> JobKind:
+        return self.has_radius, self.typical_k.bit_length()
 
     def subset(self, query_ids: IntArray) -> "Job":
         return self._replace(queries=self.queries[query_ids], radii=self.radii[query_ids])

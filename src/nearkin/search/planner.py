@@ -15,6 +15,7 @@ from nearkin.runtime.errors import require_one_of
 from nearkin.runtime.types import IntArray
 from nearkin.search.brute import BruteEngine
 from nearkin.search.callable_metric import CallableEngine
+from nearkin.search.clustered.engine import ClusteredEngine
 from nearkin.search.dataset import Dataset
 from nearkin.search.engine import BaselineEngine, Engine, Job
 from nearkin.search.precomputed import PrecomputedEngine
@@ -30,6 +31,7 @@ BASELINE_ENGINES: tuple[type[BaselineEngine], ...] = (BruteEngine, SparseEngine,
 # These are asked in order, after the baseline. Put those that run a trial last, so that they know what to beat.
 ACCELERATED_ENGINES: tuple[type[Engine], ...] = (
     QuantizedEngine,
+    ClusteredEngine,
     KDTreeEngine,
     BallTreeEngine,
 )

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.jit.cpu import REGISTER_BITS
-from nearkin.jit.decorators import kernel, signed
+from nearkin.jit.decorators import inline, kernel, signed
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
 from nearkin.runtime import costs
@@ -51,7 +51,7 @@ LAST_CHECKPOINT_RATIO = 3  # the last guess comes after a third of the tiles
 CHECKPOINT_RATIO = 5  # and each earlier one after a fifth as many
 
 
-def filter_seconds(quantizer: Quantizer, n_rows: int) -> float:
+def filter_seconds(quantizer: Quantizer, n_rows: float) -> float:
     """The time to score every row for one query of a full query block."""
     return n_rows * (quantizer.n_words + EXTRA_WORDS_PER_ROW) * costs.QUANTIZED_WORD * 512 / REGISTER_BITS
 
@@ -59,6 +59,12 @@ def filter_seconds(quantizer: Quantizer, n_rows: int) -> float:
 def rerank_seconds(metric: Metric) -> float:
     """The time to fetch and measure one candidate."""
     return costs.RERANK_FETCH_ROW + metric.n_columns * costs.RERANK_FETCH_VALUE + pair_seconds(metric)
+
+
+def finding_seconds(metric: Metric, n_rows: int, k: int) -> float:
+    """The time to list and measure the candidates of one query."""
+    listing = costs.QUANTIZED_CANDIDATE * math.log2(2 + n_rows / k)
+    return costs.QUANTIZED_QUERY + k * (listing + rerank_seconds(metric))
 
 
 class Operands(NamedTuple):
@@ -71,14 +77,23 @@ class Operands(NamedTuple):
     radii: FloatArray
 
 
-class FilterPass(NamedTuple):
-    """A job, bound to the codes of one quantizer."""
+class FilterPass:
+    """A job, bound to the codes of one quantizer.
 
-    metric: Metric
-    packed: PackedCodes
-    operands: Operands
-    job: Job
-    result: Neighbors
+    Attributes
+    ----------
+    row_error : float
+        All the rounding error of a pair, in units of the code, except for that of quantizing the query.
+    max_candidates, list_bytes : int
+        How many candidates a query can hold, and the memory that those and its top-k buffer take.
+    """
+
+    def __init__(self, metric: Metric, packed: PackedCodes, operands: Operands, job: Job, result: Neighbors) -> None:
+        self.metric, self.packed, self.operands, self.job, self.result = metric, packed, operands, job, result
+        embedding_error = operands.embedding_error * packed.params.scale
+        self.row_error = packed.max_error + embedding_error + packed.quantizer.rounding_slack
+        self.max_candidates = min(CANDIDATES_PER_NEIGHBOR * job.typical_k + SPARE_CANDIDATES, len(packed.tiles.order))
+        self.list_bytes = 8 * self.max_candidates + 16 * job.k
 
     def run(self, query_ids: IntArray, max_false_positives: int) -> IntArray:
         """Fill in the result for these queries, and return how many false positives each had.
@@ -92,37 +107,34 @@ class FilterPass(NamedTuple):
         return false_positives
 
     def _run_batches(self, query_ids: IntArray, max_false_positives: int, guesses: bool) -> IntArray:
-        metric, packed, operands, job, result = self
+        metric, packed, job = self.metric, self.packed, self.job
         quantizer = packed.quantizer
         n_rows = len(packed.tiles.order)
-        row_error = packed.max_error + operands.embedding_error * packed.params.scale + quantizer.rounding_slack
         checkpoints = _checkpoints(len(packed.tiles.words), job.k, guesses)
-        max_candidates = min(CANDIDATES_PER_NEIGHBOR * job.typical_k + SPARE_CANDIDATES, n_rows)
-        list_bytes = 8 * max_candidates + 16 * job.k  # of one query's candidates and top-k buffer
         false_positives = np.empty(len(query_ids), np.int64)
 
         def search_span(span: slice) -> None:
             n_queries = span.stop - span.start
-            n_bytes = (n_queries + 2 * QUERY_BLOCK) * (list_bytes + 4 * quantizer.n_columns)
-            batch = scratch(n_bytes, Batch.empty, quantizer, n_queries, job.k, max_candidates)
+            n_bytes = (n_queries + 2 * QUERY_BLOCK) * (self.list_bytes + 4 * quantizer.n_columns)
+            batch = scratch(n_bytes, Batch.empty, quantizer, n_queries, job.k, self.max_candidates)
             _search_batch(
                 metric,
                 quantizer,
                 packed.tiles,
                 packed.params,
-                row_error,
-                operands,
+                self.row_error,
+                self.operands,
                 query_ids[span],
                 checkpoints,
                 max_false_positives,
                 batch,
-                result,
+                self.result,
                 false_positives[span],
             )
 
         reranking = 2 * job.typical_k * rerank_seconds(metric)
         query_seconds = filter_seconds(quantizer, n_rows) + costs.QUANTIZED_QUERY_IN_BATCH + reranking
-        max_queries = max(QUERY_BLOCK, min(MAX_BATCH_BYTES // list_bytes, MAX_BATCH_WORDS // quantizer.n_words))
+        max_queries = max(QUERY_BLOCK, min(MAX_BATCH_BYTES // self.list_bytes, MAX_BATCH_WORDS // quantizer.n_words))
         parallel_slices(search_span, len(query_ids), query_seconds, job.n_jobs, max_queries, QUERY_BLOCK)
         return false_positives
 
@@ -165,16 +177,32 @@ def _search_batch(
 ) -> None:
     """Fill in `result` for these queries. For each, write its count of false positives, GAVE_UP or GUESS_TOO_LOW.
 
-    `row_error` is all the rounding error of a pair, in units of the code, except for that of quantizing the query.
     The caller ensures that `batch` was made for this quantizer, this k and exactly this many queries.
     """
-    points = operands.points
-    queries = operands.queries
-    candidates = batch.candidates
-    topk = batch.topk
-    codes = batch.codes
+    points, queries, candidates = operands.points, operands.queries, batch.candidates
+    start_batch(metric, quantizer, params, row_error, operands, query_ids, batch)
+    # Filter from checkpoint to checkpoint. Re-rank when lists fill up.
+    half_full = (candidates.rows.shape[1] - HEADROOM) // 2
+    for checkpoint in range(len(checkpoints)):
+        while not filter_tiles(quantizer, tiles, batch.words, candidates, batch.log, checkpoints[checkpoint, TILE]):
+            rerank_batch(metric, points, queries, batch, half_full, max_false_positives)
+        if checkpoints[checkpoint, RANK]:
+            guess_bounds(metric, points, queries, batch, checkpoints[checkpoint, RANK])
+    finish_batch(metric, operands, query_ids, batch, result, false_positives)
 
-    # 1. Quantize the queries. Slots that pad the last query block repeat the last query, and let no row pass.
+
+@inline
+def start_batch(
+    metric: Metric,
+    quantizer: Quantizer,
+    params: QuantizationParams,
+    row_error: float,
+    operands: Operands,
+    query_ids: IntArray,
+    batch: Batch,
+) -> None:
+    """Quantize the queries and set their limits. Slots of padding repeat the last query, and let no row pass."""
+    candidates, topk, codes = batch.candidates, batch.topk, batch.codes
     for slot in range(len(batch.query_ids)):
         batch.query_ids[slot] = query_ids[min(slot, len(query_ids) - 1)]
         batch.false_positives[slot] = 0
@@ -190,16 +218,18 @@ def _search_batch(
         reset(topk, slot, operands.radii[query])
         update_limit(metric, batch, slot)
 
-    # 2. Filter from checkpoint to checkpoint. Re-rank when lists fill up, and at the end.
-    half_full = (candidates.rows.shape[1] - HEADROOM) // 2
-    for checkpoint in range(len(checkpoints)):
-        while not filter_tiles(quantizer, tiles, batch.words, candidates, batch.log, checkpoints[checkpoint, TILE]):
-            rerank_batch(metric, points, queries, batch, half_full, max_false_positives)
-        if checkpoints[checkpoint, RANK]:
-            guess_bounds(metric, points, queries, batch, checkpoints[checkpoint, RANK])
-    rerank_batch(metric, points, queries, batch, signed(0), signed(GAVE_UP))  # literals would compile it a second time
 
-    # 3. Check the guesses. Rows beyond the final bound were not looked for, so it must hold k rows, or be the radius.
+@inline
+def finish_batch(
+    metric: Metric, operands: Operands, query_ids: IntArray, batch: Batch, result: Neighbors, false_positives: IntArray
+) -> None:
+    """Re-rank what is left, write the results, and check the guesses.
+
+    Rows beyond the final bound were not looked for, so it must hold k rows, or be the radius.
+    """
+    topk = batch.topk
+    # Literals would compile it a second time.
+    rerank_batch(metric, operands.points, operands.queries, batch, signed(0), signed(GAVE_UP))
     for slot, query in enumerate(query_ids):
         write_result(topk, slot, result, query)
         bound = topk.bounds[slot]

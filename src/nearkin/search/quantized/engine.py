@@ -4,7 +4,6 @@ Queries start on the fastest quantizer. One that has too many false positives th
 one would be quicker on the whole, as with tight clusters far apart, the coarse one is abandoned for good.
 """
 
-import math
 import threading
 
 import numpy as np
@@ -13,7 +12,7 @@ from nearkin.runtime import costs
 from nearkin.runtime.types import IntArray
 from nearkin.search.dataset import Dataset, DenseDataset
 from nearkin.search.engine import ALL_SERVED, Engine, Job
-from nearkin.search.quantized.batches import FilterPass, Operands, filter_seconds, rerank_seconds
+from nearkin.search.quantized.batches import FilterPass, Operands, filter_seconds, finding_seconds, rerank_seconds
 from nearkin.search.quantized.microkernel import QUERY_BLOCK
 from nearkin.search.quantized.packing import PackedCodes, packing_seconds
 from nearkin.search.quantized.quantizers import Quantizer, quantizers_for
@@ -49,7 +48,7 @@ class QuantizedEngine(Engine):
         self.dataset = dataset
         self.quantizers = quantizers_for(dataset.bounding_metric)
         # Quantizers are tuples that compare equal to each other, so their classes are the keys.
-        self._packed: dict[type[Quantizer], PackedCodes] = {}
+        self._packed: dict[type[Quantizer], object] = {}
         self._passed_trials: set[tuple[type[Quantizer], int]] = set()  # with each k
         self._has_searched = False
         self._excess_false_positives = 0.0  # lately, beyond those that cost as much as a finer quantizer would have
@@ -60,11 +59,9 @@ class QuantizedEngine(Engine):
         quantizer = self.quantizers[0]
         n_rows = self.dataset.n_rows
         n_queries = len(job.radii)
-        k = job.typical_k
         packing = 0.0 if self._has_searched else packing_seconds(quantizer, n_rows)
         filtering = filter_seconds(quantizer, n_rows) * max(n_queries, QUERY_BLOCK) / n_queries
-        listing = costs.QUANTIZED_CANDIDATE * math.log2(2 + n_rows / k)
-        reranking = costs.QUANTIZED_QUERY + k * (listing + self._rerank_seconds)
+        reranking = finding_seconds(self.dataset.metric, n_rows, job.typical_k)
         return packing / job.workload + costs.QUANTIZED_CALL / n_queries + filtering + reranking
 
     def search(self, job: Job, result: Neighbors) -> IntArray:
@@ -80,9 +77,9 @@ class QuantizedEngine(Engine):
         for level, quantizer in enumerate(quantizers):
             if level > 0 and len(unserved) < MIN_QUERIES_TO_REPACK and type(quantizer) not in self._packed:
                 break
-            filter_pass = FilterPass(dataset.metric, self._packed_codes(quantizer, job.n_jobs), operands, job, result)
+            filter_pass = self._new_pass(quantizer, operands, job, result)
             if quantizer is quantizers[-1]:
-                filter_pass.run(unserved, max_false_positives=dataset.n_rows)  # so none gives up
+                self._run(filter_pass, unserved, max_false_positives=dataset.n_rows)  # so none gives up
                 return ALL_SERVED
             unserved = self._run_coarse_pass(filter_pass, quantizers[level + 1], unserved)
             if not len(unserved):
@@ -90,20 +87,38 @@ class QuantizedEngine(Engine):
             del filter_pass  # so that abandoned codes are freed before the next are packed
         return unserved
 
-    def _packed_codes(self, quantizer: Quantizer, n_jobs: int | None) -> PackedCodes:
+    def _codes(self, quantizer: Quantizer, n_jobs: int | None) -> object:
         with self._lock:
             if type(quantizer) not in self._packed:
-                embedded, _ = self.dataset.embedding()
-                self._packed[type(quantizer)] = PackedCodes(quantizer, self.dataset.bounding_metric, embedded, n_jobs)
+                self._packed[type(quantizer)] = self._pack(quantizer, n_jobs)
             return self._packed[type(quantizer)]
+
+    # An engine that lays its codes out otherwise overrides the next five.
+
+    def _pack(self, quantizer: Quantizer, n_jobs: int | None) -> object:
+        return PackedCodes.scattered(quantizer, self.dataset.bounding_metric, self.dataset.embedding()[0], n_jobs)
+
+    def _packing_seconds(self, quantizer: Quantizer) -> float:
+        return packing_seconds(quantizer, self.dataset.n_rows)
+
+    def _rows_scored(self, job: Job) -> float:
+        return self.dataset.n_rows
+
+    def _new_pass(self, quantizer: Quantizer, operands: Operands, job: Job, result: Neighbors) -> FilterPass:
+        codes = self._codes(quantizer, job.n_jobs)
+        assert isinstance(codes, PackedCodes)
+        return FilterPass(self.dataset.metric, codes, operands, job, result)
+
+    def _run(self, filter_pass: FilterPass, query_ids: IntArray, max_false_positives: int) -> IntArray:
+        return filter_pass.run(query_ids, max_false_positives)
 
     def _run_coarse_pass(self, filter_pass: FilterPass, finer: Quantizer, query_ids: IntArray) -> IntArray:
         """Serve the queries that this pass's quantizer can, and return the rest. Abandon it if `finer` is quicker."""
         quantizer = filter_pass.packed.quantizer
-        n_rows = self.dataset.n_rows
+        n_rows = self._rows_scored(filter_pass.job)
         # The finer quantizer's costs, counted in the false positives that take as long: for each query, and once.
         finer_per_query = (filter_seconds(finer, n_rows) - filter_seconds(quantizer, n_rows)) / self._rerank_seconds
-        finer_once = 0 if type(finer) in self._packed else packing_seconds(finer, n_rows) / self._rerank_seconds
+        finer_once = 0 if type(finer) in self._packed else self._packing_seconds(finer) / self._rerank_seconds
         break_even = int(finer_per_query + finer_once / len(query_ids))
 
         trial_key = (type(quantizer), filter_pass.job.k)
@@ -114,7 +129,7 @@ class QuantizedEngine(Engine):
                 return query_ids
             self._passed_trials.add(trial_key)
 
-        false_positives = filter_pass.run(query_ids, GIVE_UP_RATIO * break_even)
+        false_positives = self._run(filter_pass, query_ids, GIVE_UP_RATIO * break_even)
         total = int(np.add.reduce(false_positives))
         unserved = ALL_SERVED
         if total >= GAVE_UP:

@@ -12,18 +12,17 @@ compared there with each query's limit. Nearly always none passes, and nothing i
 A row whose score is within a query's limit is a *hit*. Hits go to a `HitLog`, and from there to the `Candidates`.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from nearkin.jit.cpu import N_REGISTERS, REGISTER_BITS, aligned_empty
-from nearkin.jit.decorators import inline, signed, subroutine, unsigned
+from nearkin.jit.decorators import inline, kernel, signed, subroutine, unsigned
 from nearkin.jit.simd import (
     Vector,
     bit_count,
     broadcast,
     load,
-    load_partial,
     movemask,
     prefetch,
     prefix_mask,
@@ -35,7 +34,7 @@ from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.quantized.quantizers import WORD_BYTES, Quantizer
 
 QUERY_BLOCK = 6  # queries; `_microkernel` is written out for this many
-QUERY_BLOCK_LANES = 8  # the narrowest vector that holds a number for each
+Slots: TypeAlias = tuple[int, int, int, int, int, int]  # the queries of one block
 REGISTER_LANES = REGISTER_BITS // 32
 TILE_ROWS = REGISTER_LANES * N_REGISTERS // 8  # their scores for a query block fill three quarters of the registers
 
@@ -57,7 +56,7 @@ class Tiles(NamedTuple):
 
     words: np.ndarray  # [tile, word, row in tile]
     initial_scores: np.ndarray  # by position
-    order: np.ndarray  # the training row at each position, without the padding
+    order: np.ndarray  # the training row at each position; padding after the last row may be left out
 
 
 class Candidates(NamedTuple):
@@ -110,7 +109,6 @@ def filter_tiles(
     tile_bytes = tile_words * WORD_BYTES
     chunk_bytes = L1_CHUNK_BYTES if MIN_L1_CHUNK_TILES * tile_bytes <= L1_CHUNK_BYTES else L2_CHUNK_BYTES
     chunk_tiles = max(1, chunk_bytes // tile_bytes)
-    max_candidates = candidates.rows.shape[1] - HEADROOM
     for slot in range(len(log.limits)):
         log.limits[slot] = quantizer.castable_limit(candidates.limits[slot])
     first_tile = stop_tile
@@ -124,19 +122,89 @@ def filter_tiles(
         prefetch_at = chunk_stop * tile_words
         prefetch_stop = (chunk_stop + chunk_tiles) * tile_words
         for block in range(len(candidates.next_tiles)):
+            first = block * QUERY_BLOCK
+            slots = first, first + 1, first + 2, first + 3, first + 4, first + 5
+            stop_position = min(chunk_stop * TILE_ROWS, len(tiles.order))
             tile = candidates.next_tiles[block]
-            first_slot = block * QUERY_BLOCK
-            while tile < chunk_stop:
-                counts = load_partial(candidates.counts, first_slot, QUERY_BLOCK, QUERY_BLOCK_LANES)
-                if movemask(counts > max_candidates):
-                    finished = False
-                    break
-                tile, n_hits, prefetch_at = _microkernel(
-                    quantizer, tiles, queries, log, first_slot, tile, chunk_stop, prefetch_at, prefetch_stop
-                )
-                _flush_log(log, n_hits, tiles.order, candidates)
+            tile, prefetch_at = filter_block(
+                quantizer, tiles, queries, candidates, log, slots, tile, stop_position, prefetch_at, prefetch_stop
+            )
             candidates.next_tiles[block] = tile
+            finished &= tile >= chunk_stop
     return finished
+
+
+@inline
+def filter_block(
+    quantizer: Quantizer,
+    tiles: Tiles,
+    queries: np.ndarray,
+    candidates: Candidates,
+    log: HitLog,
+    slots: Slots,
+    tile: int,
+    stop_position: int,
+    prefetch_at: int,
+    prefetch_stop: int,
+) -> tuple[int, int]:
+    """Add to the candidates of one query block its hits from this tile on, among the positions before `stop_position`.
+
+    It halts early if one of their lists is nearly full. Returns the next tile, and the next word to prefetch.
+    """
+    while tile * TILE_ROWS < stop_position:
+        longest = 0
+        for slot in slots:
+            longest = max(longest, candidates.counts[unsigned(slot)])
+        if longest > candidates.rows.shape[1] - HEADROOM:
+            break
+        tile, n_hits, prefetch_at = _microkernel(
+            quantizer, tiles, queries, log, slots, tile, stop_position, prefetch_at, prefetch_stop
+        )
+        _flush_log(log, n_hits, tiles.order, candidates)
+    return tile, prefetch_at
+
+
+@inline
+def _score_tile(
+    quantizer: Quantizer, tiles: Tiles, tile: int, queries: np.ndarray, slots: Slots, prefetch_at: int
+) -> tuple[Vector, Vector, Vector, Vector, Vector, Vector]:
+    """The scores of one tile against each of six queries. Each word of the tile is loaded once, and used six times.
+
+    Each query has its own variables, since an array would put their scores in memory.
+    """
+    n_words = queries.shape[1]
+    q0, q1, q2 = queries[unsigned(slots[0])], queries[unsigned(slots[1])], queries[unsigned(slots[2])]
+    q3, q4, q5 = queries[unsigned(slots[3])], queries[unsigned(slots[4])], queries[unsigned(slots[5])]
+    s0 = s1 = s2 = s3 = s4 = s5 = load(tiles.initial_scores, tile * TILE_ROWS, TILE_ROWS)
+    for word in range(n_words):
+        rows = load(tiles.words, (tile * n_words + word) * TILE_ROWS, TILE_ROWS)
+        prefetch(tiles.words, prefetch_at + word * CACHE_LINE_WORDS)
+        s0 = quantizer.score_word(s0, rows, broadcast(q0[word], TILE_ROWS))
+        s1 = quantizer.score_word(s1, rows, broadcast(q1[word], TILE_ROWS))
+        s2 = quantizer.score_word(s2, rows, broadcast(q2[word], TILE_ROWS))
+        s3 = quantizer.score_word(s3, rows, broadcast(q3[word], TILE_ROWS))
+        s4 = quantizer.score_word(s4, rows, broadcast(q4[word], TILE_ROWS))
+        s5 = quantizer.score_word(s5, rows, broadcast(q5[word], TILE_ROWS))
+    s0, s1, s2 = quantizer.finish_scores(s0), quantizer.finish_scores(s1), quantizer.finish_scores(s2)
+    s3, s4, s5 = quantizer.finish_scores(s3), quantizer.finish_scores(s4), quantizer.finish_scores(s5)
+    return s0, s1, s2, s3, s4, s5
+
+
+@kernel
+def score_all(quantizer: Quantizer, tiles: Tiles, queries: np.ndarray, first_slot: int, scores: np.ndarray) -> None:
+    """Fill in `scores[i, position]` for the query in slot `first_slot` + i. It must hold whole blocks and tiles."""
+    for i in range(0, len(scores), QUERY_BLOCK):
+        first = first_slot + i
+        slots = first, first + 1, first + 2, first + 3, first + 4, first + 5
+        for tile in range(len(tiles.words)):
+            s0, s1, s2, s3, s4, s5 = _score_tile(quantizer, tiles, tile, queries, slots, signed(0))
+            at, stride = i * scores.shape[1] + tile * TILE_ROWS, scores.shape[1]
+            store(scores, at, s0)
+            store(scores, at + stride, s1)
+            store(scores, at + 2 * stride, s2)
+            store(scores, at + 3 * stride, s3)
+            store(scores, at + 4 * stride, s4)
+            store(scores, at + 5 * stride, s5)
 
 
 @inline
@@ -145,39 +213,27 @@ def _microkernel(
     tiles: Tiles,
     queries: np.ndarray,
     log: HitLog,
-    q0: int,
+    slots: Slots,
     tile: int,
-    stop_tile: int,
+    stop_position: int,
     prefetch_at: int,
     prefetch_stop: int,
 ) -> tuple[int, int, int]:
-    """Score tiles against the query block that starts at slot `q0`, until `stop_tile` or until the log is full.
+    """Score tiles against a query block, until `stop_position` or until the log is full.
 
-    Returns the next tile, the number of hits logged, and the next word to prefetch. Each of the six queries has its own
-    variables, since an array would put their scores in memory.
+    Returns the next tile, the number of hits logged, and the next word to prefetch.
     """
     n_words = queries.shape[1]
     limits = log.limits
-    q1, q2, q3, q4, q5 = q0 + 1, q0 + 2, q0 + 3, q0 + 4, q0 + 5
-    limit0, limit1, limit2 = limits[q0], limits[q1], limits[q2]
-    limit3, limit4, limit5 = limits[q3], limits[q4], limits[q5]
+    q0, q1, q2, q3, q4, q5 = slots
+    limit0, limit1, limit2 = limits[unsigned(q0)], limits[unsigned(q1)], limits[unsigned(q2)]
+    limit3, limit4, limit5 = limits[unsigned(q3)], limits[unsigned(q4)], limits[unsigned(q5)]
     n_entries = n_hits = 0
-    while tile < stop_tile and n_hits < LOG_HITS:
+    while tile * TILE_ROWS < stop_position and n_hits < LOG_HITS:
         first_position = tile * TILE_ROWS
 
-        # 1. Score. Each word of the tile is loaded once, and used six times.
-        s0 = s1 = s2 = s3 = s4 = s5 = load(tiles.initial_scores, first_position, TILE_ROWS)
-        for word in range(n_words):
-            rows = load(tiles.words, (tile * n_words + word) * TILE_ROWS, TILE_ROWS)
-            prefetch(tiles.words, prefetch_at + word * CACHE_LINE_WORDS)
-            s0 = quantizer.score_word(s0, rows, broadcast(queries[q0, word], TILE_ROWS))
-            s1 = quantizer.score_word(s1, rows, broadcast(queries[q1, word], TILE_ROWS))
-            s2 = quantizer.score_word(s2, rows, broadcast(queries[q2, word], TILE_ROWS))
-            s3 = quantizer.score_word(s3, rows, broadcast(queries[q3, word], TILE_ROWS))
-            s4 = quantizer.score_word(s4, rows, broadcast(queries[q4, word], TILE_ROWS))
-            s5 = quantizer.score_word(s5, rows, broadcast(queries[q5, word], TILE_ROWS))
-        s0, s1, s2 = quantizer.finish_scores(s0), quantizer.finish_scores(s1), quantizer.finish_scores(s2)
-        s3, s4, s5 = quantizer.finish_scores(s3), quantizer.finish_scores(s4), quantizer.finish_scores(s5)
+        # 1. Score.
+        s0, s1, s2, s3, s4, s5 = _score_tile(quantizer, tiles, tile, queries, slots, prefetch_at)
 
         # 2. Compare. Each query's scores are folded into one register, and one branch serves all six.
         any_hit = (reduce_min_to(s0, REGISTER_LANES) <= limit0) | (reduce_min_to(s1, REGISTER_LANES) <= limit1)
@@ -186,7 +242,7 @@ def _microkernel(
 
         # 3. Log the hits, which is seldom needed.
         if movemask(any_hit):
-            real_rows = movemask(prefix_mask(len(tiles.order) - first_position, TILE_ROWS))  # not the padding
+            real_rows = movemask(prefix_mask(stop_position - first_position, TILE_ROWS))  # not the padding
             n_entries, n_hits = _log_hits(log, n_entries, n_hits, s0, q0, first_position, real_rows)
             n_entries, n_hits = _log_hits(log, n_entries, n_hits, s1, q1, first_position, real_rows)
             n_entries, n_hits = _log_hits(log, n_entries, n_hits, s2, q2, first_position, real_rows)

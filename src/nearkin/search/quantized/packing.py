@@ -5,6 +5,8 @@ holds rows s, s + T, s + 2T and so on, and it is the offsets that come in a scat
 """
 
 import math
+from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from nearkin.metrics.points import Points
 from nearkin.runtime import costs
 from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import FloatArray, IntArray
-from nearkin.search.quantized.codes import quantize_rows
+from nearkin.search.quantized.codes import QuantizationParams, quantize_rows
 from nearkin.search.quantized.microkernel import TILE_ROWS, Tiles
 from nearkin.search.quantized.quantizers import Quantizer, fit_params
 
@@ -44,32 +46,55 @@ class PackedCodes:
         The farthest that rounding moved any row.
     """
 
-    def __init__(self, quantizer: Quantizer, bounding_metric: Metric, points: Points, n_jobs: int | None) -> None:
-        n_rows = len(points.values)
-        n_full_tiles = n_rows // TILE_ROWS
-        n_tiles = math.ceil(n_rows / TILE_ROWS)
+    def __init__(self, quantizer: Quantizer, params: QuantizationParams, n_positions: int) -> None:
+        """Room for this many rows. `scattered` and `in_order` fill it."""
+        n_tiles = math.ceil(n_positions / TILE_ROWS)
         self.quantizer = quantizer
-        self.params = fit_params(quantizer, bounding_metric, points)
+        self.params = params
+        self.max_error = 0.0
         self.tiles = Tiles(
             words=aligned_empty((n_tiles, quantizer.n_words, TILE_ROWS), np.int32),
             initial_scores=aligned_empty((n_tiles * TILE_ROWS,), quantizer.score_type),
-            order=np.empty(n_rows, np.uint32),
+            order=np.empty(n_positions, np.uint32),
         )
+
+    @classmethod
+    def scattered(cls, quantizer: Quantizer, bounding_metric: Metric, points: Points, n_jobs: int | None) -> Self:
+        """In the order that opens this file."""
+        n_rows = len(points.values)
+        n_full_tiles = n_rows // TILE_ROWS
+        packed = cls(quantizer, fit_params(quantizer, bounding_metric, points), n_rows)
         tile_of_offset = _scattered_order(n_full_tiles)
 
         def pack_full_tiles(offsets: slice) -> float:
             rows = np.add.outer(np.arange(TILE_ROWS) * n_full_tiles, np.arange(offsets.start, offsets.stop))
-            return self._pack(points, rows.ravel(), tile_of_offset[offsets])
+            return packed._pack(points, rows.ravel(), tile_of_offset[offsets])
 
-        errors = []
-        if n_full_tiles:
-            tile_seconds = packing_seconds(quantizer, n_rows) / n_tiles
-            chunk_tiles = 1 + CHUNK_WORDS // (TILE_ROWS * (quantizer.n_words + EXTRA_WORDS_PER_ROW))
-            errors = parallel_slices(pack_full_tiles, n_full_tiles, tile_seconds, n_jobs, chunk_tiles)
-        if n_tiles > n_full_tiles:  # the last row is repeated as padding
-            leftover_rows = np.arange(n_full_tiles * TILE_ROWS, n_tiles * TILE_ROWS).clip(max=n_rows - 1)
-            errors.append(self._pack(points, leftover_rows, np.array([n_full_tiles])))
-        self.max_error = max(errors)
+        packed._pack_in_chunks(pack_full_tiles, n_full_tiles, n_jobs)
+        if n_rows % TILE_ROWS:  # the last row is repeated as padding
+            leftover_rows = (n_full_tiles * TILE_ROWS + np.arange(TILE_ROWS)).clip(max=n_rows - 1)
+            packed.max_error = max(packed.max_error, packed._pack(points, leftover_rows, np.array([n_full_tiles])))
+        return packed
+
+    @classmethod
+    def in_order(
+        cls, quantizer: Quantizer, params: QuantizationParams, points: Points, order: IntArray, n_jobs: int | None
+    ) -> Self:
+        """With row `order[p]` at position p. That must fill whole tiles."""
+        packed = cls(quantizer, params, len(order))
+        by_tile = order.reshape(-1, TILE_ROWS)
+
+        def pack_tiles(tiles: slice) -> float:
+            return packed._pack(points, by_tile[tiles].T.ravel(), np.arange(tiles.start, tiles.stop))
+
+        packed._pack_in_chunks(pack_tiles, len(by_tile), n_jobs)
+        return packed
+
+    def _pack_in_chunks(self, pack: Callable[[slice], float], n_tiles: int, n_jobs: int | None) -> None:
+        if n_tiles:
+            tile_seconds = packing_seconds(self.quantizer, n_tiles * TILE_ROWS) / n_tiles
+            chunk_tiles = 1 + CHUNK_WORDS // (TILE_ROWS * (self.quantizer.n_words + EXTRA_WORDS_PER_ROW))
+            self.max_error = max(parallel_slices(pack, n_tiles, tile_seconds, n_jobs, chunk_tiles))
 
     def _pack(self, points: Points, rows: IntArray, tile_ids: IntArray) -> float:
         """Quantize these rows, deal them out to these tiles like cards, and return their largest rounding error."""

@@ -106,6 +106,11 @@ class Quantizer(_QuantizerFields):
         return -squared_norm / 2
 
     @hook
+    def score_error(self, squared_norm: float) -> float:
+        """The most by which a Euclidean score less its offset differs from |x̂ - q̂|²/2, for codes up to this long."""
+        return 1.0
+
+    @hook
     def gain_and_slack(self, scale: float, errors: float) -> tuple[float, float]:
         """The bound's gain and slack, where `errors` is e(q) plus the largest e(x)."""
         return scale * 0.5**0.5, errors * 0.5**0.5
@@ -178,6 +183,9 @@ class Float32Quantizer(Quantizer):
 
     def limit_offset(self, squared_norm: float, code_sum: float) -> float:
         return 1e-30 - squared_norm * _nearly_half(self.n_columns)  # 1e-30 covers underflow
+
+    def score_error(self, squared_norm: float) -> float:
+        return 4.1 * (0.5 - _nearly_half(self.n_columns)) * squared_norm + 1e-29  # m twice for each of the two
 
 
 class L1Quantizer(Quantizer):

@@ -60,8 +60,10 @@ class Batch(NamedTuple):
     false_positives: IntArray  # how many rows each has measured that a perfect filter would have stopped, or GAVE_UP
 
     @classmethod
-    def empty(cls, quantizer: Quantizer, n_queries: int, k: int, max_candidates: int) -> "Batch":
-        n_slots = n_queries + -n_queries % QUERY_BLOCK
+    def empty(
+        cls, quantizer: Quantizer, n_queries: int, k: int, max_candidates: int, n_spare_slots: int = 0
+    ) -> "Batch":
+        n_slots = n_queries + n_spare_slots + -(n_queries + n_spare_slots) % QUERY_BLOCK
         codes = quantizer.empty_codes(n_slots)
         return cls(
             query_ids=np.empty(n_slots, np.int64),
@@ -77,16 +79,21 @@ class Batch(NamedTuple):
 
 
 @inline
+def code_radius(metric: Metric, batch: Batch, slot: int) -> float:
+    """The gain·√K + slack of `quantizers`, for the slot's bound."""
+    rdist = rdist_limit(metric, batch.topk.bounds[slot])
+    return batch.limit_terms[slot, GAIN] * np.sqrt(rdist) + batch.limit_terms[slot, SLACK]
+
+
+@inline
 def update_limit(metric: Metric, batch: Batch, slot: int) -> float:
     """Set the slot's score limit from its bound. A query that gave up lets no row pass.
 
     Returns the limit in float32. Listed scores are rounded the same way, which keeps their order.
     """
     offset = batch.limit_terms[slot, OFFSET]
-    gain = batch.limit_terms[slot, GAIN]
-    slack = batch.limit_terms[slot, SLACK]
-    code_radius = gain * np.sqrt(rdist_limit(metric, batch.topk.bounds[slot])) + slack
-    limit = offset + code_radius * code_radius * MARGIN if batch.false_positives[slot] != GAVE_UP else -np.inf
+    radius = code_radius(metric, batch, slot)
+    limit = offset + radius * radius * MARGIN if batch.false_positives[slot] != GAVE_UP else -np.inf
     batch.candidates.limits[slot] = limit
     return float32(limit)
 

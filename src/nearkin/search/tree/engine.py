@@ -5,14 +5,14 @@ where enough is at stake, found by a trial.
 """
 
 import threading
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 from nearkin.runtime import costs
 from nearkin.runtime.threads import thread_count
 from nearkin.runtime.types import IntArray
 from nearkin.search.brute import pair_seconds
 from nearkin.search.dataset import Dataset, DenseDataset
-from nearkin.search.engine import ALL_SERVED, Engine, Job
+from nearkin.search.engine import ALL_SERVED, Engine, Job, JobKind
 from nearkin.search.topk import MAX_SMALL_K, Neighbors
 from nearkin.search.tree.build import build_seconds
 from nearkin.search.tree.estimate import (
@@ -30,9 +30,6 @@ MIN_TRIAL_PAYOFF = 2.5  # a trial must have the chance to gain this many times i
 CACHED_VALUES = 100_000
 SLOWDOWN_EXPONENT = 0.15
 MAX_SLOWDOWN = 2.0
-
-# Jobs of one kind visit about equally many rows. It says whether they have a radius, and the bit length of their k.
-JobKind: TypeAlias = tuple[bool, int]
 
 
 class TreeEngine(Engine):
@@ -75,7 +72,7 @@ class TreeEngine(Engine):
     def search(self, job: Job, result: Neighbors) -> IntArray:
         queries = self.dataset.prepare_queries(job.queries, job.n_jobs)
         n_queries = len(job.radii)
-        kind = _job_kind(job)
+        kind = job.kind
         query_seconds = 0.0
         if n_queries > 1:  # a single query cannot be shared among threads
             query_seconds = self._query_seconds(self.measured_visits.get(kind) or self._guessed_visits, job.typical_k)
@@ -87,7 +84,7 @@ class TreeEngine(Engine):
         return ALL_SERVED
 
     def estimate_cost(self, job: Job, to_beat: float) -> float:
-        visits = self.measured_visits.get(_job_kind(job))
+        visits = self.measured_visits.get(job.kind)
         if visits is None:
             visits = self._estimate_visits(job, to_beat)  # which may build the tree
         return self._query_seconds(visits, job.typical_k) + self._build_seconds() / job.workload
@@ -109,7 +106,7 @@ class TreeEngine(Engine):
         if self._n_columns > LOW_DIMENSIONS:
             at_best = max(for_smaller_k, visits_for_gaussian_data(n_rows, LOW_DIMENSIONS, k))
             if self._trial_could_pay(job, gain_per_query=to_beat - self._query_seconds(at_best, k)):
-                visits = self.measured_visits[_job_kind(job)] = self._run_trial(job, to_beat)
+                visits = self.measured_visits[job.kind] = self._run_trial(job, to_beat)
                 return visits
         visits = self._guessed_visits = max(for_smaller_k, visits_for_gaussian_data(n_rows, self._n_columns, k))
         return visits
@@ -139,10 +136,6 @@ class TreeEngine(Engine):
                 return visits
         tree = self.tree or self._build_tree(job.n_jobs)
         return tree.search(queries, radii, Neighbors.empty(len(radii), k))
-
-
-def _job_kind(job: Job) -> JobKind:
-    return job.has_radius, job.typical_k.bit_length()
 
 
 class KDTreeEngine(TreeEngine):
