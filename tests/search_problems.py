@@ -3,6 +3,14 @@
 import numpy as np
 from hypothesis import strategies as st
 
+from nearkin.jit.cpu import HAS_INT16_DOT
+from nearkin.metrics.registry import make_metric
+from nearkin.search.quantized.quantizers import PairedInt8Quantizer, quantizers_for
+
+# All that this processor can run, though it may have better.
+EUCLIDEAN_QUANTIZERS = [type(quantizer) for quantizer in quantizers_for(make_metric("euclidean", {}, np.ones((1, 1))))]
+EUCLIDEAN_QUANTIZERS += [PairedInt8Quantizer] * HAS_INT16_DOT
+
 
 def with_outliers(rng, shape):
     return rng.normal(size=shape) * np.where(rng.random((shape[0], 1)) < 0.01, 1e12, 1)

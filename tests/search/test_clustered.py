@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from search_problems import KINDS, problems
+from search_problems import EUCLIDEAN_QUANTIZERS, KINDS, problems
 
 from nearkin import NearestNeighbors, pairwise_distances
 from nearkin.metrics.registry import make_metric
@@ -15,10 +15,7 @@ from nearkin.search.clustered.engine import ClusteredEngine
 from nearkin.search.dataset import DenseDataset
 from nearkin.search.engine import Job
 from nearkin.search.planner import force_engine
-from nearkin.search.quantized.quantizers import quantizers_for
 from nearkin.search.topk import Neighbors
-
-QUANTIZERS = [type(quantizer) for quantizer in quantizers_for(make_metric("euclidean", {}, np.ones((1, 1))))]
 
 
 def search_with(quantizer_class, X, Q, k):
@@ -29,7 +26,7 @@ def search_with(quantizer_class, X, Q, k):
     return result[:2], engine
 
 
-@pytest.mark.parametrize("quantizer_class", QUANTIZERS)
+@pytest.mark.parametrize("quantizer_class", EUCLIDEAN_QUANTIZERS)
 @given(problem=problems(), rows_per_cluster=st.sampled_from([1, 3, 20]))
 def test_each_quantizer_alone_skips_no_neighbor(quantizer_class, problem, rows_per_cluster):
     X, Q, k = problem
@@ -39,7 +36,7 @@ def test_each_quantizer_alone_skips_no_neighbor(quantizer_class, problem, rows_p
     assert_array_equal(found, naive.nearest(pairwise_distances(Q, X), k))
 
 
-@pytest.mark.parametrize("quantizer_class", QUANTIZERS)
+@pytest.mark.parametrize("quantizer_class", EUCLIDEAN_QUANTIZERS)
 @pytest.mark.parametrize("k", [1, 7, 60])
 @pytest.mark.parametrize("n_columns", [1, 2])
 def test_neighbors_exactly_on_a_bound(quantizer_class, k, n_columns, rng, monkeypatch):

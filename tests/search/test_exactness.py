@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from search_problems import KINDS, problems
+from search_problems import EUCLIDEAN_QUANTIZERS, KINDS, problems
 
 from nearkin import NearestNeighbors, pairwise_distances
 from nearkin.metrics.registry import make_metric
@@ -15,7 +15,6 @@ from nearkin.search.dataset import DenseDataset
 from nearkin.search.engine import Job
 from nearkin.search.planner import force_engine
 from nearkin.search.quantized.engine import QuantizedEngine
-from nearkin.search.quantized.quantizers import quantizers_for
 from nearkin.search.topk import Neighbors
 
 
@@ -39,9 +38,6 @@ def test_same_bits_on_every_engine(algorithm, metric, problem, leaf_size, n_jobs
     for query, (found, members) in enumerate(zip(*model.radius_neighbors(Q, distances[:, -1]), strict=True)):
         assert_array_equal(members, np.flatnonzero(table[query] <= distances[query, -1]))
         assert_array_equal(found, table[query, members])
-
-
-EUCLIDEAN_QUANTIZERS = [type(quantizer) for quantizer in quantizers_for(make_metric("euclidean", {}, np.ones((1, 1))))]
 
 
 @pytest.mark.parametrize("quantizer_class", EUCLIDEAN_QUANTIZERS)

@@ -4,10 +4,11 @@
 
 import ctypes
 import math
+import platform
 from collections.abc import Callable
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numpy.typing import DTypeLike
 
 from nearkin.jit.lowering.emitter import I32, Emitter, Lowering, VectorType, implemented_by, type_suffix
@@ -22,9 +23,19 @@ elif "avx2" in FEATURES:
     REGISTER_BITS = 256
 else:
     REGISTER_BITS = 128
-N_REGISTERS = 32 if FEATURES & {"avx512bw", "neon"} else 16  # the number of vector registers
-HAS_INT8_DOT = ("avx512vnni" if REGISTER_BITS == 512 else "avxvnni") in FEATURES
-HAS_INT16_DOT = "avx2" in FEATURES
+IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
+N_REGISTERS = 32 if IS_ARM or "avx512bw" in FEATURES else 16  # the number of vector registers
+
+
+def _has_arm_dot_products() -> bool:
+    """LLVM lists no features on some Arm systems, so ask NumPy, which asks the operating system."""
+    extensions = np.show_config(mode="dicts")["SIMD Extensions"]
+    return "ASIMDDP" in [*extensions.get("baseline", ()), *extensions.get("found", ())]
+
+
+HAS_INT8_DOT = ("avx512vnni" if REGISTER_BITS == 512 else "avxvnni") in FEATURES  # unsigned by signed, into int32
+HAS_SIGNED_INT8_DOT = IS_ARM and _has_arm_dot_products()  # signed by signed, into int32
+HAS_INT16_DOT = "avx2" in FEATURES  # and with it, unsigned by signed bytes into int16
 CACHE_LINE_BYTES = 64
 SPARE_ITEMS = 16  # a cache line of the smallest items that `aligned_empty` takes
 
@@ -45,7 +56,7 @@ def _by_register(emit: Callable[..., ir.Value]) -> Callable[..., ir.Value]:
     """Extend `emit`, which takes single registers, to wider vectors: split them, and concatenate the results."""
 
     def emit_all(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
-        n_registers = totals.type.count * 32 // REGISTER_BITS
+        n_registers = totals.type.count * totals.type.element.width // REGISTER_BITS
 
         def register(vector: ir.Value, index: int) -> ir.Value:
             n_lanes = vector.type.count // n_registers
@@ -66,6 +77,19 @@ def _float_products(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.V
 
 def _int8_products_vnni(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
     return code.call(f"llvm.x86.avx512.vpdpbusd.{REGISTER_BITS}", totals.type, totals, left, right)
+
+
+def _int8_products_avx(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    name = "llvm.x86.avx512.pmaddubs.w.512" if REGISTER_BITS == 512 else "llvm.x86.avx2.pmadd.ub.sw"
+    return code.builder.add(totals, code.call(name, totals.type, left, right))
+
+
+def _int8_products_arm(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    """As assembly, because LLVM aborts on the intrinsic unless it knows that the processor has it."""
+    binding.initialize_native_asmparser()
+    signature = ir.FunctionType(totals.type, [totals.type, left.type, right.type])
+    instruction = ".arch_extension dotprod\nsdot $0.4s, $2.16b, $3.16b"
+    return code.builder.asm(signature, instruction, "=w,0,w,w", [totals, left, right], side_effect=False)
 
 
 def _int16_products_vnni(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
@@ -90,8 +114,10 @@ def _lower_add_products(totals: VectorType, left: VectorType, right: VectorType)
     """Choose the best instruction that the processor has for these operands."""
     if left.is_float:
         return Lowering(totals, _float_products)
-    if left.dtype.bitwidth == 8:
-        emit = _int8_products_vnni
+    if totals.dtype.bitwidth == 16:
+        emit = _int8_products_avx
+    elif left.dtype.bitwidth == 8:
+        emit = _int8_products_arm if left.dtype.signed else _int8_products_vnni
     elif HAS_INT8_DOT:
         emit = _int16_products_vnni
     elif HAS_INT16_DOT:
@@ -109,6 +135,8 @@ def add_products(totals: Vector, left: Vector, right: Vector) -> Vector:
     float   float  float  one product, which only some processors fuse with the sum, so its last bit can differ
     int32   int16  int16  two products
     int32   uint8  int8   four products; the caller ensures HAS_INT8_DOT
+    int32   int8   int8   four products; the caller ensures HAS_SIGNED_INT8_DOT
+    int16   uint8  int8   two products, whose sum must fit int16; the totals wrap round. It needs HAS_INT16_DOT
 
     Integer vectors must fill 1, 2, 4 or more registers exactly.
     """

@@ -168,7 +168,7 @@ def _bound_and_pick_nearest(
     n_clusters = len(clusters.sizes)
     for slot in range(len(picks.bounds)):
         if slot % QUERY_BLOCK == 0:
-            score_all(quantizer, clusters.centers, batch.words, slot, picks.scores)
+            score_all(quantizer, clusters.centers, batch.codes, slot, picks.scores)
         scores = picks.scores[slot % QUERY_BLOCK]
         error = quantizer.score_error(max(clusters.max_squared_norm, batch.codes.squared_norms[slot]))
         picks.errors[slot] = error
@@ -249,7 +249,7 @@ def _filter_picked(
                 tile, prefetch_at = filter_block(
                     quantizer,
                     tiles,
-                    batch.words,
+                    batch.codes,
                     candidates,
                     log,
                     slots,

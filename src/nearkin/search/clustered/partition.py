@@ -90,7 +90,7 @@ class Centers:
         n_rows = len(points.values)
         work = _Workspace.empty(self, n_rows + -n_rows % QUERY_BLOCK)
         quantize_rows(points, np.arange(len(work.rows)).clip(max=n_rows - 1), self.params, work.codes)
-        score_all(self.quantizer, self.tiles, work.words, 0, work.scores)
+        score_all(self.quantizer, self.tiles, work.codes, 0, work.scores)
         return work.scores, work.codes
 
     def assign(self, points: Points, n_jobs: int | None, with_extents: bool = False) -> tuple[IntArray, list[Extents]]:
@@ -118,14 +118,13 @@ class _Workspace(NamedTuple):
 
     rows: IntArray
     codes: Codes
-    words: np.ndarray  # `codes.values`, as [row, 32-bit word]
     scores: np.ndarray  # [row, centre]
 
     @classmethod
     def empty(cls, centers: Centers, n_rows: int) -> "_Workspace":
         codes = centers.quantizer.empty_codes(n_rows)
         scores = aligned_empty((n_rows, centers.n_padded), centers.quantizer.score_type)
-        return cls(np.empty(n_rows, np.int64), codes, codes.values.view(np.int32), scores)
+        return cls(np.empty(n_rows, np.int64), codes, scores)
 
 
 @inline
@@ -158,7 +157,7 @@ def _assign_rows(
         for i in range(len(work.rows)):
             work.rows[i] = first_row + min(start + i, len(homes) - 1)
         quantize_rows(points, work.rows, params, codes)
-        score_all(quantizer, centers, work.words, signed(0), work.scores)
+        score_all(quantizer, centers, work.codes, signed(0), work.scores)
         for i in range(min(len(work.rows), len(homes) - start)):
             scores = work.scores[i]
             home = homes[start + i] = nearest_center(scores)

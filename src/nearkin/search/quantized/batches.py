@@ -53,7 +53,7 @@ CHECKPOINT_RATIO = 5  # and each earlier one after a fifth as many
 
 def filter_seconds(quantizer: Quantizer, n_rows: float) -> float:
     """The time to score every row for one query of a full query block."""
-    return n_rows * (quantizer.n_words + EXTRA_WORDS_PER_ROW) * costs.QUANTIZED_WORD * 512 / REGISTER_BITS
+    return n_rows * (quantizer.word_cost + EXTRA_WORDS_PER_ROW) * costs.QUANTIZED_WORD * 512 / REGISTER_BITS
 
 
 def rerank_seconds(metric: Metric) -> float:
@@ -184,7 +184,7 @@ def _search_batch(
     # Filter from checkpoint to checkpoint. Re-rank when lists fill up.
     half_full = (candidates.rows.shape[1] - HEADROOM) // 2
     for checkpoint in range(len(checkpoints)):
-        while not filter_tiles(quantizer, tiles, batch.words, candidates, batch.log, checkpoints[checkpoint, TILE]):
+        while not filter_tiles(quantizer, tiles, batch.codes, candidates, batch.log, checkpoints[checkpoint, TILE]):
             rerank_batch(metric, points, queries, batch, half_full, max_false_positives)
         if checkpoints[checkpoint, RANK]:
             guess_bounds(metric, points, queries, batch, checkpoints[checkpoint, RANK])

@@ -31,6 +31,7 @@ from nearkin.jit.simd import (
     trailing_zeros,
 )
 from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.search.quantized.codes import Codes
 from nearkin.search.quantized.quantizers import WORD_BYTES, Quantizer
 
 QUERY_BLOCK = 6  # queries; `_microkernel` is written out for this many
@@ -98,14 +99,14 @@ class HitLog(NamedTuple):
 
 @subroutine
 def filter_tiles(
-    quantizer: Quantizer, tiles: Tiles, queries: np.ndarray, candidates: Candidates, log: HitLog, stop_tile: int
+    quantizer: Quantizer, tiles: Tiles, queries: Codes, candidates: Candidates, log: HitLog, stop_tile: int
 ) -> bool:
     """Advance every query block to `stop_tile`, adding its hits to the candidates.
 
-    `queries` holds the codes as [slot, word], in whole query blocks. Returns False if some block halted early, because
+    `queries` holds the codes by slot, in whole query blocks. Returns False if some block halted early, because
     one of its lists was nearly full. The caller then re-ranks those candidates and calls again.
     """
-    tile_words = queries.shape[1] * TILE_ROWS
+    tile_words = queries.words.shape[1] * TILE_ROWS
     tile_bytes = tile_words * WORD_BYTES
     chunk_bytes = L1_CHUNK_BYTES if MIN_L1_CHUNK_TILES * tile_bytes <= L1_CHUNK_BYTES else L2_CHUNK_BYTES
     chunk_tiles = max(1, chunk_bytes // tile_bytes)
@@ -138,7 +139,7 @@ def filter_tiles(
 def filter_block(
     quantizer: Quantizer,
     tiles: Tiles,
-    queries: np.ndarray,
+    queries: Codes,
     candidates: Candidates,
     log: HitLog,
     slots: Slots,
@@ -166,32 +167,43 @@ def filter_block(
 
 @inline
 def _score_tile(
-    quantizer: Quantizer, tiles: Tiles, tile: int, queries: np.ndarray, slots: Slots, prefetch_at: int
+    quantizer: Quantizer, tiles: Tiles, tile: int, queries: Codes, slots: Slots, prefetch_at: int
 ) -> tuple[Vector, Vector, Vector, Vector, Vector, Vector]:
     """The scores of one tile against each of six queries. Each word of the tile is loaded once, and used six times.
 
     Each query has its own variables, since an array would put their scores in memory.
     """
-    n_words = queries.shape[1]
-    q0, q1, q2 = queries[unsigned(slots[0])], queries[unsigned(slots[1])], queries[unsigned(slots[2])]
-    q3, q4, q5 = queries[unsigned(slots[3])], queries[unsigned(slots[4])], queries[unsigned(slots[5])]
+    words, starts = queries.words, queries.run_starts
+    n_words = words.shape[1]
+    q0, q1, q2 = words[unsigned(slots[0])], words[unsigned(slots[1])], words[unsigned(slots[2])]
+    q3, q4, q5 = words[unsigned(slots[3])], words[unsigned(slots[4])], words[unsigned(slots[5])]
     s0 = s1 = s2 = s3 = s4 = s5 = load(tiles.initial_scores, tile * TILE_ROWS, TILE_ROWS)
-    for word in range(n_words):
-        rows = load(tiles.words, (tile * n_words + word) * TILE_ROWS, TILE_ROWS)
-        prefetch(tiles.words, prefetch_at + word * CACHE_LINE_WORDS)
-        s0 = quantizer.score_word(s0, rows, broadcast(q0[word], TILE_ROWS))
-        s1 = quantizer.score_word(s1, rows, broadcast(q1[word], TILE_ROWS))
-        s2 = quantizer.score_word(s2, rows, broadcast(q2[word], TILE_ROWS))
-        s3 = quantizer.score_word(s3, rows, broadcast(q3[word], TILE_ROWS))
-        s4 = quantizer.score_word(s4, rows, broadcast(q4[word], TILE_ROWS))
-        s5 = quantizer.score_word(s5, rows, broadcast(q5[word], TILE_ROWS))
-    s0, s1, s2 = quantizer.finish_scores(s0), quantizer.finish_scores(s1), quantizer.finish_scores(s2)
-    s3, s4, s5 = quantizer.finish_scores(s3), quantizer.finish_scores(s4), quantizer.finish_scores(s5)
+    start = run = 0
+    while True:
+        stop = min(start + quantizer.run_words(n_words), n_words)
+        r0, r1 = quantizer.start_run(s0, starts, slots[0], run), quantizer.start_run(s1, starts, slots[1], run)
+        r2, r3 = quantizer.start_run(s2, starts, slots[2], run), quantizer.start_run(s3, starts, slots[3], run)
+        r4, r5 = quantizer.start_run(s4, starts, slots[4], run), quantizer.start_run(s5, starts, slots[5], run)
+        for word in range(start, stop):
+            rows = load(tiles.words, (tile * n_words + word) * TILE_ROWS, TILE_ROWS)
+            prefetch(tiles.words, prefetch_at + word * CACHE_LINE_WORDS)
+            at = unsigned(word)
+            r0 = quantizer.score_word(r0, rows, broadcast(q0[at], TILE_ROWS))
+            r1 = quantizer.score_word(r1, rows, broadcast(q1[at], TILE_ROWS))
+            r2 = quantizer.score_word(r2, rows, broadcast(q2[at], TILE_ROWS))
+            r3 = quantizer.score_word(r3, rows, broadcast(q3[at], TILE_ROWS))
+            r4 = quantizer.score_word(r4, rows, broadcast(q4[at], TILE_ROWS))
+            r5 = quantizer.score_word(r5, rows, broadcast(q5[at], TILE_ROWS))
+        s0, s1, s2 = quantizer.finish_run(s0, r0), quantizer.finish_run(s1, r1), quantizer.finish_run(s2, r2)
+        s3, s4, s5 = quantizer.finish_run(s3, r3), quantizer.finish_run(s4, r4), quantizer.finish_run(s5, r5)
+        if stop == n_words:
+            break
+        start, run = stop, run + 1
     return s0, s1, s2, s3, s4, s5
 
 
 @kernel
-def score_all(quantizer: Quantizer, tiles: Tiles, queries: np.ndarray, first_slot: int, scores: np.ndarray) -> None:
+def score_all(quantizer: Quantizer, tiles: Tiles, queries: Codes, first_slot: int, scores: np.ndarray) -> None:
     """Fill in `scores[i, position]` for the query in slot `first_slot` + i. It must hold whole blocks and tiles."""
     for i in range(0, len(scores), QUERY_BLOCK):
         first = first_slot + i
@@ -211,7 +223,7 @@ def score_all(quantizer: Quantizer, tiles: Tiles, queries: np.ndarray, first_slo
 def _microkernel(
     quantizer: Quantizer,
     tiles: Tiles,
-    queries: np.ndarray,
+    queries: Codes,
     log: HitLog,
     slots: Slots,
     tile: int,
@@ -223,7 +235,7 @@ def _microkernel(
 
     Returns the next tile, the number of hits logged, and the next word to prefetch.
     """
-    n_words = queries.shape[1]
+    n_words = queries.words.shape[1]
     limits = log.limits
     q0, q1, q2, q3, q4, q5 = slots
     limit0, limit1, limit2 = limits[unsigned(q0)], limits[unsigned(q1)], limits[unsigned(q2)]

@@ -3,8 +3,8 @@
 A row x becomes its code x̂ in three steps.
 
 1. Centre it and scale it by s (and by the column weights). Distances are multiplied by s.
-2. Clip it to a box, and in int16 pull it into a ball. Projecting onto a convex set never moves two points apart,
-   so outliers and far queries cost speed at most.
+2. Clip it to a box, and for some quantizers pull it into a ball. Projecting onto a convex set never moves two
+   points apart, so outliers and far queries cost speed at most.
 3. Round it, which moves it by at most e(x), measured row by row.
 
 So by the triangle inequality |x̂ - q̂| ≤ s·|x - q| + e(x) + e(q), and a row within r of q has |x̂ - q̂| ≤ R, where
@@ -29,8 +29,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from nearkin.jit.cpu import HAS_INT8_DOT, HAS_INT16_DOT, add_products
-from nearkin.jit.decorators import hook, hooked, inline
+from nearkin.jit.cpu import HAS_INT8_DOT, HAS_INT16_DOT, HAS_SIGNED_INT8_DOT, add_products
+from nearkin.jit.decorators import hook, hooked, inline, unsigned
 from nearkin.jit.simd import Vector, maximum, minimum, reinterpret
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import WIDTH, Points
@@ -48,6 +48,13 @@ FLOAT32_BOX = 1e15  # squares stay within float32
 L1_BOX = 16383.0  # differences stay within int16
 MAX_BOX_COLUMNS = 40_000  # beyond this, integer scores could overflow where no ball bounds them
 MAX_FLOAT32_COLUMNS = 500_000  # up to this, 1.1 covers the higher-order terms of float32's error
+UNFUSED_COST = 1.2  # of a product and a separate sum
+PAIRED_BOX = 90.0
+PAIRED_RUN_COLUMNS = 64
+PAIRED_RADIUS = 173.0
+LONG_RUN = 1.3  # times the typical length; the few that are longer only let more rows pass
+MIN_PAIRED_COLUMNS = 12  # with fewer, int16 is as quick
+ONE_PAIR = 0x0001_0001  # 1 in both halves of a word
 MINUS_TWO_PAIR = int(np.full(2, -2, np.int16).view(np.int32)[0])  # -2 in both halves of a word
 
 
@@ -59,8 +66,9 @@ class _QuantizerFields(NamedTuple):
 class Quantizer(_QuantizerFields):
     """One kind of code, and how to score it. The defaults are those of the Euclidean score in int16.
 
-    The micro-kernel starts from each row's initial score, calls `score_word` for each 32-bit word of the codes, and
-    then `finish_scores`. Hooks are compiled into the kernels. The other methods are for Python.
+    The micro-kernel starts from each row's initial score, and calls `score_word` for each 32-bit word of the codes.
+    Each run of words has `start_run` before it and `finish_run` after it. Hooks are compiled into the kernels.
+    The other methods are for Python.
     """
 
     __slots__ = ()
@@ -73,10 +81,23 @@ class Quantizer(_QuantizerFields):
         """The length of one code, in 32-bit words."""
         return math.ceil(self.n_columns * self.code_type.itemsize / WORD_BYTES)
 
+    @property
+    def n_run_starts(self) -> int:
+        """How many runs need `Codes.run_starts`."""
+        return 0
+
+    @property
+    def word_cost(self) -> float:
+        """The time to score a code, where one fused product of a word takes 1."""
+        return self.n_words * (1 if HAS_INT8_DOT or self.score_type is np.float32 else UNFUSED_COST)
+
     def empty_codes(self, n_rows: int) -> Codes:
         """Room for `quantize_rows`, with spare rows for the last one to spill into."""
         width = self.n_words * WORD_BYTES // self.code_type.itemsize
-        return Codes(np.empty((n_rows + WIDTH, width), self.code_type), *np.empty((3, n_rows)))
+        values = np.empty((n_rows + WIDTH, width), self.code_type)
+        return Codes(
+            values, values.view(np.int32), np.empty((n_rows, self.n_run_starts), np.int32), *np.empty((3, n_rows))
+        )
 
     def fit(self, sample: FloatArray, weights: FloatArray) -> QuantizationParams:
         """Parameters for rows like the `sample`, whose columns are sorted. Any answer is safe; a good one is fast."""
@@ -92,8 +113,19 @@ class Quantizer(_QuantizerFields):
         return add_products(scores, reinterpret(rows, np.int16), reinterpret(query, np.int16))
 
     @hook
-    def finish_scores(self, scores: Vector) -> Vector:
+    def run_words(self, n_words: int) -> int:
+        """How many words a run has."""
+        return n_words
+
+    @hook
+    def start_run(self, scores: Vector, run_starts: np.ndarray, slot: int, run: int) -> Vector:
+        """The sums that `score_word` starts from, for the query in this slot."""
         return scores
+
+    @hook
+    def finish_run(self, scores: Vector, sums: Vector) -> Vector:
+        """The scores after a run, from those before it and the sums that `score_word` left."""
+        return sums
 
     @hook
     def castable_limit(self, limit: float) -> float:
@@ -137,6 +169,72 @@ class Int8Quantizer(Quantizer):
 
     def limit_offset(self, squared_norm: float, code_sum: float) -> float:
         return 127 * code_sum - squared_norm / 2
+
+
+class SignedInt8Quantizer(Quantizer):
+    """For Arm, whose instruction multiplies signed by signed bytes. Codes stop at ±127, so that they can be negated."""
+
+    __slots__ = ()
+    code_type = np.dtype(np.int8)
+
+    def fit(self, sample: FloatArray, weights: FloatArray) -> QuantizationParams:
+        center, scale = _fit_box(sample, weights, half_width=127.0)
+        return QuantizationParams(center, weights * scale, scale, -127.0, 127.0)
+
+    def score_word(self, scores: Vector, rows: Vector, query: Vector) -> Vector:
+        return add_products(scores, reinterpret(rows, np.int8), reinterpret(query, np.int8))
+
+
+class PairedInt8Quantizer(Quantizer):
+    """For x86 without 8-bit dot products, whose instruction adds *pairs* of unsigned by signed products into int16.
+
+    Codes stay within ±90, and rows are stored as 90 - x̂. So a pair is at most 2 × 180 × 90 = 32,400 in size, and does
+    not saturate. Each half of a lane adds up its pairs over a run of 64 columns, modulo 2¹⁶, starting from -90·Σq̂ over
+    its own columns. That leaves -x̂·q̂ over those columns, modulo 2¹⁶.
+
+    Each run is pulled into a ball of radius 173, and two roundings of at most ½·√64 each keep it within 181. By the
+    Cauchy-Schwarz inequality the sum is then at most 181² = 32,761 in size. So int16 holds it exactly, and the score is
+    that of the other integer quantizers.
+    """
+
+    __slots__ = ()
+    code_type = np.dtype(np.int8)
+
+    @property
+    def n_run_starts(self) -> int:
+        return math.ceil(self.n_columns / PAIRED_RUN_COLUMNS)
+
+    @property
+    def word_cost(self) -> float:
+        return UNFUSED_COST * (self.n_words + 1.5 * self.n_run_starts)
+
+    def fit(self, sample: FloatArray, weights: FloatArray) -> QuantizationParams:
+        center = sample.mean(axis=0)
+        deviations = (sample - center) * weights
+        # Sorting has parted each row's values, so take a long run to be somewhat over the typical one.
+        runs = np.arange(0, self.n_columns, PAIRED_RUN_COLUMNS)
+        typical_length = np.sqrt(np.add.reduceat((deviations**2).mean(axis=0), runs).max())
+        _, box_scale = _fit_box(sample, weights, half_width=PAIRED_BOX)
+        scale = _usable_scale(min(box_scale, PAIRED_RADIUS / LONG_RUN / typical_length))
+        return QuantizationParams(
+            center, weights * scale, scale, -PAIRED_BOX, PAIRED_BOX, PAIRED_RADIUS, run_columns=PAIRED_RUN_COLUMNS
+        )
+
+    def stored_form(self, codes: Codes) -> tuple[np.ndarray, FloatArray]:
+        return np.uint8(PAIRED_BOX) - codes.values.view(np.uint8), np.floor(codes.squared_norms / 2)
+
+    def run_words(self, n_words: int) -> int:
+        return PAIRED_RUN_COLUMNS // WORD_BYTES
+
+    def start_run(self, scores: Vector, run_starts: np.ndarray, slot: int, run: int) -> Vector:
+        return (scores & 0) + run_starts[unsigned(slot), unsigned(run)]  # as wide as the scores
+
+    def score_word(self, scores: Vector, rows: Vector, query: Vector) -> Vector:
+        sums = add_products(reinterpret(scores, np.int16), reinterpret(rows, np.uint8), reinterpret(query, np.int8))
+        return reinterpret(sums, np.int32)
+
+    def finish_run(self, scores: Vector, sums: Vector) -> Vector:
+        return add_products(scores, reinterpret(sums, np.int16), reinterpret((scores & 0) + ONE_PAIR, np.int16))
 
 
 class Int16Quantizer(Quantizer):
@@ -225,8 +323,8 @@ class LInfQuantizer(L1Quantizer):
         magnitudes = maximum(differences, 0 - differences)
         return reinterpret(maximum(reinterpret(scores, np.int16), magnitudes), np.int32)
 
-    def finish_scores(self, scores: Vector) -> Vector:
-        return maximum(scores >> 16, scores & 0xFFFF)
+    def finish_run(self, scores: Vector, sums: Vector) -> Vector:
+        return maximum(sums >> 16, sums & 0xFFFF)
 
     def limit_offset(self, squared_norm: float, code_sum: float) -> float:
         return 2.0  # rounding adds up to 1, and 1 is to spare
@@ -240,6 +338,10 @@ def quantizers_for(bounding_metric: Metric) -> list[Quantizer]:
     if bounding_metric.norm == 2 and n_columns <= MAX_FLOAT32_COLUMNS:
         if HAS_INT8_DOT and fits_box:
             quantizers.append(Int8Quantizer(n_columns))
+        elif HAS_SIGNED_INT8_DOT and fits_box:
+            quantizers.append(SignedInt8Quantizer(n_columns))
+        elif HAS_INT16_DOT and fits_box and n_columns >= MIN_PAIRED_COLUMNS:
+            quantizers.append(PairedInt8Quantizer(n_columns))
         if HAS_INT16_DOT:
             quantizers.append(Int16Quantizer(n_columns))
         quantizers.append(Float32Quantizer(n_columns))

@@ -51,7 +51,6 @@ class Batch(NamedTuple):
 
     query_ids: IntArray  # the query in each slot
     codes: Codes
-    words: np.ndarray  # `codes.values`, as [slot, 32-bit word]
     limit_terms: FloatArray  # [slot, term]
     log: HitLog
     candidates: Candidates
@@ -64,11 +63,9 @@ class Batch(NamedTuple):
         cls, quantizer: Quantizer, n_queries: int, k: int, max_candidates: int, n_spare_slots: int = 0
     ) -> "Batch":
         n_slots = n_queries + n_spare_slots + -(n_queries + n_spare_slots) % QUERY_BLOCK
-        codes = quantizer.empty_codes(n_slots)
         return cls(
             query_ids=np.empty(n_slots, np.int64),
-            codes=codes,
-            words=codes.values.view(np.int32),
+            codes=quantizer.empty_codes(n_slots),
             limit_terms=np.empty((n_slots, 3)),
             log=HitLog.empty(n_slots, quantizer.score_type),
             candidates=Candidates.empty(n_slots, max_candidates + HEADROOM + LANES),
