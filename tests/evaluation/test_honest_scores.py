@@ -103,7 +103,7 @@ def test_profit_is_for_the_whole_table(buyers, scheme, max_test_rows, monkeypatc
     assert campaign["curve"]["profit"][-1] == pytest.approx(profit["everyone"]["profit"])
     assert profit["break_even"]["contacts"] == pytest.approx(whole["break_even"]["contacts"], rel=0.15)
     assert profit["best"]["profit"] >= profit["break_even"]["profit"]
-    assert f"all 300 rows, scaled up from the {campaign['rows']} that were scored" in summary["verdict"][-1]
+    assert f"all 300 rows, scaled up from the {campaign['rows']} that were scored" in " ".join(summary["verdict"])
 
 
 class NearestFive:

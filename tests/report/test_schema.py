@@ -32,6 +32,9 @@ def conforms(value, annotation):
 RUNS = {
     "campaign": lambda table: evaluate(table.sort("income"), "bought", cv=["kfold", "loo"], folds=3, cost=1, gain=4),
     "leaky amount": lambda table: evaluate(table.with_columns(tax=pl.col("income") / 5), "income", cv="5x2"),
+    "uplift": lambda table: evaluate(
+        table.with_columns(sent=pl.int_range(pl.len()) % 2), "bought", treatment="sent", folds=2, cost=1, gain=40
+    ),
     "no probabilities": lambda table: compare({"svm": LinearSVC()}, table[["children"]], table["region"], folds=3),
 }
 

@@ -20,9 +20,12 @@ class Ranking:
     `scores` are the distinct scores. `contacts[i]` counts the customers with the first i of them, and `responses[i]`
     the responders among those, so both start at 0. A cut inside a group of tied customers takes its responders in
     proportion, and so no figure depends on the order of the rows. With `weights`, each row counts as that many.
+    Given amounts in place of `responded`, the responses are their sums.
     """
 
-    def __init__(self, responded: BoolArray, scores: np.ndarray, weights: FloatArray | None = None) -> None:
+    def __init__(
+        self, responded: BoolArray | FloatArray, scores: np.ndarray, weights: FloatArray | None = None
+    ) -> None:
         order = np.argsort(-scores)
         sorted_scores = scores[order]
         last_of_ties = np.append(np.flatnonzero(np.diff(sorted_scores)), len(order) - 1)
@@ -61,9 +64,14 @@ class Audience(NamedTuple):
     """The whole table, or those whom its weighted rows stand for, of which the scored customers may be only a part."""
 
     n_rows: int
-    n_responders: float
+    n_responders: float  # or the sum of the amounts
     n_scored: int
     is_weighted: bool = False
+    nonzero_share: float | None = None  # given only for amounts
+
+    @property
+    def has_amounts(self) -> bool:
+        return self.nonzero_share is not None
 
 
 class _Campaign:
@@ -102,6 +110,8 @@ class _Campaign:
     def scaled_to(self, audience: Audience, contacts: Count, responses: Count) -> tuple[Count, Count]:
         """The contacts and responses that reach the same shares of the audience's responders, and of its others."""
         per_responder = audience.n_responders / self.n_responders
+        if audience.has_amounts:
+            return contacts * audience.n_rows / self.n_rows, per_responder * responses
         per_other = (audience.n_rows - audience.n_responders) / (self.n_rows - self.n_responders or 1)
         return per_responder * responses + per_other * (contacts - responses), per_responder * responses
 
@@ -116,12 +126,20 @@ def summarize_rankings(rankings: list[Ranking], audience: Audience, economics: E
     """The same for a ranking by each of several fitted models. Counts and profit are for the whole audience."""
     campaign = _Campaign(rankings)
     depths = np.linspace(0, 1, N_CURVE_POINTS)
+    gains = campaign.responses(depths) / campaign.n_responders
     summary = CampaignSummary(
+        outcome="amount" if audience.has_amounts else "response",
         rows=audience.n_scored,
-        response_rate=campaign.response_rate,
-        thresholds=[_threshold_summary(campaign, threshold) for threshold in THRESHOLDS],
-        deciles=_deciles(campaign),
-        curve=GainsCurve(depth=depths.tolist(), gain=(campaign.responses(depths) / campaign.n_responders).tolist()),
+        customers=audience.n_rows,
+        response_rate=campaign.response_rate if audience.nonzero_share is None else audience.nonzero_share,
+        thresholds=[] if audience.has_amounts else [_threshold_summary(campaign, cut) for cut in THRESHOLDS],
+        deciles=_deciles(campaign, audience, economics),
+        curve=GainsCurve(
+            depth=depths.tolist(),
+            gain=gains.tolist(),
+            responses=(gains * audience.n_responders).tolist(),
+            predicted=(np.diff(campaign.expected_responses(depths)) / np.diff(depths * campaign.n_rows)).tolist(),
+        ),
     )
     if economics is not None:
         contacts, responses = campaign.scaled_to(audience, *campaign.cuts())
@@ -129,6 +147,8 @@ def summarize_rankings(rankings: list[Ranking], audience: Audience, economics: E
         summary["curve"]["profit"] = np.interp(depths * audience.n_rows, contacts, profits).tolist()
         best_cut = contacts[profits.argmax()], responses[profits.argmax()]
         summary["profit"] = _profit_summary(campaign, audience, economics, best_cut)
+        if not audience.has_amounts:
+            summary["recommended"] = _threshold_summary(campaign, economics.break_even)
     return summary
 
 
@@ -142,29 +162,38 @@ def _threshold_summary(campaign: _Campaign, threshold: float) -> ThresholdSummar
     )
 
 
-def _deciles(campaign: _Campaign) -> list[Decile]:
+def _deciles(campaign: _Campaign, audience: Audience, economics: Economics | None) -> list[Decile]:
     edges = np.linspace(0, 1, N_DECILES + 1)
     decile_size = campaign.n_rows / N_DECILES
     responses = campaign.responses(edges)
     predicted = np.diff(campaign.expected_responses(edges)) / decile_size
     observed = np.diff(responses) / decile_size
-    return [
+    contacts = np.diff((edges * audience.n_rows).round())
+    totals = responses / campaign.n_responders * audience.n_responders
+    totals = np.diff(totals if audience.has_amounts or audience.is_weighted else totals.round())
+    deciles = [
         Decile(
             decile=i + 1,
             predicted=predicted[i],
             observed=observed[i],
             lift=observed[i] / campaign.response_rate,
             gain=responses[i + 1] / campaign.n_responders,
+            contacts=int(contacts[i]),
+            responses=totals[i],
         )
         for i in range(N_DECILES)
     ]
+    if economics is not None:
+        for decile in deciles:
+            decile["profit"] = economics.profit(decile["contacts"], decile["responses"])
+    return deciles
 
 
 def _profit_summary(
     campaign: _Campaign, audience: Audience, economics: Economics, best_cut: tuple[float, float]
 ) -> ProfitSummary:
     def profit_at(contacts: float, responses: float) -> ProfitAtDepth:
-        n_contacts, n_responses = round(contacts), round(responses)
+        n_contacts, n_responses = round(contacts), responses if audience.has_amounts else round(responses)
         if not audience.is_weighted:  # weighted responders may be so few that rounding would distort the profit
             contacts, responses = n_contacts, n_responses
         breaks_even = math.isclose(economics.cost * contacts, economics.gain * responses)  # but for rounding errors
@@ -176,13 +205,15 @@ def _profit_summary(
         )
 
     break_even = profit_at(*campaign.scaled_to(audience, *campaign.at_threshold(economics.break_even)))
-    half = profit_at(*campaign.scaled_to(audience, *campaign.at_threshold(0.5)))
-    return ProfitSummary(
+    summary = ProfitSummary(
         cost=economics.cost,
         gain=economics.gain,
         threshold=economics.break_even,
         break_even=break_even,
-        half=half,
         everyone=profit_at(audience.n_rows, audience.n_responders),
-        best=max(profit_at(*best_cut), break_even, half, key=lambda cut: cut["profit"]),
+        best=profit_at(*best_cut),
     )
+    if not audience.has_amounts:
+        summary["half"] = profit_at(*campaign.scaled_to(audience, *campaign.at_threshold(0.5)))
+    summary["best"] = max(summary["best"], break_even, summary.get("half", break_even), key=lambda cut: cut["profit"])
+    return summary

@@ -91,7 +91,7 @@ def compare(
     require(has_estimators, "estimators", "a dict from name to estimator", estimators)
     if BASELINE in estimators:
         raise InputError(f"{BASELINE!r} is the name of the no-skill model. Give your estimator another name.")
-    options = CVOptions.validated(cv, folds, repeats, seed)
+    options = CVOptions.validated(cv, folds, repeats, seed)._replace(has_task_option=False)
     economics = Economics.from_options(cost, gain)
     n_rows = X.shape[0] if hasattr(X, "shape") else len(cast(Sized, X))
     target = _validated_target(as_series(y), n_rows, _common_task(estimators.values()), positive)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypedDict, Unpack
@@ -24,6 +25,7 @@ from nearkin.evaluation.runners import runner_for
 from nearkin.evaluation.splits import CVOptions, make_splits
 from nearkin.evaluation.summary import RunDetails, summarize
 from nearkin.evaluation.table_candidate import PLAIN, TUNED, TableCandidate, textbook_options
+from nearkin.evaluation.uplift import evaluate_uplift
 from nearkin.report.schema import BASELINE, SchemeName, WeightingSummary
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError, require_count
@@ -37,6 +39,7 @@ from nearkin.tabular.dates.as_of import DateLike, table_day, to_date
 from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.positive import require_clear_positive
+from nearkin.tabular.uplift.outcomes import check_experiment
 from nearkin.voting.rule import Weighting
 from nearkin.voting.targets import BinaryTarget, Label, Task
 
@@ -71,6 +74,8 @@ def evaluate(
     weight: str | None = None,
     base_rate: float | None = None,
     blank_target: BlankTarget | None = None,
+    treatment: str | None = None,
+    control: Label | None = None,
     cv: SchemeName | Iterable[SchemeName] | None = None,
     folds: int = 10,
     repeats: int = 1,
@@ -119,6 +124,12 @@ def evaluate(
         The true share of responders, where the table holds more or fewer than that. Rows are weighted to match it, and
         counts and profit are for as many customers as the table has rows.
     {blank_target}
+    treatment : str, default=None
+        A column that says who was contacted. The model that `TableUplift` would fit, "uplift", is then held against
+        ranking by "response" and at random, by the Qini coefficient. Profit counts only what contact adds, and `cv` is
+        "kfold" by default.
+    control : label, default=None
+        The value of `treatment` for those who were not contacted. It is needed unless the values make that plain.
     {cv}
     {folds}
     {repeats}
@@ -176,6 +187,8 @@ def evaluate(
     """
     if unknown := tuned.keys() - TunedOptions.__optional_keys__:
         raise TypeError(f"evaluate() got an unexpected keyword argument {min(unknown)!r}")
+    if treatment is not None and not cv:
+        cv = ["kfold"] if time is None else ["kfold", "time"]
     cv_options = CVOptions.validated(cv, folds, repeats, seed, has_times=time is not None)
     economics = Economics.from_options(cost, gain)
     require_count("k", k)
@@ -191,17 +204,22 @@ def evaluate(
         as_of=as_of,
         weight=weight,
         base_rate=base_rate,
+        treatment=treatment,
+        control=control,
     )
     data = read_dataset(table, target, read_options, dataset_options)
-    if economics is not None:
+    if data.treatment is not None:
+        check_experiment(data.target, data.treatment)
+    if economics is not None and data.target.task == "classification":
         if not isinstance(data.target, BinaryTarget):
             raise InputError(
-                f"{option('cost')} and {option('gain')} need a target with two classes, such as yes and no. "
-                "Leave them out."
+                f"{option('cost')} and {option('gain')} need two classes or an amount, but {data.target.name!r} has "
+                f"{len(data.target.classes)} classes. Name the one that counts as a response with {option('positive')}."
             )
         require_clear_positive(data.target, data.chosen_positive)
+    source = os.path.basename(os.fsdecode(table)) if isinstance(table, str | os.PathLike) else None
     tuned.setdefault("random_state", cv_options.seed)
-    return _evaluate_dataset(data, cv_options, TableOptions(**tuned), k, economics, scheduler, seed)
+    return _evaluate_dataset(data, cv_options, TableOptions(**tuned), k, economics, scheduler, seed, source)
 
 
 def _evaluate_dataset(
@@ -212,6 +230,7 @@ def _evaluate_dataset(
     economics: Economics | None,
     scheduler: str | None,
     seed: int,
+    source: str | None,
 ) -> Evaluation:
     """Cross-validate the three models and run the guards. `seed` is as the user gave it, for the report to state."""
     groups, repeat_findings = group_repeated_customers(data, cv_options.n_folds)
@@ -220,11 +239,9 @@ def _evaluate_dataset(
 
     tuned = TableCandidate(data.table, data.target, groups, tuned_options, data.weights)
     plain = replace(tuned, options=textbook_options(plain_k, tuned_options.n_jobs))
-    candidates: dict[str, CandidateModel] = {
-        BASELINE: Baseline(data.target, data.weights),
-        PLAIN: plain,
-        TUNED: replace(tuned, explained_split=splits[cv_options.schemes[0]][-1]),
-    }
+    explained = replace(tuned, explained_split=splits[cv_options.schemes[0]][-1], treatment=data.treatment)
+    candidates: dict[str, CandidateModel] = {BASELINE: Baseline(data.target, data.weights)}
+    candidates |= {PLAIN: plain, TUNED: explained} if data.treatment is None else {TUNED: tuned}
     runner = runner_for(data.table, tuned_options.n_jobs, scheduler)
     validator = CrossValidator(candidates, data.target, groups, cv_options.seed, runner, data.weights)
     cv_results = [validator.run(scheme, scheme_splits) for scheme, scheme_splits in splits.items()]
@@ -241,13 +258,16 @@ def _evaluate_dataset(
             *left_out_findings(data.table, data.rows_without_target),
         ],
         "seed": seed,
-        "plain_k": plain_k,
-        **summarize_tuning(first, TUNED),
     }
+    if source is not None:
+        details["source"] = source.encode(errors="replace").decode()  # a file's name need not be valid Unicode
     if (day := table_day(data.table)) is not None:
         details["as_of"] = to_date(day).isoformat()
     if data.weight_column is not None or data.base_rate is not None:
         details["weighting"] = _summarize_weighting(data)
+    if data.treatment is not None:
+        return Evaluation(evaluate_uplift(explained, cv_results, runner, details, economics))
+    details = {**details, "plain_k": plain_k, **summarize_tuning(first, TUNED)}
     return Evaluation(summarize(cv_results, details, economics, featured=TUNED))
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from nearkin.evaluation.candidates import Tuning
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.intervals import score_intervals
 from nearkin.evaluation.scoring import default_score_name, weights_of
@@ -85,19 +86,25 @@ def summarize_regression_fit(
 
 def summarize_tuning(cv: CVResult, model: str) -> TuningSummary:
     """What a table model chose on each split, and the mean of what it learned."""
-    tunings = [result.tuning for result in cv.split_results[model] if result.tuning is not None]
+    return summarize_tunings([result.tuning for result in cv.split_results[model]], cv.target.headline)
+
+
+def summarize_tunings(by_split: list[Tuning | None], score: ScoreName | None) -> TuningSummary:
+    """`score` is what k was chosen by. Without it there is no curve against k."""
+    tunings = [tuning for tuning in by_split if tuning is not None]
     commonest_kernel, _ = Counter(tuning.kernel for tuning in tunings).most_common(1)[0]
     mean_shares = {
         name: float(np.mean([tuning.column_shares[name] for tuning in tunings])) for name in tunings[0].column_shares
     }
     ks_always_tried = [k for k in tunings[0].score_by_k if all(k in tuning.score_by_k for tuning in tunings)]
-    return TuningSummary(
+    summary = TuningSummary(
         chosen={"k": [tuning.k for tuning in tunings], "kernel": commonest_kernel},
         column_shares=dict(sorted(mean_shares.items(), key=lambda item: -item[1])),
         drivers=next((tuning.drivers for tuning in tunings if tuning.drivers is not None), []),
-        k_curve={
-            "score": cv.target.headline,
-            "k": ks_always_tried,
-            "mean": [float(np.mean([tuning.score_by_k[k] for tuning in tunings])) for k in ks_always_tried],
-        },
     )
+    if score is not None:
+        means: list[float | None] = [
+            float(np.mean([tuning.score_by_k[k] for tuning in tunings])) for k in ks_always_tried
+        ]
+        summary["k_curve"] = {"score": score, "k": ks_always_tried, "mean": means}
+    return summary

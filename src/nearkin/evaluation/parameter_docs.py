@@ -19,9 +19,10 @@ CV_DOCS = entries("""
         The class of interest among two. By default the one that says yes, such as "Y", True, 1, or "bought" against
         "not bought"; else the rarer.
     cost : float, default=None
-        What one contact costs. With `gain`, it adds the profit of each cut of the ranked list. For two classes only.
+        What one contact costs. With `gain`, it adds the profit of each cut of the ranked list. For two classes, or in
+        `evaluate` for an amount.
     gain : float, default=None
-        What one response brings.
+        What one response brings, or each unit of an amount.
     seed : int, default=0
         The same seed gives the same splits and intervals.
     result : Evaluation

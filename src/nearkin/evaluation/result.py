@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # Matplotlib is slow to import, so it waits until a chart is 
 class Evaluation:
     """The scores, paired tests, findings and verdict of `evaluate` or `compare`.
 
-    It prints as tables and a verdict, and shows as the full report in a notebook. It holds no row of the data.
+    It prints as a verdict and tables, and shows as the full report in a notebook. It holds no row of the data.
 
     Parameters
     ----------
@@ -29,11 +29,10 @@ class Evaluation:
     >>> ages = [20 + 7 * i % 60 for i in range(60)]
     >>> customers = {"age": ages, "bought": ["yes" if age > 55 else "no" for age in ages]}
     >>> print(evaluate(customers, "bought", cv="kfold", folds=3))  # doctest: +ELLIPSIS
+    Verdict
+      The top 10% hold 25% of responders, 2.5 times chance. ...
     Classification of 'bought' on 60 rows; the positive class is 'yes'.
       number: age
-    ...
-    Verdict
-      The top 10% hold 25% of responders, 2.5 times chance.
     ...
     """
 
@@ -53,7 +52,9 @@ class Evaluation:
             - "comparisons": for each scheme, pair of models and score, the "difference" and its "p_value".
             - "findings": reasons to doubt the scores, and what was left out. Each has a "kind" and a "message".
             - "verdict": sentences about the "featured" model, judged by the "headline_score".
-            - "campaign": for two classes, the deciles, thresholds, gains curve and profit.
+            - "campaign": for two classes or an amount, the deciles, thresholds, gains curve and profit.
+            - "uplift", "groups": given a treatment, in place of "campaign", what contact adds and who was contacted.
+            - "source", "date": the name of the file, if one was read, and the day of the evaluation.
             - "fit": for regression, predicted against actual amounts, and the residuals.
             - "plain_k", "chosen", "column_shares", "k_curve": from `evaluate`, what its k-NN models used.
             - "drivers": from `evaluate`, each main column's "importance" and "direction".
@@ -113,7 +114,9 @@ class Evaluation:
             - for up to 100 classes: "confusion".
             - for two classes with probabilities: "gains", "lift", "roc", "precision_recall" and "calibration", and
               "profit" if a cost and a gain were given.
-            - for regression: "predicted_against_actual" and "residuals".
+            - for regression: "predicted_against_actual" and "residuals"; for amounts, also "gains", "lift",
+              "calibration" and "profit".
+            - given a treatment, only "comparison", "column_weights", "qini", "uplift" and "profit".
 
         Examples
         --------
@@ -136,4 +139,4 @@ class Evaluation:
         """The report for a notebook, in a frame that keeps its styles apart from the notebook's."""
         page = html.escape(self.to_html())
         style = "width:100%;height:900px;border:0"
-        return f'<iframe srcdoc="{page}" sandbox title="nearkin report" style="{style}"></iframe>'
+        return f'<iframe srcdoc="{page}" sandbox="allow-scripts" title="nearkin report" style="{style}"></iframe>'

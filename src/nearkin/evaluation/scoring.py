@@ -48,6 +48,13 @@ class Predictions(NamedTuple):
             np.concatenate(probabilities) if probabilities else None,
         )
 
+    def response_scores(self, target: Target) -> FloatArray:
+        """What a campaign ranks by: the amount, or the probability of the positive class, which must be there."""
+        if not isinstance(target, BinaryTarget):
+            return self.y_pred
+        assert self.probabilities is not None
+        return self.probabilities[:, target.positive]
+
     def take(self, rows: IntArray) -> "Predictions":
         return Predictions(
             self.y_pred[rows],

@@ -47,6 +47,7 @@ class CVOptions(NamedTuple):
     n_folds: int
     n_repeats: int
     seed: int
+    has_task_option: bool = True  # whether a message may suggest `task`, which `compare` does not have
 
     @classmethod
     def validated(
@@ -80,7 +81,7 @@ def make_splits(
 
     # scikit-learn splits the groups, and each row follows its group.
     groups = row_numbers if groups is None else groups
-    strata = _group_strata(target, groups, 2 if scheme == "5x2" else options.n_folds)
+    strata = _group_strata(target, groups, 2 if scheme == "5x2" else options.n_folds, options.has_task_option)
     splitter = _sklearn_splitter(scheme, options, strata, stratified=target.task == "classification")
     splits = []
     for _, test_groups in splitter.split(strata, strata):
@@ -109,7 +110,7 @@ def _sklearn_splitter(
     return k_fold(n_splits=n_folds, n_repeats=n_repeats, random_state=options.seed)
 
 
-def _group_strata(target: Target, groups: IntArray, n_folds: int) -> IntArray:
+def _group_strata(target: Target, groups: IntArray, n_folds: int, has_task_option: bool) -> IntArray:
     """For each group, the class of one of its rows, or 0 in regression. Too few groups for the folds are refused."""
     n_groups = groups.max() + 1
     unit = "rows" if n_groups == len(groups) else "separate customers"
@@ -120,23 +121,26 @@ def _group_strata(target: Target, groups: IntArray, n_folds: int) -> IntArray:
                 f"{n_groups} {unit} are too few for {n_folds} folds. Lower {option('folds')}, or add rows."
             )
         return strata
-    _require_each_class_in_each_fold(target, groups, n_folds, unit)
+    _require_each_class_in_each_fold(target, groups, n_folds, unit, has_task_option)
     strata[groups] = target.values
     # Where groups mix classes, a stratum can still be too small to reach every fold. It joins the largest.
     sizes = np.bincount(strata)
     return np.where(sizes[strata] < n_folds, sizes.argmax(), strata)
 
 
-def _require_each_class_in_each_fold(target: ClassTarget, groups: IntArray, n_folds: int, unit: str) -> None:
+def _require_each_class_in_each_fold(
+    target: ClassTarget, groups: IntArray, n_folds: int, unit: str, has_task_option: bool
+) -> None:
     n_classes = len(target.classes)
     group_class_pairs = np.unique(groups * n_classes + target.values)
     groups_per_class = np.bincount(group_class_pairs % n_classes)
     if groups_per_class.min() < n_folds:
         label = target.classes.tolist()[groups_per_class.argmin()]
+        regression = option("task", "regression") if has_task_option else "regressors"
         raise InputError(
             f"Class {label!r} of {target.name!r} has only {groups_per_class.min()} {unit}, "
             f"too few for {n_folds} folds. Lower {option('folds')}, merge or remove the rare class, or, "
-            f"if the target is an amount, use {option('task', 'regression')}."
+            f"if the target is an amount, use {regression}."
         )
 
 
@@ -155,7 +159,7 @@ def time_splits(
     starts = np.unique(sorted_times[(train_shares * len(times)).astype(int)])
     starts = starts[starts > sorted_times[0]]
     if len(starts) < min(2, n_splits):
-        raise InputError(f"The times have too few distinct values to split on. Choose another {option('time')} column.")
+        raise InputError(f"The rows have too few distinct times to split on. Use {option('cv', 'kfold')}.")
     splits = []
     for start, end in zip(starts, [*starts[1:], np.inf], strict=True):
         in_past = times < start

@@ -1,5 +1,6 @@
 """Gathering all that an evaluation found, as plain data."""
 
+import datetime
 import math
 from typing import NotRequired, TypeAlias, cast
 
@@ -27,7 +28,10 @@ from nearkin.report.schema import (
 from nearkin.report.verdict import verdict
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
-from nearkin.voting.targets import BinaryTarget
+from nearkin.tabular.uplift.target import outcome_numbers
+from nearkin.voting.targets import BinaryTarget, Target
+
+MIN_NET_SHARE = 0.5  # of the absolute amounts; numbers that cancel more than this are not takings
 
 Json: TypeAlias = dict[str, "Json"] | list["Json"] | str | int | float | None
 
@@ -45,7 +49,7 @@ def summarize(
     first = cv_results[0]
     target = first.target
     headline_score = _headline_score(cv_results)
-    n_customers = details["weighting"]["customers"] if "weighting" in details else len(target.values)
+    n_customers = count_customers(details, target)
     customers_per_row = n_customers / len(target.values)
     measurements: Measurements = {
         **summarize_target(target),
@@ -66,33 +70,55 @@ def summarize(
         measurements["fit"] = summarize_regression_fit(
             y_true, predictions.y_pred, first.out_of_fold_weights, customers_per_row
         )
-    elif isinstance(target, BinaryTarget) and (campaign := _campaign(first, target, featured, economics, n_customers)):
+    if campaign := _campaign(first, featured, economics, n_customers):
         measurements["campaign"] = campaign
+    return with_verdict(measurements)
 
+
+def count_customers(details: RunDetails, target: Target) -> int:
+    """How many the counts and the profit are for."""
+    return details["weighting"]["customers"] if "weighting" in details else len(target.values)
+
+
+def with_verdict(measurements: Measurements) -> EvaluationSummary:
+    """The figures in JSON's types, with today's date and what they mean."""
     measurements = cast(Measurements, _as_json(measurements))
-    return {**measurements, "verdict": verdict(measurements)}
+    return {**measurements, "date": datetime.date.today().isoformat(), "verdict": verdict(measurements)}
 
 
-def _campaign(
-    cv: CVResult, target: BinaryTarget, model: str, economics: Economics | None, n_customers: int
-) -> CampaignSummary | None:
-    """None if the model gives no probabilities, or if the rows that were scored are all of one class."""
-    responded = target.values == target.positive
-    if np.ptp(target.values[cv.test_rows]) == 0:
+def _campaign(cv: CVResult, model: str, economics: Economics | None, n_customers: int) -> CampaignSummary | None:
+    """None unless the model ranks by a probability or an amount, and the scored rows have something to gain."""
+    target, results = cv.target, cv.split_results[model]
+    has_amounts = target.task == "regression"
+    if not has_amounts and (not isinstance(target, BinaryTarget) or results[0].fold_predictions.probabilities is None):
+        return None
+    outcomes = outcome_numbers(target)
+    if np.ptp(outcomes[cv.test_rows]) == 0:
         if economics is not None:
             raise InputError(
                 f"The rows that were scored all have one outcome, so they show no profit. Use {option('cv', 'kfold')}."
             )
         return None
-    rankings = []
-    for split, result in zip(cv.splits, cv.split_results[model], strict=True):
-        probabilities = result.fold_predictions.probabilities
-        if probabilities is None:
-            return None
-        weights = None if cv.weights is None else cv.weights[split.test]
-        rankings.append(Ranking(responded[split.test], probabilities[:, target.positive], weights))
-    n_responders = float(target.class_totals(cv.weights)[target.positive]) * (n_customers / len(responded))
-    audience = Audience(n_customers, n_responders, cv.n_rows_scored, is_weighted=cv.weights is not None)
+    mean = float(np.average(outcomes, weights=cv.weights))
+    if economics is None and mean < MIN_NET_SHARE * np.average(np.abs(outcomes), weights=cv.weights):
+        return None
+    if mean <= 0 or outcomes[cv.test_rows] @ cv.test_weights <= 0:
+        if economics is not None:
+            raise InputError(
+                f"The amounts of {target.name!r} add up to 0 or less, so there is no total to gain a share of. "
+                f"Leave out {option('cost')} and {option('gain')}."
+            )
+        return None
+    rankings = [
+        Ranking(
+            outcomes[split.test],
+            result.fold_predictions.response_scores(target),
+            None if cv.weights is None else cv.weights[split.test],
+        )
+        for split, result in zip(cv.splits, results, strict=True)
+    ]
+    nonzero_share = float(np.average(outcomes != 0, weights=cv.weights)) if has_amounts else None
+    audience = Audience(n_customers, mean * n_customers, cv.n_rows_scored, cv.weights is not None, nonzero_share)
     return summarize_rankings(rankings, audience, economics)
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from nearkin.evaluation.candidates import FittedModel, Tuning
-from nearkin.evaluation.drivers import reportable_drivers
 from nearkin.evaluation.scoring import Predictions, weights_of
 from nearkin.evaluation.splits import Split
 from nearkin.runtime.types import FloatArray, IntArray
@@ -14,14 +13,21 @@ from nearkin.tables.groups import group_numbers
 from nearkin.tables.hashing import row_hashes
 from nearkin.tables.table import Table
 from nearkin.tabular.distance import SCORE_NAME
+from nearkin.tabular.explain.effects import EffectFinder
+from nearkin.tabular.explain.importance import find_drivers
+from nearkin.tabular.explain.reasons import ReasonFinder
 from nearkin.tabular.fit import TableOptions, fit_grouped_rows
 from nearkin.tabular.model import TableModel
+from nearkin.tabular.uplift.outcomes import Rows, find_assignment, uplift_target
+from nearkin.tabular.uplift.treatment import Treatment
 from nearkin.tabular.vote import Prediction
 from nearkin.voting.targets import Target
 
 # The names of the two table models in a report.
 PLAIN = "plain"  # textbook k-NN
 TUNED = "tuned"  # the model that `TableClassifier` or `TableRegressor` would fit
+
+MAX_DRIVERS = 10
 
 
 def textbook_options(k: int, n_jobs: int | None) -> TableOptions:
@@ -47,16 +53,23 @@ class TableCandidate:
     options: TableOptions
     weights: FloatArray | None = None
     explained_split: Split | None = None  # the one whose model also gives its drivers
+    treatment: Treatment | None = None  # makes it an uplift model
 
     @cached_property
     def _hashes(self) -> np.ndarray:
         return row_hashes(self.table)
 
+    def rows(self, rows: IntArray) -> Rows:
+        groups = None if self.groups is None else group_numbers(self.groups[rows])
+        weights, options = weights_of(self.weights, rows), self.options
+        return Rows(self.table.take(rows), groups, self._hashes[rows], weights, options.random_state, options.n_jobs)
+
     def fit(self, train: IntArray) -> FittedModel:
-        groups = None if self.groups is None else group_numbers(self.groups[train])
-        table, target = self.table.take(train), self.target.take(train)
-        weights = weights_of(self.weights, train)
-        model = fit_grouped_rows(table, target, self.options, groups, self._hashes[train], weights=weights)
+        rows, target = self.rows(train), self.target.take(train)
+        if self.treatment is not None:
+            treatment = self.treatment.take(train)
+            target = uplift_target(rows, target, treatment, find_assignment(rows, treatment).propensities)
+        model = fit_grouped_rows(rows.table, target, self.options, rows.groups, rows.hashes, weights=rows.weights)
         return _FittedTableModel(self, model, train)
 
 
@@ -74,14 +87,16 @@ class _FittedTableModel:
         split, groups = self.candidate.explained_split, self.candidate.groups
         drivers = None
         if split is not None and np.array_equal(split.train, self.train):
-            drivers = reportable_drivers(model, self.train if groups is None else groups[self.train])
+            kept = self.train[model.original_row_numbers(np.arange(model.rows.n_rows))]
+            customers = kept if groups is None else groups[kept]
+            drivers = find_drivers(ReasonFinder(EffectFinder(model)), customers)[:MAX_DRIVERS]
         return Tuning(model.params.k, model.params.kernel, shares, score_by_k, drivers)
 
     def _predictions(self, prediction: Prediction) -> Predictions:
-        predictions = Predictions.from_values(self.candidate.target, prediction.values)
+        predictions = Predictions.from_values(self.model.target, prediction.values)
         if self.model.training.adjustment is None:
             return predictions
-        return predictions._replace(without_vote=Predictions.from_values(self.candidate.target, prediction.expected))
+        return predictions._replace(without_vote=Predictions.from_values(self.model.target, prediction.expected))
 
     def _queries(self, rows: IntArray) -> Table:
         return self.model.calendar.prepare(self.candidate.table.take(rows))

@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypeAlias, TypedDict
 
-from nearkin.campaign.schema import CampaignSummary
+from nearkin.campaign.schema import CampaignSummary, UpliftSummary
 from nearkin.tables.raw import ColumnKind
 from nearkin.tabular.dataset import LeftOutFinding
 from nearkin.tabular.explain.importance import Driver
@@ -23,6 +23,7 @@ ScoreName: TypeAlias = Literal[
     "r2",
     "rmse",
     "mae",
+    "qini",
 ]
 PairedTestName: TypeAlias = Literal["corrected t", "5x2 t", "McNemar", "bootstrap", "none"]
 
@@ -73,7 +74,7 @@ class Comparison(TypedDict):
 class Note(TypedDict):
     """A finding that has no figures of its own."""
 
-    kind: Literal["repeats", "sorted", "imbalance", "sampled", "kept", "even_split"]
+    kind: Literal["repeats", "sorted", "imbalance", "sampled", "not_randomised", "kept", "even_split"]
     message: str
 
 
@@ -178,11 +179,22 @@ class WeightingSummary(TypedDict):
     customers_from: Literal["weights", "rows"]  # whether that is the sum of the weights or the number of rows
 
 
+class TreatmentGroups(TypedDict):
+    """Who was contacted."""
+
+    treatment: str  # the column that says so
+    control: str  # its value for those who were not
+    treated_rows: int
+    control_rows: int
+    looks_random: bool  # if not, every figure weights the rows by their chances of being treated
+
+
 class RunSettings(TuningSummary):
     """The part that `evaluate` and `compare` each fill in their own way."""
 
     columns: dict[str, ColumnKind]  # empty for `compare`
     seed: int
+    source: NotRequired[str]  # the name of the file, without its folder
     plain_k: NotRequired[int]  # the textbook model's k
     as_of: NotRequired[str]  # the table's as-of date, as year-month-day
     weighting: NotRequired[WeightingSummary]  # given a weight column or a base rate
@@ -199,12 +211,15 @@ class Measurements(TargetSummary, RunSettings):
     featured: str  # the model that the verdict and the charts are about, under the first scheme
     neighbours: NotRequired[VoteSummary]  # unless the vote is plain
     fit: NotRequired[RegressionFit]
-    campaign: NotRequired[CampaignSummary]  # for two classes, if the featured model gives probabilities
+    campaign: NotRequired[CampaignSummary]  # for amounts, and for two classes if there are probabilities
+    groups: NotRequired[TreatmentGroups]  # given a treatment
+    uplift: NotRequired[UpliftSummary]  # given a treatment, in place of `campaign`
 
 
 class EvaluationSummary(Measurements):
     """What `Evaluation.to_dict` returns."""
 
+    date: str  # of the evaluation, as year-month-day
     verdict: list[str]  # sentences, the most important first
 
 

@@ -2,9 +2,19 @@
 
 from typing import NamedTuple
 
-from nearkin.campaign.schema import CampaignSummary
+from nearkin.campaign.schema import CampaignSummary, UpliftSummary
 from nearkin.report.schema import Measurements, ModelSummary, ScoreName, ValidationCurve, results_by_scheme
-from nearkin.report.wording import NO_VALUE, SCHEME_NAMES, SCORE_NAMES, format_interval, format_percent, format_score
+from nearkin.report.wording import (
+    NO_VALUE,
+    SCHEME_NAMES,
+    SCORE_NAMES,
+    format_interval,
+    format_mean,
+    format_money,
+    format_percent,
+    format_score,
+    format_total,
+)
 from nearkin.tabular.explain.importance import Driver
 from nearkin.voting.targets import Label
 
@@ -62,23 +72,52 @@ def driver_table(drivers: list[Driver]) -> TextTable:
     return TextTable(["Column", "Importance", "Direction"], rows)
 
 
-def decile_table(campaign: CampaignSummary) -> TextTable:
+def decile_table(ranking: CampaignSummary | UpliftSummary) -> TextTable:
+    """Each tenth of the list. The last column is its profit, given a cost and a gain."""
+    table = _uplift_deciles(ranking) if "overall" in ranking else _response_deciles(ranking)
+    if "profit" in ranking:
+        table.header.append("Profit")
+        for row, decile in zip(table.rows, ranking["deciles"], strict=True):
+            row.append(format_money(decile.get("profit")))
+    return table
+
+
+def _response_deciles(campaign: CampaignSummary) -> TextTable:
+    outcome = campaign["outcome"]
     rows = [
         [
             str(decile["decile"]),
-            format_percent(decile["predicted"]),
-            format_percent(decile["observed"]),
+            f"{decile['contacts']:,}",
+            format_total(outcome, decile["responses"]),
+            format_mean(outcome, decile["predicted"]),
+            format_mean(outcome, decile["observed"]),
             format_score("lift", decile["lift"]),
             format_percent(decile["gain"]),
         ]
         for decile in campaign["deciles"]
     ]
-    return TextTable(["Decile", "Predicted", "Observed", "Lift", "Reached so far"], rows)
+    total = "Amount" if outcome == "amount" else "Responses"
+    return TextTable(["Decile", "Customers", total, "Predicted", "Observed", "Lift", "Reached so far"], rows)
 
 
-def threshold_table(campaign: CampaignSummary) -> TextTable:
+def _uplift_deciles(uplift: UpliftSummary) -> TextTable:
+    outcome = uplift["outcome"]
+    rows = []
+    for decile in uplift["deciles"]:
+        means = [format_mean(outcome, mean) for mean in (decile["predicted"], decile["treated"], decile["control"])]
+        change, low, high = (format_mean(outcome, mean) for mean in (decile["uplift"], decile["low"], decile["high"]))
+        extra = format_total(outcome, decile["responses"])
+        rows.append([str(decile["decile"]), f"{decile['contacts']:,}", *means, f"{change} ({low} to {high})", extra])
+    return TextTable(["Decile", "Customers", "Predicted", "Contacted", "Controls", "Uplift (95%)", "Added"], rows)
+
+
+def threshold_table(campaign: CampaignSummary, only_main: bool = False) -> TextTable:
+    """Precision and recall at each threshold, or `only_main` at 0.5, and at the one that is recommended."""
+    cuts = [(cut, "") for cut in campaign["thresholds"] if not only_main or cut["threshold"] == 0.5]
+    if "recommended" in campaign:
+        cuts.insert(0, (campaign["recommended"], ", recommended"))
     rows = [
-        [str(cut["threshold"]), *map(format_percent, (cut["contacted"], cut["precision"], cut["recall"]))]
-        for cut in campaign["thresholds"]
+        [f"{cut['threshold']:.3g}{label}", *map(format_percent, (cut["contacted"], cut["precision"], cut["recall"]))]
+        for cut, label in cuts
     ]
     return TextTable(["Probability from", "Contacted", "Precision", "Recall"], rows)

@@ -4,9 +4,16 @@ import textwrap
 from collections.abc import Mapping
 
 from nearkin.report.schema import EvaluationSummary, first_result
-from nearkin.report.tables import confusion_table, driver_table, score_tables, validation_curve_table
+from nearkin.report.tables import (
+    confusion_table,
+    decile_table,
+    driver_table,
+    score_tables,
+    threshold_table,
+    validation_curve_table,
+)
 from nearkin.report.verdict import vote_sentence
-from nearkin.report.wording import columns_by_type, task_sentence, weighting_sentences
+from nearkin.report.wording import columns_by_type, groups_sentence, task_sentence, weighting_sentences
 from nearkin.runtime.text import plain_table, printable
 from nearkin.tabular.dates.wording import as_of_sentence
 
@@ -33,15 +40,24 @@ def column_type_lines(column_types: Mapping[str, str]) -> list[str]:
 
 
 def render_text(summary: EvaluationSummary) -> str:
-    """The task, the findings, the tables and the verdict."""
+    """The verdict, the task, the findings and the tables."""
     classes = summary["classes"]
-    lines = [task_sentence(summary, classes), *column_type_lines(summary["columns"])]
+    lines = ["Verdict", *(wrapped(sentence, "  ") for sentence in summary["verdict"]), ""]
+    lines += [task_sentence(summary, classes), *column_type_lines(summary["columns"])]
+    if "groups" in summary:
+        lines.append(wrapped(groups_sentence(summary["groups"])))
     if "as_of" in summary:
         lines.append(as_of_sentence(summary["as_of"]))
     if "weighting" in summary:
         lines.append(wrapped(weighting_sentences(summary["weighting"])))
     if summary["findings"]:
         lines += ["", "Findings", *(wrapped(finding["message"], "  - ") for finding in summary["findings"])]
+    if ranking := summary.get("uplift") or summary.get("campaign"):
+        lines += ["", plain_table(*decile_table(ranking))]
+    if "campaign" in summary and "recommended" in summary["campaign"]:
+        lines += ["", plain_table(*threshold_table(summary["campaign"], only_main=True))]
+    if drivers := summary.get("drivers"):
+        lines += ["", plain_table(*driver_table(drivers))]
     for title, table in score_tables(summary).items():
         lines += ["", f"By {title}", plain_table(*table)]
     confusion = first_result(summary, summary["featured"]).get("confusion")
@@ -49,9 +65,6 @@ def render_text(summary: EvaluationSummary) -> str:
         lines += ["", plain_table(*confusion_table(confusion, classes, summary["featured"]))]
     if "k_curve" in summary:
         lines += ["", plain_table(*validation_curve_table(summary["k_curve"]))]
-    if drivers := summary.get("drivers"):
-        lines += ["", plain_table(*driver_table(drivers))]
     if "neighbours" in summary:
         lines += ["", wrapped(vote_sentence(summary["neighbours"]))]
-    lines += ["", "Verdict", *(wrapped(sentence, "  ") for sentence in summary["verdict"])]
     return printable("\n".join(lines))

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from nearkin.report.schema import SchemeName, ScoreName, ScoreSummary, TargetSummary, WeightingSummary
+from nearkin.campaign.schema import Outcome
+from nearkin.report.schema import SchemeName, ScoreName, ScoreSummary, TargetSummary, TreatmentGroups, WeightingSummary
 from nearkin.runtime.text import format_number
 from nearkin.voting.targets import Label
 
@@ -21,6 +22,7 @@ SCORE_NAMES: dict[ScoreName, str] = {  # in the order that tables list them
     "r2": "R²",
     "rmse": "RMSE",
     "mae": "MAE",
+    "qini": "Qini coefficient",
 }
 SCHEME_NAMES: dict[SchemeName, str] = {
     "kfold": "k-fold",
@@ -44,7 +46,31 @@ def format_interval(name: ScoreName, score: ScoreSummary) -> str:
 
 
 def format_percent(share: float | None) -> str:
-    return NO_VALUE if share is None else f"{share:.1%}"
+    return NO_VALUE if share is None else f"{share:z.1%}"
+
+
+def format_money(value: float | None) -> str:
+    """Whole from 1,000 up, and otherwise to at most two decimals. The page's script does the same."""
+    if value is None:
+        return NO_VALUE
+    return f"{value:z,.0f}" if abs(value) >= 1000 else f"{value:z.2f}".removesuffix(".00")
+
+
+def format_total(outcome: Outcome, total: float | None) -> str:
+    """A number of responses, or a sum of amounts."""
+    return format_money(total) if outcome == "amount" or total is None else f"{total:z,.0f}"
+
+
+def format_mean(outcome: Outcome, mean: float | None) -> str:
+    """A response rate, or a mean amount."""
+    return format_number(mean) if outcome == "amount" else format_percent(mean)
+
+
+def groups_sentence(groups: TreatmentGroups) -> str:
+    return (
+        f"{groups['treated_rows']:,} rows were contacted, and {groups['control_rows']:,} are controls, whose "
+        f"{groups['treatment']!r} is {groups['control']!r}."
+    )
 
 
 def format_p_value(p_value: float | None) -> str:

@@ -2,34 +2,40 @@
 
 import numpy as np
 
-from nearkin.campaign.schema import CampaignSummary, GainsCurve, ProfitSummary
+from nearkin.campaign.schema import CampaignSummary, UpliftSummary
 from nearkin.report.charts.chart import BLUE, ORANGE, Chart, short_label, tick_amounts, tick_percentages
+from nearkin.report.wording import format_money
 from nearkin.runtime.text import format_number
 
 
 def campaign_charts(campaign: CampaignSummary, model: str) -> dict[str, Chart]:
     """Every chart of this module that applies, by name. `model` made the ranking."""
-    charts = {"gains": gains_chart(campaign["curve"], model), "lift": lift_chart(campaign)}
+    charts = {"gains": gains_chart(campaign, model), "lift": lift_chart(campaign)}
     if "profit" in campaign:
-        charts["profit"] = profit_chart(campaign["curve"], campaign["profit"])
-    charts["roc"] = roc_chart(campaign, model)
-    charts["precision_recall"] = precision_recall_chart(campaign, model)
+        charts["profit"] = profit_chart(campaign)
+    if campaign["outcome"] == "response":
+        charts["roc"] = roc_chart(campaign, model)
+        charts["precision_recall"] = precision_recall_chart(campaign, model)
     charts["calibration"] = calibration_chart(campaign)
     return charts
 
 
-def gains_chart(curve: GainsCurve, model: str) -> Chart:
-    chart = Chart("Gains", "The share of all responders reached by going this far down the list.")
-    axes = chart.axes
+def gains_chart(campaign: CampaignSummary, model: str) -> Chart:
+    whole, reached = (
+        ("the whole amount", "amount") if campaign["outcome"] == "amount" else ("all responders", "responders")
+    )
+    chart = Chart("Gains", f"The share of {whole} reached by going this far down the list.")
+    axes, curve = chart.axes, campaign["curve"]
     axes.plot(curve["depth"], curve["gain"], color=BLUE, label=short_label(model))
-    axes.set(xlabel="customers contacted", ylabel="responders reached")
+    axes.set(xlabel="customers contacted", ylabel=f"{reached} reached")
     tick_percentages(axes.xaxis, axes.yaxis)
     chart.add_reference_line([0, 1], [0, 1])
     return chart
 
 
 def lift_chart(campaign: CampaignSummary) -> Chart:
-    chart = Chart("Lift by decile", "The response rate of each tenth of the list, over the average.")
+    mean = "mean amount" if campaign["outcome"] == "amount" else "response rate"
+    chart = Chart("Lift by decile", f"The {mean} of each tenth of the list, over the average.")
     axes = chart.axes
     numbers = [decile["decile"] for decile in campaign["deciles"]]
     bars = axes.bar(numbers, [decile["lift"] for decile in campaign["deciles"]], color=BLUE)
@@ -41,12 +47,20 @@ def lift_chart(campaign: CampaignSummary) -> Chart:
     return chart
 
 
-def profit_chart(curve: GainsCurve, profit: ProfitSummary) -> Chart:
-    chart = Chart("Profit", "What contacting this share of these customers would have earned.")
+def profit_chart(ranking: CampaignSummary | UpliftSummary) -> Chart:
+    curve, profit = ranking["curve"], ranking["profit"]
+    chart = Chart(
+        "Profit",
+        f"What contacting this share of these customers would have {'added' if 'overall' in ranking else 'earned'}, "
+        f"at a cost of {format_number(profit['cost'])} and a gain of {format_number(profit['gain'])}.",
+    )
     axes = chart.axes
     axes.plot(curve["depth"], curve["profit"], color=BLUE)
-    for cut, name, marker in (profit["break_even"], "break-even", "o"), (profit["half"], "0.5 cut", "s"):
-        axes.plot(cut["depth"], cut["profit"], marker, color=ORANGE, label=f"{name}: {format_number(cut['profit'])}")
+    cuts = [(profit["break_even"], "break-even", "o")]
+    if "overall" not in ranking and "half" in ranking["profit"]:
+        cuts.append((ranking["profit"]["half"], "0.5 cut", "s"))
+    for cut, name, marker in cuts:
+        axes.plot(cut["depth"], cut["profit"], marker, color=ORANGE, label=f"{name}: {format_money(cut['profit'])}")
     axes.set(xlabel="customers contacted", ylabel="profit")
     tick_percentages(axes.xaxis)
     tick_amounts(axes.yaxis)
@@ -85,14 +99,15 @@ def precision_recall_chart(campaign: CampaignSummary, model: str) -> Chart:
 
 def calibration_chart(campaign: CampaignSummary) -> Chart:
     chart = Chart(
-        "Calibration", "Each point is a tenth of the list. On the line, the probabilities can be taken at face value."
+        "Calibration", "Each point is a tenth of the list. On the line, the predictions can be taken at face value."
     )
     axes = chart.axes
     predicted = [decile["predicted"] for decile in campaign["deciles"]]
     observed = [decile["observed"] for decile in campaign["deciles"]]
     axes.plot(predicted, observed, "o-", color=BLUE, markersize=5)
-    axes.set(xlabel="predicted response", ylabel="observed response")
-    tick_percentages(axes.xaxis, axes.yaxis)
+    outcome = campaign["outcome"]
+    axes.set(xlabel=f"predicted {outcome}", ylabel=f"observed {outcome}")
+    (tick_amounts if outcome == "amount" else tick_percentages)(axes.xaxis, axes.yaxis)
     diagonal = [0, max(predicted + observed)]
     chart.add_reference_line(diagonal, diagonal, "perfect")
     return chart

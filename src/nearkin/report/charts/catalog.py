@@ -3,6 +3,7 @@
 from nearkin.report.charts import models
 from nearkin.report.charts.campaign import campaign_charts
 from nearkin.report.charts.chart import Chart, chart_style
+from nearkin.report.charts.uplift import uplift_charts
 from nearkin.report.schema import Measurements, first_result
 
 
@@ -17,6 +18,8 @@ def draw_charts(measurements: Measurements) -> dict[str, Chart]:
             charts["score_against_k"] = models.validation_curve_chart(measurements["k_curve"], measurements["chosen"])
         if "campaign" in measurements:
             charts |= campaign_charts(measurements["campaign"], featured)
+        if "uplift" in measurements:
+            charts |= uplift_charts(measurements["uplift"])
         if confusion and classes:
             charts["confusion"] = models.confusion_chart(confusion, classes)
         if "fit" in measurements:

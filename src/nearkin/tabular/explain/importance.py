@@ -5,8 +5,9 @@ from typing import TypedDict
 import numpy as np
 from scipy.stats import rankdata
 
-from nearkin.runtime.types import FloatArray
-from nearkin.tables.table import Column
+from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.tables.groups import group_numbers
+from nearkin.tables.table import Column, Table
 from nearkin.tabular.dates.wording import age_words
 from nearkin.tabular.encoders import TextEncoder
 from nearkin.tabular.explain.reasons import ReasonFinder, cell_words
@@ -15,6 +16,7 @@ from nearkin.voting.targets import BinaryTarget, ClassTarget
 N_BANDS = 10  # of a number's values
 MAX_REVERSAL = 0.35  # as a share of the effect's range, for it to count as only rising or only falling
 MIN_LEVEL_SHARE = 0.01  # of the rows, for a value to be named
+MIN_SHARING = 10  # customers, for a value or word to be quoted, so that none points to a person
 N_WORDS = 3
 MAX_CLASSES = 10  # the commonest, for a model of many
 
@@ -27,10 +29,11 @@ class Driver(TypedDict):
     direction: str  # such as "rises with it" or "highest for North, lowest for South"
 
 
-def find_drivers(reasons: ReasonFinder) -> list[Driver]:
+def find_drivers(reasons: ReasonFinder, customers: IntArray | None = None) -> list[Driver]:
     """The columns that are known to carry something, most important first.
 
     With more than two classes, a direction is that of the class that the column moves most, and names it.
+    `customers` numbers the customer of each of the model's rows. By default their IDs do.
     """
     model, (_, table, weights) = reasons.model, reasons.effects.background
     target = model.target
@@ -42,16 +45,18 @@ def find_drivers(reasons: ReasonFinder) -> list[Driver]:
     by_class = [reasons.effects.of(table, np.full(table.n_rows, column)) for column in reported]
     sizes = {name: np.array([weights @ np.abs(effects[name]) for effects in by_class]) for name in by_class[0]}
     total = sum(size.sum() for size in sizes.values())
+    one_row_each = _one_row_each(model.rows, customers)
     drivers = []
     for encoder in model.encoders:
         if encoder.name not in sizes or not sizes[encoder.name].any():
             continue
         most_moved = int(sizes[encoder.name].argmax())
         column, effects = table.columns[encoder.name], by_class[most_moved][encoder.name]
+        everyone = model.rows.columns[encoder.name].take(one_row_each)
         if isinstance(encoder, TextEncoder):
-            direction = _of_words(encoder, reasons.word_effects(reported[most_moved])[encoder.name])
+            direction = _of_words(encoder, reasons.word_effects(reported[most_moved])[encoder.name], everyone)
         else:
-            direction = (_of_numbers if column.labels is None else _of_levels)(column, effects, weights)
+            direction = (_of_numbers if column.labels is None else _of_levels)(column, effects, weights, everyone)
         if isinstance(target, ClassTarget) and has_many_classes:
             direction = f"{target.classes.tolist()[reported[most_moved]]}: {direction}"
         importance = float(sizes[encoder.name].sum() / total)
@@ -59,11 +64,28 @@ def find_drivers(reasons: ReasonFinder) -> list[Driver]:
     return sorted(drivers, key=lambda driver: -driver["importance"])
 
 
-def _of_words(encoder: TextEncoder, word_effects: FloatArray) -> str:
+def _one_row_each(rows: Table, customers: IntArray | None) -> IntArray:
+    if customers is None:
+        if not rows.identifiers:
+            return np.arange(rows.n_rows)
+        customers = group_numbers(rows.identifiers[0].values, rows.identifiers[0].missing)
+    return np.unique(customers, return_index=True)[1]
+
+
+def _shared_values(everyone: Column) -> Column:
+    """The values that may be quoted. Here and below, `everyone` is the column with one row for each customer."""
+    _, first_rows, counts = np.unique(everyone.values, return_index=True, return_counts=True)
+    return everyone.take(first_rows[counts >= MIN_SHARING])
+
+
+def _of_words(encoder: TextEncoder, word_effects: FloatArray, everyone: Column) -> str:
+    is_shared = encoder.tf_idf(everyone).sign().sum(axis=0) >= MIN_SHARING
     order = np.argsort(word_effects, kind="stable")
     ends = {"higher": order[::-1][word_effects[order[::-1]] > 0], "lower": order[word_effects[order] < 0]}
     return "; ".join(
-        f"{word} with {', '.join(encoder.terms.gather(terms[:N_WORDS]))}" for word, terms in ends.items() if len(terms)
+        f"{word} with {', '.join(encoder.terms.gather(terms[is_shared[terms]][:N_WORDS])) or 'some rare words'}"
+        for word, terms in ends.items()
+        if len(terms)
     )
 
 
@@ -75,17 +97,19 @@ def _group_means(groups: np.ndarray, effects: FloatArray, weights: FloatArray) -
     return (np.bincount(positions, weights * effects) / totals)[is_large], first_rows[is_large]
 
 
-def _of_levels(column: Column, effects: FloatArray, weights: FloatArray) -> str:
+def _of_levels(column: Column, effects: FloatArray, weights: FloatArray, everyone: Column) -> str:
     means, rows = _group_means(column.values, effects, weights)
-    highest, lowest = cell_words(column.take(rows[[means.argmax(), means.argmin()]])).fill_null("a blank")
+    ends = cell_words(column.take(rows[[means.argmax(), means.argmin()]])).fill_null("a blank")
+    shared = set(cell_words(_shared_values(everyone)).fill_null("a blank"))
+    highest, lowest = (value if value in shared else "a rare value" for value in ends)
     return f"highest for {highest}, lowest for {lowest}"
 
 
-def _of_numbers(column: Column, effects: FloatArray, weights: FloatArray) -> str:
+def _of_numbers(column: Column, effects: FloatArray, weights: FloatArray, everyone: Column) -> str:
     known = np.flatnonzero(~column.missing)
     known = known[np.argsort(column.values[known], kind="stable")]
     if len(np.unique(column.values[known])) < 2:
-        return _of_levels(column, effects, weights)
+        return _of_levels(column, effects, weights, everyone)
     bands = (rankdata(column.values[known]) - 0.5) * N_BANDS // len(known)
     means, first_positions = _group_means(bands, effects[known], weights[known])
     if np.ptp(means) < np.ptp(_group_means(column.missing, effects, weights)[0]):
@@ -98,5 +122,8 @@ def _of_numbers(column: Column, effects: FloatArray, weights: FloatArray) -> str
         return f"{'rises' if rises_by > falls_by else 'falls'} with it"
     middles = known[(first_positions + np.append(first_positions[1:], len(known))) // 2]
     ends = column.take(middles[[means.argmax(), means.argmin()]])
-    highest, lowest = cell_words(ends) if column.origin is None else age_words(ends)
+    in_words = cell_words if column.origin is None else age_words
+    highest, lowest = in_words(ends)
+    if not {highest, lowest} <= set(in_words(_shared_values(everyone))):
+        return "rises over part of its range and falls over another"
     return f"highest around {highest}, lowest around {lowest}"
