@@ -9,11 +9,11 @@ from nearkin import evaluate
 from nearkin.campaign.economics import Economics
 from nearkin.campaign.ranking import Audience, Ranking, summarize_rankings
 from nearkin.estimators.table_kinds import fit_estimator
-from nearkin.evaluation import drivers
 from nearkin.evaluation.model_summary import summarize_regression_fit
 from nearkin.evaluation.scoring import Predictions, compute_scores
 from nearkin.tables.raw import ReadOptions
 from nearkin.tabular.dataset import DatasetOptions, read_dataset
+from nearkin.tabular.explain import importance
 from nearkin.tabular.fit import TableOptions
 from nearkin.voting.targets import BinaryTarget, RegressionTarget
 
@@ -88,7 +88,7 @@ def test_a_direction_quotes_only_shared_values(monkeypatch):
 
     shown = directions()
     assert "highest for North" in shown and "happy" in shown and "around" not in shown
-    monkeypatch.setattr(drivers, "MIN_SHARING", 1000)
+    monkeypatch.setattr(importance, "MIN_SHARING", 1000)
     shown = directions()
     assert "North" not in shown and "happy" not in shown
 

@@ -53,7 +53,7 @@ def test_the_page_names_the_file_but_not_its_folder(customers, tmp_path):
     customers.write_csv(tmp_path / "R&D.csv")
     result = evaluate(tmp_path / "R&D.csv", "region", positive=customers["region"][0], cv="kfold", folds=2)
     page = result.to_html()
-    assert f"From R&amp;D.csv, evaluated on {result.to_dict()['date']}" in page and tmp_path.name not in page
+    assert f"From R&amp;D.csv, evaluated on <time>{result.to_dict()['date']}" in page and tmp_path.name not in page
     assert result.to_dict()["campaign"]["response_rate"] == (customers["region"] == customers["region"][0]).mean()
 
 

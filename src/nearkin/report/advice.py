@@ -70,7 +70,7 @@ def assumption(ranking: CampaignSummary | UpliftSummary, target: str) -> str:
             f"{format_mean(outcome, control)} without, over all customers. It counts only what contact adds."
         )
     mean = ranking["curve"]["responses"][-1] / ranking["customers"]
-    amount = f" and a mean {target!r} of {format_number(mean)}" if outcome == "amount" else ""
+    amount = f" and a mean {target!r} of {format_mean(outcome, mean)}" if outcome == "amount" else ""
     rate = f"{100 * ranking['response_rate']:.3g}%"
     return f"The profit assumes a response rate of {rate}{amount} over all customers. {NO_CONTROL_GROUP}"
 

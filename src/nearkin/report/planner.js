@@ -6,7 +6,7 @@ let contacts = plan.contacts;
 
 const fixed = (value, digits) =>
   (Number(value.toFixed(digits)) || 0).toLocaleString("en-US", { minimumFractionDigits: digits });
-const money = (value) => (Number.isFinite(value) ? fixed(value, Math.abs(value) >= 1000 ? 0 : 2).replace(/\.00$/, "") : "–");
+const money = (value) => (Number.isFinite(value) ? fixed(value, Math.abs(value) >= 100 ? 0 : 2).replace(/\.00$/, "") : "–");
 const read = (input) => (input.validity.valid ? input.valueAsNumber : NaN);
 const profit = (contacts, responses) => read(gain) * responses - read(cost) * contacts;
 

@@ -18,9 +18,15 @@ def warnings(measurements: Measurements) -> list[str]:
     leaks = [finding["column"] for finding in measurements["findings"] if finding["kind"] == "leak"]
     if learned_from := [name for name in leaks if measurements["columns"].get(name) != "ignored"]:
         sentences.append(_leak_warning(learned_from))
+    if any(finding["kind"] == "even_split" for finding in measurements["findings"]) and _has_profit(measurements):
+        sentences.append("The file may hold more responders than a real campaign would, and so overstate the profit.")
     if "groups" in measurements and not measurements["groups"]["looks_random"]:
         sentences.append("The control group does not look randomised, so what contact adds may be misjudged.")
     return sentences
+
+
+def _has_profit(measurements: Measurements) -> bool:
+    return "profit" in (measurements.get("uplift") or measurements.get("campaign") or {})
 
 
 def advice(measurements: Measurements) -> list[str]:

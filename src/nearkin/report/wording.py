@@ -50,10 +50,10 @@ def format_percent(share: float | None) -> str:
 
 
 def format_money(value: float | None) -> str:
-    """Whole from 1,000 up, and otherwise to at most two decimals. The page's script does the same."""
+    """Whole from 100 up, and otherwise to at most two decimals. The page's script does the same."""
     if value is None:
         return NO_VALUE
-    return f"{value:z,.0f}" if abs(value) >= 1000 else f"{value:z.2f}".removesuffix(".00")
+    return f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z.2f}".removesuffix(".00")
 
 
 def format_total(outcome: Outcome, total: float | None) -> str:
@@ -63,12 +63,14 @@ def format_total(outcome: Outcome, total: float | None) -> str:
 
 def format_mean(outcome: Outcome, mean: float | None) -> str:
     """A response rate, or a mean amount."""
-    return format_number(mean) if outcome == "amount" else format_percent(mean)
+    if outcome == "response" or mean is None:
+        return format_percent(mean)
+    return format_money(mean) if abs(mean) >= 0.1 else f"{mean:z.2g}"
 
 
 def groups_sentence(groups: TreatmentGroups) -> str:
     return (
-        f"{groups['treated_rows']:,} rows were contacted, and {groups['control_rows']:,} are controls, whose "
+        f"Of the rows, {groups['treated_rows']:,} were contacted, and {groups['control_rows']:,} are controls, whose "
         f"{groups['treatment']!r} is {groups['control']!r}."
     )
 

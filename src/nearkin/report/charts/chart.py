@@ -102,12 +102,12 @@ def tick_percentages(*axes: Axis) -> None:
 
 
 def tick_amounts(*axes: Axis) -> None:
-    """Show whole thousands as 25k."""
+    """Show round thousands as 25k or 2.5k."""
     for axis in axes:
         axis.set_major_formatter(FuncFormatter(lambda value, _position: _format_amount(value)))
 
 
 def _format_amount(value: float) -> str:
-    if abs(value) >= 1000 and value % 1000 == 0:
-        return f"{value / 1000:,.0f}k"
+    if abs(value) >= 1000 and value % 100 == 0:
+        return f"{value / 1000:,.1f}".removesuffix(".0") + "k"
     return format_number(value)
