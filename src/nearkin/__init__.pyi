@@ -1,5 +1,6 @@
 from . import cluster as cluster
 from . import names as names
+from .backtesting.backtest import backtest as backtest
 from .campaign.contact_list import contact_list as contact_list
 from .campaign.orders.table import customer_table as customer_table
 from .estimators.cv import KNeighborsClassifierCV as KNeighborsClassifierCV

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import nearkin
 from nearkin.cli import options
+from nearkin.cli.backtest import backtest
 from nearkin.cli.console import print_json, print_result
 from nearkin.cli.customers import customers
 from nearkin.cli.evaluate import evaluate
@@ -53,6 +54,7 @@ app.command()(evaluate)
 
 app.command()(train)
 app.command()(predict)
+app.command()(backtest)
 
 
 @app.command()

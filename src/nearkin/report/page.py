@@ -1,7 +1,7 @@
 """A report as one self-contained HTML page, from Jinja templates.
 
-`layout.html` is the frame of any report, `parts.html` has the pieces that reports share, and `page.html` is an
-evaluation's.
+`layout.html` is the frame of any report, `parts.html` has the pieces that reports share, `page.html` is an
+evaluation's, and `backtest.html` a back-test's.
 """
 
 import base64

@@ -1,0 +1,139 @@
+"""`backtest`: from a model and a table with real outcomes to promised beside actual."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import get_args
+
+from nearkin.backtesting.customers import ColumnChoices, read_customers
+from nearkin.backtesting.outcomes import is_contact_list
+from nearkin.backtesting.result import Backtest
+from nearkin.backtesting.schema import BacktestSummary
+from nearkin.backtesting.summary import measure
+from nearkin.backtesting.wording import conclusions, warnings
+from nearkin.campaign.contact_list import LIST_DOCS
+from nearkin.campaign.cutoff import Cutoff
+from nearkin.campaign.drift import DriftMeter, Profiles
+from nearkin.campaign.scoring import Scoring, ScoringOptions
+from nearkin.estimators.table import TableEstimator
+from nearkin.runtime.docstrings import shared_docs
+from nearkin.runtime.errors import require_one_of
+from nearkin.runtime.types import FilePath
+from nearkin.tables.io.source import TableSource
+from nearkin.tables.raw import DateOrder, DecimalMark, ReadOptions, TableLike
+from nearkin.tables.read import READ_OPTION_DOCS
+from nearkin.tabular.blank_targets import BlankTarget
+from nearkin.tabular.dates.as_of import DateLike
+from nearkin.tabular.model import TableModel
+from nearkin.voting.targets import Label
+
+
+@shared_docs(READ_OPTION_DOCS, LIST_DOCS)
+def backtest(
+    model: TableEstimator | FilePath,
+    table: FilePath | TableLike,
+    *,
+    target: str | None = None,
+    top: int | None = None,
+    cost: float | None = None,
+    gain: float | None = None,
+    budget: float | None = None,
+    treatment: str | None = None,
+    control: Label | None = None,
+    by: str | Sequence[str] = (),
+    blank_target: BlankTarget | None = None,
+    rename: Mapping[str, str] | None = None,
+    blank_bad_cells: bool = False,
+    keep: str | Sequence[str] = (),
+    positive: Label | None = None,
+    as_of: DateLike | None = None,
+    encoding: str = "utf-8",
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    sheet: str | None = None,
+) -> Backtest:
+    """Hold a model against real outcomes: what it promised beside what happened, overall and by decile.
+
+    Customers are ranked, and any list is cut, as `contact_list` would. With a control group, the promise is judged on
+    those who were contacted, and what contact added is measured against the controls, who cost nothing.
+
+    Parameters
+    ----------
+    model : table estimator or path-like
+        A fitted model, or its file.
+    table : path-like, frame or dict of columns
+        The model's columns as they were before the campaign, and the outcome. It may be all the customers, or a
+        contact list with the outcome added.
+    target : str, default=None
+        The column of outcomes. By default, the one named as in training.
+    {top}
+    {cost}
+    {gain}
+    {budget}
+    treatment : str, default=None
+        The column that says who was contacted. By default a contact list's `control`, or an uplift model's own.
+    control : label, default=None
+        The value of `treatment` for those who were not contacted. By default, the one that plainly says so.
+    by : str or list of str, default=()
+        Columns for whose values to give the selection rate, and the promised and actual response rates. Numbers and
+        dates are banded, and values that fewer than ten customers have are pooled.
+    blank_target : {"zero", "skip"}, default=None
+        Whether a blank outcome means 0 or no, or is unknown and left out. By default it is left out, but the table is
+        refused if blanks may be all that stands for those who did not respond.
+    {rename}
+    {blank_bad_cells}
+    keep : str or list of str, default=()
+        Columns that are rightly blank or constant throughout, as the region is in a file of one region.
+    positive : label, default=None
+        The class that counts as a response. By default, the model's own.
+    as_of : date or str, default=None
+        The day on which the model's columns were exported. By default, their dates tell.
+    {encoding}
+    {decimal}
+    {date_order}
+    {sheet}
+
+    Returns
+    -------
+    result : Backtest
+        It prints with its verdict first, shows as a report in a notebook, and has `to_dict` and `to_html`.
+
+    Raises
+    ------
+    ValueError
+        If the outcome or a named column is missing, an outcome is none of the model's classes, no row is a control
+        where one must be, or `contact_list` would refuse the table.
+
+    Examples
+    --------
+    >>> from nearkin import TableClassifier, backtest
+    >>> model = TableClassifier().fit({"age": range(20, 80)}, [age > 55 for age in range(20, 80)])
+    >>> later = {"age": [22.5, 31.5, 64.5, 70.5, 75.5], "bought": ["N", "N", "Y", "N", "Y"]}
+    >>> the_list = backtest(model, later, target="bought", cost=4, gain=10).to_dict()["selected"]
+    >>> the_list["contacts"], the_list["actual"]["value"], the_list["profit"]["actual"]["value"]
+    (3.0, 2.0, 8.0)
+    """
+    cutoff = Cutoff(top, cost, gain, budget)
+    if blank_target is not None:
+        require_one_of("blank_target", blank_target, get_args(BlankTarget))
+    source = TableSource.of(table, ReadOptions(encoding, decimal, date_order, sheet), rename, scheduler=None)
+    options = ScoringOptions(False, positive, as_of, [keep] if isinstance(keep, str) else keep, blank_bad_cells)
+    scoring = Scoring.of(model, source, options, ranks=True)
+    scoring.drift = _DriftAsFinding(scoring.score.model, is_contact_list(source, scoring.score))
+    choices = ColumnChoices(target, blank_target, treatment, control, [by] if isinstance(by, str) else by)
+    figures = measure(read_customers(scoring, choices), scoring, cutoff, model)
+    return Backtest(BacktestSummary(verdict=warnings(figures) + conclusions(figures), **figures))
+
+
+class _DriftAsFinding(DriftMeter):
+    """Makes no note of drift, which the result reports. A list may be constant in a column, as the best often are."""
+
+    def __init__(self, model: TableModel, is_list: bool) -> None:
+        super().__init__(model)
+        self._is_list = is_list
+
+    def refuse_lost_columns(self, profiles: Profiles, keep: Collection[str]) -> None:
+        super().refuse_lost_columns({} if self._is_list else profiles, keep)
+
+    def note_changes(self, profiles: Profiles) -> None:
+        pass

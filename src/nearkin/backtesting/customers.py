@@ -1,0 +1,128 @@
+"""Scoring a table with outcomes, and ranking its customers as `predict` would."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nearkin.backtesting import outcomes
+from nearkin.backtesting.overlap import TrainingRows
+from nearkin.campaign.cutoff import Cutoff
+from nearkin.campaign.identity import Identity
+from nearkin.campaign.scores import Score, Uplift
+from nearkin.campaign.scoring import Scoring
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.progress import without_notes
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray
+from nearkin.tables.bad_cells import BadCells
+from nearkin.tables.infer import infer_table
+from nearkin.tables.parse import ColumnParser
+from nearkin.tables.raw import RawBatch, ReadOptions, concat_batches
+from nearkin.tables.table import Column, ColumnType
+from nearkin.tabular.blank_targets import BlankTarget
+from nearkin.tabular.uplift.treatment import Treatment
+from nearkin.voting.targets import Label
+
+SCORE_TOLERANCE = 0.02  # of the scores' total size, which allows for a spreadsheet's rounding
+
+
+class ColumnChoices(NamedTuple):
+    """What the user says about the columns that the model does not score from. `backtest` describes each field."""
+
+    target: str | None
+    blank_target: BlankTarget | None
+    treatment: str | None
+    control: Label | None
+    by: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Customers:
+    """Each customer once, at their best score. The best come first, and equal scores stay in file order."""
+
+    scores: FloatArray
+    outcomes: FloatArray  # NaN where not known
+    treatment: Treatment | None
+    by: list[Column]
+    n_conflicts: int  # repeated customers whose rows have different outcomes
+    n_training_rows: int
+    has_other_scores: bool  # the table is a list whose own scores are not the model's
+
+    @property
+    def is_contact(self) -> BoolArray:
+        return np.ones(len(self.scores), bool) if self.treatment is None else self.treatment.treated
+
+    def on_list(self, cutoff: Cutoff, score: Score) -> BoolArray:
+        """Who is above the cut. Controls count towards `top`, but not the budget."""
+        is_kept = np.arange(len(self.scores)) < (cutoff.top or len(self.scores))
+        if (economics := cutoff.economics()) is not None:
+            is_kept &= self.scores >= score.break_even(economics)
+        if (n_affordable := cutoff.n_affordable()) is not None:
+            is_kept &= self.is_contact.cumsum() - self.is_contact < n_affordable
+        return is_kept
+
+
+def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
+    """Score the table a batch at a time, and keep only the few columns that a back-test needs."""
+    source, score, options = scoring.source, scoring.score, scoring.source.options
+    target = outcomes.outcome_column(source, score.model, choices.target)
+    treatment_name = outcomes.treatment_column(source, score, choices.treatment, choices.control)
+    if treatment_name == target:
+        raise InputError(f"Column {target!r} is the outcome, so it cannot also say who was contacted.")
+    by = list(dict.fromkeys(map(source.find_column, choices.by)))
+    listed_scores = outcomes.heading(source, score.column) if outcomes.is_contact_list(source, score) else None
+    needed = dict.fromkeys(filter(None, (target, treatment_name, listed_scores, *by)))
+
+    identity, training_rows = Identity(source.head.frame, score.model.types), TrainingRows(score, source)
+    batches, parts = [], []
+    for scored in scoring.batches():
+        batch = replace(source.head, frame=scored.cells, first_row=scored.first_row)
+        batches.append(replace(batch, frame=pl.DataFrame([scored.cells[name] for name in needed])))
+        with without_notes():  # scoring has made them
+            hashes = training_rows.hashes(batch)
+        keys = identity.keys(scored.cells)
+        parts.append(pl.DataFrame({"score": scored.results[score.column], "key": keys, "hash": hashes}))
+    cells, rows = concat_batches(batches or [replace(source.head, frame=source.head.frame.clear())]), pl.concat(parts)
+
+    scores = rows["score"].cast(pl.Float64).to_numpy()
+    actual = outcomes.read_outcomes(cells, target, options, score, choices.blank_target)
+    is_known, treatment = ~np.isnan(actual), None
+    # A column that is merely named "control" may mark nobody as one, or be about something else.
+    is_wanted = choices.treatment is not None or choices.control is not None or isinstance(score, Uplift)
+    if treatment_name is not None and (is_wanted or outcomes.flags_controls(cells.column(treatment_name))):
+        treatment = outcomes.read_control_group(cells, treatment_name, options, score.model, choices.control, is_known)
+    best, outcome_of_best, n_conflicts = _best_rows(scores, rows["key"], actual)
+    return Customers(
+        scores[best],
+        outcome_of_best,
+        treatment and treatment.take(best),
+        [_typed(cells, name, options).take(best) for name in by],
+        n_conflicts,
+        training_rows.count(rows["hash"].to_numpy()[is_known], actual[is_known]),
+        listed_scores is not None and _differ(scores, cells, listed_scores, options),
+    )
+
+
+def _best_rows(scores: FloatArray, keys: pl.Series, actual: FloatArray) -> tuple[IntArray, FloatArray, int]:
+    """Each customer's best row, the outcome in their best row that has one, and how many have different outcomes."""
+    rows = pl.DataFrame({"score": scores, "key": keys, "outcome": actual}, nan_to_null=True).with_row_index("row")
+    known = pl.col("outcome").drop_nulls()
+    customers = (
+        rows.sort("score", descending=True, maintain_order=True)
+        .group_by("key", alone=pl.when(pl.col("key").is_null()).then("row"), maintain_order=True)
+        .agg(pl.col("row").first(), outcome=known.first(), conflict=known.min() != known.max())
+    )
+    best = customers["row"].to_numpy().astype(np.int64)
+    return best, customers["outcome"].to_numpy(), int(customers["conflict"].sum())
+
+
+def _typed(cells: RawBatch, name: str, options: ReadOptions) -> Column:
+    alone = replace(cells, frame=cells.frame[name].to_frame())
+    return infer_table(alone, options, for_model=False).columns[name]
+
+
+def _differ(scores: FloatArray, cells: RawBatch, name: str, options: ReadOptions) -> bool:
+    listed = ColumnParser(cells, options, bad_cells=BadCells()).read(ColumnType(name, "number")).values
+    return bool(np.nansum(np.abs(listed - scores)) > SCORE_TOLERANCE * np.abs(scores).sum())

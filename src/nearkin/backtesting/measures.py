@@ -1,0 +1,135 @@
+"""Promised beside actual, with intervals, for any part of the customers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import expit, logit
+from scipy.stats import rankdata
+
+from nearkin.backtesting.schema import Curve, Estimate, Profit, Results
+from nearkin.campaign.economics import Economics
+from nearkin.campaign.qini import Experiment, QiniRanking
+from nearkin.campaign.ranking import N_CURVE_POINTS, N_DECILES, Ranking
+from nearkin.evaluation.statistics import Z
+from nearkin.runtime.types import BoolArray, FloatArray
+
+ROUNDING_ERROR = 1e-9
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """The customers whose outcome is known, best first. A *part* gives the share of each that belongs to it."""
+
+    scores: FloatArray
+    outcomes: FloatArray
+    is_contact: BoolArray
+    are_amounts: bool
+    is_uplift: bool
+    economics: Economics | None
+
+    def results(self, part: FloatArray | BoolArray) -> Results:
+        contacts, controls = 1.0 * part * self.is_contact, 1.0 * part * ~self.is_contact
+        n_contacts, promised = float(contacts.sum()), float(contacts @ self.scores)
+        of_contacts, of_controls = self._mean(contacts), self._mean(controls)
+        change = of_contacts and of_controls and _difference(of_contacts, of_controls)
+        rate = change if self.is_uplift else self._mean(contacts, given_scores=True)
+        actual, incremental = _scaled(rate, n_contacts), _scaled(change, n_contacts)
+        slack = ROUNDING_ERROR * abs(promised)
+        results = Results(
+            contacts=n_contacts,
+            controls=float(controls.sum()),
+            promised=promised,
+            actual=actual,
+            promised_rate=promised / n_contacts if n_contacts else None,
+            actual_rate=None if rate is None else rate["value"],
+            beyond_chance=actual is not None and not actual["low"] - slack <= promised <= actual["high"] + slack,
+            contact_rate=None if of_contacts is None else of_contacts["value"],
+            control_rate=None if of_controls is None else of_controls["value"],
+            incremental=incremental,
+        )
+        if self.economics is not None:
+            cost, gain = self.economics.cost * n_contacts, self.economics.gain
+            results["profit"] = Profit(
+                cost=cost,
+                promised=self.economics.profit(n_contacts, promised),
+                actual=_scaled(actual, gain, -cost),
+                incremental=_scaled(incremental, gain, -cost),
+            )
+        return results
+
+    def deciles(self) -> Iterator[FloatArray]:
+        """Equal scores that straddle an edge are shared in proportion, so that the order of rows does not matter."""
+        starts, ends = (np.searchsorted(-self.scores, -self.scores, side) for side in ("left", "right"))
+        edges = np.arange(N_DECILES + 1) * len(self.scores) / N_DECILES
+        for start, end in pairwise(edges):
+            yield (ends.clip(start, end) - starts.clip(start, end)) / (ends - starts)
+
+    def curve(self) -> Curve:
+        depths, n = np.linspace(0, 1, N_CURVE_POINTS), len(self.scores)
+        promised, actual = (
+            Ranking(own * self.is_contact, self.scores).responses_in_top(depths * n)
+            for own in (self.scores, self.outcomes)
+        )
+        if self.is_uplift:
+            shares = np.full(n, self.is_contact.mean())
+            experiment = Experiment(self.outcomes, self.is_contact, np.ones(n), shares, np.arange(n))
+            actual = np.interp(depths * n, *QiniRanking(experiment, self.scores).curve())
+        return Curve(depth=depths.tolist(), promised=promised.tolist(), actual=actual.tolist())
+
+    def auc(self) -> Estimate | None:
+        """Among the contacts, with DeLong's interval on the logit scale."""
+        scores, responded = self.scores[self.is_contact], self.outcomes[self.is_contact] == 1
+        if self.are_amounts or self.is_uplift or min(responded.sum(), (~responded).sum()) < 2:
+            return None
+        ranks = rankdata(scores)
+        wins = [(ranks[own] - rankdata(scores[own])) / (~own).sum() for own in (responded, ~responded)]
+        auc, error = float(wins[0].mean()), np.sqrt(sum(own.var(ddof=1) / len(own) for own in wins))
+        low, high = expit(logit(auc) + np.array([-Z, Z]) * error / (auc * (1 - auc))) if 0 < auc < 1 else (auc, auc)
+        return Estimate(value=auc, low=float(low), high=float(high))
+
+    @cached_property
+    def _large_deviation(self) -> float:
+        """The outcomes' mean deviation, with each weighted by what it adds to the variance."""
+        deviations = self.outcomes - self.outcomes.mean()
+        return float((deviations**3).sum() / ((deviations**2).sum() or 1))
+
+    def _mean(self, part: FloatArray, given_scores: bool = False) -> Estimate | None:
+        """The mean outcome, with a score interval: Wilson's for a rate, and its like for an amount.
+
+        An amount's variance is taken to grow with its mean, as fast as its skew implies. With `given_scores`, what
+        the scores foresaw is no part of chance.
+        """
+        n = part.sum()
+        if not n:
+            return None
+        mean = float(part @ self.outcomes / n)
+        if self.are_amounts:
+            deviations = self.outcomes - self.scores * given_scores
+            deviations = deviations - part @ deviations / n
+            # A sample often lacks the large amounts that count most, so it is allowed one more.
+            unseen = self._large_deviation
+            squares = part @ deviations**2 + unseen**2
+            skew = (part @ deviations**3 + unseen**3) / (squares or 1)
+            center, margin = mean + Z**2 * skew / (2 * n), Z * np.sqrt(squares + (Z * skew / 2) ** 2) / n
+        else:
+            center = (n * mean + Z**2 / 2) / (n + Z**2)
+            margin = Z * np.sqrt(n * mean * (1 - mean) + Z**2 / 4) / (n + Z**2)
+        return Estimate(value=mean, low=min(mean, float(center - margin)), high=max(mean, float(center + margin)))
+
+
+def _difference(a: Estimate, b: Estimate) -> Estimate:
+    """Newcombe's interval: the margins of two independent estimates add in squares."""
+    value = a["value"] - b["value"]
+    below = float(np.hypot(a["value"] - a["low"], b["high"] - b["value"]))
+    above = float(np.hypot(a["high"] - a["value"], b["value"] - b["low"]))
+    return Estimate(value=value, low=value - below, high=value + above)
+
+
+def _scaled(estimate: Estimate | None, factor: float, offset: float = 0) -> Estimate | None:
+    if estimate is None:
+        return None
+    value, low, high = (factor * own + offset for own in (estimate["value"], estimate["low"], estimate["high"]))
+    return Estimate(value=value, low=low, high=high)

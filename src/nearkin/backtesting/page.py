@@ -1,0 +1,62 @@
+"""A back-test as one HTML page, with its charts. `report/backtest.html` is the template."""
+
+import numpy as np
+
+from nearkin.backtesting import wording
+from nearkin.backtesting.schema import Figures
+from nearkin.backtesting.tables import group_tables, result_tables
+from nearkin.report.charts.chart import BLUE, ORANGE, Chart, chart_style, tick_amounts, tick_percentages
+from nearkin.report.page import render_page
+
+
+def render_html(figures: Figures) -> str:
+    with chart_style():
+        charts = {"deciles": _decile_chart(figures), "curve": _curve_chart(figures)}
+        for chart in charts.values():
+            chart.settle()
+    return render_page(
+        "backtest.html",
+        summary=figures,
+        phrases=wording,
+        charts=charts,
+        result_tables=result_tables(figures),
+        group_tables=group_tables(figures),
+    )
+
+
+def _decile_chart(figures: Figures) -> Chart:
+    is_amount = figures["outcome"] == "amount"
+    measure = "uplift" if figures["uplift"] else "mean amount" if is_amount else "response rate"
+    chart = Chart("By decile", f"The actual {measure} of each tenth, with its 95% interval, beside the promise.")
+    axes, deciles = chart.axes, figures["deciles"]
+    numbers, rates = np.arange(1, len(deciles) + 1), np.full((len(deciles), 3), np.nan)
+    for row, decile in enumerate(deciles):
+        if actual := decile["actual"]:
+            rates[row] = np.array([actual["value"], actual["low"], actual["high"]]) / decile["contacts"]
+    mean, low, high = rates.T
+    axes.errorbar(numbers, mean, [mean - low, high - mean], fmt="o", color=BLUE, capsize=3, label="actual")
+    promised = np.array([decile["promised_rate"] for decile in deciles], dtype=float)
+    axes.plot(numbers, promised, color=ORANGE, linewidth=1.2, label="promised")
+    axes.set_xticks(numbers)
+    axes.set(xlabel="decile, best scores first", ylabel=measure)
+    (tick_amounts if is_amount else tick_percentages)(axes.yaxis)
+    chart.add_reference_line([0.5, len(deciles) + 0.5], [figures["overall"]["actual_rate"] or 0.0] * 2, "everyone")
+    return chart
+
+
+def _curve_chart(figures: Figures) -> Chart:
+    title, verb = (
+        ("Qini curve", "What contact added among the contacts")
+        if figures["uplift"]
+        else ("Gains", "What the contacts brought")
+    )
+    chart = Chart(title, f"{verb}, down to this depth of the ranking.")
+    axes, curve = chart.axes, figures["curve"]
+    axes.plot(curve["depth"], curve["actual"], color=BLUE, label="actual")
+    axes.plot(curve["depth"], curve["promised"], color=ORANGE, linewidth=1.2, label="promised")
+    total = "amount" if figures["outcome"] == "amount" else "responses"
+    axes.set(xlabel="depth of the ranking", ylabel=total + " added" * figures["uplift"])
+    tick_percentages(axes.xaxis)
+    tick_amounts(axes.yaxis)
+    chart.add_reference_line([0, 1], [0, curve["actual"][-1]])
+    return chart

@@ -1,0 +1,113 @@
+"""A back-test's verdict, and the phrases that its text and its page share."""
+
+from nearkin.backtesting.schema import Estimate, Figures, Results
+from nearkin.campaign.economics import NO_CONTROL_GROUP
+from nearkin.campaign.schema import Outcome
+from nearkin.report.wording import NO_VALUE, format_mean, format_money, format_total
+
+WARNINGS = ("training_rows", "not_randomised")  # the findings that go before the verdict's own sentences
+
+
+def format_estimate(outcome: Outcome, estimate: Estimate | None) -> str:
+    """Such as "120 (101 to 142)". Money is an "amount"."""
+    if estimate is None:
+        return NO_VALUE
+    value, low, high = (format_total(outcome, own) for own in (estimate["value"], estimate["low"], estimate["high"]))
+    return f"{value} ({low} to {high})"
+
+
+def scope_sentences(figures: Figures) -> str:
+    """What was tested on what."""
+    source = f" of {figures['source']}" if figures["source"] else ""
+    response = "" if figures["positive"] is None else f", with {figures['positive']!r} as the response"
+    sentences = (
+        f"Back-test of {figures['model'] or 'the model'} on {figures['rows']:,} rows{source}. "
+        f"The outcome is {figures['target']!r}{response}."
+    )
+    if group := figures["control_group"]:
+        value = repr(group["value"]) if group["value"] else "blank"
+        sentences += f" The controls are those whose {group['column']!r} is {value}."
+    if figures["gain"] is not None:
+        unit = "a response" if figures["outcome"] == "response" else "each unit"
+        sentences += f" A contact costs {figures['cost']:,.12g}, and {unit} brings {figures['gain']:,.12g}."
+    return f"{sentences} Ranges are 95% intervals." + " No column has drifted." * (not figures["drift"])
+
+
+def warnings(figures: Figures) -> list[str]:
+    return [finding["message"] for finding in figures["findings"] if finding["kind"] in WARNINGS]
+
+
+def conclusions(figures: Figures) -> list[str]:
+    """First whether the promise was kept, then what it earned, then whether the ranking held."""
+    results, sentences = figures["selected"] or figures["overall"], []
+    if not results["contacts"]:
+        results, sentences = figures["overall"], ["The list would have had no contact whose outcome is known."]
+    sentences += [_judgement(results), _promise(figures, results), _profit(figures, results)]
+    return list(filter(None, [*sentences, _against_controls(figures, results), _ranking(figures)]))
+
+
+def _judgement(results: Results) -> str:
+    if (actual := results["actual"]) is None:
+        return "The list has no control, so its promise cannot be judged."
+    if not results["beyond_chance"]:
+        return "The model's promise held, within chance."
+    return f"The model promised too {'much' if results['promised'] > actual['value'] else 'little'}, beyond chance."
+
+
+def _quantity(figures: Figures, text: str, is_extra: bool) -> str:
+    if figures["outcome"] == "amount":
+        return f"{'an extra' if is_extra else 'a total'} {figures['target']} of {text}"
+    return f"{text} {'extra ' * is_extra}responses"
+
+
+def _promise(figures: Figures, results: Results) -> str:
+    who = "the list's" if results is figures["selected"] else "all"
+    promised = _quantity(figures, format_total(figures["outcome"], results["promised"]), figures["uplift"])
+    got = f", and got {format_estimate(figures['outcome'], results['actual'])}" if results["actual"] else ""
+    return f"From {who} {results['contacts']:,.0f} contacts it promised {promised}{got}."
+
+
+def _profit(figures: Figures, results: Results) -> str:
+    sentences = []
+    if (profit := results.get("profit")) and profit["actual"]:
+        sentences.append(
+            f"The {'incremental ' * figures['uplift']}profit was {format_estimate('amount', profit['actual'])}, "
+            f"against a promised {format_money(profit['promised'])}, after a cost of {format_money(profit['cost'])}."
+        )
+    if results["incremental"] is None and not figures["uplift"]:
+        sentences.append(NO_CONTROL_GROUP)
+    return " ".join(sentences)
+
+
+def _against_controls(figures: Figures, results: Results) -> str:
+    if (incremental := results["incremental"]) is None:
+        return ""
+    outcome = figures["outcome"]
+    rate = "response rate" if outcome == "response" else f"mean {figures['target']}"
+    sentences = (
+        f"The contacts' {rate} was {format_mean(outcome, results['contact_rate'])}, against "
+        f"{format_mean(outcome, results['control_rate'])} for {results['controls']:,.0f} controls."
+    )
+    if not figures["uplift"]:
+        sentences += f" So contact brought {_quantity(figures, format_estimate(outcome, incremental), is_extra=True)}"
+        if profit := results.get("profit"):
+            sentences += f", and an incremental profit of {format_estimate('amount', profit['incremental'])}"
+        sentences += "."
+    return sentences + " Chance alone could explain the difference." * (incremental["low"] <= 0 <= incremental["high"])
+
+
+def _ranking(figures: Figures) -> str:
+    sentences, top, outcome = [], figures["deciles"][0], figures["outcome"]
+    if figures["uplift"] and top["actual_rate"] is not None:
+        sentences.append(
+            f"The uplift was {format_mean(outcome, top['actual_rate'])} in the top tenth, and "
+            f"{format_mean(outcome, figures['overall']['actual_rate'])} over all."
+        )
+    if (share := figures["top_tenth_share"]) is not None:
+        whole = "the responses" if outcome == "response" else f"the total {figures['target']}"
+        sentences.append(f"The top tenth of these customers brought {share:.0%} of {whole}, where chance gives 10%.")
+    if auc := figures["auc"]:
+        sentences.append(
+            f"The AUC is {auc['value']:.3f} ({auc['low']:.3f} to {auc['high']:.3f}), where chance gives 0.5."
+        )
+    return " ".join(sentences)

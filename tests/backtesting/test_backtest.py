@@ -1,0 +1,283 @@
+"""Holding a model against real outcomes, beside slow and obvious references."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from samples import make_customers
+from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
+
+import nearkin
+from nearkin import backtest, contact_list
+from nearkin.backtesting.measures import Campaign
+from nearkin.tables.io import delimited
+
+approx = pytest.approx
+
+
+@pytest.fixture(scope="module")
+def later():
+    return make_customers(1000, seed=5)
+
+
+@pytest.fixture(scope="module")
+def chances(classifier, later):
+    return classifier.predict_proba(later.drop("bought"))[:, 1]
+
+
+def figures(*arguments, **options):
+    return backtest(*arguments, **options).to_dict()
+
+
+def kinds(summary):
+    return [finding["kind"] for finding in summary["findings"]]
+
+
+def bought(table):
+    return (table["bought"] == "yes").to_numpy()
+
+
+def with_amounts(table, seed=0):
+    sizes = np.random.default_rng(seed).lognormal(3, 0.6, len(table)).round(2)
+    return table.with_columns(spent=sizes * bought(table)).drop("bought")
+
+
+@pytest.fixture(scope="module")
+def regressor(customers):
+    table = with_amounts(customers)
+    return nearkin.TableRegressor(keep=["income"]).fit(table.drop("spent"), table["spent"])
+
+
+def experiment(rows, seed):
+    """Contact works only on the young."""
+    rng = np.random.default_rng(seed)
+    age, mailed = rng.uniform(20, 80, rows).round(2), rng.random(rows) < 0.6
+    responded = rng.random(rows) < 0.1 + 0.5 * mailed * (age < 45)
+    return pl.DataFrame({"age": age, "arm": np.where(mailed, "A", "B"), "bought": np.where(responded, "yes", "no")})
+
+
+def test_totals_deciles_and_auc_are_those_of_the_rows(classifier, later, chances):
+    summary, actual = figures(classifier, later, cost=4, gain=10), bought(later)
+    assert summary["overall"]["promised"] == approx(chances.sum())
+    wilson = binomtest(int(actual.sum()), len(actual)).proportion_ci(method="wilson")
+    assert summary["overall"]["actual"] == approx(
+        {"value": actual.sum(), "low": 1000 * wilson.low, "high": 1000 * wilson.high}
+    )
+    assert summary["auc"]["low"] < summary["auc"]["value"] == approx(roc_auc_score(actual, chances))
+    shared = np.array([actual[chances == chance].mean() for chance in chances])  # among equal scores
+    for decile, rows in zip(summary["deciles"], np.split(np.argsort(-chances), 10), strict=True):
+        assert (decile["contacts"], decile["promised"]) == approx((100, chances[rows].sum()))
+        assert decile["profit"]["actual"]["value"] == approx(10 * shared[rows].sum() - 400)
+    assert summary["top_tenth_share"] == approx(summary["deciles"][0]["actual"]["value"] / actual.sum())
+    assert not summary["findings"] and "would have bought anyway" in " ".join(summary["verdict"])
+
+
+@pytest.mark.parametrize("cut", [{"top": 70}, {"cost": 4, "gain": 10}, {"cost": 2, "gain": 90, "budget": 101}])
+def test_the_list_is_the_one_that_predict_makes(classifier, later, cut):
+    table = pl.concat([later, later.head(200)])
+    listed, summary = contact_list(classifier, table, **cut), figures(classifier, table, **cut)
+    selected = summary["selected"]
+    assert (selected["contacts"], selected["actual"]["value"]) == approx((len(listed), bought(listed).sum()))
+    assert selected["promised"] == approx(listed["probability"].sum())
+    assert summary["repeats"] == 200 and summary["overall"]["contacts"] == 1000
+
+
+def test_a_list_is_judged_against_its_own_controls_who_cost_nothing(classifier, later):
+    cut = {"cost": 2, "gain": 10, "budget": 300}
+    listed = contact_list(classifier, later, holdout=0.3, **cut)
+    contacts, controls = listed.filter(~pl.col("control")), listed.filter("control")
+    summary = figures(classifier, listed.reverse(), **cut)
+    extra, selected = 150 * (bought(contacts).mean() - bought(controls).mean()), summary["selected"]
+    assert (selected["contacts"], selected["controls"]) == (150, len(controls))
+    assert selected["promised"] == approx(contacts["probability"].sum())
+    assert selected["profit"]["incremental"]["value"] == approx(10 * extra - 300)
+    assert selected["incremental"]["low"] < 0 < selected["incremental"]["high"]
+    assert sum(decile["profit"]["cost"] for decile in summary["deciles"]) == approx(300)
+    assert kinds(summary) == ["selection"] and "anyway" not in " ".join(summary["verdict"])
+    assert figures(classifier, contacts)["control_group"] is None
+    assert "other_scores" in kinds(figures(classifier, listed.with_columns(pl.col("probability") / 2)))
+
+
+def test_a_list_may_be_constant_in_a_column_but_the_whole_file_may_not(classifier, later):
+    one_region = later.filter(region="Zürich")
+    assert figures(classifier, contact_list(classifier, one_region, top=50, keep="region"))["rows"] == 50
+    with pytest.raises(ValueError, match="'region' has one value"):
+        backtest(classifier, one_region)
+
+
+def test_controls_that_were_not_drawn_at_random_are_named(classifier, later, chances):
+    assert "not_randomised" in kinds(figures(classifier, later.with_columns(mailed=chances > 0.3), treatment="mailed"))
+
+
+def test_a_broken_promise_and_its_drifted_column_are_named(classifier, later):
+    summary = figures(classifier, later.with_columns(pl.col("income") * 2))
+    assert summary["overall"]["beyond_chance"] and summary["verdict"][0].startswith("The model promised too much")
+    assert [column["column"] for column in summary["drift"]] == ["income"]
+
+
+def test_equal_scores_make_the_order_of_rows_immaterial(customers, later):
+    model = nearkin.TableClassifier().fit(customers.select("region"), customers["bought"])
+    one, other = (figures(model, later.sort("bought", descending=way))["deciles"] for way in (True, False))
+    assert [own["actual"]["value"] for own in one] == approx([own["actual"]["value"] for own in other])
+
+
+@pytest.mark.parametrize(("yes", "no"), [("Y", "n"), (1, 0), (True, False), (" YES", "No "), (1.0, 0.0)])
+def test_any_spelling_of_the_outcome_will_do(classifier, later, yes, no):
+    table = later.with_columns(Responded=pl.Series([yes if own else no for own in bought(later)])).drop("bought")
+    for mend in {"target": "responded"}, {"rename": {"Responded": "Bought"}}:
+        assert figures(classifier, table, **mend)["overall"]["actual"]["value"] == approx(bought(later).sum())
+
+
+def test_the_positive_class_may_be_the_other_or_one_of_many(classifier, customers, later):
+    assert figures(classifier, later, positive="no")["overall"]["actual"]["value"] == approx((~bought(later)).sum())
+    for labels in customers["region"], customers["region"].replace({"North": "not Zürich", "South": "not Zürich"}):
+        model = nearkin.TableClassifier().fit(customers.select("income"), labels)
+        actual = figures(model, later, positive="Zürich")["overall"]["actual"]["value"]
+        assert actual == approx((later["region"] == "Zürich").sum())
+
+
+def test_blank_outcomes_are_left_out_after_the_cut(classifier, later):
+    table = later.with_columns(pl.when(pl.int_range(pl.len()) % 4 > 0).then("bought").alias("bought"))
+    summary = figures(classifier, table, top=100)
+    assert (summary["blank_outcomes"], summary["overall"]["contacts"]) == (250, 750)
+    assert summary["selected"]["contacts"] == contact_list(classifier, table, top=100)["bought"].count()
+    only_yes = later.with_columns(pl.col("bought").replace("no", None))
+    with pytest.raises(ValueError, match="If a blank means no"):
+        backtest(classifier, only_yes)
+    assert figures(classifier, only_yes, blank_target="zero")["overall"] == figures(classifier, later)["overall"]
+
+
+def test_amounts_and_their_blanks(regressor, later):
+    table = with_amounts(later, seed=1)
+    summary = figures(regressor, table, cost=1, gain=0.2)
+    is_listed = regressor.predict(table) >= 5
+    earned = 0.2 * table["spent"].filter(is_listed).sum() - is_listed.sum()
+    assert summary["selected"]["profit"]["actual"]["value"] == approx(earned)
+    assert summary["auc"] is None and summary["top_tenth_share"] > 0.15
+    blanks = table.with_columns(pl.col("spent").replace(0, None))
+    with pytest.raises(ValueError, match="is never 0"):
+        backtest(regressor, blanks)
+    assert figures(regressor, blanks, cost=1, gain=0.2, blank_target="zero") == summary
+    assert figures(regressor, blanks, blank_target="skip")["overall"]["contacts"] == bought(later).sum()
+
+
+def test_an_uplift_model_is_judged_by_the_change_that_contact_makes():
+    past, table = experiment(1500, 0), experiment(2000, 1)
+    model = nearkin.TableUplift(control="B").fit(past.select("age"), past["bought"], past["arm"])
+    summary = figures(model, table, cost=1, gain=5)
+
+    def extra(rows):
+        treated, controls = rows.filter(arm="A"), rows.filter(arm="B")
+        return len(treated) * (bought(treated).mean() - bought(controls).mean())
+
+    listed = table.with_columns(uplift=model.predict(table)).filter(pl.col("uplift") >= 0.2)
+    assert summary["selected"]["promised"] == approx(listed.filter(arm="A")["uplift"].sum())
+    assert summary["selected"]["profit"]["actual"]["value"] == approx(5 * extra(listed) - len(listed.filter(arm="A")))
+    assert summary["curve"]["actual"][-1] == approx(extra(table))
+    assert summary["deciles"][0]["actual_rate"] > 0.3 > summary["deciles"][-1]["actual_rate"]
+    assert "Qini curve" in backtest(model, table)._repr_html_()
+    with pytest.raises(ValueError, match="only against a control group"):
+        backtest(model, table.drop("arm"))
+
+
+@pytest.mark.parametrize("are_amounts", [False, True])
+@pytest.mark.parametrize("rate", [0.02, 0.3])
+def test_intervals_hold_their_coverage(rng, are_amounts, rate):
+    chances = np.sort(rng.uniform(0, 2 * rate, 500))[::-1]
+    scores, is_contact = chances * (np.exp(3.5) if are_amounts else 1), np.arange(500) % 4 > 0
+    alarms = []
+    for _ in range(400):
+        outcomes = (rng.random(500) < chances) * (rng.lognormal(3, 1, 500) if are_amounts else 1.0)
+        results = Campaign(scores, outcomes, is_contact, are_amounts, False, None).results(np.ones(500))
+        alarms.append(
+            [results["beyond_chance"], not results["incremental"]["low"] <= 0 <= results["incremental"]["high"]]
+        )
+    assert (np.mean(alarms, axis=0) < 0.09).all()
+
+
+def test_rates_by_any_column_give_no_customer_away(classifier, later, chances, rng):
+    sex = rng.choice(["F", "f ", "M", ""], 1000).astype(object)
+    sex[:3] = "Secret"
+    table = later.with_columns(sex=pl.Series(sex.tolist()), age=rng.integers(18, 90, 1000))
+    result = backtest(classifier, table, cost=4, gain=10, by=["SEX", "age", "joined", "customer_id"])
+    by = result.to_dict()["by"]
+    women, is_woman = by["sex"][0], np.isin(sex, ["F", "f "])
+    assert [group["value"].upper() for group in by["sex"]] == ["F", "M", "(BLANK)", "(OTHER)"]
+    assert (women["customers"], women["selection_rate"]) == approx((is_woman.sum(), (chances[is_woman] >= 0.4).mean()))
+    assert women["results"]["promised_rate"] == approx(chances[is_woman].mean())
+    assert women["results"]["actual_rate"] == approx(bought(later)[is_woman].mean())
+    assert by["sex"][-1]["results"] is None and [group["value"] for group in by["customer_id"]] == ["(other)"]
+    youngest = by["age"][0]
+    assert youngest["customers"] == (table["age"] < int(youngest["value"].removeprefix("under "))).sum()
+    assert len(by["joined"]) == 5 and by["joined"][0]["value"].endswith("-01")
+    assert "Secret" not in str(result) + json.dumps(by) + result.to_html()
+
+
+def test_training_rows_are_told_from_the_same_customers_in_another_campaign(classifier, regressor, customers, later):
+    for table in customers, customers.drop("customer_id").reverse(), pl.concat([later, customers.head(50)]):
+        assert "own training rows" in figures(classifier, table)["verdict"][0]
+    assert "training_rows" in kinds(figures(regressor, with_amounts(customers)))
+    assert not kinds(figures(classifier, customers.with_columns(pl.col("bought").shuffle(0))))
+    few_columns = nearkin.TableClassifier().fit(customers.select("region", "children"), customers["bought"])
+    assert not kinds(figures(few_columns, later))
+
+
+@pytest.fixture
+def command(cli, classifier, later, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 5000)
+    nearkin.save(classifier, "model")
+    later.with_columns(arm=pl.Series(["A", "B"] * 500)).write_csv("later.csv")
+    return lambda *arguments: cli("backtest", "model", "later.csv", *arguments)
+
+
+def test_the_command_gives_what_the_function_does(command, classifier, later):
+    code, out, _ = command("--cost", 4, "--gain", 10, "--json")
+    expected = figures(classifier, later, cost=4, gain=10) | {"source": "later.csv", "model": "model"}
+    assert code == 0 and json.loads(out) == expected
+    assert command("--treatment", "arm", "--control", "b", "--by", "region")[1].startswith("Verdict\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--rename", "bought=done"], "no column 'bought' with the real outcomes. Add it, or name"),
+        (["--target", "arm"], "Column 'arm', line 2: 'A' is none of the model's outcomes"),
+        (["--target", "income"], "cannot be the outcome too"),
+        (["--treatment", "arm", "--control", "C"], "has no value 'C'. Give --control one of its values: 'A', 'B'"),
+        (["--treatment", "arm"], "does not say which rows are the controls"),
+        (["--control", "B"], "--control needs --treatment"),
+        (["--by", "regoin"], "Did you mean 'region'?"),
+        (["--cost", "1"], "Give --cost and --gain together"),
+        (["--report", "later.csv"], "would overwrite"),
+        (["--report", "model"], "would overwrite"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(command, arguments, message):
+    before = Path("later.csv").read_bytes()
+    code, out, err = command(*arguments)
+    assert code and not out and message in err and Path("later.csv").read_bytes() == before
+
+
+def test_a_bad_outcome_is_located_in_a_later_batch(command, later):
+    later.with_columns(later["bought"].clone().scatter(900, "maybe")).write_csv("later.csv")
+    assert "line 902: 'maybe'" in command()[2]
+
+
+def test_the_page_names_its_source_and_escapes_the_table(command, later):
+    later.with_columns(shop=pl.lit("<b>Bern</b>")).write_csv("later.csv")
+    assert command("--by", "shop", "--report", "page.html")[0] == 0
+    page = Path("page.html").read_text("utf-8")
+    assert "later.csv" in page and "&lt;b&gt;Bern" in page and "<b>Bern" not in page
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"cost": 50, "gain": 10}, {"cost": 1, "budget": 0}, {"treatment": "mailed", "top": 1}]
+)
+def test_a_tiny_table_with_no_response_still_gets_a_report(classifier, regressor, later, options):
+    table = later.head(3).with_columns(bought=pl.lit("no"), spent=0, mailed=pl.Series([1, 0, 1]))
+    for model in classifier, regressor:
+        result = backtest(model, table, by="income", **options)
+        assert "nan" not in str(result) and json.dumps(result.to_dict(), allow_nan=False) and result.to_html()
