@@ -22,7 +22,8 @@ ESTIMATORS = [name for name in nearkin.__all__ if hasattr(getattr(nearkin, name)
 @pytest.mark.parametrize("name", ESTIMATORS)
 @pytest.mark.parametrize("fault", ["infinity", "target", "parameter"])
 def test_a_refused_refit_keeps_the_old_fit(name, fault):
-    model = getattr(nearkin, name)().fit(X, Y)
+    more = [np.arange(60) % 2] if "Uplift" in name else []
+    model = getattr(nearkin, name)().fit(X, Y, *more)
     if fault == "target" and not hasattr(model, "predict"):
         pytest.skip("it has no target")
     wider = pd.DataFrame(np.full((60, 9), np.inf if fault == "infinity" else 1.0) + np.arange(60)[:, None]).add_prefix(
@@ -32,7 +33,7 @@ def test_a_refused_refit_keeps_the_old_fit(name, fault):
         model.set_params(**{"max_rows": 1} if "Table" in name else {"metric": "haversin"})
     before = vars(model).copy()
     with pytest.raises(ValueError):
-        model.fit(wider, Y[: 7 if fault == "target" else None])
+        model.fit(wider, Y[: 7 if fault == "target" else None], *more)
     assert vars(model).keys() == before.keys() and all(vars(model)[name] is before[name] for name in before)
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from nearkin import read_table
+from nearkin import TableClassifier, read_table, save
 from nearkin.tables.infer import infer_table
 from nearkin.tables.raw import RawBatch, ReadOptions
+from nearkin.tabular.target import read_target
 
 
 @pytest.mark.parametrize("levels", [["Good", "Average", "Poor"], ["Above average", "High"], ["Total loss", "Minor"]])
@@ -31,6 +32,7 @@ def column_type(heading, cells):
     [
         ("Address (Business)", "{} Mill Street"),
         ("Shipping Destination", "{} Mill Street"),
+        ("City State Zip", "Lake Mary, FL 32{}"),
         ("Contact info", "zoe{0}@x.org / (415) 555-6{0}"),
         ("Buyer", "Zoe Ward (zoe{}@x.org)"),
         ("Phone", "(415) 555-6{} (Zoe Ward)"),
@@ -50,3 +52,35 @@ def test_amounts_stay_numbers(rng, heading, low, high):
 
 def test_five_digits_under_cap_are_postcodes(rng):
     assert column_type("CAP", rng.integers(10_000, 99_000, 300)).style.postcode
+
+
+def test_names_in_other_scripts(rng):
+    assert column_type("Name", ["".join(rng.choice(list("王李张刘伟芳娜敏"), 3)) for _ in range(300)]).kind == "ignored"
+
+
+def with_check_digits(account):
+    return f"DE{98 - int(f'{account}131400') % 97:02}{account}"
+
+
+@pytest.mark.parametrize("with_id", [True, False])
+def test_a_model_holds_no_bank_number_and_no_detail_from_a_note(rng, with_id, tmp_path):
+    topics = rng.choice(["asked for the catalogue", "was late to pay again"], 200)
+    table = {
+        "ref": [with_check_digits(370400440532013000 + 7 * row) for row in range(200)],
+        "order": [f"A{7 * row}" for row in range(200)],
+        "Customer ID": [f"K{row:05}" for row in range(200)],
+        "note": [
+            f"{topic}, day {row}" + f", 07700900{row:03} zoe{row}@x.org" * (row % 4 == 0)
+            for row, topic in enumerate(topics)
+        ],
+    }
+    table = table if with_id else {name: table[name] for name in ("ref", "note")}
+    save(TableClassifier(keep=["note"]).fit(table, topics), tmp_path / "model")
+    content = (tmp_path / "model").read_bytes()
+    assert not any(part in content for part in (b"3704004405", b"07700900", b"x.org", b"zoe4"))
+    assert (b"K00007" in content) == with_id
+
+
+def test_a_question_mark_in_a_target_is_a_blank():
+    target, rows = read_target(RawBatch(pl.DataFrame({"y": ["Y", "?", "N", "N"]})), "y", ReadOptions(), None, None)
+    assert target.classes.tolist() == ["N", "Y"] and rows.tolist() == [0, 2, 3]

@@ -36,3 +36,12 @@ def test_condensing_keeps_the_mean_of_amounts_that_are_often_zero(rng, score_coo
     y = (rng.random(3000) < 0.3) * rng.lognormal(3 + X[:, 0] / 2, 1)
     model = TableRegressor(max_rows=300, score_coordinate=score_coordinate).fit(X, y)
     assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("spread", [0.5, 1.5])
+def test_intervals_of_spend_hold_for_the_best_customers_too(rng, spread):
+    X = rng.normal(size=(7000, 3))
+    y = rng.lognormal(3 + X[:, 0] / 2, spread)
+    low, high = TableRegressor().fit(X[:3000], y[:3000]).predict_interval(X[3000:]).T
+    is_held = (low <= y[3000:]) & (y[3000:] <= high)
+    assert is_held[X[3000:, 0] > 1.2].mean() > 0.82 and low.min() >= 0

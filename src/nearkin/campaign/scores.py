@@ -78,6 +78,9 @@ class LikeliestClass(Score):
     def results(self, prediction: Prediction) -> list[pl.Series]:
         return [*super().results(prediction), _chance_of_likeliest(prediction)]
 
+    def meaning(self) -> str:
+        return f"The probability is that of each row's predicted class. For one class's, give {option('positive')}."
+
 
 @dataclass(frozen=True)
 class ExpectedAmount(Amount):

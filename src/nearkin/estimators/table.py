@@ -603,7 +603,8 @@ class TableRegressor(RegressorMixin, TableEstimator):
     def predict_interval(self, X: TableLike, coverage: float = 0.9, *, as_of: DateLike | None = None) -> FloatArray:
         """Give bounds that hold a share of the outcomes, for rows like the training rows.
 
-        The width is the neighbours' standard deviation, times the quantiles of held-out errors in that unit.
+        The width is the neighbours' standard deviation, times the quantiles of held-out errors in that unit. Where
+        errors grow with the amount, so does the unit. The share holds over all rows, not for each kind of row.
 
         Parameters
         ----------

@@ -71,6 +71,7 @@ TABLE_DOCS = entries("""
     "scoring_as_of": entries("""
     as_of : str, date or datetime, default=None
         The day on which these rows were exported. By default it is inferred from their dates, and rows that cannot
-        show it, such as a handful, are refused unless the estimator has an `as_of`.
+        show it, such as a handful, are refused. But if the estimator has an `as_of` and none of their events is later,
+        that is used, with a note.
     """)["as_of"]
 }

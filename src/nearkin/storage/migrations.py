@@ -14,6 +14,7 @@ FIELDS_ADDED_IN_2: dict[str, dict[str, object]] = {
     "Column": {"origin": None},
     "TableModel": {"calendar": {"Calendar": {"day": None, "columns": [], "derived": []}}, "sizes": None},
     "Voters": {"adjustment": None},
+    "Trial": {"level_slope": 0.0},
     "Choice": {"kriging": {"tuple": []}},
     "Distance": {"informative": None},
 }

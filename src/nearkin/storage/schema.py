@@ -145,7 +145,9 @@ RECORDS: dict[str, RecordLayout] = {
     "Choice": RecordLayout(VoteParams, _fields("k", "kernel", "smoothing", "kriging")),
     "Trial": RecordLayout(
         ValidationResult,
-        _fields("ks", "scores", far="far_distance", least_spread="std_offset", errors="scaled_residuals"),
+        _fields(
+            "ks", "scores", "level_slope", far="far_distance", least_spread="std_offset", errors="scaled_residuals"
+        ),
     ),
     "Condensed": RecordLayout(
         Condensed, _fields("method", "rows_before", "rows", "score_before", "score", "score_of_random")

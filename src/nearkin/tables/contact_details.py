@@ -12,6 +12,8 @@ from typing import Self
 import polars as pl
 
 from nearkin.tables.contact_patterns import (
+    ACCOUNT_HEADING,
+    ACCOUNT_NUMBER,
     ADDRESS,
     ADDRESS_HEADING,
     ADDRESS_SHAPE,
@@ -34,6 +36,7 @@ from nearkin.tables.contact_patterns import (
     STREET_NAME,
     SURNAME_HEADING,
     THING_HEADING,
+    TOWN_AND_ZIP,
     VAGUE_NAME_HEADING,
     WHOLE_NAME_HEADING,
     WRITTEN_PHONE,
@@ -60,6 +63,7 @@ MIN_SHARE_UNDER_HEADING = 0.3
 MIN_SHARE_AMONG_IDS = 0.1
 MIN_SHARE_OF_KNOWN_STREETS = 0.2  # among cells that are shaped like addresses
 MIN_SHARE_OF_BARE_PHONES = 0.95
+N_ACCOUNTS_CHECKED = 50
 MAX_WORDS_OF_DETAILS = 16  # longer cells are notes
 MIN_BARE_PHONES = 30  # fewer could keep to a numbering plan by chance
 
@@ -141,7 +145,7 @@ def holds_contact_details(sample: ColumnSample, headings: Iterable[str]) -> bool
     if sample.is_shared(*WIDELY_SHARED) and not ID_NAME.search(sample.series.name):
         is_one_word = _share(sample.plain, " ") < MIN_SHARE
         return is_one_word and _are_names(sample)
-    if _share(sample.plain, EMAIL) >= MIN_SHARE or _mix_details(sample):
+    if _share(sample.plain, f"{EMAIL}|{TOWN_AND_ZIP}") >= MIN_SHARE or _mix_details(sample):
         return True
     if THING_HEADING.search(words) and not CONTACT_WORD.search(words):
         return _share(sample.plain, ADDRESS) >= MIN_SHARE
@@ -159,6 +163,8 @@ def may_be_contact_numbers(series: pl.Series) -> bool:
 
 def may_hold_contact_details(sample: ColumnSample) -> bool:
     """The same for a column of IDs. Nothing is learned from those anyway, so less evidence will do."""
+    if ACCOUNT_HEADING.search(sample.words) or _are_account_numbers(sample.plain):
+        return True
     if sample.cells.str.contains(r"^\d+$").all():
         return PHONE_HEADING.search(sample.words) is not None
     cells = sample.plain
@@ -171,6 +177,29 @@ def may_hold_contact_details(sample: ColumnSample) -> bool:
 
 def _share(cells: pl.Series, pattern: str) -> float:
     return int(cells.str.contains(pattern).sum()) / len(cells)
+
+
+def _are_account_numbers(cells: pl.Series) -> bool:
+    """Whether most are IBANs or card numbers, by their check digits."""
+    numbers = cells.filter(cells.str.contains(ACCOUNT_NUMBER)).head(N_ACCOUNTS_CHECKED).str.replace_all("[ -]", "")
+    is_usual = _share(cells, ACCOUNT_NUMBER) >= MIN_SHARE
+    return is_usual and sum(map(_has_right_check_digits, numbers)) >= MIN_SHARE * len(numbers)
+
+
+def _has_right_check_digits(number: str) -> bool:
+    """By Luhn's rule for a card, or by ISO 13616's for an IBAN."""
+    if number.isdecimal():
+        return sum(sum(divmod(int(digit) << place % 2, 10)) for place, digit in enumerate(number[::-1])) % 10 == 0
+    return number.isascii() and int("".join(str(int(sign, 36)) for sign in number[4:] + number[:4])) % 97 == 1
+
+
+def without_details(text: pl.Series) -> pl.Series:
+    """Free text, less any e-mail addresses and phone numbers in it.
+
+    >>> without_details(pl.Series(["ring 07700 900123 or write to zoe@x.org", "order 1234 was late"])).to_list()
+    ['ring … or write to …', 'order 1234 was late']
+    """
+    return text.str.replace_all(ONE_EMAIL, "…").str.replace_all(PHONE_IN_TEXT, "${before}…")
 
 
 def _describes_a_thing(words: str) -> bool:
@@ -206,6 +235,7 @@ def _is_as_headed(sample: ColumnSample, headings: Iterable[str]) -> bool:
         is_headed = not sample.is_shared(MAX_FEW) or _are_names(sample)  # a few large customers may be firms
     elif words in ("name", "nom", "naam"):  # beside a first name, it is the surname
         is_headed = any(FIRST_NAME_HEADING.search(plain_words(heading)) for heading in headings)
+        is_headed = is_headed or _share(sample.plain, r"^[\P{Latin}]+$") >= MIN_SHARE  # names that cannot be looked up
     else:
         is_headed = bool(FIRST_NAME_HEADING.search(words) or SURNAME_HEADING.search(words))
     return is_headed and _share(sample.plain, r"\pL") >= MIN_SHARE_UNDER_HEADING
@@ -235,7 +265,7 @@ def _are_phones_or_emails(sample: ColumnSample) -> bool:
 def _mix_details(sample: ColumnSample) -> bool:
     """Whether most cells are short and hold an e-mail, a phone or a street among other things, such as a name."""
     cells = sample.plain
-    has_detail = cells.str.contains(f"{ONE_EMAIL}|{PHONE_IN_TEXT}|{STREET_IN_TEXT}")
+    has_detail = cells.str.contains(f"{ONE_EMAIL}|{PHONE_IN_TEXT}|{STREET_IN_TEXT}") & cells.str.contains(r"\pL")
     return (has_detail & (cells.str.count_matches(" ") < MAX_WORDS_OF_DETAILS)).sum() >= MIN_SHARE * len(cells)
 
 

@@ -45,7 +45,9 @@ ONE_EMAIL = r"[^\s@<>]+ ?@ ?[^\s@<>]+[.,]\pL{2,}"
 EMAIL = rf"^(?:[^@<]*<{ONE_EMAIL}>|{ONE_EMAIL})(?:[ ,;/|]+{ONE_EMAIL})*[.,;]?$"
 PHONE_LABELS = r"^(?:'|\pL{1,9}[.:]+ ?)| ?(?:x|ext\.? ?|#)\d{1,6}$| ?\(?\pL{4,6}\)?$"  # Tel: ... ext. 12, or (home)
 ANY_PHONE = r"^[+(]*(?:\d[ ()./,;+-]*){7,24}$|^\d[.,]\d+e\+?(?:09|1[0-3])$"  # or as a spreadsheet shortens it
-PHONE_IN_TEXT = r"(?:^|[ (/])(?:\+[1-9]|\(\d{2,5}\)|0[1-9]\d{1,3} )(?:[ ().-]*\d){7,12}|\b[2-9]\d\d-\d{3}-\d{4}\b"
+PHONE_IN_TEXT = (
+    r"(?P<before>^|[ (/:])(?:(?:\+[1-9]|\(\d{2,5}\))(?:[ ().-]*\d){7,12}|0[1-9](?: ?\d){8,10}|[2-9]\d\d-\d{3}-\d{4})\b"
+)
 LONG_NUMBER = r"^[ +(']*(?:\d[ ()-]*){9}"
 WRITTEN_PHONE = (
     r"^(?:\(?(?:\+|00) ?[1-9]\d{0,2}[ ()-]+(?:\d[ ().-]*){6,12}"  # with the country
@@ -81,3 +83,8 @@ ADDRESS = (
     rf"|{STREET_FIRST}[ ./]+\pL)"
 )
 STREET_IN_TEXT = rf", \d+\pL? (?:\S+ ){{1,3}}{STREET}\.?(?:,|$)"  # after a name
+TOWN_AND_ZIP = r"^[\pL .'-]+,? [a-z]{2},? \d{5}(?:-\d{4})?$"
+
+# Bank and card numbers are no way to reach a person, but are kept out of a model just the same.
+ACCOUNT_HEADING = re.compile(r"\b(?:iban|ssn|social security|national insurance|passport|credit card|debit card)\b")
+ACCOUNT_NUMBER = r"^(?:[a-z]{2}\d\d(?: ?[a-z\d]){11,30}|[2-6]\d{3}(?:[ -]?\d){8,15})$"

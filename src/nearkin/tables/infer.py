@@ -7,12 +7,14 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.progress import note
+from nearkin.tables.categories import labeled_column
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.contact_details import (
     ColumnSample,
     holds_contact_details,
     may_be_contact_numbers,
     may_hold_contact_details,
+    without_details,
 )
 from nearkin.tables.conventions import DATES, NUMBERS, sample_step
 from nearkin.tables.date_columns import are_compact_dates, may_be_sheet_days
@@ -207,6 +209,12 @@ def _infer_column(parser: ColumnParser, name: str, all_names: list[str], for_mod
     column = _unless_constant(column)
     if column.type.kind == "ignored":
         return column
+    if (
+        for_model
+        and kind == "text"
+        and not (labels := without_details(column.distinct_labels)).equals(column.distinct_labels)
+    ):
+        return labeled_column(column.type, replace(column, labels=labels).series(), is_training=True)
     known = column.values[~column.missing]
     if kind == "category" and _are_nearly_all_distinct(known):
         return read_identifier(parser, name)

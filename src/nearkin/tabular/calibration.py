@@ -5,12 +5,30 @@ from scipy.stats import rankdata
 
 from nearkin.runtime.types import FloatArray, IntArray
 
+RELATIVE_SLOPES = (0, 1, 4, 30)  # what the prediction adds to a typical unit, as a multiple of it
+TAILS = np.array([0.05, 0.95])
 ROUNDING_SLACK = 1e-9  # of an amount: more than rounding can move a bound that is meant to equal it
 
 
 def std_offset_for(residuals: FloatArray, stds: FloatArray) -> float:
     """What to add to the neighbours' standard deviation, so that an interval stays open where they happen to agree."""
     return float(0.3 * np.median(stds) + 0.1 * np.abs(residuals).mean()) or 1.0
+
+
+def level_slope_for(residuals: FloatArray, predicted: FloatArray, units: FloatArray, weights: FloatArray) -> float:
+    """How much of the prediction to add to the unit of error. Amounts such as spend err in proportion to their size.
+
+    It is the one whose 90% bounds have the least pinball loss.
+    """
+    if not predicted.any():
+        return 0.0
+    slopes = np.array(RELATIVE_SLOPES) * units.mean() / np.abs(predicted).mean()
+    losses = []
+    for slope in slopes:
+        tried = units + slope * np.abs(predicted)
+        misses = residuals - np.quantile(residuals / tried, TAILS)[:, None] * tried
+        losses.append((misses * (TAILS[:, None] - (misses < 0))).sum(axis=0) @ weights)
+    return float(slopes[np.argmin(losses)])
 
 
 def calibrate(

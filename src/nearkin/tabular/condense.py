@@ -232,7 +232,7 @@ def _recalibrated(
 
     def residuals(predictions: list[Prediction]) -> FloatArray:
         predicted = np.concatenate([prediction.values[:, 0] for prediction in predictions])
-        units = np.concatenate([prediction.std for prediction in predictions]) + tuned.validation.std_offset
+        units = tuned.validation.units(predicted, np.concatenate([prediction.std for prediction in predictions]))
         return calibrate(fitted.training.target.values[rows], predicted, units, groups, weights)
 
     scaled_residuals = widest(residuals(by_trials), residuals(by_kept))

@@ -164,7 +164,7 @@ def _vote_without(model: TableModel | SizeModel, rows: Table, is_gone: BoolArray
     outcomes = Split(model.training.target.values[is_gone], training.target.values)
     if len(validation.scaled_residuals):
         held_out = training.predict(model.training.points(np.flatnonzero(is_gone)), params, n_jobs)
-        estimates = (outcomes.gone - held_out.values[:, 0]) / (held_out.std + validation.std_offset)
+        estimates = (outcomes.gone - held_out.values[:, 0]) / validation.units(held_out.values[:, 0], held_out.std)
         residuals = traces.cleared_residuals(validation.scaled_residuals, estimates)
         validation = replace(validation, scaled_residuals=residuals)
     if (adjustment := training.adjustment) is not None and (cap := adjustment.cap) is not None:

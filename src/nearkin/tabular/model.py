@@ -176,8 +176,10 @@ class TableModel:
         prediction = self.predict(table, n_jobs)
         if self.sizes is not None:
             return interval(prediction, self.sizes, coverage)
-        units = prediction.std + self.validation.std_offset
-        return prediction.values + units[:, None] * residuals[[tail_rank - 1, -tail_rank]]
+        units = self.validation.units(prediction.values[:, 0], prediction.std)
+        bounds = prediction.values + units[:, None] * residuals[[tail_rank - 1, -tail_rank]]
+        is_never_negative = self.training.adjustment is not None and self.target.values.min() >= 0
+        return bounds.clip(min=0) if is_never_negative else bounds
 
     def kneighbors(self, table: Table, k: int, n_jobs: int | None) -> tuple[FloatArray, IntArray]:
         """The distances to the nearest training rows, and their `original_row_numbers`."""

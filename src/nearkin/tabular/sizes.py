@@ -83,7 +83,7 @@ def interval(prediction: Prediction, model: SizeModel, coverage: float) -> Float
     if lowest < 0 < highest:
         tail = np.where(holds_zero, tail / 2, tail)
     ranks = ((len(residuals) + 1) * tail).astype(np.intp).clip(1, len(residuals))  # from each end, counted from 1
-    units = prediction.std + validation.std_offset
+    units = validation.units(size, prediction.std)
     low, high = size + units * residuals[ranks - 1], size + units * residuals[-ranks]
     low = np.where(holds_zero, low.clip(max=0) * (lowest < 0), low)
     high = np.where(holds_zero, high.clip(min=0) * (highest > 0), high)

@@ -10,7 +10,7 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError, require_one_of
 from nearkin.runtime.option_names import option
-from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.conventions import NUMBERS
 from nearkin.tables.infer import guess_kind
 from nearkin.tables.parse import ColumnParser
@@ -21,6 +21,7 @@ from nearkin.tabular.positive import find_class, positive_class
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label, RegressionTarget, Target, Task
 
 TASKS: tuple[Task, ...] = get_args(Task)
+UNKNOWN_MARKS = ("?", "??", "???", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?")
 MAX_NUMERIC_CLASSES = 10  # more distinct numbers than this are taken for amounts
 MIN_SPREAD_OF_AMOUNTS = 3  # the largest of a few round amounts over the smallest; codes lie closer together
 MAX_UNQUESTIONED_CLASSES = 100  # more are refused if they average under two rows each
@@ -57,7 +58,7 @@ def read_target(
     cells = batch.column(name)
     is_numeric = task == "regression" or guess_kind(cells) == "number"
     column = ColumnParser(batch, options).read(ColumnType(name, "number" if is_numeric else "category"))
-    rows = np.flatnonzero(~column.missing)
+    rows = np.flatnonzero(~_is_unknown(column))
     column = column.take(rows)
     n_distinct = pl.Series(column.values).n_unique()
     _check_varies(column, n_distinct, n_blanks=len(cells) - len(rows))
@@ -78,6 +79,14 @@ def read_target(
     if positive is not None and n_distinct > 2:
         return _against_the_rest(target, positive), rows
     return _classes_with_positive(target, positive), rows
+
+
+def _is_unknown(column: Column) -> BoolArray:
+    """The rows whose outcome is blank, or is a mark such as "?" beside two or more real classes."""
+    if column.labels is None:
+        return column.missing
+    marks = column.labels.is_in(UNKNOWN_MARKS).arg_true()
+    return column.missing | (np.isin(column.values, marks) & (len(column.labels) - len(marks) >= 2))
 
 
 def look_like_amounts(numbers: FloatArray) -> bool:

@@ -1,16 +1,16 @@
 """Choosing the hyperparameters of the vote (k, the kernel, the smoothing and any kriging) on held-out training rows."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FloatArray, IntArray
-from nearkin.tabular.calibration import calibrate, std_offset_for
+from nearkin.tabular.calibration import calibrate, level_slope_for, std_offset_for
 from nearkin.tabular.held_out import CrossFitted, HeldOut, can_krige, choose_queries, hold_out, weight_left
-from nearkin.tabular.kriging import PLACES
+from nearkin.tabular.kriging import N_COVARIANCES, PLACES
 from nearkin.tabular.kriging_fit import fit_to_amounts, fit_to_classes
 from nearkin.tabular.significance import is_clearly_lower
 from nearkin.tabular.training_set import TrainingSet
@@ -97,9 +97,14 @@ class ValidationResult:
     ks: IntArray  # those tried
     scores: FloatArray  # for each k: AUC for two classes, accuracy for more, or R²
     far_distance: float  # a query with no training row within this distance is unlike them all
-    # For prediction intervals, in regression. A query's unit of error is its neighbours' `std` plus `std_offset`.
+    # For prediction intervals, in regression
     std_offset: float
-    scaled_residuals: FloatArray  # sorted, in those units
+    scaled_residuals: FloatArray  # sorted, in `units`
+    level_slope: float = 0.0
+
+    def units(self, predicted: FloatArray, stds: FloatArray) -> FloatArray:
+        """Each query's unit of error, from its prediction and its neighbours' standard deviation."""
+        return stds + self.std_offset + self.level_slope * np.abs(predicted)
 
 
 class Tuned(NamedTuple):
@@ -158,7 +163,14 @@ class _Judge:
         levels = voters.levels(held_out.stats, at, held_out.scores, params)
         terms = kriging_terms(held_out.stats, at, voters.adjustment.expected(held_out.scores))
         fit = fit_to_amounts if voters.target.task == "regression" else fit_to_classes
-        coefficients = fit(levels, terms, self.truth, held_out.weights)
+        # A term that came out negative would count a neighbour's outcome against the row, so it is left out.
+        is_used = np.ones(len(terms), bool)
+        while True:
+            coefficients = np.zeros(len(terms))
+            coefficients[is_used] = fit(levels, terms[is_used], self.truth, held_out.weights)
+            if coefficients[:N_COVARIANCES].min() >= 0:
+                break
+            is_used[coefficients[:N_COVARIANCES].argmin()] = False
         return self.trial(params._replace(kriging=tuple(coefficients.tolist())))
 
     def best(self, fixed: FixedParams) -> VoteParams:
@@ -196,21 +208,22 @@ def choose_params(
     judge = _Judge(voters, held_out, truth, grid)
     params = judge.best(fixed)
 
-    std_offset = 0.0
-    scaled_residuals = np.empty(0)
-    if voters.target.task == "regression":
-        predicted, stds = judge.values(params)[:, 0], held_out.stats["std"][:, *judge.position(params)]
-        groups = None if source.sample.groups is None else source.sample.groups[rows]
-        std_offset = std_offset_for(truth - predicted, stds)
-        scaled_residuals = calibrate(source.training.target.values[rows], predicted, stds + std_offset, groups, weights)
     by_k = (judge.values(params._replace(k=int(k), kriging=params.kriging * (k >= PLACES))) for k in grid.ks)
     validation = ValidationResult(
         ks=np.array(grid.ks),
         scores=np.array([_headline_score(voters.target, truth, values, weights) for values in by_k]),
         far_distance=FAR_FACTOR * float(np.quantile(held_out.stats["nearest_distance"], NEARLY_ALL)),
-        std_offset=std_offset,
-        scaled_residuals=scaled_residuals,
+        std_offset=0.0,
+        scaled_residuals=np.empty(0),
     )
+    if voters.target.task == "regression":
+        predicted, stds = judge.values(params)[:, 0], held_out.stats["std"][:, *judge.position(params)]
+        groups = None if source.sample.groups is None else source.sample.groups[rows]
+        std_offset = std_offset_for(truth - predicted, stds)
+        level_slope = level_slope_for(truth - predicted, predicted, stds + std_offset, weights)
+        validation = replace(validation, std_offset=std_offset, level_slope=level_slope)
+        amounts, units = source.training.target.values[rows], validation.units(predicted, stds)
+        validation = replace(validation, scaled_residuals=calibrate(amounts, predicted, units, groups, weights))
     # A fixed k stands even if too few rows were left to try it.
     return Tuned(params._replace(k=fixed.k or params.k), validation)
 

@@ -84,6 +84,8 @@ class DateFinder:
         if (days := days_moved(columns)) is not None:
             return calendar.day + days
         if usual is not None and not any(map(_is_later, columns)):
+            if self.date_matters:
+                note(f"These rows show no as-of date, so {to_date(usual)} is used. If they are later, give as_of.")
             return usual
         if self.date_matters and found.keys() & self.weights.keys():
             remedy = f"Set {option('as_of')} to the day on which the rows were exported, written as year-month-day."
