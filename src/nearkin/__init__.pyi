@@ -2,6 +2,7 @@ from . import cluster as cluster
 from . import names as names
 from .backtesting.backtest import backtest as backtest
 from .campaign.contact_list import contact_list as contact_list
+from .campaign.lookalike.lookalikes import lookalikes as lookalikes
 from .campaign.orders.table import customer_table as customer_table
 from .estimators.cv import KNeighborsClassifierCV as KNeighborsClassifierCV
 from .estimators.cv import KNeighborsRegressorCV as KNeighborsRegressorCV

@@ -50,7 +50,7 @@ def test_the_profit_promised_is_what_contact_adds(cli):
 
 def test_an_amount_is_promised_as_extra(caplog):
     past = experiment(3000, 0)[0]
-    spent = (past["bought"] == "yes") * (past["age"] + 10)
+    spent = (past["bought"] == "yes") * pl.Series(np.random.default_rng(0).uniform(20, 80, len(past)))
     model = nearkin.TableUplift().fit(past["kind", "age"], spent.alias("spent"), past["group"])
     assert set(nearkin.contact_list(model, past, top=50)["kind"]) == {"new"}
     assert "an extra spent of" in caplog.text and "a mean spent of" in caplog.text

@@ -13,6 +13,7 @@ from nearkin.cli.console import print_json, print_result
 from nearkin.cli.customers import customers
 from nearkin.cli.evaluate import evaluate
 from nearkin.cli.forget import forget
+from nearkin.cli.lookalike import lookalike
 from nearkin.cli.predict import predict
 from nearkin.cli.train import train
 from nearkin.runtime.errors import InputError
@@ -55,6 +56,7 @@ app.command()(evaluate)
 app.command()(train)
 app.command()(predict)
 app.command()(backtest)
+app.command()(lookalike)
 
 
 @app.command()

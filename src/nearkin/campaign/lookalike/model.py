@@ -1,0 +1,129 @@
+"""The model of what buyers are like, and the scoring of prospects by it.
+
+A model that has learned a prospect as no buyer scores that prospect too low. So there are two, each with all the buyers
+and half of the sample, and a hash of a row's features sends it to the one that has not learned from it.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from nearkin.campaign.drift import DriftMeter, Profiles
+from nearkin.campaign.scores import Score
+from nearkin.campaign.scoring import ScoredBatch, Scoring, ScoringOptions
+from nearkin.runtime.types import BoolArray, IntArray
+from nearkin.tables.hashing import row_hashes
+from nearkin.tables.io.source import TableSource
+from nearkin.tables.table import ColumnType, Table
+from nearkin.tabular.fit import TableOptions, fit_grouped_rows
+from nearkin.tabular.model import TableModel
+from nearkin.tabular.vote import Prediction
+from nearkin.voting.targets import BinaryTarget
+
+BUYER = 1  # the class
+EFFECT = r" \(\+[\d.e-]+ points?\)"  # in a reason
+TABLE_OPTIONS = TableOptions(weights="epanechnikov")
+
+
+def fit_one(table: Table, is_buyer: BoolArray) -> TableModel:
+    target = BinaryTarget("buyer", is_buyer.astype(np.int64), np.array([False, True]), BUYER)
+    return fit_grouped_rows(table, target, TABLE_OPTIONS, None, row_hashes(table))
+
+
+def held_out_auc(model: TableModel) -> float:
+    return float(model.validation.scores[np.abs(model.validation.ks - model.params.k).argmin()])
+
+
+@dataclass(frozen=True, kw_only=True)
+class LookalikeModel(TableModel):
+    """The first of the two models, which also gives the reasons. It predicts as if buyers were half of all rows."""
+
+    second: TableModel
+
+    @classmethod
+    def fit(cls, table: Table, is_buyer: BoolArray) -> "LookalikeModel":
+        learners = np.full(table.n_rows, -1)
+        learners[~is_buyer] = _learners(_hashes(table)[~is_buyer])
+        halves = (np.flatnonzero(is_buyer | (learners == half)) for half in (0, 1))
+        first, second = (fit_one(table.take(rows), is_buyer[rows]) for rows in halves)
+        return cls(**{field.name: getattr(first, field.name) for field in fields(first)}, second=second)
+
+    @property
+    def required_columns(self) -> list[ColumnType]:
+        return self.types
+
+    def predict(self, table: Table, n_jobs: int | None = None) -> Prediction:
+        table = Table({column.name: table.columns[column.name] for column in self.types}, table.n_rows)
+        scorers = _hashes(table) % 2
+        values = np.empty((table.n_rows, 2))
+        for half, model in enumerate([self, self.second]):
+            if len(rows := np.flatnonzero(scorers == half)):
+                own = model.calendar.prepare(table.take(rows))
+                values[rows] = TableModel.predict(model, own, n_jobs).values / model.prior
+        values /= values.sum(axis=1, keepdims=True)
+        return Prediction(values, values, np.zeros(table.n_rows), np.zeros(table.n_rows))
+
+    def out_of_range(self, table: Table, prediction: Prediction, n_jobs: int | None = None) -> pl.Series:
+        """None is, since the rows to score are those that were sampled."""
+        return pl.repeat("", table.n_rows, eager=True).alias("out_of_range")
+
+
+def _hashes(table: Table) -> np.ndarray:
+    """With dates as whole days, as they were learned."""
+    dates = {
+        name: replace(own, values=np.floor(own.values))
+        for name, own in table.columns.items()
+        if own.type.kind == "date"
+    }
+    return row_hashes(Table(table.columns | dates, table.n_rows))
+
+
+def _learners(hashes: np.ndarray) -> IntArray:
+    """Which model learns from each prospect. Equal rows take turns, so that each model sees how common they are."""
+    order = np.argsort(hashes)
+    ordered = hashes[order]
+    learners = np.empty(len(hashes), np.int64)
+    learners[order] = (1 + (ordered % 2).astype(np.int64) + np.arange(len(hashes)) - ordered.searchsorted(ordered)) % 2
+    return learners
+
+
+class Resemblance(Score):
+    """How many times as common such a row is among the buyers as among the prospects."""
+
+    column: ClassVar[str] = "resemblance"
+
+    def results(self, prediction: Prediction) -> list[pl.Series]:
+        as_buyer, as_prospect = prediction.values.T[[BUYER, 1 - BUYER]]
+        return [pl.Series(self.column, as_buyer / as_prospect.clip(np.finfo(np.float64).eps))]
+
+    def meaning(self) -> str:
+        return "A resemblance of 2 means that such people are twice as common among the buyers as among the prospects."
+
+    def caveats(self, contacts: pl.DataFrame) -> list[str]:
+        return ["Buyers alone cannot tell how many will respond, so no number is promised."]
+
+
+class _NoDrift(DriftMeter):
+    """The rows to score are those that were sampled, and `recording.py` has compared them with the buyers."""
+
+    def refuse_lost_columns(self, profiles: Profiles, keep: Collection[str]) -> None:
+        pass
+
+    def note_changes(self, profiles: Profiles) -> None:
+        pass
+
+
+class LookalikeScoring(Scoring):
+    def __init__(self, model: LookalikeModel, source: TableSource, options: ScoringOptions) -> None:
+        super().__init__(Resemblance(model), source, options)
+        self.drift = _NoDrift(model)
+
+    def batches(self) -> Iterator[ScoredBatch]:
+        for batch in super().batches():
+            results = batch.results.drop("out_of_range")
+            if self.options.reasons:  # their sizes are points of a probability that depends on the size of the sample
+                results = results.with_columns(pl.col("reasons").str.replace_all(EFFECT, ""))
+            yield batch._replace(results=results)
