@@ -59,3 +59,10 @@ def test_a_small_experiment_with_amounts(cv):
     table["bought"] = table["bought"] * table["age"] * 1.5
     result = run(table, cv=cv, cost=1, gain=0.2)
     assert "mean 'bought'" in str(result) and "Qini curve" in result.to_html()
+
+
+def test_a_split_with_one_group_is_refused():
+    table = campaign(200)
+    table["sent"].sort()
+    with pytest.raises(ValueError, match="a split has only one group"):
+        run(table, cv="time")

@@ -69,6 +69,15 @@ def test_an_amount_has_gains_and_profit():
     assert {"gains", "lift", "profit"} <= set(result.figures())
 
 
+@pytest.mark.parametrize("matters", [True, False])
+def test_rare_large_amounts_are_judged_by_their_ranking(matters):
+    rng = np.random.default_rng(0)
+    x = rng.random(4000)
+    spent = (rng.random(4000) < 0.1 * (x**3 if matters else 0.25)) * rng.lognormal(3, 1, 4000)
+    verdict = evaluate({"x": x, "spent": spent}, "spent", cv="kfold", folds=6).to_dict()["verdict"]
+    assert ("better than chance" in verdict[0]) != matters
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_a_browser_draws_the_charts_without_a_request(result, tmp_path):
     result.to_html(tmp_path / "report.html")

@@ -50,6 +50,10 @@ class Ranking:
         pairs_won = others @ (self.responses[:-1] + self.responses[1:]) / 2
         return float(pairs_won / (self.n_responders * (self.n_rows - self.n_responders)))
 
+    def mean_advantage(self) -> float:
+        """The responses for each customer beyond those of a random order, averaged over all depths."""
+        return float(np.trapezoid(self.responses, self.contacts) / self.n_rows - self.n_responders / 2) / self.n_rows
+
     def average_precision(self) -> float:
         precisions = self.responses[1:] / self.contacts[1:]
         return float(np.diff(self.responses) @ precisions / self.n_responders)

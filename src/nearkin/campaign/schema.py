@@ -68,6 +68,7 @@ class CampaignSummary(TypedDict):
     response_rate: float  # for an amount, the share that are not 0
     thresholds: list[ThresholdSummary]  # none for an amount
     recommended: NotRequired[ThresholdSummary]  # at break-even, given a cost and a gain; not for an amount
+    p_value: NotRequired[float | None]  # for an amount: of the ranking being no better than a random order
     deciles: list[Decile]
     curve: GainsCurve
     profit: NotRequired[ProfitSummary]  # given a cost and a gain

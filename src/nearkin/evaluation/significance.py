@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 
+from nearkin.campaign.ranking import Ranking
 from nearkin.evaluation import statistics
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.cut_doubt import cut_errors
@@ -40,6 +41,12 @@ def difference_interval(cv: CVResult, a: str, b: str, score: ScoreName) -> tuple
     difference = cv.estimates[a][score].value - cv.estimates[b][score].value
     bounds = *statistics.bootstrap_interval(difference, differences), *difference_interval(cv.by_fold, a, b, score)
     return min(bounds), max(bounds)
+
+
+def ranking_p_value(cv: CVResult, rankings: list[Ranking]) -> float:
+    """Whether the splits' rankings beat a random order. Rare, large amounts can rank well and yet leave R² at 0."""
+    advantages = np.array([ranking.mean_advantage() for ranking in rankings])
+    return statistics.corrected_t_test(advantages, _overlap_ratio(cv)) if advantages.mean() > 0 else 1.0
 
 
 def _differences(cv: CVResult, a: str, b: str, score: ScoreName) -> FloatArray:

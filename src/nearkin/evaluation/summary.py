@@ -14,7 +14,7 @@ from nearkin.evaluation.guards.imbalance import find_imbalance, is_imbalanced
 from nearkin.evaluation.guards.sampled_folds import find_sampling
 from nearkin.evaluation.model_summary import summarize_model, summarize_regression_fit
 from nearkin.evaluation.neighbours import summarize_vote
-from nearkin.evaluation.significance import compare_pairs
+from nearkin.evaluation.significance import compare_pairs, ranking_p_value
 from nearkin.report.schema import (
     BASELINE,
     EvaluationSummary,
@@ -119,7 +119,10 @@ def _campaign(cv: CVResult, model: str, economics: Economics | None, n_customers
     ]
     nonzero_share = float(np.average(outcomes != 0, weights=cv.weights)) if has_amounts else None
     audience = Audience(n_customers, mean * n_customers, cv.n_rows_scored, cv.weights is not None, nonzero_share)
-    return summarize_rankings(rankings, audience, economics)
+    campaign = summarize_rankings(rankings, audience, economics)
+    if has_amounts:
+        campaign["p_value"] = ranking_p_value(cv, rankings)
+    return campaign
 
 
 def _headline_score(cv_results: list[CVResult]) -> ScoreName:

@@ -17,6 +17,7 @@ from nearkin.evaluation.guards.sampled_folds import find_sampling
 from nearkin.evaluation.model_summary import summarize_tunings
 from nearkin.evaluation.runners import SplitRunner
 from nearkin.evaluation.splits import Split
+from nearkin.evaluation.statistics import OVERLAP
 from nearkin.evaluation.summary import RunDetails, count_customers, with_verdict
 from nearkin.evaluation.table_candidate import TUNED, TableCandidate
 from nearkin.report.schema import (
@@ -32,17 +33,13 @@ from nearkin.report.schema import (
 )
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
-from nearkin.runtime.types import FloatArray
+from nearkin.runtime.types import BoolArray, FloatArray
 from nearkin.tabular.uplift.outcomes import find_assignment
 from nearkin.tabular.uplift.target import outcome_numbers
 from nearkin.voting.targets import BinaryTarget
 
 RESPONSE, UPLIFT = "response", "uplift"  # the names of the two models in a report
 MODELS = BASELINE, RESPONSE, UPLIFT
-
-# Two rows of different folds each help to rank the other, which a bootstrap of fixed ranks cannot see. For a model that
-# learns only noise, that doubles the variance.
-OVERLAP_VARIANCE = 2
 
 
 class UpliftFit(NamedTuple):
@@ -91,11 +88,8 @@ def evaluate_uplift(
         },
     }
     for cv in (result.by_fold for result in by_response):
+        _require_both_groups(cv, treatment.treated)
         tested = experiment.take(cv.test_rows)
-        if tested.treated.all() or not tested.treated.any():
-            raise InputError(
-                f"The rows that were scored are all of one group, so they show no uplift. Use {option('cv', 'kfold')}."
-            )
         fits = runner.map(functools.partial(_fit_and_predict, candidate), cv.splits, f"Uplift: {cv.scheme}")
         order = _ranks_within_splits([fit.predicted for fit in fits])
         response_order = _ranks_within_splits(_response_scores(cv))
@@ -114,9 +108,18 @@ def evaluate_uplift(
     return with_verdict(measurements)
 
 
+def _require_both_groups(cv: CVResult, treated: BoolArray) -> None:
+    for rows in itertools.chain([cv.test_rows], (split.train for split in cv.splits)):
+        if treated[rows].all() or not treated[rows].any():
+            raise InputError(
+                "Uplift needs both contacted rows and controls to learn from and to score, but a split has only one "
+                f"group. Use {option('cv', 'kfold')}, or more {option('folds')}."
+            )
+
+
 def standard_error(samples: FloatArray) -> float:
     """Of a cross-validated figure, from its bootstrap samples."""
-    return float(np.sqrt(OVERLAP_VARIANCE * samples.var(ddof=1)))
+    return float(np.sqrt(OVERLAP * samples.var(ddof=1)))
 
 
 def _fit_and_predict(candidate: CandidateModel, split: Split) -> UpliftFit:

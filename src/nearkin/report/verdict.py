@@ -44,10 +44,15 @@ def advice(measurements: Measurements) -> list[str]:
 
 def beats_chance(measurements: Measurements) -> bool:
     model = measurements["featured"]
-    return any(
+    return _ranks_amounts_well(measurements) or any(
         BASELINE in (comparison["a"], comparison["b"]) and (_real_lead(comparison, model) or 0) > 0
         for comparison in _headline_comparisons(measurements)
     )
+
+
+def _ranks_amounts_well(measurements: Measurements) -> bool:
+    p_value = measurements["campaign"].get("p_value") if "campaign" in measurements else None
+    return p_value is not None and p_value < SIGNIFICANCE_LEVEL
 
 
 def _headline_comparisons(measurements: Measurements) -> list[Comparison]:
@@ -83,10 +88,14 @@ def score_sentences(measurements: Measurements) -> list[str]:
     method = SCHEME_NAMES[scheme]
     if scheme == "loo" and score in RANKING_SCORES:
         method = f"{SCHEME_NAMES['kfold']}, since {method} cannot rank rows fairly"
-    return [
+    sentences = [
         f"On unseen rows, {model} scores {SCORE_NAMES[score]} {interval} by {method}.",
         *(_comparison_sentence(measurements, comparison) for comparison in _headline_comparisons(measurements)),
     ]
+    if _ranks_amounts_well(measurements):
+        p_value = format_p_value(measurements["campaign"]["p_value"])
+        sentences.append(f"Its ranking of the rows is really better than a random order ({p_value}).")
+    return sentences
 
 
 def _comparison_sentence(measurements: Measurements, comparison: Comparison) -> str:
