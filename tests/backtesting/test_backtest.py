@@ -97,6 +97,7 @@ def test_a_list_is_judged_against_its_own_controls_who_cost_nothing(classifier, 
     assert selected["incremental"]["low"] < 0 < selected["incremental"]["high"]
     assert sum(decile["profit"]["cost"] for decile in summary["deciles"]) == approx(300)
     assert kinds(summary) == ["selection"] and "anyway" not in " ".join(summary["verdict"])
+    assert "contact lost money" in figures(classifier, listed, cost=4, gain=10)["verdict"][0]
     assert figures(classifier, contacts)["control_group"] is None
     assert "other_scores" in kinds(figures(classifier, listed.with_columns(pl.col("probability") / 2)))
 
@@ -162,6 +163,11 @@ def test_amounts_and_their_blanks(regressor, later):
         backtest(regressor, blanks)
     assert figures(regressor, blanks, cost=1, gain=0.2, blank_target="zero") == summary
     assert figures(regressor, blanks, blank_target="skip")["overall"]["contacts"] == bought(later).sum()
+
+
+def test_other_columns_show_how_to_read_the_outcome(regressor, later):
+    table = later.head(2).with_columns(income=pl.Series(["21.000,50", "9.800,25"]), spent=pl.Series(["1.200", "0"]))
+    assert figures(regressor, table)["overall"]["actual"]["value"] == 1200
 
 
 def test_an_uplift_model_is_judged_by_the_change_that_contact_makes():

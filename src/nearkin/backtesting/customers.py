@@ -17,6 +17,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import without_notes
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.bad_cells import BadCells
+from nearkin.tables.conventions import NOTATIONS
 from nearkin.tables.infer import infer_table
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import RawBatch, ReadOptions, concat_batches
@@ -65,7 +66,7 @@ class Customers:
 
 
 def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
-    """Score the table a batch at a time, and keep only the few columns that a back-test needs."""
+    """Score the table a batch at a time, and keep only the columns that a back-test needs."""
     source, score, options = scoring.source, scoring.score, scoring.source.options
     target = outcomes.outcome_column(source, score.model, choices.target)
     treatment_name = outcomes.treatment_column(source, score, choices.treatment, choices.control)
@@ -73,7 +74,9 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
         raise InputError(f"Column {target!r} is the outcome, so it cannot also say who was contacted.")
     by = list(dict.fromkeys(map(source.find_column, choices.by)))
     listed_scores = outcomes.heading(source, score.column) if outcomes.is_contact_list(source, score) else None
-    needed = dict.fromkeys(filter(None, (target, treatment_name, listed_scores, *by)))
+    # The model's numbers and dates show how to read an outcome of 1,200, or a date of 01/02/2024.
+    examples = [outcomes.heading(source, own.name) for own in score.model.required_columns if own.kind in NOTATIONS]
+    needed = dict.fromkeys(filter(None, (target, treatment_name, listed_scores, *by, *examples)))
 
     identity, training_rows = Identity(source.head.frame, score.model.types), TrainingRows(score, source)
     batches, parts = [], []
@@ -84,7 +87,7 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
             hashes = training_rows.hashes(batch)
         keys = identity.keys(scored.cells)
         parts.append(pl.DataFrame({"score": scored.results[score.column], "key": keys, "hash": hashes}))
-    cells, rows = concat_batches(batches or [replace(source.head, frame=source.head.frame.clear())]), pl.concat(parts)
+    cells, rows = concat_batches(batches), pl.concat(parts)
 
     scores = rows["score"].cast(pl.Float64).to_numpy()
     actual = outcomes.read_outcomes(cells, target, options, score, choices.blank_target)
@@ -119,8 +122,8 @@ def _best_rows(scores: FloatArray, keys: pl.Series, actual: FloatArray) -> tuple
 
 
 def _typed(cells: RawBatch, name: str, options: ReadOptions) -> Column:
-    alone = replace(cells, frame=cells.frame[name].to_frame())
-    return infer_table(alone, options, for_model=False).columns[name]
+    copy = replace(cells, frame=cells.frame.clone())  # `infer_table` empties its batch
+    return infer_table(copy, options, skip=set(cells.frame.columns) - {name}, for_model=False).columns[name]
 
 
 def _differ(scores: FloatArray, cells: RawBatch, name: str, options: ReadOptions) -> bool:

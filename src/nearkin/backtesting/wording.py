@@ -30,7 +30,7 @@ def scope_sentences(figures: Figures) -> str:
     if figures["gain"] is not None:
         unit = "a response" if figures["outcome"] == "response" else "each unit"
         sentences += f" A contact costs {figures['cost']:,.12g}, and {unit} brings {figures['gain']:,.12g}."
-    return f"{sentences} Ranges are 95% intervals." + " No column has drifted." * (not figures["drift"])
+    return f"{sentences} Ranges are 95% intervals." + " No drift was found." * (not figures["drift"])
 
 
 def warnings(figures: Figures) -> list[str]:
@@ -42,7 +42,7 @@ def conclusions(figures: Figures) -> list[str]:
     results, sentences = figures["selected"] or figures["overall"], []
     if not results["contacts"]:
         results, sentences = figures["overall"], ["The list would have had no contact whose outcome is known."]
-    sentences += [_judgement(results), _promise(figures, results), _profit(figures, results)]
+    sentences += [_judgement(results) + _loss(results), _promise(figures, results), _profit(figures, results)]
     return list(filter(None, [*sentences, _against_controls(figures, results), _ranking(figures)]))
 
 
@@ -52,6 +52,12 @@ def _judgement(results: Results) -> str:
     if not results["beyond_chance"]:
         return "The model's promise held, within chance."
     return f"The model promised too {'much' if results['promised'] > actual['value'] else 'little'}, beyond chance."
+
+
+def _loss(results: Results) -> str:
+    """A promise can be kept by people who would have bought anyway."""
+    incremental = results["profit"]["incremental"] if "profit" in results else None
+    return " Against the controls, contact lost money." if incremental and incremental["high"] < 0 else ""
 
 
 def _quantity(figures: Figures, text: str, is_extra: bool) -> str:
@@ -88,12 +94,14 @@ def _against_controls(figures: Figures, results: Results) -> str:
         f"The contacts' {rate} was {format_mean(outcome, results['contact_rate'])}, against "
         f"{format_mean(outcome, results['control_rate'])} for {results['controls']:,.0f} controls."
     )
+    if incremental["low"] <= 0 <= incremental["high"]:
+        sentences += " Chance alone could explain that difference."
     if not figures["uplift"]:
-        sentences += f" So contact brought {_quantity(figures, format_estimate(outcome, incremental), is_extra=True)}"
+        sentences += f" Contact brought {_quantity(figures, format_estimate(outcome, incremental), is_extra=True)}"
         if profit := results.get("profit"):
             sentences += f", and an incremental profit of {format_estimate('amount', profit['incremental'])}"
         sentences += "."
-    return sentences + " Chance alone could explain the difference." * (incremental["low"] <= 0 <= incremental["high"])
+    return sentences
 
 
 def _ranking(figures: Figures) -> str:
