@@ -16,6 +16,8 @@ from nearkin.tabular.score_model.trees import BoostedTrees, concat_trees
 
 LEARNING_RATES = {"identity": 0.1, "logit": 0.1, "softmax": 0.2}
 L2_PENALTIES = {"identity": 1.5, "logit": 0.5, "softmax": 0.25}  # added to each leaf's Hessian
+LARGE_TABLE_ROWS = 12_000  # with more, longer steps lose nothing and save trees
+MAX_STEP_FACTOR = 1.6
 ROWS_PER_LEAF = 40
 DEPTH_RANGE = (3, 6)
 MIN_FEATURES_TRIED = 3  # at each level
@@ -86,7 +88,7 @@ def fit_boosted_trees(
         train_rows=np.empty(0, np.uint32),
         link=LINKS.index(sample.link),
         l2_penalty=L2_PENALTIES[sample.link],
-        learning_rate=LEARNING_RATES[sample.link],
+        learning_rate=LEARNING_RATES[sample.link] * min(MAX_STEP_FACTOR, max(1.0, n_rows / LARGE_TABLE_ROWS)),
     )
     boosters = [_FoldBooster(problem, fold, base_scores, sample.seed) for fold in sample.splits()]
 
