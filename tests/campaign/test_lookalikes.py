@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 from polars.testing import assert_frame_equal
 from samples import make_customers
 from sklearn.metrics import roc_auc_score
@@ -14,6 +15,7 @@ from sklearn.metrics import roc_auc_score
 from nearkin import lookalikes
 from nearkin.campaign.lookalike import prospects as sampling
 from nearkin.tables.io import delimited
+from nearkin.tables.io.workbook import read_sheet
 
 
 @pytest.fixture(scope="module")
@@ -152,8 +154,32 @@ def test_a_column_that_is_recorded_differently_is_named_and_left_out(buyers, peo
     assert f"Column {name!r}" in caplog.text and "left out" in caplog.text
 
 
+def test_repeated_rows_do_not_look_like_codes(buyers, people, caplog):
+    assert len(lookalikes(pl.concat([buyers] * 3), pl.concat([people] * 2))) == len(people)
+    assert f"{len(buyers)} buyers with the prospects by: income, region, children, joined." in caplog.text
+
+
 def test_a_real_difference_can_be_kept(buyers, people):
     assert set(lookalikes(buyers.filter(region="South"), people, keep="region", top=50)["region"]) == {"South"}
+
+
+def test_a_value_that_no_buyer_has_is_named(buyers, people, caplog):
+    assert "South" not in lookalikes(buyers.remove(region="South"), people, top=100)["region"]
+    assert "no buyer has 'South'" in caplog.text
+
+
+def test_a_workbooks_cells_stay_with_their_rows(cli, buyers, people):
+    table = pl.concat([buyers[:7], people[:99]]).drop("joined")
+    with xlsxwriter.Workbook("p.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, ["box", *table.columns])
+        for box, cells in enumerate(table.rows()):
+            sheet.write_row(box + 1, 0, [box if box % 2 else str(box), *cells])
+    buyers.write_parquet("b.parquet")
+    assert cli("lookalike", "b.parquet", "p.xlsx", "-o", "out.xlsx")[0] == 0
+    written = read_sheet(Path("out.xlsx"), None)
+    boxes = zip(written.frame["box"].cast(int), written.find_text_cells()[:, 0], strict=True)
+    assert sorted(boxes) == [(box, box % 2 == 0) for box in range(7, 106)]
 
 
 def test_blanks_that_only_prospects_have_do_not_count_against_them(buyers, people):

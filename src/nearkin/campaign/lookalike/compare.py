@@ -9,7 +9,13 @@ from nearkin.campaign.lookalike.buyers import Buyers, read_buyers
 from nearkin.campaign.lookalike.model import LookalikeModel, LookalikeScoring, fit_one, held_out_auc
 from nearkin.campaign.lookalike.overlap import find_overlap
 from nearkin.campaign.lookalike.prospects import Prospects, SourceWithout, sample_rows
-from nearkin.campaign.lookalike.recording import MAX_AUC, SEPARATES, recording_difference, with_even_blanks
+from nearkin.campaign.lookalike.recording import (
+    MAX_AUC,
+    SEPARATES,
+    labels_that_no_buyer_has,
+    recording_difference,
+    with_even_blanks,
+)
 from nearkin.campaign.lookalike.stacking import as_of_days, respelled, stacked
 from nearkin.campaign.scoring import Scoring, ScoringOptions
 from nearkin.runtime.errors import InputError
@@ -72,6 +78,7 @@ def lookalike_scoring(
     for sentence in *overlap.notes, *_problem_sentences(problems):
         note(sentence)
     _note_columns(known, table, days)
+    _note_unbought(table, is_buyer, keep)
     model = LookalikeModel.fit(_with_even_blanks(table, is_buyer, keep), is_buyer)
     _note_strength(model, is_buyer)
     remaining = SourceWithout(source.table, source.options, source.rename, left_out=overlap.rows)
@@ -135,6 +142,15 @@ def _note_columns(known: Buyers, table: Table, days: tuple[int | None, int | Non
             f"Dates count as ages as of {to_date(days[0])} for the buyers and {to_date(days[1])} for the prospects. "
             f"If they were exported on other days, set {option('buyers_as_of')} and {option('as_of')}."
         )
+
+
+def _note_unbought(table: Table, is_buyer: BoolArray, keep: Collection[str]) -> None:
+    for name, column in table.columns.items():
+        if name not in keep and (labels := labels_that_no_buyer_has(column, is_buyer)):
+            note(
+                f"In column {name!r}, no buyer has {' or '.join(map(repr, labels))}, so those prospects rank low. "
+                f"If that is only how it was recorded, leave the column out with {option('drop', name)}."
+            )
 
 
 def _note_strength(model: LookalikeModel, is_buyer: BoolArray) -> None:

@@ -16,6 +16,7 @@ MIN_BLANKS_TO_EVEN = 0.05  # of the prospects
 MIN_COMMON_SHARE = 0.05  # of a file's rows, for a value
 MIN_COMMON_ROWS = 5
 MAX_SHARE_OF_SINGLES = 0.05  # of a file's rows with a value of their own, for it to show nearly all its values
+MAX_CODES = 100
 MAX_FOREIGN_SHARE = 0.5  # of a file's rows, with values that the other does not use
 MIN_OVERLAP = 0.1  # of the two distributions of a category
 MAX_AUC = 0.98  # of one column
@@ -102,12 +103,28 @@ def _foreign(own: np.ndarray, other: np.ndarray) -> BoolArray:
 
 
 def _shows_all_values(counts: np.ndarray) -> bool:
-    """The share of rows with a value of their own estimates that of the values not seen (Good, 1953)."""
-    return bool((counts == 1).sum() <= MAX_SHARE_OF_SINGLES * counts.sum())
+    """The share of rows with a value of their own estimates that of the values not seen (Good, 1953).
+
+    They must be few too, or repeated customers would make any column seem so.
+    """
+    are_few = np.count_nonzero(counts) <= min(MAX_CODES, counts.sum() / MIN_COMMON_ROWS)
+    return bool(are_few and (counts == 1).sum() <= MAX_SHARE_OF_SINGLES * counts.sum())
 
 
 def _most(counts: np.ndarray, is_so: BoolArray) -> bool:
     return bool(counts[is_so].sum() > MAX_FOREIGN_SHARE * counts.sum())
+
+
+def labels_that_no_buyer_has(column: Column, is_buyer: BoolArray) -> list[str]:
+    """A category's common values among the prospects. Such people may never buy, or the code may be new."""
+    if column.type.kind != "category":
+        return []
+    labels = column.distinct_labels
+    buyers, prospects = (
+        np.bincount(column.values[rows & ~column.missing], minlength=len(labels)) for rows in (is_buyer, ~is_buyer)
+    )
+    is_foreign = _foreign(prospects, buyers)
+    return labels.filter(is_foreign).to_list() if _lacks_beyond_chance(buyers, prospects, is_foreign) else []
 
 
 def with_even_blanks(column: Column, is_buyer: BoolArray, hashes: np.ndarray) -> Column | None:
