@@ -222,6 +222,14 @@ def test_rates_by_any_column_give_no_customer_away(classifier, later, chances, r
     assert "Secret" not in str(result) + json.dumps(by) + result.to_html()
 
 
+def test_dates_to_group_by_are_read_in_the_order_of_training(customers, later):
+    past = customers.with_columns(pl.col("joined").dt.strftime("%d/%m/%Y"))
+    model = nearkin.TableClassifier().fit(past.drop("bought"), past["bought"])
+    table = later.with_columns(joined=pl.Series(["01/02/2021", "03/04/2021"] * 500))
+    groups = figures(model, table, by="joined", as_of="2022-09-30")["by"]["joined"]
+    assert [group["value"] for group in groups] == ["2021-02-01", "2021-04-03"]
+
+
 def test_training_rows_are_told_from_the_same_customers_in_another_campaign(classifier, regressor, customers, later):
     for table in customers, customers.drop("customer_id").reverse(), pl.concat([later, customers.head(50)]):
         assert "own training rows" in figures(classifier, table)["verdict"][0]

@@ -19,8 +19,9 @@ from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.bad_cells import BadCells
 from nearkin.tables.conventions import NOTATIONS
 from nearkin.tables.infer import infer_table
-from nearkin.tables.parse import ColumnParser
+from nearkin.tables.parse import ColumnParser, read_as
 from nearkin.tables.raw import RawBatch, ReadOptions, concat_batches
+from nearkin.tables.spelling import name_key
 from nearkin.tables.table import Column, ColumnType
 from nearkin.tabular.blank_targets import BlankTarget
 from nearkin.tabular.uplift.treatment import Treatment
@@ -101,7 +102,7 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
         scores[best],
         outcome_of_best,
         treatment and treatment.take(best),
-        [_typed(cells, name, options).take(best) for name in by],
+        [_typed(cells, name, scoring).take(best) for name in by],
         n_conflicts,
         training_rows.count(rows["hash"].to_numpy()[is_known], actual[is_known]),
         listed_scores is not None and _differ(scores, cells, listed_scores, options),
@@ -121,7 +122,13 @@ def _best_rows(scores: FloatArray, keys: pl.Series, actual: FloatArray) -> tuple
     return best, customers["outcome"].to_numpy(), int(customers["conflict"].sum())
 
 
-def _typed(cells: RawBatch, name: str, options: ReadOptions) -> Column:
+def _typed(cells: RawBatch, name: str, scoring: Scoring) -> Column:
+    """Numbers and dates that the model knows are read as in training, and any other column as its cells suggest."""
+    options = scoring.source.options
+    for trained in scoring.score.model.types:
+        if name_key(trained.name) == name_key(name) and trained.kind in NOTATIONS:
+            bad_cells = BadCells() if scoring.options.blank_bad_cells else None
+            return read_as(cells, [trained], options, bad_cells=bad_cells).columns[trained.name]
     copy = replace(cells, frame=cells.frame.clone())  # `infer_table` empties its batch
     return infer_table(copy, options, skip=set(cells.frame.columns) - {name}, for_model=False).columns[name]
 
