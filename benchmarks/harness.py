@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 CPU_INFO = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+AVX2_FEATURES = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt"}
 AVX2_ONLY = "NUMBA_CPU_NAME" in os.environ
 
 # FAISS ships an old OpenBLAS that does not know new processors, and is two to three times slower if left alone.

@@ -8,7 +8,7 @@ import sys
 import tracemalloc
 import warnings
 
-from harness import AVX2_ONLY, Table, machine, race
+from harness import AVX2_FEATURES, AVX2_ONLY, Table, machine, race
 
 # isort: split
 import faiss
@@ -351,8 +351,7 @@ def memory():
 def avx2():
     """In a process of its own, with nearkin and the peers all held to AVX2."""
     if not AVX2_ONLY:
-        features = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt"}
-        subprocess.run([sys.executable, __file__, "avx2"], env=os.environ | features, check=True)
+        subprocess.run([sys.executable, __file__, "avx2"], env=os.environ | AVX2_FEATURES, check=True)
         return
     shapes = [("normal", 100_000, 3000, 16), ("log-normal", 100_000, 1000, 128), ("normal", 60_000, 1000, 784)]
     against_all("AVX2 only", [(*shape, 10, "float32", "euclidean") for shape in shapes])

@@ -5,6 +5,8 @@ import shlex
 import textwrap
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 
 from nearkin import NearestNeighbors
@@ -14,11 +16,31 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def write_example_files(customers, prospects):
+    rng = np.random.default_rng(0)
+    prospects = prospects.with_columns(customer_id="P" + pl.col("customer_id").cast(pl.String))
+    orders = {
+        "customer_id": rng.integers(1000, 1400, 2500),
+        "date": np.datetime64("2024-01-01") + rng.integers(730, size=2500),
+        "amount": rng.lognormal(3, 0.5, 2500).round(2),
+    }
+    tables = {
+        "customers": customers,
+        "prospects": prospects,
+        "opted_out": prospects[:5].select("customer_id"),
+        "results": prospects.with_columns(bought=rng.choice(["yes", "no"], len(prospects))),
+        "experiment": customers.with_columns(mailed=rng.choice(["yes", "no"], len(customers))),
+        "buyers": customers.filter(bought="yes").drop("bought"),
+        "orders": pl.DataFrame(orders),
+        "people": pl.DataFrame({"name": ["Maria", "Tom"]}),
+    }
+    for name, table in tables.items():
+        table.write_csv(f"{name}.csv")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_lead_somewhere(page, cli, customers, prospects):
-    customers.write_csv("customers.csv")
-    prospects.write_csv("prospects.csv")
-    Path("people.csv").write_text("name\nMaria\nTom\n")
+    write_example_files(customers, prospects)
     text, variables = page.read_text(encoding="utf-8"), {}
     for language, code in re.findall(r"^ *```(\w+)\n(.*?)^ *```", text, re.DOTALL | re.MULTILINE):
         if language == "python":
