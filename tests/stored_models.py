@@ -45,38 +45,45 @@ def customers(rows=120):
     return pl.DataFrame(columns), amount
 
 
+def with_scoring_date(model):
+    """The queries are too few to show their own."""
+    return model.set_params(as_of="2031-01-01")
+
+
 def table_regressor():
     table, amount = customers()
     amount[5] = np.nan  # so that the model's rows are numbered differently from the table's
-    return nearkin.TableRegressor().fit(table, amount)
+    return with_scoring_date(nearkin.TableRegressor().fit(table, amount))
 
 
 def table_of_two_classes():
     table, amount = customers()
-    return nearkin.TableClassifier(positive="big").fit(table, np.where(amount > np.median(amount), "big", "small"))
+    sizes = np.where(amount > np.median(amount), "big", "small")
+    return with_scoring_date(nearkin.TableClassifier(positive="big").fit(table, sizes))
 
 
 def table_of_three_classes():
     table, amount = customers()
     classes = np.digitize(amount, np.quantile(amount, [0.3, 0.7]))
-    return nearkin.TableClassifier(scaling="robust", pca=3, max_rows=60).fit(table.drop("note"), classes)
+    model = nearkin.TableClassifier(scaling="robust", pca=3, max_rows=60)
+    return with_scoring_date(model.fit(table.drop("note"), classes))
 
 
 def table_of_gifts():
     """Two parts, a capped tail, weights and a weekday."""
     table, amount = customers(600)
     weekday = table["joined"].dt.weekday().to_numpy()
-    gifts = (weekday > 4) * (amount - 25).clip(1)
+    gives = np.random.default_rng(1).random(600) < np.where(weekday > 4, 0.6, 0.15)
+    gifts = gives * (amount - 25).clip(1)
     gifts[np.flatnonzero(gifts)[:2]] = 1e5
-    return nearkin.TableRegressor().fit(table, gifts, sample_weight=1 + np.arange(600) % 3)
+    return with_scoring_date(nearkin.TableRegressor().fit(table, gifts, sample_weight=1 + np.arange(600) % 3))
 
 
 def table_uplift():
     table, amount = customers(300)
     treated = np.arange(300) % 2
-    return nearkin.TableUplift().fit(
-        table, amount + 3 * treated * (table["region"] == "North").to_numpy() > 36, treated
-    )
+    bought = amount + 3 * treated * (table["region"] == "North").to_numpy() > 36
+    return with_scoring_date(nearkin.TableUplift().fit(table, bought, treated))
 
 
 MAKERS = {

@@ -136,6 +136,12 @@ def test_a_ratio_ignores_the_scale_of_its_weights(metric, unit, weight, rng):
     assert_allclose(pairwise_distances(X, metric=metric, w=w * weight), pairwise_distances(X, metric=metric, w=w))
 
 
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_a_variance_below_float64_is_refused(metric, rng):
+    with pytest.raises(ValueError, match="variance would underflow"):
+        pairwise_distances(rng.normal(size=(20, 3)) * [1, 1e-170, 1], metric=metric)
+
+
 @pytest.mark.parametrize("p", [1, 2, 3])
 def test_weights_that_push_a_distance_below_float64_are_refused(p):
     assert pairwise_distances([[0]], [[1e-320]], "minkowski", p=p, w=[1]).item() == 1e-320

@@ -73,3 +73,11 @@ def test_the_planner_builds_clusters_only_where_they_pay(rng):
         model.kneighbors(X[:n_queries])
         planner = model._index.planner
         assert (planner.last_engine == "clustered") == bool(planner.engines["clustered"]._packed) == pays
+
+
+def test_a_radius_search_that_needs_no_cluster_leaves_the_planner_working(rng):
+    X = (rng.normal(size=(6000, 8)) + 9 * rng.normal(size=(30, 8))[rng.integers(30, size=6000)]).astype(np.float32)
+    model = NearestNeighbors(radius=1.0).fit(X)
+    with force_engine("clustered"):
+        assert not any(map(len, model.radius_neighbors(X[:500] + 1000)[1]))
+    assert all(row in found for row, found in enumerate(model.radius_neighbors(X[:500])[1]))

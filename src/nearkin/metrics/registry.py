@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nearkin.metrics.base import Metric
+from nearkin.metrics.base import TINY, Metric
 from nearkin.metrics.boolean import Jaccard, RogersTanimoto, RussellRao, Yule
 from nearkin.metrics.cosine import Correlation, Cosine
 from nearkin.metrics.distributions import ChiSquared, Hellinger, JensenShannon
@@ -116,6 +116,8 @@ def _variances(X: np.ndarray, name: str) -> FloatArray:
     variances = np.var(X, axis=0, ddof=1, dtype=np.float64)
     if not np.isfinite(variances).all():
         raise InputError("Input X contains NaN, infinity or values too large to square. Fill, drop or rescale them.")
+    if (X.min(axis=0) < X.max(axis=0))[variances < TINY].any():
+        raise InputError("A column varies so little that its variance would underflow float64. Rescale X.")
     return variances
 
 

@@ -56,7 +56,7 @@ class ClusteredEngine(QuantizedEngine):
     def _cost(self, job: Job, share: float) -> float:
         quantizer, n_rows, n_queries = self.quantizers[0], self.dataset.n_rows, len(job.radii)
         building = 0.0 if self._has_searched else partition_seconds(quantizer, n_rows)
-        share *= max(1.0, min(6.0, 3 / (share * n_queries)))  # few queries leave their blocks part empty
+        share *= max(1.0, 3 / max(share * n_queries, 0.5))  # few queries leave their blocks part empty
         searching = query_seconds(self.dataset.metric, quantizer, n_rows, share, job.typical_k)
         return building / job.workload + costs.CLUSTERED_CALL / n_queries + searching
 

@@ -24,7 +24,7 @@ from nearkin.search.quantized.microkernel import QUERY_BLOCK, TILE_ROWS, Tiles, 
 from nearkin.search.quantized.packing import PackedCodes, packing_seconds
 from nearkin.search.quantized.quantizers import Quantizer, fit_params
 
-LANES = 16  # a tile holds a whole number of such vectors
+LANES = min(16, TILE_ROWS)  # so that a tile holds a whole number of such vectors
 ROWS_PER_CLUSTER = 256
 MAX_CLUSTERS = 2048
 SAMPLE_ROWS_PER_CLUSTER = 16
