@@ -125,6 +125,61 @@ def test_equal_scores_make_the_order_of_rows_immaterial(customers, later):
     assert [own["actual"]["value"] for own in one] == approx([own["actual"]["value"] for own in other])
 
 
+@pytest.mark.parametrize("cut", [{"top": 100}, {"cost": 1, "budget": 100}])
+def test_equal_scores_share_the_places_at_the_cut(customers, later, cut):
+    model = nearkin.TableClassifier().fit(customers.select("region"), customers["bought"])
+    best = later.filter(region="Zürich")
+    for way in True, False:
+        selected = figures(model, later.sort("bought", descending=way), **cut)["selected"]
+        assert (selected["contacts"], selected["actual"]["value"]) == approx((100, 100 * bought(best).mean()))
+    mailed = later.with_columns(mailed=pl.int_range(pl.len()) % 4 > 0)
+    one, other = (
+        figures(model, mailed.sort("mailed", descending=way), treatment="mailed", **cut)["selected"]
+        for way in (True, False)
+    )
+    assert (one["contacts"], one["controls"]) == approx((other["contacts"], other["controls"]))
+    assert one["controls"] / one["contacts"] == approx(1 / 3, abs=0.1)
+
+
+def test_a_repeated_customer_responded_or_was_contacted_if_any_row_says_so(classifier, later):
+    real = later.with_columns(mailed=pl.int_range(pl.len()) % 4 > 0, shop=pl.lit("A"))
+    table = pl.concat([real.with_columns(bought=pl.lit("no"), mailed=False, shop=pl.lit("B")), real])
+    expected = figures(classifier, real, treatment="mailed", by="shop")
+    for rows in table, table.reverse():
+        summary = figures(classifier, rows, treatment="mailed", by="shop")
+        assert summary["overall"]["actual"] == approx(expected["overall"]["actual"])
+        assert summary["overall"]["controls"] == 250
+        assert [(group["value"], group["customers"]) for group in summary["by"]["shop"]] == [("A", 1000)]
+        assert f"count as responders: {bought(later).sum()}." in summary["findings"][-1]["message"]
+
+
+def test_a_repeated_customer_has_one_amount_or_is_refused(regressor, later):
+    real = with_amounts(later).with_columns(pl.col("spent").replace(0, -5))  # refunds
+    table = pl.concat([real.with_columns(spent=0.0), real, real.with_columns(spent=None), real])
+    for rows in table, table.reverse():
+        assert figures(regressor, rows)["overall"]["actual"]["value"] == approx(real["spent"].sum())
+    with pytest.raises(ValueError, match=r"'spent'.* another row of the same customer.* such rows: 3\."):
+        backtest(regressor, pl.concat([real, real.head(3).with_columns(pl.col("spent") + 1)]))
+
+
+@pytest.mark.parametrize("cut", [{"cost": 50, "gain": 10}, {"cost": 1, "gain": 10, "budget": 0}])
+@pytest.mark.parametrize("treatment", [None, "mailed"])
+def test_a_cut_that_selects_nobody_earns_nothing(classifier, later, cut, treatment):
+    table = later.with_columns(mailed=pl.int_range(pl.len()) % 4 > 0)
+    summary = figures(classifier, table, treatment=treatment, **cut)
+    assert summary["selected"]["contacts"] == 0 and "earns nothing" in summary["verdict"][0]
+    assert not any(word in " ".join(summary["verdict"]) for word in ("profit", "money"))
+
+
+def test_a_list_with_controls_is_told_to_back_test_against_them(classifier, regressor, later, caplog):
+    caplog.set_level("INFO", "nearkin")
+    for model in classifier, regressor:
+        for holdout in 0.2, None:
+            caplog.clear()
+            contact_list(model, later.with_columns(control=True), top=50, holdout=holdout)
+            assert ("back-test it" in caplog.text) == (holdout is not None) != ("only a control group" in caplog.text)
+
+
 @pytest.mark.parametrize(("yes", "no"), [("Y", "n"), (1, 0), (True, False), (" YES", "No "), (1.0, 0.0)])
 def test_any_spelling_of_the_outcome_will_do(classifier, later, yes, no):
     table = later.with_columns(Responded=pl.Series([yes if own else no for own in bought(later)])).drop("bought")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nearkin.campaign.economics import Economics
-from nearkin.campaign.ranking import summarize_campaign
+from nearkin.campaign.ranking import Audience, Ranking, summarize_rankings
 
 
 def test_a_worked_example():
@@ -10,7 +10,8 @@ def test_a_worked_example():
     scores = np.array([0.9, 0.6, 0.6, 0.6, 0.6, 0.4, 0.3, 0.2] + [0.05] * 12)
     responded = np.array([1, 0, 1, 0, 1, 0, 1, 0] + [0] * 11 + [1], dtype=bool)
     for order in np.arange(20), np.random.default_rng(0).permutation(20):
-        summary = summarize_campaign(responded[order], scores[order], Economics(cost=1, gain=4))
+        ranking = Ranking(responded[order], scores[order])
+        summary = summarize_rankings([ranking], Audience(20, 5, 20), Economics(cost=1, gain=4))
         assert [decile["gain"] for decile in summary["deciles"][:4]] == pytest.approx([1.5 / 5, 2.5 / 5, 3 / 5, 4 / 5])
         assert [decile["lift"] for decile in summary["deciles"]] == pytest.approx([3, 2, 1, 2] + [1 / 3] * 6)
         assert summary["deciles"][0]["predicted"] == pytest.approx(0.75)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import get_args
 
 from nearkin.backtesting.customers import ColumnChoices, read_customers
@@ -13,7 +14,6 @@ from nearkin.backtesting.summary import measure
 from nearkin.backtesting.wording import conclusions, warnings
 from nearkin.campaign.contact_list import LIST_DOCS
 from nearkin.campaign.cutoff import Cutoff
-from nearkin.campaign.drift import DriftMeter, Profiles
 from nearkin.campaign.scoring import Scoring, ScoringOptions
 from nearkin.estimators.table import TableEstimator
 from nearkin.runtime.docstrings import shared_docs
@@ -24,7 +24,6 @@ from nearkin.tables.raw import DateOrder, DecimalMark, ReadOptions, TableLike
 from nearkin.tables.read import READ_OPTION_DOCS
 from nearkin.tabular.blank_targets import BlankTarget
 from nearkin.tabular.dates.as_of import DateLike
-from nearkin.tabular.model import TableModel
 from nearkin.voting.targets import Label
 
 
@@ -102,7 +101,7 @@ def backtest(
     ------
     ValueError
         If the outcome or a named column is missing, an outcome is none of the model's classes, no row is a control
-        where one must be, or `contact_list` would refuse the table.
+        where one must be, a customer's rows have different amounts, or `contact_list` would refuse the table.
 
     Examples
     --------
@@ -117,23 +116,11 @@ def backtest(
     if blank_target is not None:
         require_one_of("blank_target", blank_target, get_args(BlankTarget))
     source = TableSource.of(table, ReadOptions(encoding, decimal, date_order, sheet), rename, scheduler=None)
-    options = ScoringOptions(False, positive, as_of, [keep] if isinstance(keep, str) else keep, blank_bad_cells)
+    kept = [keep] if isinstance(keep, str) else keep
+    options = ScoringOptions(False, positive, as_of, kept, blank_bad_cells, note_drift=False)  # the result reports it
     scoring = Scoring.of(model, source, options, ranks=True)
-    scoring.drift = _DriftAsFinding(scoring.score.model, is_contact_list(source, scoring.score))
+    if is_contact_list(source, scoring.score):  # the best customers are often alike in a column
+        scoring.options = replace(options, refuse_lost_columns=False)
     choices = ColumnChoices(target, blank_target, treatment, control, [by] if isinstance(by, str) else by)
     figures = measure(read_customers(scoring, choices), scoring, cutoff, model)
     return Backtest(BacktestSummary(verdict=warnings(figures) + conclusions(figures), **figures))
-
-
-class _DriftAsFinding(DriftMeter):
-    """Makes no note of drift, which the result reports. A list may be constant in a column, as the best often are."""
-
-    def __init__(self, model: TableModel, is_list: bool) -> None:
-        super().__init__(model)
-        self._is_list = is_list
-
-    def refuse_lost_columns(self, profiles: Profiles, keep: Collection[str]) -> None:
-        super().refuse_lost_columns({} if self._is_list else profiles, keep)
-
-    def note_changes(self, profiles: Profiles) -> None:
-        pass

@@ -11,11 +11,11 @@ from nearkin.backtesting import outcomes
 from nearkin.backtesting.overlap import TrainingRows
 from nearkin.campaign.cutoff import Cutoff
 from nearkin.campaign.identity import Identity
-from nearkin.campaign.scores import Score, Uplift
+from nearkin.campaign.scores import Uplift
 from nearkin.campaign.scoring import Scoring
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import without_notes
-from nearkin.runtime.types import BoolArray, FloatArray, IntArray
+from nearkin.runtime.types import BoolArray, FloatArray
 from nearkin.tables.bad_cells import BadCells
 from nearkin.tables.conventions import NOTATIONS
 from nearkin.tables.infer import infer_table
@@ -42,13 +42,13 @@ class ColumnChoices(NamedTuple):
 
 @dataclass(frozen=True)
 class Customers:
-    """Each customer once, at their best score. The best come first, and equal scores stay in file order."""
+    """Each customer once, at their best score. The best come first."""
 
     scores: FloatArray
     outcomes: FloatArray  # NaN where not known
     treatment: Treatment | None
     by: list[Column]
-    n_conflicts: int  # repeated customers whose rows have different outcomes
+    n_conflicts: int  # repeated customers with a response in only some of their rows
     n_training_rows: int
     has_other_scores: bool  # the table is a list whose own scores are not the model's
 
@@ -56,14 +56,19 @@ class Customers:
     def is_contact(self) -> BoolArray:
         return np.ones(len(self.scores), bool) if self.treatment is None else self.treatment.treated
 
-    def on_list(self, cutoff: Cutoff, score: Score) -> BoolArray:
-        """Who is above the cut. Controls count towards `top`, but not the budget."""
-        is_kept = np.arange(len(self.scores)) < (cutoff.top or len(self.scores))
-        if (economics := cutoff.economics()) is not None:
-            is_kept &= self.scores >= score.break_even(economics)
-        if (n_affordable := cutoff.n_affordable()) is not None:
-            is_kept &= self.is_contact.cumsum() - self.is_contact < n_affordable
-        return is_kept
+    def on_list(self, cutoff: Cutoff) -> FloatArray:
+        """Each one's share of a place on the list. Equal scores that straddle the cut share their places.
+
+        `predict` takes those in file order, which would flatter a file of results that has its responders first.
+        """
+        alike = "score", "is_contact"
+        rows = pl.DataFrame({"score": self.scores, "is_contact": self.is_contact}).with_row_index("row")
+        # Among equal scores, the contacts and the controls take turns.
+        turn = (pl.int_range(1, pl.len() + 1) / pl.len()).over(alike)
+        rows = rows.sort(-pl.col("score"), turn, "is_contact")
+        n_kept = cutoff.n_kept(rows["score"].to_numpy(), rows["is_contact"].to_numpy())
+        rows = rows.with_columns(share=pl.int_range(pl.len()) < n_kept).sort("row")
+        return rows.select(pl.col("share").mean().over(alike)).to_series().to_numpy()
 
 
 def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
@@ -97,29 +102,56 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
     is_wanted = choices.treatment is not None or choices.control is not None or isinstance(score, Uplift)
     if treatment_name is not None and (is_wanted or outcomes.flags_controls(cells.column(treatment_name))):
         treatment = outcomes.read_control_group(cells, treatment_name, options, score.model, choices.control, is_known)
-    best, outcome_of_best, n_conflicts = _best_rows(scores, rows["key"], actual)
+    by_columns = [_typed(cells, name, scoring) for name in by]
+    customers = _one_row_each(scores, rows["key"], actual, treatment, by_columns)
+    _refuse_different_amounts(customers, cells, target)
+    best = customers["row"].to_numpy().astype(np.int64)
     return Customers(
         scores[best],
-        outcome_of_best,
-        treatment and treatment.take(best),
-        [_typed(cells, name, scoring).take(best) for name in by],
-        n_conflicts,
+        customers["outcome"].to_numpy(),
+        treatment and treatment._replace(treated=customers["treated"].to_numpy()),
+        [column.take(best) for column in by_columns],
+        int(customers["conflict"].sum()),
         training_rows.count(rows["hash"].to_numpy()[is_known], actual[is_known]),
         listed_scores is not None and _differ(scores, cells, listed_scores, options),
     )
 
 
-def _best_rows(scores: FloatArray, keys: pl.Series, actual: FloatArray) -> tuple[IntArray, FloatArray, int]:
-    """Each customer's best row, the outcome in their best row that has one, and how many have different outcomes."""
-    rows = pl.DataFrame({"score": scores, "key": keys, "outcome": actual}, nan_to_null=True).with_row_index("row")
-    known = pl.col("outcome").drop_nulls()
-    customers = (
-        rows.sort("score", descending=True, maintain_order=True)
+def _one_row_each(
+    scores: FloatArray, keys: pl.Series, actual: FloatArray, treatment: Treatment | None, by: list[Column]
+) -> pl.DataFrame:
+    """Each customer's best "row", best first, and what their rows say together, whatever the order of those.
+
+    A customer responded, or was "treated", if any row says so. "other_amount" is a row that contradicts "outcome".
+    """
+    treated = np.ones(len(scores), bool) if treatment is None else treatment.treated
+    tie_breaks = {f"by {position}": column.values for position, column in enumerate(by)}
+    columns = {"score": scores, "key": keys, "outcome": actual, "treated": treated, **tie_breaks}
+    rows = pl.DataFrame(columns, nan_to_null=True).with_row_index("row")
+    outcome = pl.col("outcome")
+    response = outcome.filter(outcome != 0).first()
+    return (
+        rows.sort(-pl.col("score"), *tie_breaks, nulls_last=True, maintain_order=True)
         .group_by("key", alone=pl.when(pl.col("key").is_null()).then("row"), maintain_order=True)
-        .agg(pl.col("row").first(), outcome=known.first(), conflict=known.min() != known.max())
+        .agg(
+            pl.col("row").first(),
+            outcome=response.fill_null(outcome.max()),
+            # A row without an outcome may lack a group too, and then only seems treated.
+            treated=pl.col("treated").filter(outcome.is_not_null()).max().fill_null(pl.col("treated").max()),
+            conflict=outcome.min() != outcome.max(),
+            other_amount=pl.col("row").filter((outcome != 0) & (outcome != response)).first(),
+        )
     )
-    best = customers["row"].to_numpy().astype(np.int64)
-    return best, customers["outcome"].to_numpy(), int(customers["conflict"].sum())
+
+
+def _refuse_different_amounts(customers: pl.DataFrame, cells: RawBatch, target: str) -> None:
+    """They may be separate orders, which add up, or a total at two dates, which do not."""
+    if len(rows := customers["other_amount"].drop_nulls().to_numpy()):
+        problem = (
+            "differs from the amount in another row of the same customer, so it is unclear what they brought. "
+            f"Customers with such rows: {len(rows):,}. Give each one row, with their total."
+        )
+        raise cells.cell_error(target, int(rows.min()), problem)
 
 
 def _typed(cells: RawBatch, name: str, scoring: Scoring) -> Column:

@@ -1,15 +1,13 @@
 """`Backtest`, which `backtest` returns."""
 
 import copy
-import html
 
 from nearkin.backtesting.schema import BacktestSummary
 from nearkin.backtesting.text import render_text
-from nearkin.runtime.files import atomic_write
-from nearkin.runtime.types import FilePath
+from nearkin.report.result import Result
 
 
-class Backtest:
+class Backtest(Result[BacktestSummary]):
     """What a model promised beside what happened, from `backtest`.
 
     It prints as a verdict and tables, and shows as the full report in a notebook. It holds no row of the data.
@@ -28,9 +26,6 @@ class Backtest:
       The model promised too much, beyond chance.
     ...
     """
-
-    def __init__(self, summary: BacktestSummary) -> None:
-        self._summary = summary
 
     def to_dict(self) -> BacktestSummary:
         """Give every figure as plain data, ready for JSON. A number that is undefined is None.
@@ -59,40 +54,10 @@ class Backtest:
         """
         return copy.deepcopy(self._summary)
 
-    def to_html(self, path: FilePath | None = None) -> str:
-        """Make the report, as one page that needs no network and holds no customer's row or ID.
-
-        Parameters
-        ----------
-        path : str or path-like, default=None
-            A file to write the page to as well. It is written whole or not at all.
-
-        Returns
-        -------
-        page : str
-            The HTML.
-
-        Examples
-        --------
-        >>> from nearkin import TableClassifier, backtest
-        >>> model = TableClassifier().fit({"age": range(20, 80)}, [age > 55 for age in range(20, 80)])
-        >>> result = backtest(model, {"age": [25, 45, 65, 75], "bought": [0, 0, 1, 1]}, target="bought")
-        >>> result.to_html("backtest.html").splitlines()[0]
-        '<!doctype html>'
-        """
-        from nearkin.backtesting.page import render_html  # Matplotlib is slow to import
-
-        page = render_html(self._summary)
-        if path is not None:
-            with atomic_write(path) as file:
-                file.write(page.encode())
-        return page
-
     def __repr__(self) -> str:
         return render_text(self._summary)
 
-    def _repr_html_(self) -> str:
-        """The report for a notebook, in a frame that keeps its styles apart from the notebook's."""
-        page = html.escape(self.to_html())
-        style = "width:100%;height:900px;border:0"
-        return f'<iframe srcdoc="{page}" sandbox title="nearkin back-test" style="{style}"></iframe>'
+    def _render_html(self) -> str:
+        from nearkin.backtesting.page import render_html  # Matplotlib is slow to import
+
+        return render_html(self._summary)

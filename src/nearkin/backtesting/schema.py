@@ -26,8 +26,8 @@ class Profit(TypedDict):
 class Results(TypedDict):
     """Some customers whose outcome is known. A total counts responses, or adds up amounts, over the contacts.
 
-    Counts are fractional where equal scores straddle two deciles. For an uplift model, what is promised and actual
-    is the change that contact makes.
+    Counts are fractional where equal scores straddle two deciles, or the cut. For an uplift model, what is promised
+    and actual is the change that contact makes.
     """
 
     contacts: float  # everyone, unless there is a control group

@@ -19,7 +19,7 @@ from nearkin.campaign.scores import Uplift
 from nearkin.campaign.scoring import Scoring
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
-from nearkin.runtime.types import BoolArray
+from nearkin.runtime.types import BoolArray, FloatArray
 from nearkin.tables.table import Column
 from nearkin.tabular.explain.importance import MIN_SHARING
 from nearkin.tabular.uplift.outcomes import MIN_Z
@@ -43,7 +43,7 @@ def measure(customers: Customers, scoring: Scoring, cutoff: Cutoff, model: objec
             f"Fill in what they did, or give {option('blank_target', 'zero')} if a blank means no response."
         )
     is_cut = cutoff != Cutoff()
-    on_list = customers.on_list(cutoff if is_cut else Cutoff(math.ceil(len(is_known) / N_DECILES)), score)
+    on_list = customers.on_list(cutoff if is_cut else Cutoff(math.ceil(len(is_known) / N_DECILES)))
     curve = campaign.curve()
     top_tenth, total = float(np.interp(1 / N_DECILES, curve["depth"], curve["actual"])), curve["actual"][-1]
     drift = [DriftedColumn(column=name, psi=psi) for name, psi in scoring.drift.drifted(scoring.profiles)]
@@ -77,7 +77,7 @@ def _file_name(source: object) -> str | None:
     return Path(source).name if isinstance(source, str | os.PathLike) else None
 
 
-def _groups(column: Column, campaign: Campaign, is_known: BoolArray, on_list: BoolArray) -> Iterator[Group]:
+def _groups(column: Column, campaign: Campaign, is_known: BoolArray, on_list: FloatArray) -> Iterator[Group]:
     names, groups = group_customers(column)
     for group, name in enumerate(names):
         is_member = groups == group
@@ -134,8 +134,8 @@ def _findings(
         message = f"Each customer counts once, at their best score. Rows that repeat one: {n_repeats:,}."
         if customers.n_conflicts:
             message += (
-                f" Customers whose rows have different outcomes: {customers.n_conflicts:,}. Only that of the best row "
-                "counts, so if the rows are separate orders, add them up first."
+                " Customers with a response in only some of their rows, who count as responders: "
+                f"{customers.n_conflicts:,}."
             )
         yield Finding(kind="repeats", message=message)
 

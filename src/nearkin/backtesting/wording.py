@@ -39,11 +39,20 @@ def warnings(figures: Figures) -> list[str]:
 
 def conclusions(figures: Figures) -> list[str]:
     """First whether the promise was kept, then what it earned, then whether the ranking held."""
-    results, sentences = figures["selected"] or figures["overall"], []
-    if not results["contacts"]:
-        results, sentences = figures["overall"], ["The list would have had no contact whose outcome is known."]
-    sentences += [_judgement(results) + _loss(results), _promise(figures, results), _profit(figures, results)]
-    return list(filter(None, [*sentences, _against_controls(figures, results), _ranking(figures)]))
+    results = figures["selected"] or figures["overall"]
+    if results["contacts"]:
+        sentences = [_judgement(results) + _loss(results), _promise(figures, results), _profit(figures, results)]
+        sentences.append(_against_controls(figures, results))
+    else:  # the scores can still be judged, but what contacting everyone earned is not this list's profit
+        everyone = figures["overall"]
+        sentences = [_empty_list(figures), f"{_judgement(everyone)} {_promise(figures, everyone)}"]
+    return list(filter(None, [*sentences, _ranking(figures)]))
+
+
+def _empty_list(figures: Figures) -> str:
+    if figures["blank_outcomes"]:
+        return "The cut selects no contact whose outcome is known, so the list has no result to report."
+    return "The cut selects nobody to contact, so the list costs nothing and earns nothing."
 
 
 def _judgement(results: Results) -> str:

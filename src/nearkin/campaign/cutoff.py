@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from nearkin.campaign.economics import Economics
 from nearkin.runtime.errors import InputError, require_count
 from nearkin.runtime.option_names import option
+from nearkin.runtime.types import BoolArray, FloatArray
 
-MAX_CONTACTS = 2**31  # keeps a vast budget within what polars can count
+MAX_CONTACTS = 2**31  # keeps a vast budget a finite count
 ROUNDING_ALLOWANCE = 1 + 1e-12  # 0.3 pays for three contacts at 0.1, though 0.3 / 0.1 is just under 3
 
 
@@ -39,8 +40,16 @@ class Cutoff:
             return None
         return Economics.from_options(self.cost, self.gain)
 
-    def n_affordable(self) -> int | None:
-        """How many contacts the budget pays for."""
-        if self.budget is None or self.cost is None:
-            return None
-        return int(min(self.budget / self.cost * ROUNDING_ALLOWANCE, MAX_CONTACTS))
+    def min_score(self) -> float:
+        """The score at which a contact pays for itself, if the list is to end there."""
+        economics = self.economics()
+        return -math.inf if economics is None else economics.break_even
+
+    def n_kept(self, scores: FloatArray, is_contact: BoolArray) -> int:
+        """How many of these customers, best first, are on the list. Controls count towards `top`, but cost nothing."""
+        n_kept = min(int((scores >= self.min_score()).sum()), self.top or len(scores))
+        if self.budget is not None and self.cost is not None:
+            n_affordable = int(min(self.budget / self.cost * ROUNDING_ALLOWANCE, MAX_CONTACTS))
+            n_contacts_before = is_contact.cumsum() - is_contact
+            n_kept = min(n_kept, int((n_contacts_before < n_affordable).sum()))
+        return n_kept

@@ -10,6 +10,10 @@ from nearkin.runtime.option_names import option
 Count = TypeVar("Count", float, np.ndarray)  # one number, or one for each of several lists
 
 NO_CONTROL_GROUP = "It counts people who would have bought anyway: only a control group shows what contact adds."
+WITH_CONTROL_GROUP = (
+    "It counts people who would have bought anyway. When the results are in, add them to this list, the controls' too, "
+    "and back-test it: that shows what contact adds."
+)
 
 
 class Economics(NamedTuple):

@@ -73,8 +73,7 @@ class ListBuilder:
         score, source, options = self.scoring.score, self.scoring.source, self.options
         identity = Identity(source.head.frame, score.model.types)
         removals = Removals(options.exclude, options.skip, source, identity)
-        economics = options.cutoff.economics()
-        lowest = -np.inf if economics is None else score.break_even(economics)
+        lowest = options.cutoff.min_score()
         best: list[pl.DataFrame] = []
         with RepeatCounter() as repeats:
             for batch in self.scoring.batches():
@@ -128,11 +127,7 @@ class ListBuilder:
         """Each customer's best row, best first, as far as `top` and the budget go; and whether they left any out."""
         rows = pl.concat(frames).sort(self.scoring.score.column, descending=True, maintain_order=True)
         rows = rows.filter(rows[CUSTOMER].is_first_distinct() | rows[CUSTOMER].is_null())
-        n_kept = min(len(rows), self.options.cutoff.top or len(rows))
-        if (n_affordable := self.options.cutoff.n_affordable()) is not None:
-            contacted = np.flatnonzero(self._is_contacted(rows))
-            if len(contacted) >= n_affordable:
-                n_kept = min(n_kept, contacted[n_affordable - 1] + 1 if n_affordable else 0)
+        n_kept = self.options.cutoff.n_kept(rows[self.scoring.score.column].to_numpy(), self._is_contacted(rows))
         return rows.head(n_kept).rechunk(), n_kept < len(rows)
 
     def _is_contacted(self, rows: pl.DataFrame) -> np.ndarray:

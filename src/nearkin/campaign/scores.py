@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from nearkin.campaign.economics import NO_CONTROL_GROUP, Economics
+from nearkin.campaign.economics import NO_CONTROL_GROUP, WITH_CONTROL_GROUP
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.text import format_number
@@ -33,10 +33,6 @@ class Score:
     def values_to_explain(self, prediction: Prediction) -> FloatArray:
         """`Prediction.values`, or a stand-in whose largest in each row is the class to give reasons for."""
         return prediction.values
-
-    def break_even(self, economics: Economics) -> float:
-        """The score at which a contact pays for itself."""
-        return economics.break_even
 
     def meaning(self) -> str | None:
         """A sentence on what the score is, if the column's name does not say."""
@@ -66,7 +62,8 @@ class Amount(Score):
     def caveats(self, contacts: pl.DataFrame) -> list[str]:
         amounts, weights = self._training_amounts(), self.model.training.sample_weight
         rate, mean = np.average(amounts != 0, weights=weights), np.average(amounts, weights=weights)
-        return [_assumption(rate, f" and a mean {self.model.target.name} of {format_number(mean)}"), NO_CONTROL_GROUP]
+        assumption = _assumption(rate, f" and a mean {self.model.target.name} of {format_number(mean)}")
+        return [assumption, _would_buy_anyway(contacts)]
 
     def _training_amounts(self) -> FloatArray:
         return self.model.target.values.astype(np.float64)
@@ -124,7 +121,7 @@ class Chance(Score):
         return f"{total:,.0f} responses"
 
     def caveats(self, contacts: pl.DataFrame) -> list[str]:
-        caveats = [_assumption(self.model.prior[self.positive]), NO_CONTROL_GROUP]
+        caveats = [_assumption(self.model.prior[self.positive]), _would_buy_anyway(contacts)]
         if n_others := (contacts["prediction"] != self.label).sum():
             caveats.append(
                 f"For {n_others:,} of the contacts the prediction is not {self.label!r}, since it names the likeliest "
@@ -217,6 +214,12 @@ def choose_score(model: TableModel, positive: Label | None, trained_positive: La
 
 def _chance_of_likeliest(prediction: Prediction) -> pl.Series:
     return pl.Series("probability", prediction.values.max(axis=1))
+
+
+def _would_buy_anyway(contacts: pl.DataFrame) -> str:
+    """A list's own `control` follows its `rank`. One before that came with the table."""
+    has_controls = "control" in contacts.columns[contacts.get_column_index("rank") :]
+    return WITH_CONTROL_GROUP if has_controls else NO_CONTROL_GROUP
 
 
 def _assumption(rate: float, more: str = "") -> str:

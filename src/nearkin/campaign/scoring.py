@@ -39,13 +39,15 @@ MAX_ROWS_EXPLAINED = 4096  # at a time, since each has an effect for every colum
 
 @dataclass(frozen=True)
 class ScoringOptions:
-    """What the user says about scoring. `contact_list` describes each field."""
+    """What the user says about scoring. `contact_list` describes each field but the last two."""
 
     reasons: bool = False
     positive: Label | None = None
     as_of: DateLike | None = None
     keep: Iterable[str] = ()
     blank_bad_cells: bool = False
+    refuse_lost_columns: bool = True  # those that the model leans on, and that are blank or constant throughout
+    note_drift: bool = True
 
 
 class ScoredBatch(NamedTuple):
@@ -102,8 +104,10 @@ class Scoring:
             advance(len(part.cells))
             yield part
         self._report(bad_cells)
-        self.drift.refuse_lost_columns(self.profiles, self._keep)
-        self.drift.note_changes(self.profiles)
+        if self.options.refuse_lost_columns:
+            self.drift.refuse_lost_columns(self.profiles, self._keep)
+        if self.options.note_drift:
+            self.drift.note_changes(self.profiles)
         if meaning := self.score.meaning():
             note(meaning)
         unusual = f", {self.n_out_of_range:,} of them out of range" if self.n_out_of_range else ""

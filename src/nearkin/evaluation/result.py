@@ -1,19 +1,17 @@
 """`Evaluation`, which `evaluate` and `compare` return."""
 
 import copy
-import html
 from typing import TYPE_CHECKING
 
+from nearkin.report.result import Result
 from nearkin.report.schema import EvaluationSummary
 from nearkin.report.text import render_text
-from nearkin.runtime.files import atomic_write
-from nearkin.runtime.types import FilePath
 
 if TYPE_CHECKING:  # Matplotlib is slow to import, so it waits until a chart is wanted
     from matplotlib.figure import Figure
 
 
-class Evaluation:
+class Evaluation(Result[EvaluationSummary]):
     """The scores, paired tests, findings and verdict of `evaluate` or `compare`.
 
     It prints as a verdict and tables, and shows as the full report in a notebook. It holds no row of the data.
@@ -35,9 +33,6 @@ class Evaluation:
       number: age
     ...
     """
-
-    def __init__(self, summary: EvaluationSummary) -> None:
-        self._summary = summary
 
     def to_dict(self) -> EvaluationSummary:
         """Give every figure as plain data, ready for JSON. A number that is undefined is None.
@@ -71,35 +66,6 @@ class Evaluation:
         ('knn', 150, True)
         """
         return copy.deepcopy(self._summary)
-
-    def to_html(self, path: FilePath | None = None) -> str:
-        """Make the report, as one page that needs no network and holds no customer's row or ID.
-
-        Parameters
-        ----------
-        path : str or path-like, default=None
-            A file to write the page to as well. It is written whole or not at all.
-
-        Returns
-        -------
-        page : str
-            The HTML.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_iris
-        >>> from nearkin import KNeighborsClassifier, compare
-        >>> result = compare({"knn": KNeighborsClassifier()}, *load_iris(return_X_y=True), cv="kfold", folds=3)
-        >>> result.to_html("report.html").splitlines()[0]
-        '<!doctype html>'
-        """
-        from nearkin.report.page import render_html
-
-        page = render_html(self._summary)
-        if path is not None:
-            with atomic_write(path) as file:
-                file.write(page.encode())
-        return page
 
     def figures(self) -> dict[str, "Figure"]:
         """Draw the report's charts, to restyle or save.
@@ -135,8 +101,7 @@ class Evaluation:
     def __repr__(self) -> str:
         return render_text(self._summary)
 
-    def _repr_html_(self) -> str:
-        """The report for a notebook, in a frame that keeps its styles apart from the notebook's."""
-        page = html.escape(self.to_html())
-        style = "width:100%;height:900px;border:0"
-        return f'<iframe srcdoc="{page}" sandbox="allow-scripts" title="nearkin report" style="{style}"></iframe>'
+    def _render_html(self) -> str:
+        from nearkin.report.page import render_html  # Matplotlib is slow to import
+
+        return render_html(self._summary)

@@ -1,7 +1,7 @@
 """From the two files to a model: which rows and columns it learns from, and what the user is told of that."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -82,7 +82,7 @@ def lookalike_scoring(
     model = LookalikeModel.fit(_with_even_blanks(table, is_buyer, keep), is_buyer)
     _note_strength(model, is_buyer)
     remaining = SourceWithout(source.table, source.options, source.rename, left_out=overlap.rows)
-    return LookalikeScoring(model, remaining, replace(scoring, keep=()))
+    return LookalikeScoring(model, remaining, scoring)
 
 
 def _training_table(known: Buyers, sample: Table, days: tuple[int | None, int | None]) -> tuple[Table, BoolArray]:

@@ -4,14 +4,13 @@ A model that has learned a prospect as no buyer scores that prospect too low. So
 and half of the sample, and a hash of a row's features sends it to the one that has not learned from it.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import ClassVar
 
 import numpy as np
 import polars as pl
 
-from nearkin.campaign.drift import DriftMeter, Profiles
 from nearkin.campaign.scores import Score
 from nearkin.campaign.scoring import ScoredBatch, Scoring, ScoringOptions
 from nearkin.runtime.types import BoolArray, IntArray
@@ -106,20 +105,11 @@ class Resemblance(Score):
         return ["Buyers alone cannot tell how many will respond, so no number is promised."]
 
 
-class _NoDrift(DriftMeter):
-    """The rows to score are those that were sampled, and `recording.py` has compared them with the buyers."""
-
-    def refuse_lost_columns(self, profiles: Profiles, keep: Collection[str]) -> None:
-        pass
-
-    def note_changes(self, profiles: Profiles) -> None:
-        pass
-
-
 class LookalikeScoring(Scoring):
     def __init__(self, model: LookalikeModel, source: TableSource, options: ScoringOptions) -> None:
+        # The rows to score are those that were sampled, and `recording.py` has compared them with the buyers.
+        options = replace(options, keep=(), refuse_lost_columns=False, note_drift=False)
         super().__init__(Resemblance(model), source, options)
-        self.drift = _NoDrift(model)
 
     def batches(self) -> Iterator[ScoredBatch]:
         for batch in super().batches():
