@@ -23,6 +23,11 @@ RATES = {"two classes": 0.25, "rare class": 0.02}
 MIN_RESPONDERS = 15  # expected; a smaller table of a rare class gets a higher rate
 AUCS = [0.5, 0.7, 0.8, 0.9]
 R2S = [0, 0.3, 0.6, 0.8]
+COUNTS_AND_AGE = {  # the count's heading and mean
+    "a small count and age": ("orders", 3),
+    "a large count headed `past_points`, and age": ("past_points", 200),
+    "a large count headed `points`, and age": ("points", 200),
+}
 WORDS = [
     "called",
     "spoke",
@@ -80,17 +85,20 @@ def customers(rng, n, kind, strength, source="several columns"):
         "age": (50 + 12 * z[0]).round(),
         "income": np.exp(10 + 0.5 * z[1]).round(2),
         "region": np.array(list("ABCDEFGHIJKL"))[level],
-        "past_spend": np.exp(4 + z[3]).round(2),
+        "spend": np.exp(4 + z[3]).round(2),
         "joined": np.datetime64("2020-01-01") + rng.integers(1000, size=n),
         "last_visit": only(z[4] > 0, np.datetime64("2023-01-01") + rng.integers(300, size=n)),
         "member": z[5] > 0.5,
     }
     signal = {"one category": z[2], "one skewed amount": z[3], "several columns": z.sum(axis=0) / np.sqrt(6)}
     signal |= {"one whole amount": z[3], "one skewed count": z[3], "a skewed amount and age": 0.8 * z[3] + 0.6 * z[0]}
+    signal |= dict.fromkeys(COUNTS_AND_AGE, signal["a skewed amount and age"])
     if source == "one whole amount":
-        columns["past_spend"] = columns["past_spend"].round()
-    if source == "one skewed count":
-        columns["past_spend"] = (-200 * special.log_ndtr(-z[3])).round()  # exponential, like the length of a call
+        columns["spend"] = columns["spend"].round()
+    if source == "one skewed count" or source in COUNTS_AND_AGE:
+        heading, mean = COUNTS_AND_AGE.get(source, ("points", 200))
+        del columns["spend"]
+        columns[heading] = (-mean * special.log_ndtr(-z[3])).round()  # exponential, like the length of a call
     if source == "correlated columns":
         columns |= {name: z[1] + 0.4 * rng.normal(size=n) for name in ("wealth", "rent")}
     if source == "text":
@@ -147,6 +155,11 @@ def bands(rng, y):
     return {"band": np.array(["low", "middle", "high"])[np.digitize(y, np.quantile(y, [0.5, 0.8]))]}
 
 
+def call_lengths(rng, y, heading):
+    """They have an AUC of 0.88."""
+    return {heading: rng.gamma(1.3 + 2.4 * y, 150).round()}
+
+
 def noisy_copies(rng, y, names):
     """Each has an AUC of 0.98, or an R² of 0.96."""
     return {name: y + rng.normal(0, 0.2 * y.std() if y.dtype.kind == "f" else 0.35, len(y)) for name in names}
@@ -184,6 +197,8 @@ LEAKS = {
     "Three columns that are 0 but for 50–90% of responders": (RESPONSES, hiding),
     "One noisy copy": ([*TWO, "amount"], partial(noisy_copies, names=["copy"])),
     "Three noisy copies": ([*TWO, "amount"], partial(noisy_copies, names=["first", "second", "third"])),
+    "A call's length, headed `seconds`": (TWO, partial(call_lengths, heading="seconds")),
+    "A call's length, headed `x`": (TWO, partial(call_lengths, heading="x")),
     "A copy for 50–90% of rows": (
         ["five classes", "amount"],
         lambda rng, y: {"copy": only(rng.random(len(y)) < rng.uniform(0.5, 0.9), 1.2 * y)},
@@ -195,7 +210,7 @@ LEAKS = {
     "Three parts of a sum": (["amount"], parts),
 }
 SOURCES = ["several columns", "one number", "one skewed amount", "one category", "correlated columns", "text"]
-SOURCES += ["one whole amount", "one skewed count", "a skewed amount and age"]
+SOURCES += ["one whole amount", "one skewed count", "a skewed amount and age", *COUNTS_AND_AGE]
 
 
 def drifting(rng, n, kind, shape, shift):
@@ -246,6 +261,20 @@ def leak_alarm(source, rng, n, draw):
     return bool(named(customers(rng, n, kind, strength_for(kind, draw // len(kinds)), source), draw))
 
 
+def threshold_alarm(rng, n, draw):
+    """Nobody responds in the lower 40% to 65% of incomes."""
+    columns = customers(rng, n, "two classes", pick(AUCS[:2], draw))
+    is_eligible = columns["income"] > np.quantile(columns["income"], rng.uniform(0.4, 0.65))
+    return bool(named(columns | {"y": columns["y"] * is_eligible}, draw))
+
+
+def price_alarm(rng, n, draw):
+    """Everyone has a quote, and responders pay it."""
+    columns = customers(rng, n, "two classes", pick(AUCS, draw))
+    quote = amounts(rng, columns["y"])
+    return bool(named(columns | {"quote": quote, "y": columns["y"] * quote}, draw))
+
+
 def drift_is_caught(kind, has_times, rng, n, draw):
     y = drifting(rng, n, kind, pick(["trend", "step", "season"], draw), shift=2 if n < 1000 else 1.5)
     order = rng.permutation(n)
@@ -287,6 +316,8 @@ LAYOUTS = [
 ]
 ALARMS = {
     **{f"Leak: honest signal in {source}": partial(leak_alarm, source) for source in SOURCES},
+    "Leak: an income below which nobody responds": threshold_alarm,
+    "Leak: a quote that everyone has and responders pay": price_alarm,
     **{f"Drift: rows {layout}": partial(drift_alarm, layout) for layout in LAYOUTS},
 }
 

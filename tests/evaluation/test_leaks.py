@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from samples import make_customers
+from sklearn.datasets import load_breast_cancer, load_wine
 
 from nearkin import evaluate
 from nearkin.tables.raw import ReadOptions
@@ -142,11 +143,71 @@ def test_a_leaking_id_is_named_but_casts_no_doubt_on_the_scores():
     assert "order_id" not in " ".join(summary["verdict"])
 
 
-def test_a_skewed_amount_that_is_the_only_predictor_is_no_leak(rng):
+@pytest.fixture
+def campaign(rng):
+    """Age tells a little."""
     bought = rng.random(3000) < 0.3
+    return pl.DataFrame({"bought": bought, "age": rng.normal(40 + 7 * bought, 10), "noise": rng.normal(size=3000)})
+
+
+def test_a_strong_amount_or_small_count_is_no_leak(campaign, rng):
+    bought = campaign["bought"].to_numpy()
     spend = rng.lognormal(3 + 1.7 * bought)
-    table = pl.DataFrame({"bought": bought, "spend": spend.round(2), "income": np.log(spend) + rng.normal(0, 2, 3000)})
-    assert named(table) == named(table.with_columns(pl.col("spend").ceil())) == []
-    seconds = rng.gamma(1.3 + 2.7 * bought, 150).round()
-    assert named(table.select("bought", seconds=seconds, age=rng.normal(size=3000))) == ["seconds"]
-    assert named(table.with_columns(age=rng.normal(40 + 5 * bought, 10))) == ["spend"]
+    for values in spend.round(2), np.ceil(spend), rng.poisson(rng.gamma(1.3 + 2.7 * bought)):
+        assert named(campaign.with_columns(x=values)) == named(campaign.drop("age").with_columns(x=values)) == []
+
+
+@pytest.mark.parametrize(
+    ("heading", "beside_age", "alone"),
+    [
+        ("CallLength", True, True),
+        ("Gesprächsdauer", True, True),
+        ("x", True, False),
+        ("past_points", False, False),
+        ("avg_call_seconds", False, False),
+    ],
+)
+def test_a_heading_settles_what_a_tallys_figures_cannot(campaign, rng, heading, beside_age, alone):
+    table = campaign.with_columns(pl.Series(heading, rng.gamma(1.3 + 2.7 * campaign["bought"].to_numpy(), 150).round()))
+    assert named(table) == [heading] * beside_age
+    assert named(table.drop("age")) == [heading] * alone
+
+
+def test_a_heading_alone_names_nothing(campaign, rng):
+    assert named(campaign.with_columns(duration=rng.gamma(1.3 + 0.5 * campaign["bought"].to_numpy(), 150))) == []
+
+
+def test_a_headed_tally_of_any_shape_is_named_with_its_copy(campaign, rng):
+    minutes = rng.lognormal(1 + 1.5 * campaign["bought"].to_numpy())
+    assert named(campaign.with_columns(minutes=minutes, cost=0.3 * minutes)) == ["minutes", "cost"]
+
+
+def test_a_tally_casts_no_suspicion_on_a_strong_neighbour(campaign, rng):
+    bought = campaign["bought"].to_numpy()
+    table = campaign.with_columns(score=rng.normal(1.35 * bought), seconds=rng.gamma(1.3 + 2.4 * bought, 150))
+    assert named(table) == ["seconds"]
+
+
+def test_an_income_below_which_nobody_responds_is_no_leak(campaign, rng):
+    income = rng.lognormal(10, 0.5, 3000)
+    assert named(campaign.with_columns(income=income, bought=campaign["bought"] & pl.Series(income > 23_000))) == []
+
+
+def test_a_range_that_only_responders_reach_is_a_leak(campaign, rng):
+    balance = rng.normal(size=3000) + 10 * (campaign["bought"].to_numpy() & (rng.random(3000) < 0.5))
+    assert named(campaign.with_columns(balance=balance)) == ["balance"]
+
+
+def test_a_quote_that_everyone_has_is_no_leak_unless_only_buyers_have_it(customers, bought, rng):
+    quote, seats = rng.lognormal(3, 0.6, ROWS), rng.integers(1, 9, ROWS)
+    table = customers.with_columns(quote=quote, seats=seats, bought=bought * quote)
+    assert named(table) == named(table.with_columns(bought=bought * quote * seats)) == []
+    assert named(table.with_columns(quote=np.where(bought, quote, rng.random(ROWS)))) == ["quote"]
+
+
+@pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
+def test_an_outcome_that_many_measurements_tell_is_no_leak(load):
+    X, y = load(return_X_y=True)
+    table = pl.DataFrame(X).with_columns(bought=y)
+    assert named(table) == []
+    assert named(table.with_columns(treated=y == 1)) == ["treated"]

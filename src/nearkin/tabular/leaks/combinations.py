@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.table import Column
 from nearkin.tabular.leaks.screening import Screen, number_bins, value_codes
-from nearkin.tabular.leaks.telltales import RANGE, USUAL_VALUE, copies_amount, range_tells, split_tells
+from nearkin.tabular.leaks.telltales import RANGE, USUAL_VALUE, copies_amount, is_on_offer, range_tells, split_tells
 
 # In a wide table, only these pairs are tried: those among the strongest columns, and those that are most alike.
 N_STRONGEST = 10
@@ -86,11 +86,11 @@ def _change_tells(first: Column, second: Column, screen: Screen) -> bool:
 
 
 def _pair_tells(first: Column, second: Column, best_alone: float, screen: Screen) -> bool:
+    if screen.is_surely_high(best_alone):  # the other column is no more than its neighbour
+        return False
     if _change_tells(first, second, screen):
         return True
     derived = list(_arithmetic(first.values, second.values)) if first.labels is None else []
-    if screen.is_surely_high(best_alone):  # the other column is no more than its neighbour
-        return False
     if screen.is_amount and any(copies_amount(values, screen) for values in derived):
         return True
     binnings = [number_bins(values) for values in derived]
@@ -128,6 +128,8 @@ def _formula(numbers: list[Column], screen: Screen) -> list[str]:
         is_loggable = (factors > 0).all(axis=0)  # the rest, such as a discount, are near the logs of their factors
         factors[:, is_loggable] = np.log(factors[:, is_loggable])
         terms = _needed_terms(factors, np.log(screen.amounts[positive]))
+        if all(is_on_offer(values[:, term], screen) for term in terms):  # they set the size, but not who responds
+            return []
     return [numbers[term].type.name for term in terms]
 
 

@@ -1,26 +1,29 @@
 """Target leakage: columns that give the outcome away, perhaps because they were recorded after it.
 
-`leaking_columns` judges from the table alone, and no column's name plays a part. It takes out, in turn:
+`leaking_columns` takes out, in turn:
 
-1. columns with `telltales`: blanks, values, words or ranges that belong to one class, or copies of the amount;
-2. `combinations` of columns that give the outcome away only together;
-3. columns that predict better than honest ones do, alone or as a set, where the rest predict far worse;
-4. tallies, such as a call's length, on which a high score rests.
+1. columns with `telltales`: blanks, values or words that belong to one class, or copies of the amount;
+2. numbers with a range that belongs to one class;
+3. `combinations` of columns that give the outcome away only together;
+4. columns that predict better than honest ones do, where the rest predict far worse;
+5. `tallies`, such as a call's length, on which a high score rests. Only here do headings play a part;
+6. sets of columns that together predict better than honest ones do.
 
+Strength alone counts for nothing where ordinary columns predict the outcome all but surely too.
 Each step sees only what the earlier ones left, so that no leak hides another or casts suspicion on a neighbour.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import skew
 
 from nearkin.runtime.threads import serial_blas
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.table import Column, Table
 from nearkin.tabular.leaks.combinations import find_combinations
-from nearkin.tabular.leaks.screening import Screen, number_bins
-from nearkin.tabular.leaks.telltales import is_telltale, presence_tells
+from nearkin.tabular.leaks.screening import Screen, rank_r2
+from nearkin.tabular.leaks.tallies import is_headed_as_time, is_shaped_as_time, is_tally, others_add
+from nearkin.tabular.leaks.telltales import has_telltale_range, is_telltale, presence_tells
 from nearkin.voting.targets import Target
 
 MIN_ROWS = 50
@@ -32,12 +35,10 @@ MAX_ERROR_RATIO_IN_SET = 2.5  # of its weakest column to its strongest
 MIN_ERROR_RATIO = 1.6  # without a leak, what the score lacks of 1 grows by more than this factor
 MIN_SCORE_DROP = 0.05  # and the score falls by more than this
 
-# A tally is never negative, is skewed, and is higher for responders.
 MIN_TALLY_AUC = 0.75
-MIN_TALLY_VARIATION = 0.75  # its standard deviation over its mean
 MIN_AUC_WITH_TALLY = 0.86
-MIN_LOG_SKEW_OF_MONEY = -0.25  # counts and lengths of time pile up near 0, so their logs are skewed to the left
-MIN_Z_BESIDE_TALLY = 2.5  # for another column to tell something that it does not
+SURE_AUC_OF_HEADED_TALLY = 0.8  # by itself, whatever the other columns can do
+MIN_R2_OF_TALLY_COPY = 0.9  # of the ranks
 
 
 def leaking_columns(table: Table, target: Target, groups: IntArray | None, seed: int) -> list[str]:
@@ -49,7 +50,8 @@ def leaking_columns(table: Table, target: Target, groups: IntArray | None, seed:
         leaks = {column.type.name for column in screen.sample.table.identifiers if presence_tells(column, screen)}
         if len(table.features) > 1:  # a lone column is meant to tell the outcome
             suspects = _Suspects.from_screen(screen)
-            for find in _telltales, _combinations, _too_good_alone, _too_good_together, _tallies:
+            first = _telltales, _ranges, _combinations, _too_good_alone, _tallies, _too_good_together
+            for find in *first, _ranges, _tallies:  # again, since a set of leaks may have made the outcome look easy
                 found = find(suspects)
                 leaks.update(found)
                 suspects = suspects.without(found)
@@ -85,9 +87,16 @@ class _Suspects:
         return self.screen.joint_score(self.predictions[name] for name in (self.columns if names is None else names))
 
     def rest_on(self, names: list[str]) -> bool:
-        """Whether the others predict far worse without these columns."""
+        """Whether the others predict far worse without these columns, and no better than is usual."""
         score_with, score_without = self.joint_score(), self.without(names).joint_score()
-        return 1 - score_without > MIN_ERROR_RATIO * (1 - score_with) and score_with - score_without > MIN_SCORE_DROP
+        return (
+            1 - score_without > MIN_ERROR_RATIO * (1 - score_with)
+            and score_with - score_without > MIN_SCORE_DROP
+            and not self.screen.is_surely_high(score_without)
+        )
+
+    def above_honest_limit(self) -> list[str]:
+        return [name for name in self.columns if self.scores[name] > self.screen.honest_limit]
 
 
 def _telltales(suspects: _Suspects) -> list[str]:
@@ -96,6 +105,15 @@ def _telltales(suspects: _Suspects) -> list[str]:
         for name, column in suspects.columns.items()
         if suspects.scores[name] >= NEAR_PERFECT or is_telltale(column, suspects.predictions[name], suspects.screen)
     ]
+
+
+def _ranges(suspects: _Suspects) -> list[str]:
+    """Where ordinary columns all but decide the outcome, as in a diagnosis, the best of them have such ranges too."""
+    names = [name for name, column in suspects.columns.items() if has_telltale_range(column, suspects.screen)]
+    if not names:
+        return []
+    ordinary = suspects.without([*names, *suspects.above_honest_limit()])
+    return [] if suspects.screen.is_surely_high(ordinary.joint_score()) else names
 
 
 def _combinations(suspects: _Suspects) -> list[str]:
@@ -107,7 +125,7 @@ def _too_good_alone(suspects: _Suspects) -> list[str]:
     if not names:
         return []
     # One that passes the limit only narrowly is of the same kind, and would hide them.
-    names = [name for name in suspects.columns if suspects.scores[name] > suspects.screen.honest_limit]
+    names = suspects.above_honest_limit()
     return names if suspects.rest_on(names) else []
 
 
@@ -121,45 +139,23 @@ def _too_good_together(suspects: _Suspects) -> list[str]:
 
 
 def _tallies(suspects: _Suspects) -> list[str]:
-    """Figures cannot tell these from honest predictors of that shape, so the bar is only that the score is high.
-
-    A table's only predictor is spared if it looks like money, such as past spending.
-    """
-    if not suspects.screen.sample.binary:
+    screen = suspects.screen
+    if not screen.sample.binary:
         return []
-    names = [
-        name
-        for name, column in suspects.columns.items()
-        if suspects.scores[name] >= MIN_TALLY_AUC and _is_tally(column, suspects.screen)
-    ]
+    strong = [column for name, column in suspects.columns.items() if suspects.scores[name] >= MIN_TALLY_AUC]
+    tallies = [column for column in strong if is_tally(column, screen)]
+    headed = [column for column in tallies if is_headed_as_time(column)]
+    times = headed or [column for column in tallies if is_shaped_as_time(column)]
+    names = [column.type.name for column in tallies if any(_rank_alike(column, time) for time in times)]
+    if headed and suspects.scores[headed[0].type.name] >= SURE_AUC_OF_HEADED_TALLY:
+        return names
     if not names or suspects.joint_score() < MIN_AUC_WITH_TALLY or not suspects.rest_on(names):
         return []
-    is_money = all(_looks_like_money(suspects.columns[name]) for name in names)
-    return [] if is_money and not _others_add(suspects, names) else names
+    # On its shape alone, a table's only predictor is spared: it is likelier to be what the table was made for.
+    others = [suspects.predictions[name] for name in suspects.without(names).columns]
+    return names if headed or others_add(times[0], others, screen) else []
 
 
-def _looks_like_money(column: Column) -> bool:
-    values = column.values[~column.missing]
-    return bool((values % 1).any() or (values.min() > 0 and skew(np.log(values)) > MIN_LOG_SKEW_OF_MONEY))
-
-
-def _others_add(suspects: _Suspects, names: list[str]) -> bool:
-    """Whether another column predicts the outcome among rows that are alike in the strongest of these."""
-    bins = number_bins(suspects.columns[names[0]].values)
-
-    def within_bins(values: FloatArray) -> FloatArray:
-        return values - np.bincount(bins, values)[bins] / np.bincount(bins)[bins]
-
-    outcomes = within_bins(suspects.screen.outcomes[:, 0])
-    products = (outcomes * within_bins(suspects.predictions[name][:, 0]) for name in suspects.without(names).columns)
-    return any(terms.sum() > MIN_Z_BESIDE_TALLY * np.linalg.norm(terms) for terms in products)
-
-
-def _is_tally(column: Column, screen: Screen) -> bool:
-    if column.type.kind != "number":
-        return False
-    values, classes = column.values[~column.missing], screen.classes[~column.missing]
-    if len(np.unique(classes)) < 2 or len(np.unique(values)) <= 2 or values.min() < 0:
-        return False
-    is_higher = values[classes == 1].mean() > values[classes == 0].mean()
-    return bool(is_higher and values.std() >= MIN_TALLY_VARIATION * values.mean())
+def _rank_alike(first: Column, second: Column) -> bool:
+    """Whether two tallies are one thing in two units, such as a call's length and its cost."""
+    return rank_r2(np.nan_to_num(first.values), np.nan_to_num(second.values)) >= MIN_R2_OF_TALLY_COPY

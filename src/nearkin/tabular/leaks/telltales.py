@@ -22,17 +22,20 @@ class Evidence(NamedTuple):
     coverage: float  # the least share of the class that has the mark
     certain_rows: float  # or so many rows, if the mark makes a rare response certain
     certain_coverage: float  # and then this share
+    non_responder_coverage: float = 0.45  # more than `coverage`, since it is natural that some cannot respond
 
 
 BLANK = Evidence(ratio=25, proven_ratio=1.5, coverage=0.25, certain_rows=20, certain_coverage=0)
 USUAL_VALUE = Evidence(ratio=35, proven_ratio=10, coverage=0.25, certain_rows=30, certain_coverage=0)
 VALUE = Evidence(ratio=50, proven_ratio=12, coverage=0.4, certain_rows=100, certain_coverage=0.1)
 SET_OF_VALUES = Evidence(ratio=50, proven_ratio=14, coverage=0.4, certain_rows=np.inf, certain_coverage=1)
-RANGE = Evidence(ratio=50, proven_ratio=20, coverage=0.4, certain_rows=np.inf, certain_coverage=1)
+# Any steep predictor has a long stretch where nobody responds, such as the incomes that are too low for a loan.
+RANGE = Evidence(
+    ratio=50, proven_ratio=20, coverage=0.4, certain_rows=np.inf, certain_coverage=1, non_responder_coverage=0.8
+)
 
 MAX_P_VALUE = 0.01
 MIN_MARKED_ROWS = 5
-MIN_COVERAGE_OF_NON_RESPONDERS = 0.45  # since it is natural that some customers cannot respond
 MIN_PRECISION_OF_TWO = 0.5  # the share of a mark's rows that are in its class, where there are two
 MIN_PRECISION_OF_MANY = 0.9
 CERTAIN_PRECISION = 0.99
@@ -46,6 +49,7 @@ MIN_COPY_R2 = 0.97  # of the ranks
 MIN_COPIED_ROWS = 20
 MIN_COPIED_SHARE = 0.25  # of the amounts other than the usual one
 MIN_DISTINCT_COPIES = 10
+MIN_OFFERED_SHARE = 0.25  # of the non-responders, for numbers to be the terms of an offer and no copy
 MIN_EQUAL_SHARE = 0.3  # of the numbers, for them to be a copy whatever the others are
 
 
@@ -53,17 +57,19 @@ def is_telltale(column: Column, predicted: FloatArray, screen: Screen) -> bool:
     """Whether a feature has a telltale mark, or is made from the amount. `predicted` is `Screen.predict`'s."""
     if presence_tells(column, screen):
         return True
-    is_number = column.labels is None
     if screen.is_amount and _is_made_from_amount(column, predicted[:, 0], screen):
         return True
     if len(screen.class_shares) < 2:
         return False
     if _any_tells(_value_marks(column, screen), VALUE, screen):
         return True
-    if not is_number:
-        return any(range_tells(scores, SET_OF_VALUES, screen) for scores in predicted.T)
+    return column.labels is not None and any(range_tells(scores, SET_OF_VALUES, screen) for scores in predicted.T)
+
+
+def has_telltale_range(column: Column, screen: Screen) -> bool:
+    """Whether the numbers or dates beyond some cut belong to one of two classes."""
     # It is natural for one of many classes, or for the least of amounts, to lie at the end of a measurement's range.
-    return screen.sample.binary and range_tells(column.values, RANGE, screen)
+    return column.labels is None and screen.sample.binary and range_tells(column.values, RANGE, screen)
 
 
 def presence_tells(column: Column, screen: Screen) -> bool:
@@ -88,7 +94,7 @@ def copies_amount(values: FloatArray, screen: Screen) -> bool:
     is_response = screen.classes == screen.classes.max()
     known = np.isfinite(values) & is_response
     distinct, codes, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    if len(distinct) < MIN_DISTINCT_COPIES:
+    if len(distinct) < MIN_DISTINCT_COPIES or is_on_offer(values, screen):
         return False
     rows = np.flatnonzero(known)[codes != counts.argmax()]
     if len(rows) < max(MIN_COPIED_ROWS, MIN_COPIED_SHARE * is_response.sum()):
@@ -97,6 +103,20 @@ def copies_amount(values: FloatArray, screen: Screen) -> bool:
     # Only distinct amounts count, since it is natural to give the same round sum as last time.
     is_often_equal = len(np.unique(copies)) >= max(MIN_DISTINCT_COPIES, MIN_EQUAL_SHARE * len(rows))
     return is_often_equal or rank_r2(values[rows], amounts[rows]) >= MIN_COPY_R2
+
+
+def is_on_offer(values: FloatArray, screen: Screen) -> bool:
+    """Whether non-responders have numbers like the responders', as with a quote, which is known before the outcome.
+
+    A copy of the amount would be blank for them, or a filler, or beyond the responders' range.
+    """
+    is_response = screen.classes == screen.classes.max()
+    of_responders, of_others = values[is_response & np.isfinite(values)], values[~is_response]
+    if not len(of_responders):
+        return False
+    low, high = np.quantile(of_responders, [0.05, 0.95])
+    counts = np.unique(of_others[(low <= of_others) & (of_others <= high)], return_counts=True)[1]
+    return bool(counts.sum() - counts.max(initial=0) > MIN_OFFERED_SHARE * len(of_others))
 
 
 def _is_made_from_amount(column: Column, predicted: FloatArray, screen: Screen) -> bool:
@@ -157,7 +177,7 @@ def _tells(hits: np.ndarray, sizes: np.ndarray, classes: np.ndarray, evidence: E
 
     has_two = len(screen.class_shares) == 2
     is_response = (classes == 1) | (not has_two)
-    is_common = coverage >= np.where(is_response, evidence.coverage, MIN_COVERAGE_OF_NON_RESPONDERS)
+    is_common = coverage >= np.where(is_response, evidence.coverage, evidence.non_responder_coverage)
     if screen.is_amount and evidence != BLANK:  # any good predictor of an amount has values that mean 0
         is_common &= is_response
     is_certain = (
