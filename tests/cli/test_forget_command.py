@@ -31,7 +31,7 @@ def test_a_file_of_ids(cli, original, text):
     Path("ids.csv").write_bytes(text.encode())
     code, output, _ = cli("forget", MODEL, "--file", "ids.csv")
     assert code == 0
-    assert output.startswith("Removed 2 customers (2 rows).\nWhat was learned")
+    assert output.startswith("Removed 2 customers (2 rows), by column 'customer_id'.\nWhat was learned")
     assert b"00060008" in MODEL.read_bytes()
 
 
@@ -40,7 +40,7 @@ def test_a_file_of_one_id_and_no_heading(cli, prefix):
     table = {"customer_id": [f"{prefix}{row:04}" for row in range(9)], "age": list(range(9))}
     nearkin.save(nearkin.TableRegressor(learn=False, score_coordinate=False).fit(table, range(9)), MODEL)
     Path("ids.txt").write_text(f"{prefix}0007")
-    assert "Removed 1 customer (1 row)." in cli("forget", MODEL, "--file", "ids.txt")[1]
+    assert "Removed 1 customer (1 row), by" in cli("forget", MODEL, "--file", "ids.txt")[1]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes and links")

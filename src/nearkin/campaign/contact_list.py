@@ -36,7 +36,8 @@ LIST_DOCS = entries("""
         Maps a column to a value, or to a list of values. A customer who has one in any row is left out. None stands
         for a blank.
     holdout : float, default=None
-        Set the column `control` on about this share of the list. Each customer's ID decides, so a second run agrees.
+        Set the column `control` on about this share of the list. The model and each customer's ID decide, so a second
+        run agrees, and another model draws other people.
     columns : list of str, default=None
         The table's columns to keep in the list. By default, all.
     rename : dict, default=None

@@ -1,13 +1,47 @@
-"""Counting the repeats in a stream of keys, in memory that hardly grows with it."""
+"""Counting and looking up keys by their hashes, in memory that hardly grows with a stream of them."""
 
 import tempfile
+from collections.abc import Iterable
 from contextlib import ExitStack
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
+from nearkin.runtime.types import BoolArray
+
 PART_BITS = 5  # the hashes go to 32 temporary files, by their first bits, and each file is counted by itself
 MAX_BYTES_IN_MEMORY = 1 << 17  # of each
+NO_KEY = 0  # the hash of a null
+
+
+def key_hashes(keys: pl.Series) -> np.ndarray:
+    return np.where(keys.is_null().to_numpy(), np.uint64(NO_KEY), keys.hash().to_numpy())
+
+
+class KeySet:
+    """Texts to look up quickly, held as their `key_hashes`. It holds no null."""
+
+    def __init__(self, hashes: Iterable[np.ndarray]) -> None:
+        parts = [part[part != NO_KEY] for part in hashes]
+        self.hashes = np.sort(np.concatenate([np.empty(0, np.uint64), *parts]))
+
+    @classmethod
+    def of(cls, *keys: pl.Series) -> Self:
+        return cls(map(key_hashes, keys))
+
+    def holds(self, keys: pl.Series | np.ndarray) -> BoolArray:
+        """For texts, or for an array of their hashes."""
+        if not len(self.hashes):
+            return np.zeros(keys.shape, bool)
+        hashes = key_hashes(keys) if isinstance(keys, pl.Series) else keys
+        return self.hashes.take(self.hashes.searchsorted(hashes), mode="clip") == hashes
+
+
+class KeyCounts(NamedTuple):
+    n_distinct: int
+    n_repeats: int  # keys that equal an earlier one
+    most_rows: int  # of any one key
 
 
 class RepeatCounter(ExitStack):
@@ -25,11 +59,12 @@ class RepeatCounter(ExitStack):
         for file, part in zip(self._parts, np.split(hashes, starts), strict=True):
             file.write(part.tobytes())
 
-    def count(self) -> int:
-        """How many keys equal an earlier one."""
-        n_repeats = 0
+    def counts(self) -> KeyCounts:
+        n_distinct = n_keys = most_rows = 0
         for file in self._parts:
             file.seek(0)
-            hashes = np.sort(np.frombuffer(file.read(), np.uint64))
-            n_repeats += int((hashes[1:] == hashes[:-1]).sum())
-        return n_repeats
+            n_rows = np.unique(np.frombuffer(file.read(), np.uint64), return_counts=True)[1]
+            n_distinct += len(n_rows)
+            n_keys += int(n_rows.sum())
+            most_rows = max(most_rows, int(n_rows.max(initial=0)))
+        return KeyCounts(n_distinct, n_keys - n_distinct, most_rows)

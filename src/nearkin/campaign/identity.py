@@ -1,67 +1,61 @@
 """Which rows of a table are one customer: by an ID, else by an e-mail address, else by being identical."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from nearkin.campaign.orders.ids import GUEST
-from nearkin.tables.contact_patterns import ONE_EMAIL
-from nearkin.tables.headings import ID_NAME, PEOPLE, STAFF, THING, plain_words
-from nearkin.tables.ids import ROUNDED_ID, as_text, id_keys
-from nearkin.tables.raw import is_unusable
-from nearkin.tables.spelling import name_key, safely_named, tidy
-from nearkin.tables.table import IDENTIFIER, ColumnType
+from nearkin.campaign.distinct import RepeatCounter
+from nearkin.runtime.progress import without_notes
+from nearkin.tables.headings import STAFF, plain_words
+from nearkin.tables.id_columns import IdRank, ValueSample, rank_ids
+from nearkin.tables.ids import as_text, case_tells_apart, id_keys, without_padding
+from nearkin.tables.io.source import TableSource
+from nearkin.tables.placeholders import Placeholders, UsualIds, are_suspects, extremes, judge, without_words
+from nearkin.tables.raw import RawBatch, is_unusable
+from nearkin.tables.spelling import safely_named
+from nearkin.tables.table import ColumnType
+from nearkin.tabular.model import TableModel
 
-ID_WORD = "id|key|no|nr|num|number|nummer|numero|code|ref|reference|urn|uuid|guid|#"
-WHO = f"{PEOPLE}|supporter|constituent|shopper|crm"
-CUSTOMER_ID = re.compile(rf"(?:{WHO})s? ?(?:{ID_WORD})|(?:{ID_WORD}) (?:d[eou] )?(?:{WHO})")  # in `plain_words`
-PLAIN_ID = re.compile("id|uuid|guid|urn")
-ACCOUNT = re.compile("account|household")  # which several customers may share
-NOT_A_CUSTOMER = re.compile(r"^(?:index|row|rownames|record|unnamed|column)\b|order|invoice|transaction")
-
-PLACEHOLDER = (
-    rf"{GUEST}|{ROUNDED_ID}|^(?:nil|missing|new|tb[acd]|pending|test|temp|not.?(?:known|given)|#[a-z/0]+[!?])$"
-    r"|^(?:no|n.?a|test|x+|dummy|refused)@"
-)
-MAY_BE_PLACEHOLDER = r"^(?:\D*0+|-\d+)$"
-MIN_ROWS_OF_PLACEHOLDER = 30  # for an ID to be one by its frequency alone
-PLACEHOLDER_SIZE_RATIO = 5  # to the commonest ID after the first ten
 MAX_CHANCE_OF_TWIN = 0.01  # that a row equals another customer's, for identical rows to be one customer
-MAX_SAMPLE_CELLS = 2000
-
-
-def holds_emails(cells: pl.Series) -> bool:
-    return cells.dtype in (pl.String, pl.Categorical) and _most(_sample(cells).str.contains(ONE_EMAIL))
-
-
-def is_customer_id_heading(name: str) -> bool:
-    return CUSTOMER_ID.fullmatch(plain_words(name)) is not None
+MAX_SAMPLE_ROWS = 2000
 
 
 class Identity:
-    """How one table tells its customers apart, settled from its first rows and the model's column `types`."""
+    """How one table tells its customers apart. All its rows settle that, so their order makes no difference.
 
-    def __init__(self, head: pl.DataFrame, types: Sequence[ColumnType]) -> None:
-        by_key = {name_key(column.name): column for column in types}
-        usable = {cells.name: safely_named(cells) for cells in head if not is_unusable(cells.dtype)}
-        ranks = {name: _rank_as_id(name, cells, by_key.get(name_key(name))) for name, cells in usable.items()}
-        self.id_columns = sorted((name for name in ranks if ranks[name]), key=lambda name: -ranks[name])
-        self.email_columns = [name for name, cells in usable.items() if holds_emails(cells)]
-        own_emails = [name for name in self.email_columns if not STAFF.search(plain_words(name))]
-        self.column = next(iter(self.id_columns + own_emails), None)
-        self._merges_rows = self.column is None and _are_distinctive(list(usable.values()), len(head))
-        self._keep_case = False
-        self._suspects: list[str] = []
-        self._cleared: list[str] = []
-        if self.column is not None:
-            cells = usable[self.column]
-            # Case is part of an ID such as 0035gAbC, but not of one that was merely typed in either case.
-            is_mixed_case = _most(_sample(cells).str.contains("[a-z].*[A-Z]"))
-            self._keep_case = is_mixed_case and self.column not in self.email_columns
-            keys = id_keys(cells, self._keep_case).drop_nulls()
-            self._suspects, self._cleared = _suspected_placeholders(keys), _ends_of_a_run(keys)
+    `types` are how training read the columns, and `stored_id` is the one that the model keeps as its ID.
+    """
+
+    def __init__(
+        self, table: TableSource | pl.DataFrame, types: Sequence[ColumnType], stored_id: str | None = None
+    ) -> None:
+        head = table if isinstance(table, pl.DataFrame) else table.head.frame
+        names = [name for name, dtype in head.schema.items() if not is_unusable(dtype)]
+        self.samples = {name: ValueSample() for name in names}
+
+        def sampled() -> Iterator[pl.DataFrame]:
+            for cells in frames(table):
+                for name, sample in self.samples.items():
+                    sample.add(cells[name])
+                yield cells
+
+        # One pass serves, unless the first rows mislead about the column.
+        guess = _choose({name: ValueSample(head[name][:MAX_SAMPLE_ROWS]) for name in names}, types, stored_id)
+        census = _take_census(sampled(), guess)
+        choice = self._choice = _choose(self.samples, types, stored_id)
+        if (choice.column, choice.keep_case) != (guess.column, guess.keep_case):
+            census = _take_census(frames(table), choice)
+        self.id_columns, self.email_columns, self.own_emails, self.column, self.keep_case = choice
+        self.placeholders, self.has_rows_without_id = census
+        self._merges_rows = self.column is None and _are_distinctive(frames(table), names)
+
+    @classmethod
+    def of(cls, source: TableSource, model: TableModel) -> Self:
+        """Of a table that this model scores."""
+        return cls(source, model.types, next((column.type.name for column in model.rows.identifiers), None))
 
     def __str__(self) -> str:
         return f"by {self.column}" if self.column else "as identical rows"
@@ -72,16 +66,34 @@ class Identity:
 
     def keys(self, cells: pl.DataFrame) -> pl.Series:
         """Text that is equal for the rows of one customer, and null for a row that is never merged with another."""
-        if self.column is None:
-            return row_text(cells) if self._merges_rows else pl.repeat(None, len(cells), dtype=pl.String, eager=True)
-        keys = id_keys(cells[self.column], self._keep_case)
-        is_placeholder = keys.str.contains(PLACEHOLDER)
-        is_suspect = keys.str.contains(MAY_BE_PLACEHOLDER) | keys.is_in(self._suspects)
-        is_suspect &= ~keys.is_in(self._cleared)
-        if is_suspect.any():  # such as 0, which may be a customer's ID too, so identical rows are still one
-            rows = is_suspect.arg_true()
-            keys = keys.clone().scatter(rows, row_text(cells[rows]))
-        return keys.set(is_placeholder.fill_null(False), None) if is_placeholder.any() else keys
+        if self._merges_rows:
+            return row_text(cells)
+        keys = self._choice.keys(cells)
+        rows = keys.is_in(self.placeholders.sure + self.placeholders.likely).arg_true()
+        return keys.clone().scatter(rows, row_text(cells[rows])) if len(rows) else keys  # identical rows are still one
+
+    def links(self, cells: pl.DataFrame) -> pl.Series:
+        """Text that is equal for rows that may be one customer's, as 007 and 7 may. Null for a row with no ID.
+
+        It is for keeping people off a list, where one too many is the lesser harm.
+        """
+        keys = self._choice.keys(cells)
+        return without_padding(keys.set(keys.is_in(self.placeholders.sure).fill_null(False), None))
+
+
+def frames(table: TableSource | pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The cells, a batch at a time. Reading them makes no notes, since the pass that scores them does."""
+    batches = iter([table]) if isinstance(table, pl.DataFrame) else table.map(_frames)
+    while True:
+        with without_notes():
+            cells = next(batches, None)
+        if cells is None:
+            return
+        yield cells
+
+
+def _frames(batches: Iterable[RawBatch]) -> Iterator[pl.DataFrame]:
+    return (batch.frame for batch in batches)
 
 
 def row_text(cells: pl.DataFrame) -> pl.Series:
@@ -90,60 +102,58 @@ def row_text(cells: pl.DataFrame) -> pl.Series:
     return pl.select(pl.concat_str([as_text(column).fill_null("") for column in usable], separator="\x1f")).to_series()
 
 
-def _sample(cells: pl.Series) -> pl.Series:
-    return tidy(as_text(cells.gather_every(1 + len(cells) // MAX_SAMPLE_CELLS))).drop_nulls()
+class _Choice(NamedTuple):
+    id_columns: list[str]  # the surest first
+    email_columns: list[str]
+    own_emails: list[str]  # less those of staff
+    column: str | None  # the one to go by
+    keep_case: bool  # in that column
+
+    def keys(self, cells: pl.DataFrame) -> pl.Series:
+        if self.column is None:
+            return pl.repeat(None, len(cells), dtype=pl.String, eager=True)
+        return without_words(id_keys(cells[self.column], self.keep_case, keep_zeros=True))
 
 
-def _most(is_so: pl.Series) -> bool:
-    return 2 * is_so.sum() > len(is_so)
+def _choose(samples: Mapping[str, ValueSample], types: Sequence[ColumnType], stored_id: str | None) -> _Choice:
+    ranks = rank_ids(samples, types, stored_id)
+    emails = [name for name, sample in samples.items() if sample.holds_emails]
+    own_emails = [name for name in emails if not STAFF.search(plain_words(name))]
+    ids = [name for name, rank in ranks.items() if rank > IdRank.SHARED]
+    if not ids and all(samples[name].is_shared for name in own_emails):  # nothing tells people apart better
+        ids = list(ranks)
+    column = next(iter(ids + own_emails), None)
+    return _Choice(ids, emails, own_emails, column, column is not None and case_tells_apart(samples[column].values))
 
 
-def _rank_as_id(name: str, cells: pl.Series, trained: ColumnType | None) -> int:
-    """How surely a column identifies customers: higher is surer, and 0 is not at all."""
-    words = plain_words(name)
-    is_models_id = trained is not None and trained.reason == IDENTIFIER
-    is_feature = trained is not None and trained.kind != "ignored"
-    if is_customer_id_heading(name) and not is_feature:
-        sample = _sample(cells)
-        if sample.is_empty() or (words.startswith("contact") and not is_models_id and "id" not in words):
-            return 0  # a contact number is a telephone's
-        return (3 if ACCOUNT.search(words) else 6) + is_models_id
-    if is_feature or NOT_A_CUSTOMER.search(words) or THING.search(words) or STAFF.search(words):
-        return 0
-    if not (is_models_id or PLAIN_ID.fullmatch(words) or re.fullmatch(WHO, words)):
-        return 0
-    sample = _sample(cells)
-    if PLAIN_ID.fullmatch(words):
-        return 5 if len(sample) else 0
-    # The heading leaves it open, so the cells must be codes, and not names or a few shared values.
-    are_codes = _most(sample.str.contains(r"^\S*\d\S*$")) and sample.n_unique() > max(2, len(sample) / 10)
-    return 1 + bool(ID_NAME.search(name)) if are_codes else 0
+def _take_census(batches: Iterable[pl.DataFrame], choice: _Choice) -> tuple[Placeholders, bool]:
+    """The placeholders among the IDs, and whether any row has no ID."""
+    suspects: Counter[str] = Counter()
+    ends, has_blanks = pl.Series(dtype=pl.String), False
+    with RepeatCounter() as others:
+        for cells in batches:
+            keys = choice.keys(cells)
+            is_suspect = are_suspects(keys)
+            suspects.update(dict(keys.filter(is_suspect).value_counts().rows()))
+            has_blanks |= keys.has_nulls()
+            keys = keys.filter(~is_suspect).drop_nulls()
+            others.add(keys)
+            ends = extremes(pl.concat([ends, keys]))
+        counts = others.counts()
+    placeholders = judge(suspects, UsualIds(ends, counts.n_distinct, counts.most_rows))
+    return placeholders, has_blanks or bool(placeholders.sure)
 
 
-def _suspected_placeholders(keys: pl.Series) -> list[str]:
-    """The IDs that far more rows have than any customer has, and runs of nines that stand above all the others."""
-    counts = keys.value_counts(sort=True, name="rows")
-    usual = counts["rows"][10] if len(counts) > 10 else 1
-    common = counts.filter(pl.col("rows") >= max(MIN_ROWS_OF_PLACEHOLDER, PLACEHOLDER_SIZE_RATIO * usual))["id"]
-    lengths = keys.filter(~keys.str.contains("^9+$")).str.len_chars().to_numpy()
-    return common.to_list() + ["9" * length for length in range(max(3, int(lengths.max(initial=0))), 20)]
-
-
-def _ends_of_a_run(keys: pl.Series) -> list[str]:
-    """IDs such as 0 or 999 that are real, since 1 or 998 is an ID too, and they have no more rows than others do."""
-    is_end = keys.str.contains(r"^(?:\D*0+|9+)$")
-    others = keys.filter(~is_end)
-    most_rows = others.unique_counts().to_numpy().max(initial=0)
-    ends = keys.filter(is_end).value_counts().head(MAX_SAMPLE_CELLS).rows()
-    return [
-        key for key, n_rows in ends if n_rows <= most_rows and key[:-1] + ("1" if key[-1] == "0" else "8") in others
-    ]
-
-
-def _are_distinctive(columns: list[pl.Series], n_rows: int) -> bool:
+def _are_distinctive(batches: Iterable[pl.DataFrame], names: list[str]) -> bool:
     """Whether two customers are unlikely to agree in every column, as they would in a few such as age and region."""
+    n_rows, parts = 0, []
+    for cells in batches:
+        n_rows += len(cells)
+        numbered = pl.DataFrame({str(position): cells[name] for position, name in enumerate(names)})
+        parts.append(numbered.with_columns(hash=numbered.hash_rows()))
+        parts = [pl.concat(parts, how="vertical_relaxed").bottom_k(MAX_SAMPLE_ROWS, by="hash")]
     chance = float(n_rows)
-    for cells in columns:
-        counts = as_text(cells).unique_counts().to_numpy().astype(np.float64)
-        chance *= counts @ (counts - 1) / max(1, n_rows * (n_rows - 1))
+    for column in parts[0].drop("hash"):
+        counts = as_text(column).unique_counts().to_numpy().astype(np.float64)
+        chance *= counts @ (counts - 1) / max(1, len(column) * (len(column) - 1))
     return chance < MAX_CHANCE_OF_TWIN

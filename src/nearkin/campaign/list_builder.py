@@ -17,9 +17,13 @@ from nearkin.campaign.scoring import ScoredBatch, Scoring
 from nearkin.runtime.errors import require
 from nearkin.runtime.text import format_number
 from nearkin.tables.hashing import splitmix64
+from nearkin.tables.ids import note_padding
 from nearkin.tables.io.output import with_results
+from nearkin.tabular.model import TableModel
 
-CUSTOMER = " customer"  # a working column; no tidy name begins with a space
+# Working columns; no tidy name begins with a space.
+CUSTOMER = " customer"  # `Identity.keys`
+NAME = " name"  # the same, or all the cells of a row that has no key
 RANK, CONTROL = "rank", "control"
 
 
@@ -69,16 +73,16 @@ class ListBuilder:
         return map(self._output, self.scoring.batches())
 
     def ranked(self) -> ContactList:
-        """The customers to contact. Equal scores stay in file order. Only the best so far are held in memory."""
+        """The customers to contact. Equal scores go by ID. Only the best so far are held in memory."""
         score, source, options = self.scoring.score, self.scoring.source, self.options
-        identity = Identity(source.head.frame, score.model.types)
+        identity = Identity.of(source, score.model)
         removals = Removals(options.exclude, options.skip, source, identity)
         lowest = options.cutoff.min_score()
         best: list[pl.DataFrame] = []
         with RepeatCounter() as repeats:
             for batch in self.scoring.batches():
                 keys = identity.keys(batch.cells)
-                is_kept = removals.kept(batch.cells, keys)
+                is_kept = removals.kept(batch.cells)
                 repeats.add(keys.filter(is_kept))
                 is_candidate = is_kept & (batch.results[score.column].to_numpy() >= lowest)
                 best.append(self._candidates(batch, keys, is_candidate, identity))
@@ -87,9 +91,12 @@ class ListBuilder:
                     best = [rows]
                     if is_full and len(rows):
                         lowest = rows[score.column][-1]
-            n_repeats = repeats.count()
+            n_repeats = repeats.counts().n_repeats
         removals.check_matched()
-        rows = self._cut(best)[0].drop(CUSTOMER).with_columns(pl.int_range(1, pl.len() + 1).alias(RANK))
+        rows = self._cut(best)[0]
+        if identity.column is not None:
+            note_padding(identity.column, rows[CUSTOMER])
+        rows = rows.drop(CUSTOMER, NAME).with_columns(pl.int_range(1, pl.len() + 1).alias(RANK))
         counts = dict(removals.counts)
         if identity.finds_repeats:
             counts[f"repeats of a customer ({identity})"] = n_repeats
@@ -110,22 +117,24 @@ class ListBuilder:
     ) -> pl.DataFrame:
         """These rows of a batch, with all the columns of the list."""
         n_rows = len(batch.cells)
-        more = [pl.zeros(n_rows, pl.Int64, eager=True).alias(RANK), keys.alias(CUSTOMER)]
+        names = keys.alias(NAME)
+        if len(unnamed := np.flatnonzero(is_candidate & keys.is_null().to_numpy())):
+            names = names.clone().scatter(unnamed, row_text(batch.cells[unnamed]))
+        more = [pl.zeros(n_rows, pl.Int64, eager=True).alias(RANK), keys.alias(CUSTOMER), names]
         if self.options.holdout is not None:
             rows = np.flatnonzero(is_candidate)
-            names = keys.gather(rows)
-            if names.has_nulls():
-                names = names.fill_null(row_text(batch.cells[rows]))
+            names = names.gather(rows).str.strip_chars_start("0")  # which a spreadsheet may drop between two runs
             if not identity.finds_repeats:  # identical rows are different customers, and each needs its own draw
                 names += pl.Series(rows + batch.first_row).cast(pl.String)
             is_control = np.zeros(n_rows, bool)
-            is_control[rows] = _draws(names) < self.options.holdout
+            is_control[rows] = _draws(names, self.scoring.score.model) < self.options.holdout
             more.append(pl.Series(CONTROL, is_control))
         return self._output(batch, *more).filter(is_candidate)
 
     def _cut(self, frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, bool]:
         """Each customer's best row, best first, as far as `top` and the budget go; and whether they left any out."""
-        rows = pl.concat(frames).sort(self.scoring.score.column, descending=True, maintain_order=True)
+        order = self.scoring.score.column, pl.col(NAME).str.len_bytes(), NAME  # so that 9 comes before 10
+        rows = pl.concat(frames).sort(order, descending=[True, False, False], maintain_order=True)
         rows = rows.filter(rows[CUSTOMER].is_first_distinct() | rows[CUSTOMER].is_null())
         n_kept = self.options.cutoff.n_kept(rows[self.scoring.score.column].to_numpy(), self._is_contacted(rows))
         return rows.head(n_kept).rechunk(), n_kept < len(rows)
@@ -153,7 +162,12 @@ class ListBuilder:
         return "\n".join([f"{size}. Expect {expected}.", *score.caveats(contacts)])
 
 
-def _draws(names: pl.Series) -> np.ndarray:
-    """For each text, a number from 0 to 1 that is as good as random, and the same on every machine and run."""
+def _draws(names: pl.Series, model: TableModel) -> np.ndarray:
+    """For each text, a number from 0 to 1 that is as good as random, and the same for this model on every run.
+
+    The seed is from what training measured, which differs between campaigns and outlasts saving and `forget`.
+    """
+    measured = np.r_[model.validation.scores, model.validation.far_distance, model.distance.weights]
+    seed = zlib.crc32(model.target.name.encode() + np.nan_to_num(measured).astype("<f4").tobytes())
     words = np.fromiter(map(zlib.crc32, names.cast(pl.Binary).to_list()), np.uint64, len(names))
-    return splitmix64(words + np.uint64(1 << 32)) / 2.0**64
+    return splitmix64(words + np.uint64(seed << 32)) / 2.0**64

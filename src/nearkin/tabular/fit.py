@@ -10,7 +10,8 @@ from nearkin.runtime.threads import serial_blas
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.compact import without_unused_labels
 from nearkin.tables.groups import group_numbers
-from nearkin.tables.headings import ID_NAME, PERSON, plain_words
+from nearkin.tables.headings import ID_NAME
+from nearkin.tables.id_columns import ValueSample, rank_ids
 from nearkin.tables.table import Table
 from nearkin.tabular.condense import CondenseResult, condense, keep_rows
 from nearkin.tabular.dates.calendar import Calendar
@@ -168,8 +169,9 @@ def check_enough_data(table: Table, options: TableOptions) -> None:
 
 def _columns_to_store(table: Table, encoders: list[Encoder]) -> Table:
     """Only what explanations show: the columns in use, and the ID that is likeliest to be the customer's."""
-    ids = [column.type.name for column in table.identifiers]
-    ids.sort(key=lambda name: (not PERSON.search(plain_words(name)), not ID_NAME.search(name)))
+    samples = {column.type.name: ValueSample(column.series()) for column in table.identifiers}
+    # Without a customer's ID, any other still shows which row an explanation means.
+    ids = list(rank_ids(samples, table.types)) or sorted(samples, key=lambda name: not ID_NAME.search(name))
     names = {encoder.name for encoder in encoders} | set(ids[:1])
     return Table({name: column for name, column in table.columns.items() if name in names}, table.n_rows)
 

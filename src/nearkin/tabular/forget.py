@@ -8,8 +8,9 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import BoolArray
+from nearkin.tables.id_columns import IdRank, rank_heading
 from nearkin.tables.ids import find_ids
-from nearkin.tables.table import CONTACT_DETAIL, Column, Table
+from nearkin.tables.table import CONTACT_DETAIL, IDENTIFIER, Column, Table
 from nearkin.tabular import traces
 from nearkin.tabular.distance import LearnedDistance
 from nearkin.tabular.kriging import PLACES
@@ -44,7 +45,8 @@ class Forgotten:
 
     def __str__(self) -> str:
         if self.n_customers:
-            lines = [f"Removed {_counted(self.n_customers, 'customer')} ({_counted(self.n_rows, 'row')})."]
+            removed = f"{_counted(self.n_customers, 'customer')} ({_counted(self.n_rows, 'row')})"
+            lines = [f"Removed {removed}, by column {self.id_column!r}."]
         else:
             lines = ["No customer was removed, and the model is unchanged."]
         if self.not_found:
@@ -88,13 +90,28 @@ def held_ids(column: Column) -> pl.Series:
 def id_column(model: TableModel) -> Column:
     """The IDs of the training rows. A model without them is refused."""
     if model.rows.identifiers:
-        return model.rows.identifiers[0]
+        column = model.rows.identifiers[0]
+        _require_customers_id(column.type.name, model)
+        return column
     contacts = ", ".join(repr(column.name) for column in model.types if column.reason == CONTACT_DETAIL)
     raise InputError(
         "This model has no ID column, so it cannot tell whose rows it holds. "
         f"Contact details{f' ({contacts})' if contacts else ''} are never stored. Train it again without these "
         "customers, and with a column such as 'customer_id'."
     )
+
+
+def _require_customers_id(stored: str, model: TableModel) -> None:
+    """Refuse a model that was trained with a customer's ID but kept another, by which the wrong person would go."""
+    own = rank_heading(stored)
+    for column in model.types:
+        rank = rank_heading(column.name)
+        is_filled = column.reason == IDENTIFIER or (column.kind != "ignored" and rank == IdRank.CUSTOMER)
+        if is_filled and rank > own and rank in (IdRank.PLAIN, IdRank.CUSTOMER):  # which hold whatever the cells are
+            raise InputError(
+                f"This model keeps {stored!r} as its ID and not {column.name!r}, so it cannot tell whose rows it "
+                "holds. Nothing was removed. Train it again without these customers."
+            )
 
 
 def _without_rows(model: TableModel, is_gone: BoolArray, n_jobs: int | None) -> TableModel:

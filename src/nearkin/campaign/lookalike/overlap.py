@@ -1,32 +1,27 @@
 """Finding the prospects who are already buyers: by ID or e-mail address, or else as identical rows."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.special import bdtrc
 
-from nearkin.campaign.exclusions import KeySet
-from nearkin.campaign.identity import (
-    MAY_BE_PLACEHOLDER,
-    MIN_ROWS_OF_PLACEHOLDER,
-    PLACEHOLDER,
-    PLAIN_ID,
-    Identity,
-    row_text,
-)
+from nearkin.campaign.distinct import KeySet
+from nearkin.campaign.identity import Identity, row_text
+from nearkin.campaign.linked_rows import People, linking_emails
 from nearkin.campaign.lookalike.buyers import Buyers
 from nearkin.campaign.lookalike.prospects import Prospects
 from nearkin.runtime.types import IntArray
-from nearkin.tables.headings import STAFF, plain_words
+from nearkin.tables.id_columns import IdRank, rank_heading
 from nearkin.tables.ids import id_keys
+from nearkin.tables.placeholders import without_words
 from nearkin.tables.raw import RawBatch
 from nearkin.tables.table import CONTACT_DETAIL, Column, Table
 
 MIN_DENSITY_OF_A_RUN = 0.9  # of the numbers from the least to the greatest
 MAX_CHANCE_OF_AGREEMENT = 0.02  # for a column to show that rows with one ID are one person
 MAX_SHARE_OF_TWINS = 0.05  # of the identical rows, that chance would give
+MAX_IDS_OF_AN_ADDRESS = 30  # one that more customers share, such as a shop's, is nobody's
 MAX_COPIES = 3  # more identical prospects than this are different people
 
 
@@ -39,7 +34,7 @@ class _Match:
     """The prospects whose key is a buyer's. Give it every batch."""
 
     def __init__(self, keys: pl.Series) -> None:
-        self.keys, self._known = keys, KeySet([keys])
+        self.keys, self._known = keys, KeySet.of(keys)
         self._parts: list[pl.DataFrame] = []
 
     def add(self, batch: RawBatch, keys: pl.Series, cells: pl.DataFrame | None = None) -> None:
@@ -47,20 +42,20 @@ class _Match:
         found = pl.DataFrame({"row": rows + batch.first_row, "key": keys.gather(rows)})
         self._parts.append(found if cells is None else found.hstack(cells[rows]))
 
-    def found(self, max_rows: int = MIN_ROWS_OF_PLACEHOLDER) -> pl.DataFrame:
-        """Less the keys that are too common to stand for one person."""
-        key, n_rows = pl.col("key"), pl.len().over("key")
-        is_suspect = key.str.contains(f"{MAY_BE_PLACEHOLDER}|^9{{3,}}$")
-        return pl.concat(self._parts).filter(n_rows <= max_rows, ~is_suspect | (n_rows == 1))
+    def found(self) -> pl.DataFrame:
+        return pl.concat(self._parts)
 
 
 def find_overlap(buyers: Buyers, features: Table, prospects: Prospects, sample: Table) -> Overlap:
     """`features` are the buyers' columns that are recorded as the prospects' are, and `respelled`."""
     head = prospects.source.head.frame
-    identity = Identity(head, buyers.table.types)
+    identity = Identity(prospects.source, buyers.table.types)
     id_pairs = _id_pairs(buyers.identity, identity)
-    email_pairs = [(own, other) for own in _own_emails(buyers.identity) for other in _own_emails(identity)]
-    matches = {pair: _Match(_keys(buyers.cells[pair[0]])) for pair in id_pairs + email_pairs}
+    email_pairs = [(own, other) for own in buyers.identity.own_emails for other in identity.own_emails]
+    keep_case = buyers.identity.keep_case and identity.keep_case  # or one of the files has lost it
+    matches = {
+        pair: _Match(_keys(buyers.cells, pair[0], buyers.identity, keep_case)) for pair in id_pairs + email_pairs
+    }
     doubtful = [(own, other) for own, other in id_pairs if _is_doubtful(buyers.cells[own], head[other])]
     details = [own.name for own in buyers.table.types if own.reason == CONTACT_DETAIL]
     of_buyers = _comparable(list(features.columns.values()), buyers.cells, details)
@@ -69,12 +64,16 @@ def find_overlap(buyers: Buyers, features: Table, prospects: Prospects, sample: 
         table = prospects.read(batch)
         cells = _comparable([table.columns[name] for name in features.columns], batch.frame, details)
         identical.add(batch, row_text(cells))
+        owners = pl.DataFrame({"owner": identity.links(batch.frame)})
         for pair, match in matches.items():
-            match.add(batch, _keys(batch.frame[pair[1]]), cells if pair in doubtful else None)
+            match.add(batch, _keys(batch.frame, pair[1], identity, keep_case), cells if pair in doubtful else owners)
 
     found, notes = {}, []
     for pair, match in matches.items():
-        if len(rows := match.found()):
+        rows = match.found()
+        if pair not in id_pairs:
+            rows = rows.filter(pl.col("owner").n_unique().over("key") <= MAX_IDS_OF_AN_ADDRESS)
+        if len(rows):
             if pair not in doubtful or _are_same_people(rows, of_buyers.with_columns(key=match.keys)):
                 found[pair] = rows["row"].to_numpy()
             else:
@@ -83,7 +82,8 @@ def find_overlap(buyers: Buyers, features: Table, prospects: Prospects, sample: 
     if found:
         way, numbers = f"by {ways}", np.unique(np.concatenate(list(found.values())))
     else:
-        way, numbers = "as identical rows", identical.found(MAX_COPIES)["row"].to_numpy()
+        twins = identical.found().filter(pl.len().over("key") <= MAX_COPIES)
+        way, numbers = "as identical rows", twins["row"].to_numpy()
         by_chance = prospects.n_rows * len(buyers.customers) * _chance_of_twins(of_buyers, sample, features)
         if by_chance > MAX_SHARE_OF_TWINS * max(1, len(numbers)):
             numbers = numbers[:0]
@@ -93,7 +93,7 @@ def find_overlap(buyers: Buyers, features: Table, prospects: Prospects, sample: 
                     "so any buyers among the prospects stay on the list."
                 )
     if len(numbers):
-        if identity.column is not None and ways != identity.column:
+        if identity.column is not None and (ways != identity.column or linking_emails(identity)):
             numbers = _with_other_rows(numbers, prospects, identity)
         notes.append(
             f"Of {prospects.n_rows:,} prospects, {len(numbers):,} are already buyers ({way}) and are left out."
@@ -101,13 +101,10 @@ def find_overlap(buyers: Buyers, features: Table, prospects: Prospects, sample: 
     return Overlap(numbers, notes)
 
 
-def _keys(cells: pl.Series) -> pl.Series:
-    keys = id_keys(cells)
-    return keys.set(keys.str.contains(PLACEHOLDER).fill_null(False), None)
-
-
-def _own_emails(identity: Identity) -> list[str]:
-    return [name for name in identity.email_columns if not STAFF.search(plain_words(name))]
+def _keys(cells: pl.DataFrame, name: str, identity: Identity, keep_case: bool) -> pl.Series:
+    """A column's IDs or addresses, with null for a placeholder."""
+    keys = identity.links(cells) if name == identity.column else without_words(id_keys(cells[name], keep_case))
+    return keys if keep_case and name not in identity.email_columns else keys.str.to_lowercase()
 
 
 def _id_pairs(buyers: Identity, prospects: Identity) -> list[tuple[str, str]]:
@@ -119,7 +116,7 @@ def _id_pairs(buyers: Identity, prospects: Identity) -> list[tuple[str, str]]:
 
 def _is_doubtful(buyers: pl.Series, prospects: pl.Series) -> bool:
     """Whether equal IDs may be a coincidence, since each file may have numbered its own rows."""
-    is_plain = PLAIN_ID.fullmatch(plain_words(prospects.name)) is not None
+    is_plain = rank_heading(prospects.name) == IdRank.PLAIN
     is_numbered = (is_plain or buyers.name != prospects.name) and _serial_numbers(prospects).count() > 0
     numbers = _serial_numbers(buyers).drop_nulls().unique().to_numpy()
     return is_numbered or (len(numbers) > 0 and len(numbers) > MIN_DENSITY_OF_A_RUN * np.ptp(numbers))
@@ -173,10 +170,7 @@ def _chance_of_twins(buyers: pl.DataFrame, sample: Table, features: Table) -> fl
 
 def _with_other_rows(rows: IntArray, prospects: Prospects, identity: Identity) -> IntArray:
     """These rows, and all the others of the same customers."""
-
-    def numbered_keys() -> Iterator[tuple[IntArray, pl.Series]]:
-        for batch in prospects.batches():
-            yield batch.first_row + np.arange(len(batch.frame)), identity.keys(batch.frame)
-
-    customers = KeySet(keys.filter(np.isin(numbers, rows)) for numbers, keys in numbered_keys())
-    return np.union1d(rows, np.concatenate([numbers[customers.holds(keys)] for numbers, keys in numbered_keys()]))
+    numbered = ((batch.frame, batch.first_row + np.arange(len(batch.frame))) for batch in prospects.batches())
+    people = People(identity, ((cells, np.isin(numbers, rows)) for cells, numbers in numbered))
+    is_theirs = [people.own(batch.frame, identity.links(batch.frame)) for batch in prospects.batches()]
+    return np.union1d(rows, np.flatnonzero(np.concatenate(is_theirs)))

@@ -14,6 +14,7 @@ from nearkin.tables.cells import DistinctCells
 from nearkin.tables.conventions import MAX_SAMPLE_CELLS, NOTATIONS
 from nearkin.tables.date_columns import without_zero_days
 from nearkin.tables.dates import NEVER, blank_placeholders
+from nearkin.tables.ids import as_text
 from nearkin.tables.numbers import DOTTED_THOUSAND, NUMBER_BLANKS
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, is_unusable
@@ -83,7 +84,7 @@ class DateCells(GatheredCells):
         if cells.dtype == pl.Datetime:
             cells = cells.dt.date()
         elif cells.dtype.is_float():  # 20240131, in a pandas column with blanks
-            cells = _without_decimal_zero(cells)
+            cells = as_text(cells)
         elif cells.dtype != pl.Date:
             cells = cells.cast(pl.String).str.replace(TIME_OF_DAY, "")
         super().add(cells)
@@ -135,8 +136,4 @@ class IdCells(GatheredCells):
     """IDs as text, whatever their type."""
 
     def add(self, cells: pl.Series) -> None:
-        super().add(_without_decimal_zero(cells) if cells.dtype.is_float() else cells)
-
-
-def _without_decimal_zero(floats: pl.Series) -> pl.Series:
-    return floats.cast(pl.String).str.strip_suffix(".0")
+        super().add(as_text(cells))

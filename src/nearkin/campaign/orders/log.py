@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from nearkin.campaign.orders.cells import NO_DAY, AmountCells, DateCells, IdCells
-from nearkin.campaign.orders.ids import CustomerIds
+from nearkin.campaign.orders.ids import CustomerIds, read_spellings
+from nearkin.campaign.orders.period import settle_day
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note, start_task
@@ -35,12 +36,19 @@ class OrderLog:
     days: np.ndarray  # since 1970, or `NO_DAY`
     amounts: IntArray  # 0 for a blank
     scale: int  # what an amount of 1 is held as
+    as_of: int  # the last day whose orders count
 
 
 def read_log(
-    orders: str | os.PathLike[str] | TableLike, customer: str, date: str, amount: str, options: ReadOptions
+    orders: str | os.PathLike[str] | TableLike,
+    customer: str,
+    date: str,
+    amount: str,
+    options: ReadOptions,
+    as_of: int | None,
+    horizon: int | None,
 ) -> OrderLog:
-    """Read the three columns with these names, and note the lines that cannot be used in full."""
+    """Read these three columns, settle the as-of date, and note the lines that cannot be used in full."""
     batches = _batches(orders, options)
     first = next(batches, None)
     if first is None:
@@ -56,10 +64,16 @@ def read_log(
     days = date_cells.days(options)
     amounts = amount_cells.amounts(options)
     distinct, spellings = id_cells.distinct()
-    ids = CustomerIds.of(distinct, np.bincount(spellings))
+    texts, keys = read_spellings(distinct)
+    is_known = keys.is_not_null().to_numpy()[spellings]
+    _require_customers(is_known, customer)
+    first_order = int(days.min(where=is_known & ~(amounts < 0), initial=NO_DAY))
+    if first_order == NO_DAY:
+        raise InputError("The log holds no dated order of a customer. Negative amounts count as refunds.")
+    day = settle_day(days, first_order, as_of, horizon)
+    ids = CustomerIds.of(customer, texts, keys, np.bincount(spellings[days <= day], minlength=len(keys)))
     is_known = (ids.customers >= 0)[spellings]
-    if not is_known.any():
-        raise InputError(f"Column {customer!r} holds no customer IDs, only blanks or placeholders. Choose another.")
+    _require_customers(is_known, customer)
     if not is_known.all():
         guests = ", ".join(map(repr, ids.spellings.filter(ids.customers < 0).unique().sort().head(5)))
         note(f"Left out {_lines(~is_known, first.locate)} of guests, whose {customer!r} is one of: {guests}.")
@@ -79,7 +93,13 @@ def read_log(
         raise InputError(f"Column {amount!r}, {place}: the amount is too large to be added up. Correct or empty it.")
     amounts *= scale
     id_type = None if first.separator or first.from_workbook else id_cells.dtype
-    return OrderLog(customer, id_type, ids, spellings, days, np.rint(amounts, out=amounts).astype(np.int64), scale)
+    integers = np.rint(amounts, out=amounts).astype(np.int64)
+    return OrderLog(customer, id_type, ids, spellings, days, integers, scale, day)
+
+
+def _require_customers(is_known: BoolArray, name: str) -> None:
+    if not is_known.any():
+        raise InputError(f"Column {name!r} holds no customer IDs, only blanks or placeholders. Choose another.")
 
 
 def _batches(orders: str | os.PathLike[str] | TableLike, options: ReadOptions) -> Iterator[RawBatch]:

@@ -6,9 +6,7 @@ import os
 
 import polars as pl
 
-from nearkin.campaign.orders.cells import NO_DAY
-from nearkin.campaign.orders.log import OrderLog, read_log
-from nearkin.campaign.orders.period import settle_day
+from nearkin.campaign.orders.log import read_log
 from nearkin.campaign.orders.summary import summarize
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError, require_count
@@ -90,23 +88,15 @@ def customer_table(
     if horizon is not None:
         require_count("horizon", horizon)
         horizon = int(horizon)
-    given_day = read_day(as_of)
-    log = read_log(orders, customer, date, amount, ReadOptions(encoding, decimal, date_order, sheet))
-    day = settle_day(log.days, _first_order(log), given_day, horizon)
-    ids, columns = summarize(log, day, horizon)
+    options = ReadOptions(encoding, decimal, date_order, sheet)
+    log = read_log(orders, customer, date, amount, options, read_day(as_of), horizon)
+    day = log.as_of
+    ids, columns = summarize(log, horizon)
     if name_key(log.id_name) in columns.columns:
         raise InputError(f"The customer column is named {log.id_name!r}, as one of the results is. Rename it.")
     window = f" 'spent' covers {to_date(day + 1)} to {to_date(day + horizon)}." if horizon else ""
     note(f"Customers are described as of {to_date(day)}.{window}")
     return columns.insert_column(0, _typed_ids(ids, log.id_type).alias(log.id_name))
-
-
-def _first_order(log: OrderLog) -> int:
-    is_order = (log.ids.customers >= 0)[log.spellings] & (log.amounts >= 0)
-    day = int(log.days.min(where=is_order, initial=NO_DAY))
-    if day == NO_DAY:
-        raise InputError("The log holds no dated order of a customer. Negative amounts count as refunds.")
-    return day
 
 
 def _typed_ids(ids: pl.Series, source_type: pl.DataType | None) -> pl.Series:

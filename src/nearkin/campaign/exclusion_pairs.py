@@ -1,0 +1,71 @@
+"""Which columns of an exclusion table hold the same IDs or e-mail addresses as which columns of the prospects."""
+
+import polars as pl
+
+from nearkin.campaign.exclusion_files import shapes
+from nearkin.campaign.identity import Identity
+from nearkin.tables.headings import plain_words
+from nearkin.tables.id_columns import IdRank, ValueSample, rank_heading
+from nearkin.tables.ids import id_keys
+from nearkin.tables.spelling import default_name
+
+MIN_DIGITS_OF_ID = 3  # in a later column with no heading, where a shorter number is likelier a count or a flag
+
+
+def pair_columns(columns: dict[str, pl.Series], identity: Identity) -> list[tuple[str, str]]:
+    """Each pair is a column of the exclusion table, then one of the prospects."""
+    main_id = identity.id_columns[:1]
+    emails = [name for name, cells in columns.items() if ValueSample(cells).holds_emails]
+    if len(columns) == 1:
+        [name] = columns
+        namesakes = _namesakes(name, list(identity.samples))
+        if emails and not identity.email_columns + namesakes:
+            return []
+        return [(name, other) for other in dict.fromkeys((namesakes or main_id) + identity.email_columns)]
+    emails += [name for name in columns if _namesakes(name, identity.email_columns) and name not in emails]
+    pairs = [(name, other) for name in columns for other in _namesakes(name, identity.id_columns)]
+    ranks = {name: rank_heading(name) for name in columns}
+    # A namesake of another of the prospects' columns holds what that one holds.
+    others = [other for other in identity.samples if other not in main_id]
+    free = [name for name in columns if not _namesakes(name, others)]
+    if any(ranks[name] > IdRank.PLAIN for name in free):  # beside which a plain "id" is the exclusion's own
+        pairs = [(name, other) for name, other in pairs if ranks[name] != IdRank.PLAIN]
+    if main_id and all(other not in main_id for _, other in pairs):
+        has_other_pairs = bool(pairs or (emails and identity.email_columns))
+        usable = [name for name in free if ranks[name] > IdRank.PLAIN or not _counts_up(columns[name], has_other_pairs)]
+        best = max((ranks[name] for name in usable), default=IdRank.NONE)
+        found = [name for name in usable if ranks[name] == best]
+        if not best:
+            found = [name for name in found if _is_written_like(name, columns, identity)][:1]
+        pairs = [(name, main_id[0]) for name in found] + pairs
+    return pairs + [(name, other) for name in emails for other in identity.email_columns]
+
+
+def may_hold_ids(cells: pl.Series, identity: Identity) -> bool:
+    """Whether any cell has the form of the prospects' IDs or addresses."""
+    names = identity.id_columns[:1] + identity.email_columns
+    return any(shapes(id_keys(cells)) & shapes(id_keys(identity.samples[name].values)) for name in names)
+
+
+def _is_written_like(name: str, columns: dict[str, pl.Series], identity: Identity) -> bool:
+    """Whether a column whose heading does not say so holds the main ID. Under a heading, a number may be anything."""
+    keys = id_keys(columns[name]).drop_nulls()
+    forms = id_keys(identity.samples[identity.id_columns[0]].values).str.replace_all(r"\d+", "9")
+    alike = keys.filter(keys.str.replace_all(r"\d+", "9").is_in(forms.implode()))
+    if 2 * alike.n_unique() <= len(keys):
+        return False
+    if not alike.str.contains(r"^-?\d+$").all():
+        return True
+    position = list(columns).index(name)
+    return name == default_name(position) and (position == 0 or (alike.str.len_chars() >= MIN_DIGITS_OF_ID).all())
+
+
+def _counts_up(cells: pl.Series, has_other_pairs: bool) -> bool:
+    """Whether a column just numbers its rows. One or two do not show that, unless they start at 1."""
+    numbers = id_keys(cells).cast(pl.Int64, strict=False)
+    is_telling = len(cells) > 2 or (has_other_pairs and numbers.first() == 1)
+    return is_telling and numbers.diff()[1:].eq_missing(1).all()
+
+
+def _namesakes(name: str, others: list[str]) -> list[str]:
+    return [other for other in others if plain_words(name).replace(" ", "") == plain_words(other).replace(" ", "")]
