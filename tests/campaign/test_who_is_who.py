@@ -123,6 +123,11 @@ def test_nobody_in_an_exclusion_file_is_missed(model, tmp_path, caplog, text):
     assert not text.startswith("cust_no") or "by 'cust_no' with 'customer_id', and by 'account_id'." in caplog.text
 
 
+def test_neighbouring_ids_are_no_row_numbers(model):
+    rows = table(customer_id=IDS, email=addresses(IDS))
+    assert len(contact_list(model, rows, exclude={"id": IDS[:5], "email": addresses("abcde")})) == N - 5
+
+
 def test_every_sheet_of_an_exclusion_workbook_is_read(model, tmp_path):
     def listed(**sheets):
         with xlsxwriter.Workbook(tmp_path / "gone.xlsx") as book:

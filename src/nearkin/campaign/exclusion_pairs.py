@@ -61,9 +61,12 @@ def _is_written_like(name: str, columns: dict[str, pl.Series], identity: Identit
 
 
 def _counts_up(cells: pl.Series, has_other_pairs: bool) -> bool:
-    """Whether a column just numbers its rows. One or two do not show that, unless they start at 1."""
+    """Whether a column may just number its rows.
+
+    Without other pairs the file is then refused. With them it would be passed over, so it must start at 0 or 1.
+    """
     numbers = id_keys(cells).cast(pl.Int64, strict=False)
-    is_telling = len(cells) > 2 or (has_other_pairs and numbers.first() == 1)
+    is_telling = numbers.first() in (0, 1) if has_other_pairs else len(cells) > 2
     return is_telling and numbers.diff()[1:].eq_missing(1).all()
 
 
