@@ -58,6 +58,10 @@ def test_distance_on_every_engine(case, rng):
             model = NearestNeighbors(algorithm="brute", leaf_size=4, metric=metric, p=None, metric_params=parameters)
             with force_engine(engine):
                 assert_array_equal(model.fit(X).kneighbors(Q, 6), expected)
+                if engine == "symmetric":
+                    assert_array_equal(
+                        model.kneighbors(X, 6), naive.nearest(pairwise_distances(X, X, metric, **parameters), 6)
+                    )
             planner = model._index.planner
             assert planner.last_engine == (engine if engine in planner.engines else "brute")
     check_declared_bounds(case, rng)

@@ -7,6 +7,8 @@ They choose between engines and size the jobs given to threads. A wrong one cost
 MIN_JOB = 400e-6  # handing over less than this costs more than it saves
 MAX_JOB = 0.05  # so that an estimate can be ten times too low, and Ctrl-C still works
 
+CACHED_VALUES = 1 << 17  # a job that reads this many values twice finds them in the cache the second time
+
 # Distances
 COLUMN = 4e-11  # one column of a Euclidean distance; `Metric.relative_cost` is in this unit
 NORMALIZE_ROW = 1e-8
@@ -52,6 +54,15 @@ CLUSTERED_CALL = 1.5e-4
 CLUSTERED_QUERY = 1e-6  # listing all the rows of a query's first cluster
 CLUSTERED_NEIGHBOR = 1.4e-8  # listing the extra candidates that go with one neighbour
 CLUSTERED_SLOWDOWN = 1.2  # of the filter, in short runs of tiles
+
+# Projected search
+FLOAT32_PRODUCT = 1e-11  # one product in a matrix product by BLAS
+REFINE_ROW = 2e-8  # listing a candidate and fetching its 8-bit code, beside its values
+REFINE_VALUE = 3e-11
+
+# Symmetric search
+SYMMETRIC_QUERY = 2e-6  # guessing one row's reach, beside scoring the sample
+SYMMETRIC_CANDIDATE = 1e-8  # one entry of one row's list
 
 # Trees
 TREE_QUERY = 1.5e-7  # fixed, for each query

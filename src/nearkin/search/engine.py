@@ -4,7 +4,7 @@ To add one, implement `Engine` and list the class in `planner.ACCELERATED_ENGINE
 it is cheapest, and the tests compare it with brute force.
 """
 
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,13 @@ def has_radius(radii: FloatArray) -> bool:
     return bool(radii[0] < np.inf)
 
 
+class OwnRows(NamedTuple):
+    """Says that a job's queries are training rows, in a search that asks for every one of them."""
+
+    rows: IntArray  # the row that each query is
+    shared: dict[int, Any]  # by k, what an engine keeps for the later jobs of that search
+
+
 class Job(NamedTuple):
     """One batch of queries, each of which wants its k nearest rows within its radius."""
 
@@ -37,10 +44,11 @@ class Job(NamedTuple):
     n_jobs: int | None
     has_radius: bool
     typical_k: int  # how many rows a query is likely to find
+    own_rows: OwnRows | None = None
 
     @classmethod
     def create(cls, queries: Matrix, radii: FloatArray, k: int, workload: int, n_jobs: int | None) -> "Job":
-        """Work out the last two fields from the others."""
+        """Work out `has_radius` and `typical_k` from the others."""
         if has_radius(radii):
             return cls(queries, radii, k, workload, n_jobs, True, k // RADIUS_FILL_RATIO + 1)
         return cls(queries, radii, k, workload, n_jobs, False, k)
@@ -50,7 +58,9 @@ class Job(NamedTuple):
         return self.has_radius, self.typical_k.bit_length()
 
     def subset(self, query_ids: IntArray) -> "Job":
-        return self._replace(queries=self.queries[query_ids], radii=self.radii[query_ids])
+        """A job of just these queries."""
+        queries, radii = self.queries[query_ids], self.radii[query_ids]
+        return self._replace(queries=queries, radii=radii, workload=len(radii), own_rows=None)
 
 
 class Engine(Protocol):
@@ -62,6 +72,7 @@ class Engine(Protocol):
 
     name: ClassVar[str]
     algorithms: ClassVar[tuple["Algorithm", ...]]  # the values of the user's `algorithm` that allow this engine
+    fallback: ClassVar[str] = ""  # the engine for the queries that it hands back, unless the baseline is cheaper
 
     @staticmethod
     def supports(dataset: Dataset) -> bool:
@@ -77,7 +88,7 @@ class Engine(Protocol):
         """
 
     def search(self, job: Job, result: Neighbors) -> IntArray:
-        """Fill in `result`, and return the positions in the job of any queries left for the baseline engine."""
+        """Fill in `result`, and return the positions in the job of any queries that it hands back."""
 
 
 class BaselineEngine(Engine, Protocol):

@@ -13,7 +13,7 @@ from nearkin.metrics.registry import make_metric
 from nearkin.runtime import costs
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.memory import require_memory
-from nearkin.runtime.threads import parallel_slices
+from nearkin.runtime.threads import parallel_slices, slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray, Matrix, RowSelector, SparseMatrix
 from nearkin.search.dataset import (
     CallableDataset,
@@ -24,11 +24,11 @@ from nearkin.search.dataset import (
     SparseDataset,
 )
 from nearkin.search.duplicates import DuplicateGroups, expand_groups, find_groups
-from nearkin.search.engine import Job, has_radius
+from nearkin.search.engine import Job, OwnRows, has_radius
 from nearkin.search.planner import Planner
 from nearkin.search.topk import Neighbors, TopK
 from nearkin.search.validation import dense_rows, is_plain_floats, precomputed_distances, sparse_rows
-from nearkin.search.widening import RadiusWidening, Widening
+from nearkin.search.widening import PILOT_QUERIES, RadiusWidening, Widening
 
 Algorithm: TypeAlias = Literal["auto", "brute", "kd_tree", "ball_tree"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
@@ -175,6 +175,15 @@ class Index:
             return batch.toarray()
         return batch
 
+    def _are_training_rows(self, queries: Matrix | None) -> bool:
+        """Whether these queries, of which there are as many, equal the training rows, as in `fit_transform`."""
+        if queries is None:
+            return True
+        if not isinstance(queries, np.ndarray) or not isinstance(self.rows, np.ndarray):
+            return False
+        spans = slices(self.n_rows, 1 + costs.CACHED_VALUES // self.n_columns)
+        return all(np.array_equal(queries[span], self.training_rows(span)) for span in spans)
+
     def distances(self, queries: Matrix, n_jobs: int | None) -> FloatArray:
         """The distance from each of the checked queries to each training row."""
         require_memory(8 * queries.shape[0] * self.n_rows, "The table of distances", "Ask for fewer rows at a time.")
@@ -229,6 +238,10 @@ class Index:
         n_unique = self.n_unique
         entries_per_query += self.n_columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // n_unique
         largest_by_thread: dict[int, Neighbors] = {}  # results whose memory later batches reuse
+        is_graph = (
+            n_queries == self.n_rows and not by_row and self._are_training_rows(queries) and radii.min() == np.inf
+        )
+        shared_by_jobs: dict[int, Any] = {}
 
         def attempt(query_ids: IntArray, selector: RowSelector, k: int) -> IntArray:
             thread = threading.get_ident()
@@ -238,6 +251,9 @@ class Index:
             else:
                 nearest = Neighbors.empty(len(query_ids), k, by_row, reuse=largest)
             job = Job.create(self._query_batch(queries, selector), radii[selector], k, n_queries, n_jobs)
+            if is_graph and isinstance(selector, slice) and (not may_widen or len(query_ids) != PILOT_QUERIES):
+                own_rows = query_ids if self.groups is None else self.groups.group_of_row[query_ids]
+                job = job._replace(own_rows=OwnRows(own_rows, shared_by_jobs))
             self.planner.search(job, nearest)
             if self.metric is not None and (self.metric.refuses_extremes or self.metric.weights is not None):
                 self._refuse_out_of_range(nearest.distances[nearest.filled()])

@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from nearkin.runtime import costs
 from nearkin.runtime.errors import require_one_of
-from nearkin.runtime.types import IntArray
 from nearkin.search.brute import BruteEngine
 from nearkin.search.callable_metric import CallableEngine
 from nearkin.search.clustered.engine import ClusteredEngine
 from nearkin.search.dataset import Dataset
 from nearkin.search.engine import BaselineEngine, Engine, Job
 from nearkin.search.precomputed import PrecomputedEngine
+from nearkin.search.projected.engine import ProjectedEngine
 from nearkin.search.quantized.engine import QuantizedEngine
 from nearkin.search.sparse.engine import SparseEngine
+from nearkin.search.symmetric.engine import SymmetricEngine
 from nearkin.search.topk import Neighbors
 from nearkin.search.tree.engine import BallTreeEngine, KDTreeEngine
 
@@ -31,7 +32,9 @@ BASELINE_ENGINES: tuple[type[BaselineEngine], ...] = (BruteEngine, SparseEngine,
 # These are asked in order, after the baseline. Put those that run a trial last, so that they know what to beat.
 ACCELERATED_ENGINES: tuple[type[Engine], ...] = (
     QuantizedEngine,
+    SymmetricEngine,
     ClusteredEngine,
+    ProjectedEngine,
     KDTreeEngine,
     BallTreeEngine,
 )
@@ -97,9 +100,7 @@ class Planner:
         """Fill in `result` for every query of the job."""
         engine = self.engines[_forced_engine] if _forced_engine in self.engines else self._planned_engine(job)
         self.last_engine = engine.name
-        unserved = engine.search(job, result)
-        if len(unserved):
-            self._search_by_baseline(job, unserved, result)
+        self._search_by(engine, job, result)
 
     def _planned_engine(self, job: Job) -> Engine:
         """The cheapest engine or, for a small call like the last, the same one again."""
@@ -132,10 +133,14 @@ class Planner:
     def _allowed_by(self, algorithm: "Algorithm") -> list[Engine]:
         return [engine for engine in self.engines.values() if algorithm in engine.algorithms]
 
-    def _search_by_baseline(self, job: Job, query_ids: IntArray, result: Neighbors) -> None:
-        """Fill in `result` for just these queries."""
-        part = Neighbors.empty(len(query_ids), job.k, result.by_row)
-        self.baseline.search(job.subset(query_ids), part)
+    def _search_by(self, engine: Engine, job: Job, result: Neighbors) -> None:
+        """Run the engine, and then another on the queries that it hands back."""
+        query_ids = engine.search(job, result)
+        if not len(query_ids):
+            return
+        rest, part = job.subset(query_ids), Neighbors.empty(len(query_ids), job.k, result.by_row)
+        others = self.baseline, self.engines.get(engine.fallback, self.baseline)
+        self._search_by(min(others, key=lambda other: other.estimate_cost(rest, math.inf)), rest, part)
         result.distances[query_ids] = part.distances
         result.rows[query_ids] = part.rows
         result.counts[query_ids] = part.counts

@@ -37,6 +37,7 @@ from nearkin.search.quantized.batches import (
 from nearkin.search.quantized.codes import QuantizationParams
 from nearkin.search.quantized.microkernel import HEADROOM, QUERY_BLOCK, TILE_ROWS, Tiles, filter_block, score_all
 from nearkin.search.quantized.quantizers import Quantizer
+from nearkin.search.quantized.refine import NO_FINE_CODES, FineCodes
 from nearkin.search.quantized.rerank import GAVE_UP, OFFSET, Batch, code_radius, guess_bounds, rerank_batch
 from nearkin.search.topk import MAX_SMALL_K, Neighbors
 
@@ -98,18 +99,30 @@ class ClusteredPass(FilterPass):
     """
 
     def __init__(
-        self, metric: Metric, codes: ClusteredCodes, operands: Operands, job: Job, result: Neighbors, share: float
+        self,
+        metric: Metric,
+        codes: ClusteredCodes,
+        operands: Operands,
+        job: Job,
+        result: Neighbors,
+        share: float,
+        fine: FineCodes = NO_FINE_CODES,
     ) -> None:
         """`share` is that of the rows which a query is expected to score."""
         super().__init__(metric, codes.packed, operands, job, result)
-        self.codes, self.share = codes, share
+        self.codes, self.share, self.fine = codes, share, fine
         self.homes, _ = codes.centers.assign(operands.embedded_queries, job.n_jobs)
         self.n_searches = self.rows_scored = 0
+
+    @property
+    def share_scored(self) -> float:
+        """The share of the rows that a query has scored, on average."""
+        return self.rows_scored / self.n_searches / len(self.operands.points.values)
 
     def _run_batches(self, query_ids: IntArray, max_false_positives: int, guesses: bool) -> IntArray:
         job, packed, clusters = self.job, self.packed, self.codes.clusters
         quantizer = packed.quantizer
-        rounds = _rounds(job, guesses)
+        rounds = _rounds(job, guesses and self.fine is NO_FINE_CODES)  # a narrow filter ranks too roughly to guess
         order = np.argsort(self.homes[query_ids].astype(np.uint16), kind="stable")
         sorted_ids = query_ids[order]
         false_positives = np.empty(len(query_ids), np.int64)
@@ -117,6 +130,7 @@ class ClusteredPass(FilterPass):
         def search_span(span: slice) -> int:
             n_queries = span.stop - span.start
             counts = np.empty(n_queries, np.int64)
+            batch = Batch.empty(quantizer, n_queries, job.k, self.max_candidates, n_spare_slots=1)
             rows_scored = _search_batch(
                 self.metric,
                 quantizer,
@@ -128,7 +142,7 @@ class ClusteredPass(FilterPass):
                 sorted_ids[span],
                 rounds,
                 max_false_positives,
-                Batch.empty(quantizer, n_queries, job.k, self.max_candidates, n_spare_slots=1),
+                batch._replace(fine=self.fine),
                 Picks.empty(quantizer, n_queries, clusters),
                 self.result,
                 counts,

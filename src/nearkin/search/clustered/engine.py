@@ -20,6 +20,15 @@ MIN_TRIAL_PAYOFF = 15  # a trial must have the chance to gain this many times it
 MIN_QUERIES_TO_MEASURE = 100  # fewer leave query blocks half empty
 
 
+def job_seconds(dataset: DenseDataset, quantizer: Quantizer, job: Job, share: float, is_built: bool) -> float:
+    """The time for each query of the job, if it scores this share of the rows."""
+    n_rows, n_queries = dataset.n_rows, len(job.radii)
+    building = 0.0 if is_built else partition_seconds(quantizer, n_rows)
+    share *= max(1.0, 3 / max(share * n_queries, 0.5))  # few queries leave their blocks part empty
+    searching = query_seconds(dataset.metric, quantizer, n_rows, share, job.typical_k)
+    return building / job.workload + costs.CLUSTERED_CALL / n_queries + searching
+
+
 class ClusteredEngine(QuantizedEngine):
     """The quantized engine, on rows that are packed by cluster.
 
@@ -54,11 +63,7 @@ class ClusteredEngine(QuantizedEngine):
         return self._cost(job, self.shares[job.kind])
 
     def _cost(self, job: Job, share: float) -> float:
-        quantizer, n_rows, n_queries = self.quantizers[0], self.dataset.n_rows, len(job.radii)
-        building = 0.0 if self._has_searched else partition_seconds(quantizer, n_rows)
-        share *= max(1.0, 3 / max(share * n_queries, 0.5))  # few queries leave their blocks part empty
-        searching = query_seconds(self.dataset.metric, quantizer, n_rows, share, job.typical_k)
-        return building / job.workload + costs.CLUSTERED_CALL / n_queries + searching
+        return job_seconds(self.dataset, self.quantizers[0], job, share, is_built=self._has_searched)
 
     def _pack(self, quantizer: Quantizer, n_jobs: int | None) -> ClusteredCodes:
         return ClusteredCodes.build(quantizer, self.dataset.bounding_metric, self.dataset.embedding()[0], n_jobs)
@@ -78,5 +83,5 @@ class ClusteredEngine(QuantizedEngine):
         false_positives = filter_pass.run(query_ids, max_false_positives)
         assert isinstance(filter_pass, ClusteredPass)
         if len(query_ids) >= MIN_QUERIES_TO_MEASURE:
-            self.shares[filter_pass.job.kind] = filter_pass.rows_scored / filter_pass.n_searches / self.dataset.n_rows
+            self.shares[filter_pass.job.kind] = filter_pass.share_scored
         return false_positives

@@ -83,15 +83,8 @@ class Centers:
         self.n_clusters = len(values)
         self.n_padded = self.n_clusters + -self.n_clusters % TILE_ROWS
         order = np.arange(self.n_padded).clip(max=self.n_clusters - 1)
-        self.tiles = PackedCodes.in_order(quantizer, params, Points(values), order, n_jobs=1).tiles
-
-    def scores(self, points: Points) -> tuple[np.ndarray, Codes]:
-        """[row, centre] for a few rows, and their codes. Both are padded to whole query blocks."""
-        n_rows = len(points.values)
-        work = _Workspace.empty(self, n_rows + -n_rows % QUERY_BLOCK)
-        quantize_rows(points, np.arange(len(work.rows)).clip(max=n_rows - 1), self.params, work.codes)
-        score_all(self.quantizer, self.tiles, work.codes, 0, work.scores)
-        return work.scores, work.codes
+        self.packed = PackedCodes.in_order(quantizer, params, Points(values), order, n_jobs=1)
+        self.tiles = self.packed.tiles
 
     def assign(self, points: Points, n_jobs: int | None, with_extents: bool = False) -> tuple[IntArray, list[Extents]]:
         """Each row's nearest centre, and the `Extents` of parts of the rows, which have margins only if asked for."""
@@ -203,10 +196,10 @@ class ClusteredCodes(NamedTuple):
         sizes = np.bincount(homes, minlength=centers.n_clusters)
         first_tiles, order = _tile_layout(homes, sizes)
 
-        between, codes = centers.scores(Points(center_values))
+        between, codes = centers.packed.scores(Points(center_values), np.arange(len(sizes)))
         max_squared_norm = max(codes.squared_norms.max(), *(part.max_squared_norm[0] for part in extents))
         error = quantizer.score_error(max_squared_norm)
-        offsets = np.array(list(map(quantizer.limit_offset, codes.squared_norms, codes.sums)))[: len(sizes), None]
+        offsets = quantizer.offsets(codes)[: len(sizes), None]
         gaps = np.sqrt((between[: len(sizes)] - offsets).clip(0) + error)
         margins = np.zeros(gaps.shape, quantizer.score_type)
         margins[:, : len(sizes)] = np.min([part.margins for part in extents], axis=0)[:, : len(sizes)].T

@@ -20,6 +20,7 @@ from nearkin.runtime.scratch import scratch
 from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.brute import pair_seconds
+from nearkin.search.dataset import DenseDataset
 from nearkin.search.engine import Job
 from nearkin.search.quantized.codes import QuantizationParams, quantize_rows
 from nearkin.search.quantized.microkernel import HEADROOM, QUERY_BLOCK, TILE_ROWS, Tiles, filter_tiles
@@ -75,6 +76,13 @@ class Operands(NamedTuple):
     embedded_queries: Points
     embedding_error: float  # how far embedding may have moved a row and a query apart
     radii: FloatArray
+
+    @classmethod
+    def of(cls, dataset: DenseDataset, job: Job) -> "Operands":
+        queries = dataset.prepare_queries(job.queries, job.n_jobs)
+        embedded_queries, query_error = dataset.metric.embed(queries)
+        _, row_error = dataset.embedding()
+        return cls(dataset.points, queries, embedded_queries, row_error + query_error, job.radii)
 
 
 class FilterPass:

@@ -66,10 +66,7 @@ class QuantizedEngine(Engine):
 
     def search(self, job: Job, result: Neighbors) -> IntArray:
         dataset = self.dataset
-        queries = dataset.prepare_queries(job.queries, job.n_jobs)
-        embedded_queries, query_error = dataset.metric.embed(queries)
-        _, row_error = dataset.embedding()
-        operands = Operands(dataset.points, queries, embedded_queries, row_error + query_error, job.radii)
+        operands = Operands.of(dataset, job)
         self._has_searched = True
 
         unserved = np.arange(len(job.radii))

@@ -205,10 +205,10 @@ def _score_tile(
 @kernel
 def score_all(quantizer: Quantizer, tiles: Tiles, queries: Codes, first_slot: int, scores: np.ndarray) -> None:
     """Fill in `scores[i, position]` for the query in slot `first_slot` + i. It must hold whole blocks and tiles."""
-    for i in range(0, len(scores), QUERY_BLOCK):
-        first = first_slot + i
-        slots = first, first + 1, first + 2, first + 3, first + 4, first + 5
-        for tile in range(len(tiles.words)):
+    for tile in range(len(tiles.words)):
+        for i in range(0, len(scores), QUERY_BLOCK):
+            first = first_slot + i
+            slots = first, first + 1, first + 2, first + 3, first + 4, first + 5
             s0, s1, s2, s3, s4, s5 = _score_tile(quantizer, tiles, tile, queries, slots, signed(0))
             at, stride = i * scores.shape[1] + tile * TILE_ROWS, scores.shape[1]
             store(scores, at, s0)

@@ -18,8 +18,8 @@ from nearkin.metrics.points import Points
 from nearkin.runtime import costs
 from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import FloatArray, IntArray
-from nearkin.search.quantized.codes import QuantizationParams, quantize_rows
-from nearkin.search.quantized.microkernel import TILE_ROWS, Tiles
+from nearkin.search.quantized.codes import Codes, QuantizationParams, quantize_rows
+from nearkin.search.quantized.microkernel import QUERY_BLOCK, TILE_ROWS, Tiles, score_all
 from nearkin.search.quantized.quantizers import Quantizer, fit_params
 
 CHUNK_WORDS = 1 << 17  # this many stay in the cache between being quantized and being packed
@@ -89,6 +89,15 @@ class PackedCodes:
 
         packed._pack_in_chunks(pack_tiles, len(by_tile), n_jobs)
         return packed
+
+    def scores(self, points: Points, rows: IntArray) -> tuple[np.ndarray, Codes]:
+        """[row, position] for a few of these points, and their codes. Both are padded to whole query blocks."""
+        rows = np.append(rows, rows[-1:].repeat(-len(rows) % QUERY_BLOCK))
+        codes = self.quantizer.empty_codes(len(rows))
+        scores = aligned_empty((len(rows), len(self.tiles.initial_scores)), self.quantizer.score_type)
+        quantize_rows(points, rows, self.params, codes)
+        score_all(self.quantizer, self.tiles, codes, 0, scores)
+        return scores, codes
 
     def _pack_in_chunks(self, pack: Callable[[slice], float], n_tiles: int, n_jobs: int | None) -> None:
         if n_tiles:

@@ -25,7 +25,7 @@ To add one, subclass `Quantizer`, prove its bound here, and list it in `quantize
 """
 
 import math
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, cast
 
 import numpy as np
 
@@ -106,6 +106,12 @@ class Quantizer(_QuantizerFields):
     def stored_form(self, codes: Codes) -> tuple[np.ndarray, FloatArray]:
         """The codes of training rows as `score_word` takes them, and their initial scores."""
         return -codes.values, np.floor(codes.squared_norms / 2)
+
+    def offsets(self, codes: Codes) -> FloatArray:
+        """The `limit_offset` of each code, which NumPy works out for them all at once."""
+        offsets = np.empty_like(codes.sums)
+        offsets[:] = self.limit_offset(cast(float, codes.squared_norms), cast(float, codes.sums))
+        return offsets
 
     @hook
     def score_word(self, scores: Vector, rows: Vector, query: Vector) -> Vector:

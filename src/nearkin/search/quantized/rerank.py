@@ -24,6 +24,7 @@ from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.quantized.codes import Codes
 from nearkin.search.quantized.microkernel import HEADROOM, QUERY_BLOCK, Candidates, HitLog
 from nearkin.search.quantized.quantizers import Quantizer
+from nearkin.search.quantized.refine import NO_FINE_CODES, REJECTS_PER_FALSE_POSITIVE, FineCodes, refine
 from nearkin.search.topk import TopK, push, refresh_bound, shrink_bound
 
 LANES = 16
@@ -57,6 +58,7 @@ class Batch(NamedTuple):
     topk: TopK
     guess_rows: IntArray  # for `guess_bounds`
     false_positives: IntArray  # how many rows each has measured that a perfect filter would have stopped, or GAVE_UP
+    fine: FineCodes = NO_FINE_CODES  # which candidates meet before they are measured
 
     @classmethod
     def empty(
@@ -132,8 +134,9 @@ def _rerank_query(metric: Metric, points: Points, queries: Points, batch: Batch,
     else:
         rerank_limit = limit
     while candidates.counts[slot]:
-        n_rows = _partition_candidates(candidates, slot, min(rerank_limit, limit), limit)
-        n_false_positives = 0
+        n_passed = _partition_candidates(candidates, slot, min(rerank_limit, limit), limit)
+        n_rows = refine(batch.fine, query, rdist_limit(metric, topk.bounds[slot]), rows, n_passed)
+        n_false_positives = (n_passed - n_rows) // REJECTS_PER_FALSE_POSITIVE
         for i in range(min(rows_ahead, n_rows)):
             prefetch_row(points, signed(rows[i]))
         for i in range(n_rows):
