@@ -59,7 +59,7 @@ def test_the_command_cuts_and_cleans_and_promises_nothing(cli, buyers, people):
     code, out, err = cli("lookalike", "b.csv", "p.csv", *options)
     listed = pl.read_csv(io.StringIO(out))
     assert code == 0 and listed.columns == [*people.columns, "resemblance", "reasons", "rank"] and len(listed) == 50
-    assert "South" not in listed["region"] and "income is" in listed["reasons"][0] and "points" not in out
+    assert "South" not in listed["region"] and "income is" in listed["reasons"][0] and "point" not in out
     assert "by: income, region, children." in err and "Expect" not in err and "recorded" not in err
     for options in ("--cost", 1, "--gain", 9), ("--cost", 1):
         assert "no break-even" in cli("lookalike", "b.csv", "p.csv", *options)[2]
@@ -163,9 +163,72 @@ def test_a_real_difference_can_be_kept(buyers, people):
     assert set(lookalikes(buyers.filter(region="South"), people, keep="region", top=50)["region"]) == {"South"}
 
 
-def test_a_value_that_no_buyer_has_is_named(buyers, people, caplog):
-    assert "South" not in lookalikes(buyers.remove(region="South"), people, top=100)["region"]
-    assert "no buyer has 'South'" in caplog.text
+def test_a_value_that_no_buyer_has_gets_a_question(buyers, people):
+    tables = buyers.remove(region="South"), people
+    with pytest.raises(ValueError, match=r"3\d% of the prospects have 'South', but no buyer does. Is that a new code"):
+        lookalikes(*tables)
+    assert "South" not in lookalikes(*tables, keep="region", top=100)["region"]
+    assert "South" in lookalikes(*tables, drop="region", top=100)["region"]
+
+
+def test_several_small_new_codes_get_the_question_but_rare_values_do_not():
+    buyers, usual = {"channel": list("aab") * 200}, list("ab") * 450
+    with pytest.raises(ValueError, match="10% of the prospects have 'w' or 'x' or 'y' or 'z'"):
+        lookalikes(buyers, {"channel": usual + list("wxyz") * 25})
+    assert len(lookalikes(buyers, {"channel": usual + [f"rare {number}" for number in range(50)] * 2})) == 1000
+
+
+@pytest.mark.parametrize("stray", ["North.", "\uff2e\uff4f\uff52\uff54\uff48", "Nörth"])
+@pytest.mark.parametrize("in_buyers", [False, True])
+def test_a_stray_spelling_is_no_category_of_its_own(buyers, people, plain, stray, in_buyers):
+    is_stray = (pl.col("region") == "North") & (pl.int_range(pl.len()) % 3 == 0)
+    region = pl.when(is_stray).then(pl.lit(stray)).otherwise("region")
+    tables = buyers.with_columns(region=region) if in_buyers else buyers, people.with_columns(region=region)
+    if in_buyers and stray == "Nörth":  # a spelling that both files use is a value
+        tables = tables[0], people
+    assert_frame_equal(scores(lookalikes(*tables)), plain)
+
+
+def test_reasons_say_how_far_each_column_raises_the_resemblance():
+    listed = lookalikes({"kind": list("aaaaaabbbc") * 30}, {"kind": list("aabbbccccc") * 100}, reasons=True)
+    sizes = listed.filter(kind="a")["reasons"].str.extract(r"^kind is a \(\+(\d+)%\)$").cast(int)
+    typical = np.exp(np.average(np.log([3, 1, 0.2]), weights=[280, 240, 280]))  # of a model's 800 rows
+    assert sizes.to_numpy() == pytest.approx(100 * (3 / typical - 1), rel=0.3)
+    assert set(listed.filter(kind="c")["reasons"]) == {""}
+
+
+def test_reasons_come_from_the_model_that_scored_the_row(buyers, people):
+    listed = lookalikes(buyers, people, reasons=True)
+    sizes = listed.filter(region="Zürich")["reasons"].str.extract(r"region is Zürich \(\+(\d+)%\)")
+    assert sizes.is_null().mean() < 0.05
+    assert sizes.value_counts(normalize=True)["proportion"].max() < 0.7  # each model has its own estimate
+
+
+@pytest.mark.parametrize("factor", [2.2, 1 / 2.54])
+def test_another_unit_is_left_out_if_it_is_sure_and_else_named(rng, caplog, factor):
+    def table(rows, weights):
+        return {"age": rng.integers(20, 80, rows), "weight": weights}
+
+    lookalikes(table(300, factor * rng.uniform(20, 120, 300)), table(900, rng.uniform(20, 120, 900)))
+    assert "Column 'weight' seems to be in other units" in caplog.text
+    caplog.clear()
+    lookalikes(table(300, factor * rng.lognormal(3, 0.8, 300)), table(900, rng.lognormal(3, 0.8, 900)))
+    assert "times the values of the others" in caplog.text and "left out" not in caplog.text
+    caplog.clear()
+    lookalikes(table(300, rng.uniform(100, 120, 300)), table(900, rng.lognormal(3.9, 0.8, 900)))
+    assert "units" not in caplog.text
+
+
+def test_the_buyers_bad_cells_can_be_blanks_too(buyers, people, caplog):
+    is_bad = pl.int_range(pl.len()) % 50 == 0
+    bad, blank = (
+        buyers.with_columns(income=pl.when(is_bad).then(pl.lit(cell)).otherwise(pl.col("income").cast(str)))
+        for cell in ("lots", "")
+    )
+    with pytest.raises(ValueError, match=r"(?s)In the buyers: 5 cells cannot be read.*blank_bad_cells=True"):
+        lookalikes(bad, people)
+    assert_frame_equal(lookalikes(bad, people, blank_bad_cells=True), lookalikes(blank, people))
+    assert "In the buyers: 5 cells could not be read" in caplog.text
 
 
 def test_a_workbooks_cells_stay_with_their_rows(cli, buyers, people):
@@ -199,7 +262,7 @@ def test_bad_input_names_its_cause(cli, buyers, people):
         ((buyers[:5], people), "10 buyers or more"),
         ((buyers, buyers), "not buyers already"),
         ((buyers, people["customer_id"].to_frame()), "share no column"),
-        ((table, people), "In the buyers: Column 'income'"),
+        ((table, people), "In the buyers: 1 cell cannot be read"),
     ]:
         with pytest.raises(ValueError, match=message):
             lookalikes(*tables)

@@ -1,7 +1,8 @@
 """All that differs between kinds of model in a list: its result columns, the one it is ranked by, and its promise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -11,12 +12,16 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.text import format_number
 from nearkin.runtime.types import FloatArray
+from nearkin.tables.table import Table
+from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.positive import find_class, list_classes, require_clear_positive
 from nearkin.tabular.target import class_amounts, with_positive
 from nearkin.tabular.uplift.target import UpliftTarget
 from nearkin.tabular.vote import Prediction
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label
+
+Reasons: TypeAlias = Callable[[Table, FloatArray], pl.Series]  # from rows and their `values_to_explain`
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,10 @@ class Score:
     def values_to_explain(self, prediction: Prediction) -> FloatArray:
         """`Prediction.values`, or a stand-in whose largest in each row is the class to give reasons for."""
         return prediction.values
+
+    def reason_finder(self) -> Reasons:
+        """It studies the training rows, so keep it for all of a table's batches."""
+        return Explainer(self.model).reasons
 
     def meaning(self) -> str | None:
         """A sentence on what the score is, if the column's name does not say."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from nearkin.campaign.drift import DriftMeter, Profiles, add_profiles
-from nearkin.campaign.scores import Score, choose_score
+from nearkin.campaign.scores import Reasons, Score, choose_score
 from nearkin.estimators.base import check_fitted
 from nearkin.estimators.state import get_table_model
 from nearkin.estimators.table import TableEstimator
@@ -29,7 +29,6 @@ from nearkin.tables.spelling import MAX_LISTED_COLUMNS, find_column, name_key
 from nearkin.tables.table import Table
 from nearkin.tabular.dates.as_of import DateLike, to_date
 from nearkin.tabular.dates.wording import as_of_sentence
-from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.vote import Prediction
 from nearkin.voting.targets import Label
@@ -103,7 +102,8 @@ class Scoring:
             self.n_out_of_range += int((part.results["out_of_range"] != "").sum())
             advance(len(part.cells))
             yield part
-        self._report(bad_cells)
+        if blanked := settle_bad_cells(bad_cells, self.options.blank_bad_cells):
+            note(f"{blanked} The output has each as it was.\n{bad_cells.counts()}")
         if self.options.refuse_lost_columns:
             self.drift.refuse_lost_columns(self.profiles, self._keep)
         if self.options.note_drift:
@@ -113,16 +113,18 @@ class Scoring:
         unusual = f", {self.n_out_of_range:,} of them out of range" if self.n_out_of_range else ""
         note(f"Scored {self.n_rows:,} rows{unusual}.")
 
-    def _report(self, bad_cells: BadCells) -> None:
-        if not bad_cells.n_cells:
-            return
-        cells = "1 cell" if bad_cells.n_cells == 1 else f"{bad_cells.n_cells:,} cells"
-        if not self.options.blank_bad_cells:
-            raise InputError(
-                f"{cells} cannot be read, so nothing was written.\n{bad_cells.counts()}\n{bad_cells.first_error()}\n"
-                f"Or score such cells as blanks, with {option('blank_bad_cells', True)}."
-            )
-        note(f"{cells} could not be read, and counted as blank. The output has each as it was.\n{bad_cells.counts()}")
+
+def settle_bad_cells(bad_cells: BadCells, as_blanks: bool) -> str | None:
+    """Refuse any such cells or, if they may count `as_blanks`, give the sentence that says so."""
+    if not bad_cells.n_cells:
+        return None
+    cells = "1 cell" if bad_cells.n_cells == 1 else f"{bad_cells.n_cells:,} cells"
+    if not as_blanks:
+        raise InputError(
+            f"{cells} cannot be read, so nothing was written.\n{bad_cells.counts()}\n{bad_cells.first_error()}\n"
+            f"Or score such cells as blanks, with {option('blank_bad_cells', True)}."
+        )
+    return f"{cells} could not be read, and counted as blank."
 
 
 @dataclass(frozen=True)
@@ -136,8 +138,8 @@ class _BatchScorer:
     n_jobs: int | None
 
     @functools.cached_property
-    def _explainer(self) -> Explainer:
-        return Explainer(self.score.model)
+    def _reasons(self) -> Reasons:
+        return self.score.reason_finder()
 
     def __call__(self, batches: Iterable[RawBatch]) -> Iterator[ScoredBatch | Checks]:
         model = self.score.model
@@ -160,7 +162,7 @@ class _BatchScorer:
         if self.options.reasons:
             values = self.score.values_to_explain(prediction)
             chunks = slices(table.n_rows, MAX_ROWS_EXPLAINED)
-            results.append(pl.concat(self._explainer.reasons(table.span(rows), values[rows]) for rows in chunks))
+            results.append(pl.concat(self._reasons(table.span(rows), values[rows]) for rows in chunks))
         return pl.DataFrame(results)
 
 

@@ -8,6 +8,7 @@ from typer import Option
 import nearkin
 from nearkin.cli import list_options, options
 from nearkin.cli.console import print_json, print_note, print_result, showing_progress
+from nearkin.cli.predict import Keep
 from nearkin.runtime.files import check_output
 
 
@@ -36,9 +37,7 @@ def backtest(
     blank_target: options.BlankTarget = None,
     rename: list_options.Rename = None,
     blank_bad_cells: list_options.BlankBadCells = False,
-    keep: Annotated[
-        list[str] | None, Option(metavar="COL", help="Score although this column is blank or constant. Repeatable.")
-    ] = None,
+    keep: Keep = None,
     as_of: options.AsOf = None,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.progress import note
+from nearkin.tables.bad_cells import BadCells
 from nearkin.tables.categories import labeled_column
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.contact_details import (
@@ -62,12 +63,19 @@ MIN_ROWS_FOR_ROW_NUMBERS = 50
 CUSTOMER_TABLE_COLUMNS = frozenset({"recency_days", "tenure_days", "orders_90d"})
 
 
-def infer_table(batch: RawBatch, options: ReadOptions, skip: Collection[str] = (), for_model: bool = True) -> Table:
+def infer_table(
+    batch: RawBatch,
+    options: ReadOptions,
+    skip: Collection[str] = (),
+    for_model: bool = True,
+    bad_cells: BadCells | None = None,
+) -> Table:
     """Every column but those to `skip`, as the type that `options` give it or that its name and cells suggest.
 
     Each column is removed from `batch` once it is typed, so that a large table is not held twice. Unless the table is
     `for_model`, numbers and dates keep their type even if nothing could be learned from them, and
-    postcodes, names and addresses are read like any other column.
+    postcodes, names and addresses are read like any other column. With `bad_cells`, a cell that does not fit is
+    recorded there and read as a blank.
 
     >>> frame = pl.DataFrame({"customer_id": ["1", "2", "3"], "spent": ["$5", "$7", ""], "shop": ["A", "A", "A"]})
     >>> [(column.kind, column.reason) for column in infer_table(RawBatch(frame), ReadOptions()).types]
@@ -75,7 +83,7 @@ def infer_table(batch: RawBatch, options: ReadOptions, skip: Collection[str] = (
     """
     names = batch.frame.columns
     n_rows = len(batch.frame)
-    parser = ColumnParser(batch, options)
+    parser = ColumnParser(batch, options, bad_cells=bad_cells)
     given_kinds = {find_column(name, names): kind for name, kind in options.types.items()}
     columns = {}
     for name in names:

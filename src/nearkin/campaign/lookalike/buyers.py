@@ -8,9 +8,12 @@ import numpy as np
 import polars as pl
 
 from nearkin.campaign.identity import Identity
+from nearkin.campaign.scoring import settle_bad_cells
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import at_command_line, option
+from nearkin.runtime.progress import note
 from nearkin.runtime.types import FilePath, IntArray
+from nearkin.tables.bad_cells import BadCells
 from nearkin.tables.groups import group_numbers
 from nearkin.tables.hashing import row_hashes
 from nearkin.tables.infer import guess_kind, infer_table
@@ -40,7 +43,11 @@ class Buyers(NamedTuple):
 
 
 def read_buyers(
-    buyers: FilePath | TableLike, options: ReadOptions, prospects: TableSource, drop: Collection[str]
+    buyers: FilePath | TableLike,
+    options: ReadOptions,
+    prospects: TableSource,
+    drop: Collection[str],
+    blank_bad_cells: bool,
 ) -> Buyers:
     """`options.types` and `drop` may name the columns of either table."""
     try:
@@ -55,8 +62,11 @@ def read_buyers(
     dropped = {find_column(name, either) for name in drop}
     shared = [name for name in cells.columns if name_key(name) in headings and name not in dropped]
     kinds = {find_column(name, either): kind for name, kind in options.types.items()}
+    bad_cells = BadCells()
     try:
-        table = _read_shared(batch, options, shared, kinds)
+        table = _read_shared(batch, options, shared, kinds, bad_cells)
+        if blanked := settle_bad_cells(bad_cells, blank_bad_cells):
+            note(f"In the buyers: {blanked}\n{bad_cells.counts()}")
     except InputError as error:
         raise _about_buyers(error) from None
     if not table.features:
@@ -80,12 +90,14 @@ def _about_buyers(error: InputError) -> InputError:
     return InputError(f"In the buyers: {error}{remedy}")
 
 
-def _read_shared(batch: RawBatch, options: ReadOptions, shared: list[str], kinds: dict[str, ColumnKind]) -> Table:
+def _read_shared(
+    batch: RawBatch, options: ReadOptions, shared: list[str], kinds: dict[str, ColumnKind], bad_cells: BadCells
+) -> Table:
     """A constant stays a feature, since the prospects may vary in it."""
     options = replace(options, types={name: kind for name, kind in kinds.items() if name in shared})
     others = [name for name in batch.frame.columns if name not in shared]
-    table = infer_table(replace(batch, frame=batch.frame.clone()), options, skip=others)
-    parser = ColumnParser(batch, options)
+    table = infer_table(replace(batch, frame=batch.frame.clone()), options, skip=others, bad_cells=bad_cells)
+    parser = ColumnParser(batch, options, bad_cells=BadCells(quotes=False))  # they are recorded already
     constants = [column.name for column in table.types if column.reason == CONSTANT]
     columns = {name: parser.read(ColumnType(name, guess_kind(batch.column(name)))) for name in constants}
     return Table(table.columns | columns, table.n_rows)

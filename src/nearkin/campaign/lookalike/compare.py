@@ -6,16 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.campaign.lookalike.buyers import Buyers, read_buyers
-from nearkin.campaign.lookalike.model import LookalikeModel, LookalikeScoring, fit_one, held_out_auc
+from nearkin.campaign.lookalike.model import LookalikeModel, fit_one, held_out_auc
 from nearkin.campaign.lookalike.overlap import find_overlap
 from nearkin.campaign.lookalike.prospects import Prospects, SourceWithout, sample_rows
 from nearkin.campaign.lookalike.recording import (
     MAX_AUC,
     SEPARATES,
     labels_that_no_buyer_has,
+    possible_other_unit,
     recording_difference,
     with_even_blanks,
 )
+from nearkin.campaign.lookalike.resemblance import LookalikeScoring
 from nearkin.campaign.lookalike.stacking import as_of_days, respelled, stacked
 from nearkin.campaign.scoring import Scoring, ScoringOptions
 from nearkin.runtime.errors import InputError
@@ -30,6 +32,7 @@ from nearkin.tables.table import EMPTY, Table
 from nearkin.tabular.dates.as_of import DateLike, counted_from, table_day, to_date
 
 MIN_PROSPECTS = 10
+MAX_LISTED_LABELS = 5
 MIN_Z = 2  # of the held-out AUC, for the buyers to differ from the prospects
 
 
@@ -56,7 +59,7 @@ def lookalike_scoring(
 ) -> Scoring:
     """Learn what the buyers are like, and make ready to score the prospects who are not among them."""
     start_task("Comparing the buyers with the prospects")
-    known = read_buyers(buyers, options.buyers_reading, source, options.drop)
+    known = read_buyers(buyers, options.buyers_reading, source, options.drop, scoring.blank_bad_cells)
     keep = [find_column(name, known.table.columns) for name in scoring.keep]
     with without_notes():  # the pass that scores the rows makes them
         prospects = Prospects(source, known.types_of_prospects)
@@ -78,7 +81,8 @@ def lookalike_scoring(
     for sentence in *overlap.notes, *_problem_sentences(problems):
         note(sentence)
     _note_columns(known, table, days)
-    _note_unbought(table, is_buyer, keep)
+    _ask_about_unbought(table, is_buyer, keep)
+    _note_units(table, is_buyer, keep)
     model = LookalikeModel.fit(_with_even_blanks(table, is_buyer, keep), is_buyer)
     _note_strength(model, is_buyer)
     remaining = SourceWithout(source.table, source.options, source.rename, left_out=overlap.rows)
@@ -144,12 +148,31 @@ def _note_columns(known: Buyers, table: Table, days: tuple[int | None, int | Non
         )
 
 
-def _note_unbought(table: Table, is_buyer: BoolArray, keep: Collection[str]) -> None:
+def _ask_about_unbought(table: Table, is_buyer: BoolArray, keep: Collection[str]) -> None:
+    """A new code and people who never buy look the same in the two files, and either guess can spoil the list."""
+    questions = []
     for name, column in table.columns.items():
-        if name not in keep and (labels := labels_that_no_buyer_has(column, is_buyer)):
+        labels, share = labels_that_no_buyer_has(column, is_buyer)
+        if labels and name not in keep:
+            listed = " or ".join(map(repr, labels[:MAX_LISTED_LABELS])) + " or others" * (
+                len(labels) > MAX_LISTED_LABELS
+            )
+            questions.append(
+                f"In column {name!r}, {share:.0%} of the prospects have {listed}, but no buyer does. "
+                f"Is that a new code, or do such people not buy? If it is new, leave the column out with "
+                f"{option('drop', name)}. If they do not buy, rank them low with {option('keep', name)}."
+            )
+    if questions:
+        raise InputError("\n".join(questions))
+
+
+def _note_units(table: Table, is_buyer: BoolArray, keep: Collection[str]) -> None:
+    for name, column in table.columns.items():
+        if name not in keep and (ratio := possible_other_unit(column, is_buyer)):
             note(
-                f"In column {name!r}, no buyer has {' or '.join(map(repr, labels))}, so those prospects rank low. "
-                f"If that is only how it was recorded, leave the column out with {option('drop', name)}."
+                f"In column {name!r}, the {'buyers' if ratio > 1 else 'prospects'} have {max(ratio, 1 / ratio):.1f} "
+                "times the values of the others, from the small to the large. That may be real, so it is used. If the "
+                f"files have different units, convert one, or leave the column out with {option('drop', name)}."
             )
 
 

@@ -70,11 +70,12 @@ def lookalikes(
     drop : str or list of str, default=()
         Columns not to compare by, such as those that a purchase changes.
     keep : str or list of str, default=()
-        Columns to compare by although they seem to be recorded differently.
+        Columns to compare by although they seem to be recorded differently, or have a value that no buyer has.
     {types}
     rename : dict, default=None
         Maps a heading of the prospects to that of the buyers.
-    {blank_bad_cells}
+    blank_bad_cells : bool, default=False
+        Take a cell of either table that cannot be read as a blank, instead of refusing the table.
     as_of : date or str, default=None
         The day on which the prospects were exported. By default, their dates tell.
     buyers_as_of : date or str, default=None
@@ -93,7 +94,8 @@ def lookalikes(
     Raises
     ------
     ValueError
-        If the tables share no column to compare them by, either has under ten rows, or cells cannot be read.
+        If the tables share no column to compare them by, either has under ten rows, cells cannot be read, or many
+        prospects have a value that no buyer has, in a column that is named in neither `drop` nor `keep`.
 
     Examples
     --------

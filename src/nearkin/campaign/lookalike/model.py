@@ -1,4 +1,4 @@
-"""The model of what buyers are like, and the scoring of prospects by it.
+"""The model of what buyers are like.
 
 A model that has learned a prospect as no buyer scores that prospect too low. So there are two, each with all the buyers
 and half of the sample, and a hash of a row's features sends it to the one that has not learned from it.
@@ -6,16 +6,13 @@ and half of the sample, and a hash of a row's features sends it to the one that 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from typing import ClassVar
 
 import numpy as np
 import polars as pl
 
-from nearkin.campaign.scores import Score
-from nearkin.campaign.scoring import ScoredBatch, Scoring, ScoringOptions
+from nearkin.campaign.lookalike.stacking import respelled
 from nearkin.runtime.types import BoolArray, IntArray
 from nearkin.tables.hashing import row_hashes
-from nearkin.tables.io.source import TableSource
 from nearkin.tables.table import ColumnType, Table
 from nearkin.tabular.fit import TableOptions, fit_grouped_rows
 from nearkin.tabular.model import TableModel
@@ -23,7 +20,6 @@ from nearkin.tabular.vote import Prediction
 from nearkin.voting.targets import BinaryTarget
 
 BUYER = 1  # the class
-EFFECT = r" \(\+[\d.e-]+ points?\)"  # in a reason
 TABLE_OPTIONS = TableOptions(weights="epanechnikov")
 
 
@@ -38,9 +34,10 @@ def held_out_auc(model: TableModel) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class LookalikeModel(TableModel):
-    """The first of the two models, which also gives the reasons. It predicts as if buyers were half of all rows."""
+    """The first of the two models. It predicts as if buyers were half of all rows."""
 
     second: TableModel
+    spellings: Table  # no rows, but every category that either model has seen
 
     @classmethod
     def fit(cls, table: Table, is_buyer: BoolArray) -> "LookalikeModel":
@@ -48,20 +45,30 @@ class LookalikeModel(TableModel):
         learners[~is_buyer] = _learners(_hashes(table)[~is_buyer])
         halves = (np.flatnonzero(is_buyer | (learners == half)) for half in (0, 1))
         first, second = (fit_one(table.take(rows), is_buyer[rows]) for rows in halves)
-        return cls(**{field.name: getattr(first, field.name) for field in fields(first)}, second=second)
+        parts = {field.name: getattr(first, field.name) for field in fields(first)}
+        return cls(**parts, second=second, spellings=table.span(slice(0, 0)))
 
     @property
     def required_columns(self) -> list[ColumnType]:
         return self.types
 
-    def predict(self, table: Table, n_jobs: int | None = None) -> Prediction:
-        table = Table({column.name: table.columns[column.name] for column in self.types}, table.n_rows)
+    @property
+    def halves(self) -> tuple[TableModel, TableModel]:
+        return self, self.second
+
+    def shared_out(self, table: Table) -> Iterator[tuple[int, IntArray, Table]]:
+        """For each of the `halves` that has rows to score: its position, those rows, and their table for it."""
+        table = respelled(table, self.spellings)
         scorers = _hashes(table) % 2
-        values = np.empty((table.n_rows, 2))
-        for half, model in enumerate([self, self.second]):
+        for half, model in enumerate(self.halves):
             if len(rows := np.flatnonzero(scorers == half)):
-                own = model.calendar.prepare(table.take(rows))
-                values[rows] = TableModel.predict(model, own, n_jobs).values / model.prior
+                yield half, rows, model.calendar.prepare(table.take(rows))
+
+    def predict(self, table: Table, n_jobs: int | None = None) -> Prediction:
+        values = np.empty((table.n_rows, 2))
+        for half, rows, own in self.shared_out(table):
+            model = self.halves[half]
+            values[rows] = TableModel.predict(model, own, n_jobs).values / model.prior
         values /= values.sum(axis=1, keepdims=True)
         return Prediction(values, values, np.zeros(table.n_rows), np.zeros(table.n_rows))
 
@@ -87,33 +94,3 @@ def _learners(hashes: np.ndarray) -> IntArray:
     learners = np.empty(len(hashes), np.int64)
     learners[order] = (1 + (ordered % 2).astype(np.int64) + np.arange(len(hashes)) - ordered.searchsorted(ordered)) % 2
     return learners
-
-
-class Resemblance(Score):
-    """How many times as common such a row is among the buyers as among the prospects."""
-
-    column: ClassVar[str] = "resemblance"
-
-    def results(self, prediction: Prediction) -> list[pl.Series]:
-        as_buyer, as_prospect = prediction.values.T[[BUYER, 1 - BUYER]]
-        return [pl.Series(self.column, as_buyer / as_prospect.clip(np.finfo(np.float64).eps))]
-
-    def meaning(self) -> str:
-        return "A resemblance of 2 means that such people are twice as common among the buyers as among the prospects."
-
-    def caveats(self, contacts: pl.DataFrame) -> list[str]:
-        return ["Buyers alone cannot tell how many will respond, so no number is promised."]
-
-
-class LookalikeScoring(Scoring):
-    def __init__(self, model: LookalikeModel, source: TableSource, options: ScoringOptions) -> None:
-        # The rows to score are those that were sampled, and `recording.py` has compared them with the buyers.
-        options = replace(options, keep=(), refuse_lost_columns=False, note_drift=False)
-        super().__init__(Resemblance(model), source, options)
-
-    def batches(self) -> Iterator[ScoredBatch]:
-        for batch in super().batches():
-            results = batch.results.drop("out_of_range")
-            if self.options.reasons:  # their sizes are points of a probability that depends on the size of the sample
-                results = results.with_columns(pl.col("reasons").str.replace_all(EFFECT, ""))
-            yield batch._replace(results=results)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.stats import ks_2samp
 
 from nearkin.runtime.text import format_number
 from nearkin.runtime.types import BoolArray, FloatArray
@@ -21,6 +22,9 @@ MAX_FOREIGN_SHARE = 0.5  # of a file's rows, with values that the other does not
 MIN_OVERLAP = 0.1  # of the two distributions of a category
 MAX_AUC = 0.98  # of one column
 MAX_RATIO = 8  # of the medians; months and years are 12 apart
+MIN_RATIO = 1.8  # for other units to be suspected; kilograms and pounds are 2.2 apart
+MAX_SHAPE_GAP = 0.1  # between two cumulative distributions, beyond chance, for one to be the other in another unit
+MAX_SHARE_OUTSIDE = 0.1  # of the buyers, beyond the range of all the prospects
 
 SEPARATES = "tells the buyers from the prospects almost perfectly by itself"
 
@@ -56,14 +60,45 @@ def _other_scale(buyers: Column, prospects: Column) -> str | None:
     ours, theirs = buyers.values[~buyers.missing], prospects.values[~prospects.missing]
     if _auc(ours, theirs) >= MAX_AUC:
         return SEPARATES
-    ours, theirs = np.abs(ours[ours != 0]), np.abs(theirs[theirs != 0])  # 0 is the same in any unit
+    ours, theirs = _sizes(buyers), _sizes(prospects)
     if buyers.type.kind != "number" or min(len(ours), len(theirs)) < 2 * MIN_COMMON_ROWS:
         return None
     medians = float(np.median(ours)), float(np.median(theirs))
-    if max(medians) >= MAX_RATIO * min(medians) or _auc(ours, theirs) >= MAX_AUC:
+    is_rescaled = _common_ratio(ours, theirs) is not None and _lie_outside(ours, theirs)
+    if is_rescaled or max(medians) >= MAX_RATIO * min(medians) or _auc(ours, theirs) >= MAX_AUC:
         of_buyers, of_prospects = map(format_number, medians)
         return f"seems to be in other units: it is typically {of_buyers} for buyers and {of_prospects} for prospects"
     return None
+
+
+def possible_other_unit(column: Column, is_buyer: BoolArray) -> float | None:
+    """The ratio, if the buyers' numbers look like a multiple of the prospects'. Buyers who are richer look so too."""
+    if column.type.kind != "number":
+        return None
+    return _common_ratio(_sizes(column.take(is_buyer)), _sizes(column.take(~is_buyer)))
+
+
+def _sizes(column: Column) -> FloatArray:
+    """Less the zeros, which are the same in any unit."""
+    return np.abs(column.values[~column.missing & (column.values != 0)])
+
+
+def _common_ratio(ours: FloatArray, theirs: FloatArray) -> float | None:
+    """That of the medians, if it is large, and the two distributions differ clearly before it but not after."""
+    if min(len(ours), len(theirs)) < 2 * MIN_COMMON_ROWS:
+        return None
+    ratio = float(np.median(ours) / np.median(theirs))
+    if max(ratio, 1 / ratio) < MIN_RATIO:
+        return None
+    before, after = (ks_2samp(ours / factor, theirs, method="asymp") for factor in (1, ratio))
+    has_same_shape = after.statistic < MAX_SHAPE_GAP or after.pvalue > MAX_CHANCE
+    return ratio if before.pvalue < MAX_CHANCE and has_same_shape else None
+
+
+def _lie_outside(buyers: FloatArray, prospects: FloatArray) -> bool:
+    """Whether many buyers are beyond every prospect, which they would not be if drawn from people like these."""
+    share = np.mean((buyers < prospects.min()) | (buyers > prospects.max()))
+    return bool(share > MAX_SHARE_OUTSIDE and (1 - share) ** len(prospects) < MAX_CHANCE**2)
 
 
 def _auc(first: FloatArray, second: FloatArray) -> float:
@@ -115,16 +150,21 @@ def _most(counts: np.ndarray, is_so: BoolArray) -> bool:
     return bool(counts[is_so].sum() > MAX_FOREIGN_SHARE * counts.sum())
 
 
-def labels_that_no_buyer_has(column: Column, is_buyer: BoolArray) -> list[str]:
-    """A category's common values among the prospects. Such people may never buy, or the code may be new."""
+def labels_that_no_buyer_has(column: Column, is_buyer: BoolArray) -> tuple[list[str], float]:
+    """A category's values that many prospects have and no buyer does, beyond chance; and those prospects' share."""
     if column.type.kind != "category":
-        return []
+        return [], 0
     labels = column.distinct_labels
     buyers, prospects = (
         np.bincount(column.values[rows & ~column.missing], minlength=len(labels)) for rows in (is_buyer, ~is_buyer)
     )
-    is_foreign = _foreign(prospects, buyers)
-    return labels.filter(is_foreign).to_list() if _lacks_beyond_chance(buyers, prospects, is_foreign) else []
+    # Several new codes may each be too small to count, and yet hold many prospects together.
+    chances = (1 - prospects / max(1, prospects.sum())) ** min(buyers.sum(), prospects.sum())
+    is_foreign = _foreign(prospects, buyers) | ((buyers == 0) & (chances < MAX_CHANCE))
+    share = float(prospects[is_foreign].sum() / (~is_buyer).sum())
+    if share < MIN_COMMON_SHARE or not _lacks_beyond_chance(buyers, prospects, is_foreign):
+        return [], 0
+    return labels.filter(is_foreign).to_list(), share
 
 
 def with_even_blanks(column: Column, is_buyer: BoolArray, hashes: np.ndarray) -> Column | None:

@@ -15,16 +15,16 @@ from nearkin.tabular.dates.day_counts import YEAR, DayCounts
 from nearkin.tabular.dates.roles import find_roles, is_surely_past
 
 
-def respelled(buyers: Table, prospects: Table) -> Table:
-    """The buyers in the prospects' columns, with each category spelled as the prospects spell it."""
-    columns = {name: _respelled(buyers.columns[name], theirs) for name, theirs in prospects.columns.items()}
-    return Table(columns, buyers.n_rows)
+def respelled(table: Table, like: Table) -> Table:
+    """The table in the columns of `like`, with each category spelled as it is there."""
+    columns = {name: _respelled(table.columns[name], theirs) for name, theirs in like.columns.items()}
+    return Table(columns, table.n_rows)
 
 
 def _respelled(column: Column, theirs: Column) -> Column:
     if column.keys is None or column.type.kind != "category":
         return column
-    known = theirs.distinct_keys
+    known = theirs.distinct_keys.unique().sort()  # it may be respelled itself
     keys = known.gather(match_keys(column.keys, known))
     bare = _bare(known)
     is_clear = bare.is_unique() & bare.str.contains(r"^\pL+$")  # 1.5 is not 15
@@ -38,7 +38,9 @@ def _bare(keys: pl.Series) -> pl.Series:
 
 
 def stacked(buyers: Table, prospects: Table) -> Table:
-    """The `respelled` buyers, then the prospects, whose types it has."""
+    """The buyers, then the prospects, whose types it has. A category has one spelling throughout."""
+    buyers = respelled(buyers, prospects)
+    prospects = respelled(prospects, buyers)  # for their stray spellings, such as "North." beside "North"
     columns = {name: _stacked(buyers.columns[name], theirs) for name, theirs in prospects.columns.items()}
     return Table(columns, buyers.n_rows + prospects.n_rows)
 
