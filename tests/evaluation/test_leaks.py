@@ -4,7 +4,7 @@ import pytest
 from samples import make_customers
 from sklearn.datasets import load_breast_cancer, load_wine
 
-from nearkin import evaluate
+from nearkin import LeakWarning, TableClassifier, evaluate
 from nearkin.tables.raw import ReadOptions
 from nearkin.tabular.dataset import read_dataset
 from nearkin.tabular.leaks import screening
@@ -54,6 +54,14 @@ def test_leaks_do_not_hide_each_other(customers, bought, rng):
 def test_an_id_that_only_buyers_have_is_named_but_changes_no_score(customers, bought):
     (leak,) = leak_findings(customers.with_columns(order_id=only(bought, [f"A{row}" for row in range(ROWS)])))
     assert leak["column"] == "order_id" and leak["with"] == leak["without"]
+
+
+def test_a_y_with_a_columns_name_is_not_mistaken_for_that_column(customers):
+    X, y = customers.drop("bought"), customers["income"] > 25_000
+    with pytest.warns(LeakWarning, match=r"'income' looks like a leak: it gives y away.* made from that column"):
+        TableClassifier().fit(X, y)
+    with pytest.warns(LeakWarning, match=r"'income' looks like a leak: it gives y away[^.]*\.\n"):
+        TableClassifier().fit(X, y.alias("Children"))
 
 
 def test_a_table_of_nothing_but_leaks(customers, bought):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from nearkin.runtime.option_names import at_command_line, option
 from nearkin.runtime.types import IntArray
+from nearkin.tables.spelling import name_key
 from nearkin.tabular.dataset import Dataset
 from nearkin.tabular.leaks.find import leaking_columns
 
@@ -64,8 +65,12 @@ def leak_question(features: list[str], data: Dataset) -> str:
         drop, keep = ("add " + " ".join(option(choice, name) for name in features) for choice in ("drop", "keep"))
     else:
         drop, keep = f"remove {them} from X", f"pass keep={[*data.kept, *features]!r}"
+    # A y that was computed from a column, or on a frame, may bear that column's name.
+    namesake = next((name for name in data.table.columns if name_key(name) == name_key(data.target.name)), None)
+    outcome = repr(data.target.name) if namesake is None else "y"
+    hint = f" y is named {namesake!r} too, so it may have been made from that column." if namesake in features else ""
     return (
-        f"{subject} {data.target.name!r} away, so the model may be of no use on new rows.\n"
+        f"{subject} {outcome} away, so the model may be of no use on new rows.{hint}\n"
         f"  If {they_are} known only after the outcome, {drop}\n"
         f"  If {they_are} known before, {keep}"
     )
