@@ -1,6 +1,7 @@
 """Who must stay off a list: the customers in exclusion files, and those with a value to skip."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from nearkin.campaign.exclusion_files import Excluded as Excluded
 from nearkin.campaign.exclusion_files import ExcludedTable, read_excluded
 from nearkin.campaign.exclusion_pairs import may_hold_ids, pair_columns
 from nearkin.campaign.identity import Identity, frames
-from nearkin.campaign.linked_rows import People, linking_emails
+from nearkin.campaign.linked_rows import People, find_people, linking_emails
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import BoolArray
@@ -189,15 +190,17 @@ class Removals:
         }
         self._rules = {reason: rules for reason, rules in self._rules.items() if rules}
         self.counts = dict.fromkeys(self._rules, 0)  # of the rows removed so far, by reason
-        self._people = {reason: self._find_people(reason, source) for reason in self._rules}
+        self._people = self._find_people(source)
 
-    def _find_people(self, reason: str, source: TableSource) -> People | None:
+    def _find_people(self, source: TableSource) -> dict[str, People]:
         """A pass of its own, since a customer's opt-out may come long after the row that would be listed."""
         identity = self._identity
-        is_by_id = reason == "excluded" and all(set(rule.columns) == {identity.column} for rule in self._rules[reason])
-        if identity.column is None or (is_by_id and not linking_emails(identity)):
-            return None  # each row tells by itself
-        return People(identity, ((cells, self._matches(reason, cells)) for cells in frames(source)))
+        needed = {column for rules in self._rules.values() for rule in rules for column in rule.columns}
+        is_by_id = needed == {identity.column} and "skipped" not in self._rules and not linking_emails(identity)
+        if identity.column is None or not needed or is_by_id:
+            return {}  # each row tells by itself
+        people = find_people(identity, frames(source), [partial(self._matches, reason) for reason in self._rules])
+        return dict(zip(self._rules, people, strict=True))
 
     def _matches(self, reason: str, cells: pl.DataFrame) -> BoolArray:
         return np.logical_or.reduce([rule.matches(cells) for rule in self._rules[reason]])
@@ -205,12 +208,12 @@ class Removals:
     def kept(self, cells: pl.DataFrame) -> BoolArray:
         """Which of these rows may be listed. The others are counted."""
         is_kept = np.ones(len(cells), bool)
-        links = self._identity.links(cells) if any(self._people.values()) else None
-        for reason, people in self._people.items():
-            if people is None or links is None:
+        links = self._identity.links(cells) if self._people else None
+        for reason in self._rules:
+            if links is None:
                 is_removed = self._matches(reason, cells)
             else:
-                is_removed = people.own(cells, links)
+                is_removed = self._people[reason].own(cells, links)
                 if links.has_nulls():
                     rows = links.is_null().arg_true().to_numpy()
                     is_removed[rows] |= self._matches(reason, cells[rows])

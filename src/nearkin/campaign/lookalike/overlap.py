@@ -8,10 +8,10 @@ from scipy.special import bdtrc
 
 from nearkin.campaign.distinct import KeySet
 from nearkin.campaign.identity import Identity, row_text
-from nearkin.campaign.linked_rows import People, linking_emails
+from nearkin.campaign.linked_rows import find_people, linking_emails
 from nearkin.campaign.lookalike.buyers import Buyers
 from nearkin.campaign.lookalike.prospects import Prospects
-from nearkin.runtime.types import IntArray
+from nearkin.runtime.types import BoolArray, IntArray
 from nearkin.tables.id_columns import IdRank, rank_heading
 from nearkin.tables.ids import id_keys
 from nearkin.tables.placeholders import without_words
@@ -170,7 +170,13 @@ def _chance_of_twins(buyers: pl.DataFrame, sample: Table, features: Table) -> fl
 
 def _with_other_rows(rows: IntArray, prospects: Prospects, identity: Identity) -> IntArray:
     """These rows, and all the others of the same customers."""
-    numbered = ((batch.frame, batch.first_row + np.arange(len(batch.frame))) for batch in prospects.batches())
-    people = People(identity, ((cells, np.isin(numbers, rows)) for cells, numbers in numbered))
+    n_seen = 0
+
+    def mark(cells: pl.DataFrame) -> BoolArray:
+        nonlocal n_seen
+        n_seen += len(cells)
+        return np.isin(np.arange(n_seen - len(cells), n_seen), rows)
+
+    [people] = find_people(identity, (batch.frame for batch in prospects.batches()), [mark])
     is_theirs = [people.own(batch.frame, identity.links(batch.frame)) for batch in prospects.batches()]
     return np.union1d(rows, np.flatnonzero(np.concatenate(is_theirs)))

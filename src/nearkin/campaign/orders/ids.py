@@ -37,10 +37,10 @@ class CustomerIds:
         if not case_tells_apart(keys.filter(n_lines > 0)):
             keys = keys.str.to_lowercase()
         note_padding(name, keys)
-        numbers = keys.cast(pl.Int128, strict=False)  # so that 9 comes before 10
-        order = pl.DataFrame({"number": numbers, "key": keys}).select(pl.arg_sort_by("number", "key")).to_series()
-        customers = np.empty(len(keys), np.int32)
-        customers[order.to_numpy()] = keys.gather(order).rle_id().to_numpy()
+        # Integers go by their value, so that 9 comes before 10. Other IDs come first, in the order of their text.
+        by_text = keys.rank("dense").fill_null(0).to_numpy()
+        by_number = keys.cast(pl.Int128, strict=False).rank("dense").fill_null(0).to_numpy().astype(np.int64)
+        customers = pl.Series(by_number << 32 | by_text).rank("dense").to_numpy().astype(np.int32) - 1
         customers[keys.is_null().to_numpy() | _are_placeholders(keys, customers, n_lines)] = -1
         return cls(spellings, customers)
 
