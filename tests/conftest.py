@@ -9,7 +9,7 @@ from samples import make_customers
 
 import nearkin
 from nearkin.search.index import ALGORITHMS
-from nearkin.search.planner import FORCEABLE_ENGINES, force_engine
+from nearkin.search.planner import DENSE_ENGINES, force_engine
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -22,7 +22,7 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.fixture(params=FORCEABLE_ENGINES)
+@pytest.fixture(params=DENSE_ENGINES)
 def algorithm(request):
     """Run the test with each engine forced, however small the data. Gives the `algorithm` that a user would pass."""
     engine = request.param

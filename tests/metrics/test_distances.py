@@ -9,7 +9,7 @@ from sklearn.neighbors import VALID_METRICS
 
 from nearkin import KDTree, NearestNeighbors, pairwise_distances
 from nearkin.metrics.registry import METRICS, make_metric
-from nearkin.search.planner import FORCEABLE_ENGINES, force_engine
+from nearkin.search.planner import DENSE_ENGINES, force_engine
 
 PLAIN = ["euclidean", "manhattan", "chebyshev", "sqeuclidean", "cosine", "correlation", "canberra", "braycurtis"]
 PLAIN += ["hamming", "haversine", "nan_euclidean", "chi2", "hellinger", "jensenshannon", *naive.BOOLEAN]
@@ -54,7 +54,7 @@ def test_distance_on_every_engine(case, rng):
         table = pairwise_distances(Q, X, metric, **parameters)
         assert_allclose(table, naive.distances(Q, X, metric, **parameters), rtol=1e-9, atol=1e-14)
         expected = naive.nearest(table, 6)
-        for engine in FORCEABLE_ENGINES:
+        for engine in DENSE_ENGINES:
             model = NearestNeighbors(algorithm="brute", leaf_size=4, metric=metric, p=None, metric_params=parameters)
             with force_engine(engine):
                 assert_array_equal(model.fit(X).kneighbors(Q, 6), expected)

@@ -12,7 +12,7 @@ from scipy import sparse
 from nearkin.search import planner
 from nearkin.search.brute import BruteEngine
 from nearkin.search.index import Index
-from nearkin.search.planner import FORCEABLE_ENGINES, force_engine
+from nearkin.search.planner import DENSE_ENGINES, force_engine
 from nearkin.search.queries import k_nearest, within_radius
 
 
@@ -42,7 +42,7 @@ def test_the_engine_for_a_small_job(algorithm, metric, engine, X):
     assert engine_used(Index(X, metric, algorithm=algorithm), X) == engine
 
 
-@pytest.mark.parametrize("engine", FORCEABLE_ENGINES)
+@pytest.mark.parametrize("engine", DENSE_ENGINES)
 def test_forcing_holds_on_other_threads_and_then_ends(engine, X):
     index = Index(X)
     assert engine_used(index, X[:1]) == "brute"
@@ -53,7 +53,7 @@ def test_forcing_holds_on_other_threads_and_then_ends(engine, X):
 
 def test_forcing_leaves_alone_what_the_engine_does_not_support(X):
     with force_engine("kd_tree"):
-        assert engine_used(Index(sparse.csr_array(X)), X) == "sparse"
+        assert engine_used(Index(sparse.csr_array(X), "manhattan"), X) == "sparse"
 
 
 def test_forcing_an_unknown_engine_is_refused():

@@ -84,6 +84,11 @@ SPARSE_QUERY = 2e-6  # fixed, for each query
 SPARSE_ROW = 1e-9  # starting and checking one row's score
 SPARSE_POSTING = 1e-9  # adding one entry of the inverted index to a score
 SPARSE_NEIGHBOR = 3e-7  # measuring one neighbour exactly
+SPARSE_SORT_VALUE = 8e-9  # sorting one stored value into its row
+SPARSE_INVERT_VALUE = 1e-8  # moving one stored value into the inverted index
+SPARSE_SCALE_VALUE = 2e-9  # copying one stored value to float32
+SPARSE_BLOCK_VALUE = 1.5e-9  # multiplying one stored value by a block of queries
+SPARSE_BLOCK_ROW = 8e-9  # starting and checking one row's scores against a block
 SPARSE_TABLE_VALUE = 5e-9  # one stored value of one row, in a table of distances
 
 # Distances that the user supplies

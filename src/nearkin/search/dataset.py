@@ -8,7 +8,8 @@ import numpy as np
 
 from nearkin.metrics.base import Metric
 from nearkin.metrics.points import Points
-from nearkin.runtime.types import CsrMatrix, Matrix
+from nearkin.runtime.types import Matrix
+from nearkin.search.sparse.rows import SparseDataset
 
 DistanceFunction: TypeAlias = Callable[..., float | np.floating]  # of a query, a row, and keyword arguments
 
@@ -37,13 +38,6 @@ class DenseDataset:
         self.metric.check_usable()
         values = np.array(queries, dtype=np.float64, order="C")
         return Points(self.metric.prepare(values, n_jobs).normalized())
-
-
-class SparseDataset(NamedTuple):
-    """Rows from `validation.sparse_rows`, under a compiled metric."""
-
-    metric: Metric
-    rows: CsrMatrix
 
 
 class CallableDataset(NamedTuple):

@@ -21,11 +21,11 @@ from nearkin.search.dataset import (
     DenseDataset,
     DistanceFunction,
     PrecomputedDataset,
-    SparseDataset,
 )
 from nearkin.search.duplicates import DuplicateGroups, expand_groups, find_groups
 from nearkin.search.engine import Job, OwnRows, has_radius
 from nearkin.search.planner import Planner
+from nearkin.search.sparse.rows import SparseDataset
 from nearkin.search.topk import Neighbors, TopK
 from nearkin.search.validation import dense_rows, is_plain_floats, precomputed_distances, sparse_rows
 from nearkin.search.widening import PILOT_QUERIES, RadiusWidening, Widening
@@ -105,7 +105,7 @@ class Index:
             with np.errstate(all="ignore"):
                 self.metric = make_metric(metric, self.parameters, X)
         if sparse.issparse(X):
-            self.rows = sparse_rows(X, self.metric)
+            self.rows = sparse_rows(X, self.metric, n_jobs=n_jobs)
         else:
             can_share = isinstance(X, np.ndarray) and is_plain_floats(X)
             self.rows = dense_rows(X, self.metric, copy or not can_share, n_jobs)
@@ -158,7 +158,7 @@ class Index:
                 return dense_rows(queries, self.metric, False, n_jobs)
             if self.algorithm.endswith("tree"):
                 raise InputError(f"{self.algorithm} does not work with sparse queries. Use algorithm='auto'.")
-        return sparse_rows(queries, self.metric)
+        return sparse_rows(queries, self.metric, n_jobs=n_jobs)
 
     def _check_width(self, queries: np.ndarray | SparseMatrix) -> None:
         """Kernels would read past the end of narrower rows."""

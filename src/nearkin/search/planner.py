@@ -20,6 +20,7 @@ from nearkin.search.engine import BaselineEngine, Engine, Job
 from nearkin.search.precomputed import PrecomputedEngine
 from nearkin.search.projected.engine import ProjectedEngine
 from nearkin.search.quantized.engine import QuantizedEngine
+from nearkin.search.sparse.blocks import SparseBlockEngine
 from nearkin.search.sparse.engine import SparseEngine
 from nearkin.search.symmetric.engine import SymmetricEngine
 from nearkin.search.topk import Neighbors
@@ -35,11 +36,13 @@ ACCELERATED_ENGINES: tuple[type[Engine], ...] = (
     SymmetricEngine,
     ClusteredEngine,
     ProjectedEngine,
+    SparseBlockEngine,
     KDTreeEngine,
     BallTreeEngine,
 )
-# The names that `force_engine` takes, and so the ones that tests run on. The other baselines have no rival.
-FORCEABLE_ENGINES = (BruteEngine.name, *(engine.name for engine in ACCELERATED_ENGINES))
+# The names that `force_engine` takes. The other baselines have no rival.
+FORCEABLE_ENGINES = (BruteEngine.name, SparseEngine.name, *(engine.name for engine in ACCELERATED_ENGINES))
+DENSE_ENGINES = tuple(name for name in FORCEABLE_ENGINES if not name.startswith(SparseEngine.name))
 
 MIN_QUERIES_TO_REPLAN = 16  # with fewer, choosing takes as long as searching
 

@@ -7,15 +7,17 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.jit.cpu import aligned_empty
-from nearkin.jit.decorators import kernel
+from nearkin.jit.decorators import boolean, kernel
 from nearkin.jit.simd import load, load_partial, maximum, minimum, movemask, reduce_max, reduce_min, store
 from nearkin.metrics.base import Metric
 from nearkin.runtime import costs
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import parallel_slices
-from nearkin.runtime.types import CsrMatrix, Matrix, SparseMatrix
+from nearkin.runtime.types import CsrMatrix, FloatArray, IntArray, Matrix, SparseMatrix
+from nearkin.search.sorting import sort_pairs, sort_workspace
 
 CHUNK_VALUES = 1 << 17  # this many stay in the cache between being converted and being checked
+MIN_VALUES_TO_SORT = 100_000  # fewer are not worth compiling for
 LANES = 16
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 FORMATS_WITH_EXPLICIT_ZEROS = ("csr", "csc", "coo", "lil")
@@ -48,7 +50,9 @@ def dense_rows(X: np.ndarray, metric: Metric | None, copy: bool, n_jobs: int | N
     return rows
 
 
-def sparse_rows(X: np.ndarray | SparseMatrix, metric: Metric | None, keep_zeros: bool = False) -> CsrMatrix:
+def sparse_rows(
+    X: np.ndarray | SparseMatrix, metric: Metric | None, keep_zeros: bool = False, n_jobs: int | None = 1
+) -> CsrMatrix:
     """A checked float64 CSR copy, with sorted indices and no duplicates."""
     try:
         rows: SparseMatrix = X.copy() if sparse.issparse(X) else sparse.csr_array(X.astype(np.float64))
@@ -62,11 +66,38 @@ def sparse_rows(X: np.ndarray | SparseMatrix, metric: Metric | None, keep_zeros:
     except ValueError as error:
         raise InputError(f"The sparse matrix is malformed: {error}. Build it again from its values.") from None
     rows.has_canonical_format = rows.has_sorted_indices = False  # the caller's flags may be stale
+    if rows.nnz >= MIN_VALUES_TO_SORT and rows.shape[1] <= 1 << 32:
+        _sort_columns(rows, n_jobs)  # SciPy would, on one core and several times as slowly
     rows.sum_duplicates()
     if not keep_zeros:
         rows.eliminate_zeros()
     _check_values(rows.data, metric)
     return rows
+
+
+def _sort_columns(rows: CsrMatrix, n_jobs: int | None) -> None:
+    """Sort each row's entries by column, in place. Text vectorizers leave them unsorted."""
+    columns, longest = rows.indices.astype(np.int64), np.diff(rows.indptr).max()
+    indptr = rows.indptr.astype(np.int64)
+
+    def sort_span(span: slice) -> None:
+        _sort_entries(indptr[span.start : span.stop + 1], columns, rows.data, sort_workspace(longest + 1))
+
+    parallel_slices(sort_span, rows.shape[0], rows.nnz / rows.shape[0] * costs.SPARSE_SORT_VALUE, n_jobs)
+    rows.indices[:] = columns
+    rows.has_sorted_indices = True
+
+
+@kernel
+def _sort_entries(indptr: IntArray, columns: IntArray, values: FloatArray, workspace: np.ndarray) -> None:
+    """The caller ensures that the columns are under 2³², and that the workspace can sort the longest row."""
+    for row in range(len(indptr) - 1):
+        start, stop = indptr[row], indptr[row + 1]
+        is_sorted = True
+        for i in range(start + 1, stop):
+            is_sorted &= columns[i - 1] <= columns[i]
+        if not is_sorted:
+            sort_pairs(values[start:], columns[start:], stop - start, workspace, boolean(True))
 
 
 def precomputed_distances(X: np.ndarray | SparseMatrix) -> Matrix:

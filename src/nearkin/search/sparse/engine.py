@@ -1,33 +1,21 @@
-"""The engine for sparse rows: it builds the inverted index, and looks queries up in it."""
+"""The baseline engine for sparse rows: it builds the inverted index, and looks queries up in it."""
 
-import math
+import functools
 
 import numpy as np
+from scipy import sparse
 
-from nearkin.metrics.base import HUGE, TINY
-from nearkin.metrics.cosine import Cosine
 from nearkin.runtime import costs
-from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import parallel_slices
-from nearkin.runtime.types import CsrMatrix, FloatArray, IntArray, Matrix, SparseMatrix
-from nearkin.search.dataset import Dataset, SparseDataset
+from nearkin.runtime.types import FloatArray, IntArray, Matrix, SparseMatrix
+from nearkin.search.dataset import Dataset
 from nearkin.search.engine import ALL_SERVED, BaselineEngine, Job
 from nearkin.search.sparse.distance import Compressed, fill_table
-from nearkin.search.sparse.inverted_index import (
-    ABSENT,
-    LANES,
-    N_SLOTS,
-    SHRINK,
-    InvertedIndex,
-    SparseQueries,
-    add_shrunk_norms,
-    search_inverted_index,
-)
+from nearkin.search.sparse.inverted_index import N_SLOTS, InvertedIndex, search_inverted_index
+from nearkin.search.sparse.rows import ABSENT, LANES, SparseDataset
 from nearkin.search.topk import Neighbors, TopK
 
 DENSE_LIST_RATIO = 4  # a posting list with over a quarter of the rows is also kept with its zeros
-MAX_COLUMNS_PER_VALUE = 4  # with more columns than this for each stored value, the empty ones get no posting list
-MIN_NORM = 1e40 * TINY
 
 
 class SparseEngine(BaselineEngine):
@@ -41,87 +29,54 @@ class SparseEngine(BaselineEngine):
         return isinstance(dataset, SparseDataset)
 
     def __init__(self, dataset: SparseDataset) -> None:
+        self.dataset = dataset
         self.metric = dataset.metric
-        self.bounding_metric = dataset.metric.bounding_metric()
-        self.n_rows = dataset.rows.shape[0]
-        if not self.metric.sparse:
-            raise InputError("Metric 'chebyshev' not valid for sparse input. Use a finite p.")
-        rows, norms = self._prepare(dataset.rows)
-        columns, postings = _invert(dataset.rows, rows.values)
-        self.index = InvertedIndex(rows, Compressed.from_scipy(postings), *_dense_postings(postings), norms)
-        self._list_columns = np.append(columns, ABSENT)  # the column of each posting list, and a sentinel
-        # A query like the training rows reads each list with a chance in proportion to its length.
-        self._postings_per_query = (np.diff(postings.indptr) ** 2.0).sum() / self.n_rows
+        self.n_rows = dataset.n_rows
 
-    def _prepare(self, matrix: CsrMatrix) -> tuple[Compressed, FloatArray]:
-        """Rows or queries as kernels read them, and their shrunk norms."""
-        rows = Compressed.from_scipy(matrix)
-        norms = np.zeros(matrix.shape[0] + LANES)
-        if isinstance(self.metric, Cosine):
-            norms[:] = SHRINK  # also for an empty row, which is at a right angle to everything
-            return _unit_rows(rows), norms
-        add_shrunk_norms(self.bounding_metric, rows, norms)
-        # A stray tiny value among ordinary ones is harmless; a whole row of them could be nearest by a lost margin.
-        is_tiny = (norms[:-LANES] < MIN_NORM) & (np.diff(rows.indptr) > 0)
-        if (self.bounding_metric.weights is None and is_tiny.any()) or norms.max() > HUGE:
-            raise InputError("Distances between these sparse rows would overflow or underflow float64. Rescale them.")
-        return rows, norms
+    @functools.cached_property
+    def index(self) -> InvertedIndex:
+        dataset, rows = self.dataset, self.dataset.rows
+        shape = self.n_rows, dataset.n_column_ids
+        indptr = rows.indptr.astype(sparse.get_index_dtype(maxval=len(rows.values)))
+        postings = sparse.csr_array((rows.values, dataset.column_ids, indptr), shape=shape).tocsc()
+        return InvertedIndex(rows, Compressed.from_scipy(postings), *_dense_postings(postings), dataset.norms)
 
-    def _list_ids(self, columns: np.ndarray) -> IntArray:
-        """The posting list of each of these columns, or ABSENT."""
-        list_ids = np.searchsorted(self._list_columns[:-1], columns)
-        list_ids[self._list_columns[list_ids] != columns] = ABSENT
-        return list_ids
+    @functools.cached_property
+    def _postings_per_query(self) -> float:
+        """A query like the training rows reads each list with a chance in proportion to its length."""
+        return (np.bincount(self.dataset.column_ids) ** 2.0).sum() / self.n_rows
 
-    def estimate_cost(self, job: Job, to_beat: float = math.inf) -> float:
+    def _query_seconds(self, job: Job) -> float:
         scoring = self.n_rows * costs.SPARSE_ROW + self._postings_per_query * costs.SPARSE_POSTING
-        return costs.SPARSE_QUERY + scoring + job.k * costs.SPARSE_NEIGHBOR
+        return costs.SPARSE_QUERY + scoring + job.typical_k * costs.SPARSE_NEIGHBOR
+
+    def estimate_cost(self, job: Job, to_beat: float) -> float:
+        building = 0 if "index" in vars(self) else len(self.dataset.rows.values) * costs.SPARSE_INVERT_VALUE
+        return building / job.workload + self._query_seconds(job)
 
     def search(self, job: Job, result: Neighbors) -> IntArray:
-        matrix: CsrMatrix = job.queries
-        rows, norms = self._prepare(matrix)
-        queries = SparseQueries(rows, self._list_ids(matrix.indices), norms, job.radii)
+        index, bounding_metric = self.index, self.dataset.bounding_metric
+        queries = self.dataset.prepare_queries(job.queries, job.radii)
 
         def search_span(span: slice) -> None:
             scores = np.empty(self.n_rows + LANES)
             topk = TopK.empty(N_SLOTS, job.k)
             search_inverted_index(
-                self.metric, self.bounding_metric, self.index, queries, span.start, span.stop, scores, topk, result
+                self.metric, bounding_metric, index, queries, span.start, span.stop, scores, topk, result
             )
 
-        parallel_slices(search_span, len(job.radii), self.estimate_cost(job), job.n_jobs)
+        parallel_slices(search_span, len(job.radii), self._query_seconds(job), job.n_jobs)
         return ALL_SERVED
 
     def distances(self, queries: Matrix, n_jobs: int | None) -> FloatArray:
-        prepared, _ = self._prepare(queries)
+        prepared, _ = self.dataset.prepare(queries)
         table = np.empty((queries.shape[0], self.n_rows))
 
         def fill_span(span: slice) -> None:
-            fill_table(self.metric, self.index.rows, prepared, span.start, span.stop, table)
+            fill_table(self.metric, self.dataset.rows, prepared, span.start, span.stop, table)
 
-        parallel_slices(fill_span, len(table), len(self.index.rows.values) * costs.SPARSE_TABLE_VALUE, n_jobs)
+        parallel_slices(fill_span, len(table), len(self.dataset.rows.values) * costs.SPARSE_TABLE_VALUE, n_jobs)
         return table
-
-
-def _unit_rows(rows: Compressed) -> Compressed:
-    """Rows scaled to length 1. Each is first divided by its largest value, so that no square overflows."""
-    sizes = np.diff(rows.indptr)
-    starts = rows.indptr[:-1][sizes > 0]
-    sizes = sizes[sizes > 0]
-    values = rows.values / np.maximum.reduceat(np.abs(rows.values), starts).repeat(sizes)
-    lengths = np.sqrt(np.add.reduceat(values * values, starts))
-    return rows._replace(values=values / lengths.repeat(sizes))
-
-
-def _invert(matrix: CsrMatrix, values: FloatArray) -> tuple[IntArray, SparseMatrix]:
-    """The columns that get a posting list, and those lists as a CSC matrix, with `values` in place of the matrix's."""
-    n_rows, n_columns = matrix.shape
-    if n_columns <= MAX_COLUMNS_PER_VALUE * matrix.nnz:
-        columns = np.arange(n_columns)
-        list_ids = matrix.indices
-    else:
-        columns, list_ids = np.unique(matrix.indices, return_inverse=True)
-    return columns, type(matrix)((values, list_ids, matrix.indptr), shape=(n_rows, len(columns))).tocsc()
 
 
 def _dense_postings(postings: SparseMatrix) -> tuple[FloatArray, IntArray]:

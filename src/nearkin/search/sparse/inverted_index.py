@@ -17,12 +17,9 @@ from nearkin.jit.decorators import inline, kernel, signed, unsigned
 from nearkin.jit.simd import Vector, broadcast, first_lane, load, movemask, prefix_mask, store, trailing_zeros, where
 from nearkin.metrics.base import Metric, rdist_limit
 from nearkin.runtime.types import FloatArray, IntArray
-from nearkin.search.sparse.distance import Compressed, column_term, sparse_distance
+from nearkin.search.sparse.distance import Compressed, sparse_distance
+from nearkin.search.sparse.rows import LANES, SHRINK, SparseQueries
 from nearkin.search.topk import Neighbors, TopK, push, refresh_bound, reset, sort_and_trim, write_result
-
-SHRINK = 1 - 1e-8
-LANES = 16  # arrays with an entry for each row are padded by this many
-ABSENT = -1
 
 # The slots of the top-k buffer.
 BY_DISTANCE = 0
@@ -34,30 +31,10 @@ class InvertedIndex(NamedTuple):
     """The training rows, both by row and by column."""
 
     rows: Compressed
-    postings: Compressed  # a list for each column in use, so that a billion empty ones cost nothing
+    postings: Compressed  # a list for each column ID
     dense_postings: FloatArray  # [dense list, row]: the longest lists again with their zeros, which add up faster
     dense_list_ids: IntArray  # for each posting list, its place in `dense_postings`, or ABSENT
     norms: FloatArray  # shrunk
-
-
-class SparseQueries(NamedTuple):
-    """Queries, looked up in an `InvertedIndex`."""
-
-    rows: Compressed
-    list_ids: IntArray  # for each stored value, the posting list of its column, or ABSENT
-    norms: FloatArray  # shrunk
-    radii: FloatArray
-
-
-@kernel
-def add_shrunk_norms(bounding_metric: Metric, rows: Compressed, norms: FloatArray) -> None:
-    """Add each row's Σ t(x, 0), times SHRINK, to `norms`.
-
-    The caller ensures that `norms` has an entry for each row, and that the metric's weights cover every column.
-    """
-    for row in range(len(rows.indptr) - 1):
-        for i in range(rows.indptr[row], rows.indptr[row + 1]):
-            norms[row] += first_lane(column_term(bounding_metric, rows.values[i], 0.0, rows.indices[i])) * SHRINK
 
 
 @kernel
@@ -115,7 +92,7 @@ def _score_rows(
     for at in range(0, n_rows, LANES):
         store(scores, at, load(index.norms, at, LANES) + queries.norms[query])
     for j in range(queries.rows.indptr[query], queries.rows.indptr[query + 1]):
-        list_id = queries.list_ids[j]
+        list_id = queries.column_ids[j]
         query_value = queries.rows.values[j]
         column = signed(queries.rows.indices[j])
         if list_id >= 0 and index.dense_list_ids[list_id] >= 0:
