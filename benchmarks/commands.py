@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import nearkin
-from nearkin.campaign.ranking import summarize_campaign
+from nearkin.campaign.ranking import Audience, Ranking, summarize_rankings
 
 IRIS = """
 from sklearn.datasets import load_iris
@@ -130,7 +130,8 @@ def honesty(folder):
     print(f"\n`bank.csv` reports an AUC of {once:.3f}, and {tripled:.3f} when tripled.")
     train, test, y, truth = split(folder, "Bank", 0)
     chances = nearkin.TableClassifier().fit(train, y).predict_proba(test)[:, 1]
-    deciles = summarize_campaign((truth == "yes").to_numpy(), chances, None)["deciles"]
+    ranking = Ranking((truth == "yes").to_numpy(), chances)
+    deciles = summarize_rankings([ranking], Audience(len(truth), ranking.n_responders, len(truth)), None)["deciles"]
     gap = max(abs(own["predicted"] - own["observed"]) for own in deciles)
     print(f"On Bank's split, predicted and observed response differ by at most {100 * gap:.1f} points in a decile.")
 

@@ -48,7 +48,7 @@ def with_amounts(table, seed=0):
 @pytest.fixture(scope="module")
 def regressor(customers):
     table = with_amounts(customers)
-    return nearkin.TableRegressor(keep=["income"]).fit(table.drop("spent"), table["spent"])
+    return nearkin.TableRegressor().fit(table.drop("spent"), table["spent"])
 
 
 def experiment(rows, seed):

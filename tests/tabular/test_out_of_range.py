@@ -68,3 +68,9 @@ def test_a_later_table_of_the_same_customers_flags_only_the_unusual(rng):
     later[0, "value"] = 1e5
     flags = model.out_of_range(later)
     assert flags[0] == "value" and (flags != "").mean() < 0.05
+
+
+def test_columns_that_were_equal_in_training_may_part_a_little(rng):
+    orders = rng.random(2000)
+    model = TableRegressor(learn=False).fit({"all": orders, "recent": orders}, rng.normal(orders))
+    assert model.out_of_range({"all": [0.5, 0.95], "recent": [0.3, 0.05]}).tolist() == ["", "all; recent"]

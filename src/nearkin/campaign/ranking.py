@@ -120,14 +120,8 @@ class _Campaign:
         return per_responder * responses + per_other * (contacts - responses), per_responder * responses
 
 
-def summarize_campaign(responded: BoolArray, probabilities: FloatArray, economics: Economics | None) -> CampaignSummary:
-    """Hold one model's probabilities against what the customers really did. At least one must have responded."""
-    ranking = Ranking(responded, probabilities)
-    return summarize_rankings([ranking], Audience(len(responded), ranking.n_responders, len(responded)), economics)
-
-
 def summarize_rankings(rankings: list[Ranking], audience: Audience, economics: Economics | None) -> CampaignSummary:
-    """The same for a ranking by each of several fitted models. Counts and profit are for the whole audience."""
+    """Hold each fitted model's ranking against what the customers did. Counts and profit are for the audience."""
     campaign = _Campaign(rankings)
     depths = np.linspace(0, 1, N_CURVE_POINTS)
     gains = campaign.responses(depths) / campaign.n_responders

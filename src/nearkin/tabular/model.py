@@ -212,7 +212,7 @@ class TableModel:
         for flagged in flags.values():
             flagged[blank_rows] = True
         is_within_ranges = ~np.any(list(flags.values()), axis=0)
-        far_rows = np.flatnonzero(is_within_ranges & (prediction.nearest_distance > self.validation.far_distance))
+        far_rows = np.flatnonzero(is_within_ranges & (prediction.nearest_distance > self._far_distance))
         # Training rows have cross-fitted coordinates, so even a copy of one lies at some distance from it.
         far_rows = self._new_rows(table, far_rows)
         if len(far_rows):
@@ -221,6 +221,12 @@ class TableModel:
         names = [pl.when(pl.Series(flagged)).then(pl.lit(name)) for name, flagged in flags.items() if flagged.any()]
         listed = pl.concat_str(names, separator="; ", ignore_nulls=True) if names else pl.repeat("", table.n_rows)
         return pl.select(listed).to_series().alias("out_of_range")
+
+    @cached_property
+    def _far_distance(self) -> float:
+        """At least a typical row's distance from the centre. Dense rows lie so close that any shift would be far."""
+        spread = np.sqrt(self.training.coordinates.var(axis=0, dtype=np.float64).sum())
+        return max(self.validation.far_distance, float(spread))
 
     def _new_rows(self, table: Table, rows: IntArray) -> IntArray:
         """Those of these rows that equal no training row in the columns in use."""
