@@ -84,7 +84,7 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
     examples = [outcomes.heading(source, own.name) for own in score.model.required_columns if own.kind in NOTATIONS]
     needed = dict.fromkeys(filter(None, (target, treatment_name, listed_scores, *by, *examples)))
 
-    identity, training_rows = Identity(source.head.frame, score.model.types), TrainingRows(score, source)
+    identity, training_rows = Identity.of(source, score.model), TrainingRows(score, source)
     batches, parts = [], []
     for scored in scoring.batches():
         batch = replace(source.head, frame=scored.cells, first_row=scored.first_row)

@@ -7,7 +7,7 @@ from nearkin.backtesting.text import render_text
 from nearkin.report.result import Result
 
 
-class Backtest(Result[BacktestSummary]):
+class Backtest(Result):
     """What a model promised beside what happened, from `backtest`.
 
     It prints as a verdict and tables, and shows as the full report in a notebook. It holds no row of the data.
@@ -26,6 +26,9 @@ class Backtest(Result[BacktestSummary]):
       The model promised too much, beyond chance.
     ...
     """
+
+    def __init__(self, summary: BacktestSummary) -> None:
+        self._summary = summary
 
     def to_dict(self) -> BacktestSummary:
         """Give every figure as plain data, ready for JSON. A number that is undefined is None.

@@ -17,7 +17,7 @@ from nearkin.tables.io.delimited import DelimitedFile
 from nearkin.tables.io.files import read_raw
 from nearkin.tables.io.header import N_HEAD_ROWS, Row, find_header, has_content
 from nearkin.tables.io.parts import PARQUET_SUFFIXES
-from nearkin.tables.io.workbook import WORKBOOK_SUFFIXES, _with_book
+from nearkin.tables.io.workbook import WORKBOOK_SUFFIXES, with_book
 from nearkin.tables.raw import ColumnLike, NoRowsError, ReadOptions, TableLike, as_series, is_unusable
 from nearkin.tables.spelling import default_name, safely_named
 
@@ -87,7 +87,7 @@ def _heads_of_sheets(path: Path) -> dict[str, list[Row]]:
                 found[name] = rows
         return found
 
-    return _with_book(path, heads)
+    return with_book(path, heads)
 
 
 def _read_columns(table: Path | TableLike, options: ReadOptions) -> dict[str, pl.Series]:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:  # Matplotlib is slow to import, so it waits until a chart is 
     from matplotlib.figure import Figure
 
 
-class Evaluation(Result[EvaluationSummary]):
+class Evaluation(Result):
     """The scores, paired tests, findings and verdict of `evaluate` or `compare`.
 
     It prints as a verdict and tables, and shows as the full report in a notebook. It holds no row of the data.
@@ -33,6 +33,9 @@ class Evaluation(Result[EvaluationSummary]):
       number: age
     ...
     """
+
+    def __init__(self, summary: EvaluationSummary) -> None:
+        self._summary = summary
 
     def to_dict(self) -> EvaluationSummary:
         """Give every figure as plain data, ready for JSON. A number that is undefined is None.

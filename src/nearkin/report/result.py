@@ -2,19 +2,13 @@
 
 import html
 from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
 
 from nearkin.runtime.files import atomic_write
 from nearkin.runtime.types import FilePath
 
-Summary = TypeVar("Summary")
 
-
-class Result(ABC, Generic[Summary]):
-    """Holds a summary, which is plain data, and gives its report as a file or in a notebook."""
-
-    def __init__(self, summary: Summary) -> None:
-        self._summary = summary
+class Result(ABC):
+    """Gives its report as a file or in a notebook."""
 
     @abstractmethod
     def _render_html(self) -> str:

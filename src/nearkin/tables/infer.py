@@ -22,6 +22,7 @@ from nearkin.tables.date_columns import are_compact_dates, may_be_sheet_days
 from nearkin.tables.dates import blank_placeholders
 from nearkin.tables.flags import are_flags
 from nearkin.tables.headings import ID_NAME, PERSON, THING, identified_thing
+from nearkin.tables.id_columns import rank_heading
 from nearkin.tables.numbers import NUMBER_BLANKS
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.postcodes import ZIP_PLUS_FOUR, digit_count, holds_postcodes, is_postcode_heading
@@ -206,7 +207,8 @@ def _infer_column(parser: ColumnParser, name: str, all_names: list[str], for_mod
 
     if name == all_names[0] and CUSTOMER_TABLE_COLUMNS.issubset(all_names[1:]):
         return read_identifier(parser, name)
-    if kind in ("number", "category") and ID_NAME.search(name) and not _has_fractions(parser, name):
+    is_headed_as_id = ID_NAME.search(name) or rank_heading(name)
+    if kind in ("number", "category") and is_headed_as_id and not _has_fractions(parser, name):
         if _has_few_rows_per_value(series) and not (for_model and _is_shared_code(series)):
             return read_identifier(parser, name)
         kind = "category"

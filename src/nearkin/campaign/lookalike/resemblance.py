@@ -73,7 +73,7 @@ class _RelativeEffects(EffectFinder):
     """
 
     def of(self, table: Table, reported: IntArray) -> dict[str, FloatArray]:
-        by_column, typical, total = self._on_vote.of(table, reported)
+        by_column, typical, total = self.on_vote.of(table, reported)
         typical, total = np.clip([typical, total], MIN_PROBABILITY, 1 - MIN_PROBABILITY)
         slope = 1 / (typical * (1 - typical))  # of the logit, on the way from the one to the other
         np.divide(logit(total) - logit(typical), total - typical, slope, where=~np.isclose(total, typical))

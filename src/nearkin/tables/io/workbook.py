@@ -39,7 +39,7 @@ ERROR_CELL = re.compile(  # in a sheet's XML; all that comes before the value is
 def read_sheet(path: Path, sheet: str | None) -> RawBatch:
     """The table on the sheet of this name, or the longest visible one. Messages number its rows as Excel does."""
     _refuse_if_too_large(path)
-    name, frame = _with_book(path, partial(_load_sheet, sheet=sheet, path=path))
+    name, frame = with_book(path, partial(_load_sheet, sheet=sheet, path=path))
     head = [[cell or "" for cell in row] for row in frame.head(N_HEAD_ROWS).iter_rows()]
     header = find_header(head)
     cells = frame[header.body_start :]
@@ -49,7 +49,7 @@ def read_sheet(path: Path, sheet: str | None) -> RawBatch:
         return np.flatnonzero(is_row) + header.body_start
 
     def find_text_cells() -> np.ndarray:
-        is_text = _with_book(path, partial(_find_text_cells, sheet=name))
+        is_text = with_book(path, partial(_find_text_cells, sheet=name))
         return is_text[np.delete(source_rows(), list(body.left_out))][:, list(body.names)]
 
     body = Body(header, head, lambda row: f"row {source_rows()[row] + 1}")
@@ -67,7 +67,7 @@ def _refuse_if_too_large(path: Path) -> None:
         raise InputError(f"{path} unpacks to over 2 GB, the limit for a workbook. Save it as CSV or Parquet.")
 
 
-def _with_book(path: Path, load: Callable[["fastexcel.ExcelReader"], Result]) -> Result:
+def with_book(path: Path, load: Callable[["fastexcel.ExcelReader"], Result]) -> Result:
     """What `load` takes from the workbook."""
     import fastexcel
 

@@ -146,7 +146,7 @@ class EffectFinder:
     def __init__(self, model: TableModel) -> None:
         self.model = model
         self.background = Background.draw(model.rows, model.training.sample_weight)
-        self._on_vote = _VoteEffects(model.distance, model.training, self.background)
+        self.on_vote = _VoteEffects(model.distance, model.training, self.background)
         self._on_size = None
         if (sizes := model.sizes) is not None:
             responders = Background.draw(model.rows.take(sizes.rows), sizes.training.sample_weight)
@@ -155,8 +155,8 @@ class EffectFinder:
     def of(self, table: Table, reported: IntArray) -> dict[str, FloatArray]:
         """For each column that is known to carry something, its effect on each row's `TableModel.reported_columns`."""
         if self._on_size is None:
-            return self._on_vote.of(table, reported).by_column
-        chance = self._on_vote.of(table, np.full(table.n_rows, RESPONDED))
+            return self.on_vote.of(table, reported).by_column
+        chance = self.on_vote.of(table, np.full(table.n_rows, RESPONDED))
         size = self._on_size.of(table, reported)
         effects: dict[str, FloatArray] = {}
         for one, other in (chance, size), (size, chance):  # a product changes by each factor's change times the other

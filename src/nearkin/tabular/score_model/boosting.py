@@ -49,7 +49,7 @@ class _FoldBooster:
             sketched_pairs=np.empty((self.n_directions, n_train, PAIR), np.float32),
             paths=np.empty(n_rows, np.uint8),
             drawn_paths=np.empty(n_rows, np.uint8),
-            split=SplitSpace(np.empty(N_BINS << self.depth, np.float32), np.empty(N_BINS, np.float32)),
+            split=SplitSpace.empty(N_BINS, self.depth),
         )
         self.rounds: list[BoostedTrees] = []
         self.scores = base_scores.astype(np.float32)[:, None].repeat(n_rows, axis=1)  # of held-out rows too

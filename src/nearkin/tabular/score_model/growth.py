@@ -151,6 +151,6 @@ def grow_trees(
 
         for outcome in range(len(scores)):
             leaf_values, outcome_scores = leaves[tree, outcome], scores[outcome]
-            _fit_leaves(problem, work.pairs[outcome], drawn_paths[:n_drawn], work.split.histograms, leaf_values)
+            _fit_leaves(problem, work.pairs[outcome], drawn_paths[:n_drawn], work.split.histograms[0], leaf_values)
             for row in range(n_rows):
                 outcome_scores[row] += leaf_values[paths[row]]

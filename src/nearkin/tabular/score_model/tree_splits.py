@@ -7,36 +7,59 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.jit.decorators import inline, subroutine
-from nearkin.jit.simd import load, store
+from nearkin.jit.decorators import inline, signed, subroutine
+from nearkin.jit.simd import Vector, load, store
 from nearkin.runtime.types import IntArray
 
 PAIR = 2
+GROUP = 4  # features whose histograms are filled together; `_fill_histograms` is written out for this many
 
 
 class SplitSpace(NamedTuple):
     """Scratch space, in float32."""
 
-    histograms: np.ndarray  # a pair for each node and bin
-    gains: np.ndarray  # for each bin
+    histograms: np.ndarray  # for each feature of a group, a pair for each node and bin
+    gains: np.ndarray  # [feature of a group, bin]
+
+    @classmethod
+    def empty(cls, n_bins: int, depth: int) -> "SplitSpace":
+        # The spare values keep the histograms from lying a power of two apart, where they would share cache sets.
+        return cls(np.empty((GROUP, (n_bins << depth) + 80), np.float32), np.empty((GROUP, n_bins), np.float32))
+
+
+@inline
+def _add_pair(histograms: np.ndarray, at: int, pair: Vector) -> None:
+    store(histograms, PAIR * at, load(histograms, PAIR * at, PAIR) + pair)
 
 
 @inline
 def _fill_histograms(
     histograms: np.ndarray,
+    bins: np.ndarray,
+    bins_per_feature: IntArray,
+    features: tuple[int, int, int, int],
     n_nodes: int,
-    n_bins: int,
     rows: np.ndarray,
     paths: np.ndarray,
-    feature_bins: np.ndarray,
     pairs: np.ndarray,
 ) -> None:
-    """Add up the rows' `pairs` by node and bin. `histograms` is flat, and laid out as [node, bin, pair]."""
-    for i in range(PAIR * n_nodes * n_bins):
-        histograms[i] = 0
+    """Add up the rows' `pairs` by node and bin. `histograms[i]` is for `features[i]`, laid out as [node, bin, pair].
+
+    One feature alone would wait at each row for the last sum to be stored, since rows often share a bin.
+    """
+    for i, feature in enumerate(features):
+        for at in range(PAIR * n_nodes * bins_per_feature[feature]):
+            histograms[i, at] = 0
+    a, b, c, d = features
+    bins_a, bins_b, bins_c, bins_d = bins[a], bins[b], bins[c], bins[d]
+    n_a, n_b, n_c, n_d = bins_per_feature[a], bins_per_feature[b], bins_per_feature[c], bins_per_feature[d]
+    sums_a, sums_b, sums_c, sums_d = histograms[0], histograms[1], histograms[2], histograms[3]
     for i in range(len(rows)):
-        at = PAIR * (paths[i] * n_bins + feature_bins[rows[i]])
-        store(histograms, at, load(histograms, at, PAIR) + load(pairs, PAIR * i, PAIR))
+        row, node, pair = rows[i], signed(paths[i]), load(pairs, PAIR * i, PAIR)
+        _add_pair(sums_a, node * n_a + bins_a[row], pair)
+        _add_pair(sums_b, node * n_b + bins_b[row], pair)
+        _add_pair(sums_c, node * n_c + bins_c[row], pair)
+        _add_pair(sums_d, node * n_d + bins_d[row], pair)
 
 
 @inline
@@ -86,18 +109,28 @@ def best_split(
     histograms, gains = space
     best_gain = -1.0
     best_feature = best_threshold = 0
-    for feature in candidates:
-        n_bins = bins_per_feature[feature]
-        for threshold in range(n_bins):
-            gains[threshold] = 0
+    last = len(candidates) - 1
+    for first in range(0, len(candidates), GROUP):
+        features = (
+            candidates[first],
+            candidates[min(first + 1, last)],
+            candidates[min(first + 2, last)],
+            candidates[min(first + 3, last)],
+        )
+        group = candidates[first : first + GROUP]  # without the repeats that fill the last
+        for i, feature in enumerate(group):
+            for threshold in range(bins_per_feature[feature]):
+                gains[i, threshold] = 0
         for outcome in range(len(pairs)):
-            _fill_histograms(histograms, n_nodes, n_bins, rows, paths, bins[feature], pairs[outcome])
-            for node in range(n_nodes):
-                histogram = histograms[PAIR * node * n_bins : PAIR * (node + 1) * n_bins]
-                _add_gains(gains, histogram, n_bins, l2_penalty)
-        for threshold in range(n_bins - 1):  # no row is above the last bin
-            if gains[threshold] > best_gain:
-                best_gain = gains[threshold]
-                best_feature = feature
-                best_threshold = threshold
+            _fill_histograms(histograms, bins, bins_per_feature, features, n_nodes, rows, paths, pairs[outcome])
+            for i, feature in enumerate(group):
+                n_bins = bins_per_feature[feature]
+                for start in range(0, PAIR * n_nodes * n_bins, PAIR * n_bins):
+                    _add_gains(gains[i], histograms[i, start : start + PAIR * n_bins], n_bins, l2_penalty)
+        for i, feature in enumerate(group):
+            for threshold in range(bins_per_feature[feature] - 1):  # no row is above the last bin
+                if gains[i, threshold] > best_gain:
+                    best_gain = gains[i, threshold]
+                    best_feature = feature
+                    best_threshold = threshold
     return best_feature, best_threshold
