@@ -4,6 +4,7 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from nearkin.jit import simd
+from nearkin.jit.compress import REGISTER_LANES, compress
 from nearkin.jit.decorators import kernel
 
 
@@ -31,3 +32,19 @@ def test_padding_nan_rounding_and_large_counts():
         [0, 1, 2, 3],
     ]
     assert_array_equal(out, expected)
+
+
+@kernel
+def compress_each(patterns, values, out):
+    for i, bits in enumerate(patterns):
+        simd.store(out[i], 0, compress(bits, simd.load(values, 0, REGISTER_LANES)))
+
+
+def test_compress_keeps_the_chosen_lanes_in_order(rng):
+    patterns = np.append(np.arange(256), rng.integers(-(2**62), 2**62, 300))
+    values = rng.random(REGISTER_LANES, np.float32)
+    out = np.empty((len(patterns), REGISTER_LANES), np.float32)
+    compress_each(patterns, values, out)
+    for bits, found in zip(patterns, out, strict=True):
+        chosen = values[bits >> np.arange(REGISTER_LANES) & 1 == 1]
+        assert_array_equal(found[: len(chosen)], chosen)

@@ -151,7 +151,7 @@ class ClusteredPass(FilterPass):
             return rows_scored
 
         n_clusters = len(clusters.sizes)
-        seconds = query_seconds(self.metric, quantizer, len(packed.tiles.order), self.share, job.typical_k)
+        seconds = query_seconds(self.metric, quantizer, packed.tiles.n_positions, self.share, job.typical_k)
         max_queries = max(QUERY_BLOCK, min(MAX_BATCH_QUERIES, MAX_BATCH_BYTES // (self.list_bytes + 6 * n_clusters)))
         self.rows_scored += sum(parallel_slices(search_span, len(query_ids), seconds, job.n_jobs, max_queries))
         self.n_searches += len(query_ids)

@@ -44,7 +44,8 @@ class Projection:
         self.params = params
         # Codes share one scale, so turn the axes within their space until each has a like share of the spread.
         turned = fft.dct(axes.astype(np.float64), type=4, norm="ortho", axis=1)
-        greatest_eigenvalue = np.abs(turned.T @ turned).sum(axis=1).max()  # at most, by Gershgorin's theorem
+        with serial_blas:
+            greatest_eigenvalue = np.abs(turned.T @ turned).sum(axis=1).max()  # at most, by Gershgorin's theorem
         # Rounding to float32 stretches no row by more than u√w, which is well within this margin.
         self.axes = (turned / np.sqrt(greatest_eigenvalue) * (1 - 1e-4)).astype(np.float32)
 

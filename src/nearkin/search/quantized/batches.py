@@ -100,7 +100,7 @@ class FilterPass:
         self.metric, self.packed, self.operands, self.job, self.result = metric, packed, operands, job, result
         embedding_error = operands.embedding_error * packed.params.scale
         self.row_error = packed.max_error + embedding_error + packed.quantizer.rounding_slack
-        self.max_candidates = min(CANDIDATES_PER_NEIGHBOR * job.typical_k + SPARE_CANDIDATES, len(packed.tiles.order))
+        self.max_candidates = min(CANDIDATES_PER_NEIGHBOR * job.typical_k + SPARE_CANDIDATES, packed.tiles.n_positions)
         self.list_bytes = 8 * self.max_candidates + 16 * job.k
 
     def run(self, query_ids: IntArray, max_false_positives: int) -> IntArray:
@@ -117,7 +117,7 @@ class FilterPass:
     def _run_batches(self, query_ids: IntArray, max_false_positives: int, guesses: bool) -> IntArray:
         metric, packed, job = self.metric, self.packed, self.job
         quantizer = packed.quantizer
-        n_rows = len(packed.tiles.order)
+        n_rows = packed.tiles.n_positions
         checkpoints = _checkpoints(len(packed.tiles.words), job.k, guesses)
         false_positives = np.empty(len(query_ids), np.int64)
 

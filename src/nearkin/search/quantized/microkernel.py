@@ -16,19 +16,20 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from nearkin.jit.cpu import N_REGISTERS, REGISTER_BITS, aligned_empty
+from nearkin.jit.compress import REGISTER_LANES, compress
+from nearkin.jit.cpu import N_REGISTERS, aligned_empty
 from nearkin.jit.decorators import inline, kernel, signed, subroutine, unsigned
 from nearkin.jit.simd import (
     Vector,
     bit_count,
     broadcast,
+    convert,
     load,
     movemask,
     prefetch,
     prefix_mask,
     reduce_min_to,
     store,
-    trailing_zeros,
 )
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.quantized.codes import Codes
@@ -36,7 +37,6 @@ from nearkin.search.quantized.quantizers import WORD_BYTES, Quantizer
 
 QUERY_BLOCK = 6  # queries; `_microkernel` is written out for this many
 Slots: TypeAlias = tuple[int, int, int, int, int, int]  # the queries of one block
-REGISTER_LANES = REGISTER_BITS // 32
 TILE_ROWS = REGISTER_LANES * N_REGISTERS // 8  # their scores for a query block fill three quarters of the registers
 
 CACHE_LINE_WORDS = 16
@@ -45,7 +45,7 @@ L2_CHUNK_BYTES = 200_000
 MIN_L1_CHUNK_TILES = 4  # where fewer fit in the first-level cache, chunks are sized for the second
 
 LOG_HITS = 128  # the log is flushed once it has this many
-HEADROOM = LOG_HITS + TILE_ROWS  # the most that one flush adds to one query's candidates
+HEADROOM = LOG_HITS + TILE_ROWS + 16  # the most that one flush writes to one query's candidates, in whole vectors
 # The fields of a log entry.
 HIT_BITS = 0  # one for each row of the tile
 SLOT = 1
@@ -57,7 +57,8 @@ class Tiles(NamedTuple):
 
     words: np.ndarray  # [tile, word, row in tile]
     initial_scores: np.ndarray  # by position
-    order: np.ndarray  # the training row at each position; padding after the last row may be left out
+    order: np.ndarray  # the training row at each position
+    n_positions: int  # without any padding after the last row
 
 
 class Candidates(NamedTuple):
@@ -125,7 +126,7 @@ def filter_tiles(
         for block in range(len(candidates.next_tiles)):
             first = block * QUERY_BLOCK
             slots = first, first + 1, first + 2, first + 3, first + 4, first + 5
-            stop_position = min(chunk_stop * TILE_ROWS, len(tiles.order))
+            stop_position = min(chunk_stop * TILE_ROWS, tiles.n_positions)
             tile = candidates.next_tiles[block]
             tile, prefetch_at = filter_block(
                 quantizer, tiles, queries, candidates, log, slots, tile, stop_position, prefetch_at, prefetch_stop
@@ -158,10 +159,10 @@ def filter_block(
             longest = max(longest, candidates.counts[unsigned(slot)])
         if longest > candidates.rows.shape[1] - HEADROOM:
             break
-        tile, n_hits, prefetch_at = _microkernel(
+        tile, n_entries, prefetch_at = _microkernel(
             quantizer, tiles, queries, log, slots, tile, stop_position, prefetch_at, prefetch_stop
         )
-        _flush_log(log, n_hits, tiles.order, candidates)
+        _flush_log(log, n_entries, tiles.order, candidates)
     return tile, prefetch_at
 
 
@@ -233,7 +234,7 @@ def _microkernel(
 ) -> tuple[int, int, int]:
     """Score tiles against a query block, until `stop_position` or until the log is full.
 
-    Returns the next tile, the number of hits logged, and the next word to prefetch.
+    Returns the next tile, the number of entries logged, and the next word to prefetch.
     """
     n_words = queries.words.shape[1]
     limits = log.limits
@@ -263,7 +264,7 @@ def _microkernel(
             n_entries, n_hits = _log_hits(log, n_entries, n_hits, s5, q5, first_position, real_rows)
         tile += 1
         prefetch_at = min(prefetch_at + n_words * CACHE_LINE_WORDS, prefetch_stop)
-    return tile, n_hits, prefetch_at
+    return tile, n_entries, prefetch_at
 
 
 @inline
@@ -284,22 +285,23 @@ def _log_hits(
 
 
 @inline
-def _flush_log(log: HitLog, n_hits: int, order: np.ndarray, candidates: Candidates) -> None:
-    """Append each logged hit to its query's candidates. The caller ensures that those lists have HEADROOM.
+def _flush_log(log: HitLog, n_entries: int, order: np.ndarray, candidates: Candidates) -> None:
+    """Append each logged hit to its query's candidates. The caller ensures that those lists have HEADROOM."""
+    capacity = candidates.rows.shape[1]
+    for entry in range(n_entries):
+        hit_bits, first_position = log.entries[entry, HIT_BITS], log.entries[entry, FIRST_POSITION]
+        slot = log.entries[entry, SLOT]
+        at = slot * capacity + candidates.counts[unsigned(slot)]
+        candidates.counts[unsigned(slot)] += bit_count(hit_bits)
+        for lane in range(0, TILE_ROWS, REGISTER_LANES):
+            scores = convert(load(log.scores, entry * TILE_ROWS + lane, REGISTER_LANES), np.float32)
+            rows = load(order, first_position + lane, REGISTER_LANES)
+            at = append_candidates(candidates, at, hit_bits >> lane, scores, rows)
 
-    It is one loop over all the hits, because the end of a loop over each entry's hits could not be predicted.
-    """
-    entry = unsigned(0)
-    hit_bits = log.entries[0, HIT_BITS]
-    for _ in range(n_hits):
-        slot = unsigned(log.entries[entry, SLOT])
-        lane = unsigned(trailing_zeros(hit_bits))
-        count = unsigned(candidates.counts[slot])
-        candidates.scores[slot, count] = log.scores[entry, lane]
-        candidates.rows[slot, count] = order[unsigned(log.entries[entry, FIRST_POSITION]) + lane]
-        candidates.counts[slot] += 1
-        # Clear this hit. If it was the entry's last, move on and take the next entry's bits: -1 is a mask of all ones.
-        hit_bits &= hit_bits - 1
-        entry_is_done = hit_bits == 0
-        entry += unsigned(entry_is_done)
-        hit_bits |= log.entries[entry, HIT_BITS] & -signed(entry_is_done)
+
+@inline
+def append_candidates(candidates: Candidates, at: int, bits: int, scores: Vector, rows: Vector) -> int:
+    """Write the lanes whose bits are set at this flat index, and return the next. It overwrites a whole vector."""
+    store(candidates.scores, at, compress(bits, scores))
+    store(candidates.rows, at, compress(bits, rows))
+    return at + bit_count(bits & ((1 << REGISTER_LANES) - 1))

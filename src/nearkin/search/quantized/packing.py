@@ -55,7 +55,8 @@ class PackedCodes:
         self.tiles = Tiles(
             words=aligned_empty((n_tiles, quantizer.n_words, TILE_ROWS), np.int32),
             initial_scores=aligned_empty((n_tiles * TILE_ROWS,), quantizer.score_type),
-            order=np.empty(n_positions, np.uint32),
+            order=aligned_empty((n_tiles * TILE_ROWS,), np.uint32),
+            n_positions=n_positions,
         )
 
     @classmethod
@@ -134,5 +135,4 @@ def _fill_tiles(words: Points, initial_scores: FloatArray, rows: IntArray, tile_
         transpose_rows(words, items, tiles.words[tile])
         for position, item in enumerate(items, tile * TILE_ROWS):
             tiles.initial_scores[position] = initial_scores[item]
-            if position < len(tiles.order):
-                tiles.order[position] = rows[item]
+            tiles.order[position] = rows[item]

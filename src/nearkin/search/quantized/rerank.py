@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.jit.decorators import float32, inline, signed, subroutine, unsigned
+from nearkin.jit.compress import REGISTER_LANES, compress
+from nearkin.jit.decorators import float32, inline, signed, subroutine
 from nearkin.jit.simd import (
     bit_count,
     broadcast,
@@ -15,6 +16,7 @@ from nearkin.jit.simd import (
     prefix_mask,
     reduce_max,
     reduce_min,
+    store,
     trailing_zeros,
     where,
 )
@@ -22,7 +24,7 @@ from nearkin.metrics.base import MARGIN, Metric, rdist_limit
 from nearkin.metrics.points import Points, prefetch_ends, prefetch_row
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.quantized.codes import Codes
-from nearkin.search.quantized.microkernel import HEADROOM, QUERY_BLOCK, Candidates, HitLog
+from nearkin.search.quantized.microkernel import HEADROOM, QUERY_BLOCK, Candidates, HitLog, append_candidates
 from nearkin.search.quantized.quantizers import Quantizer
 from nearkin.search.quantized.refine import NO_FINE_CODES, REJECTS_PER_FALSE_POSITIVE, FineCodes, refine
 from nearkin.search.topk import TopK, push, refresh_bound, shrink_bound
@@ -70,7 +72,7 @@ class Batch(NamedTuple):
             codes=quantizer.empty_codes(n_slots),
             limit_terms=np.empty((n_slots, 3)),
             log=HitLog.empty(n_slots, quantizer.score_type),
-            candidates=Candidates.empty(n_slots, max_candidates + HEADROOM + LANES),
+            candidates=Candidates.empty(n_slots, max_candidates + HEADROOM),
             topk=TopK.empty(n_queries, k),
             guess_rows=np.empty(n_slots, np.int64),
             false_positives=np.empty(n_slots, np.int64),
@@ -164,22 +166,22 @@ def _partition_candidates(candidates: Candidates, slot: int, rerank_limit: float
     rerank_limit < score <= keep_limit  kept, compacted in place and in order
     otherwise                           dropped
 
-    The caller ensures that `rows[TO_RERANK]` is as long as the query's list. Bounds are not checked.
+    The caller ensures that `rows[TO_RERANK]` is as long as the query's list, in whole vectors. Bounds are not checked.
     """
-    scores = candidates.scores[slot]
-    rows = candidates.rows[slot]
+    n_candidates, first = candidates.counts[slot], slot * candidates.rows.shape[1]
     to_rerank = candidates.rows[TO_RERANK]
-    n_rerank = n_kept = unsigned(0)  # unsigned, so that Numba emits no check for negative indices
-    for i in range(candidates.counts[slot]):
-        score, row = scores[i], rows[i]
-        # Branch-free: write to both outputs, then advance only the one that the row belongs to.
-        to_rerank[n_rerank] = row
-        scores[n_kept] = score
-        rows[n_kept] = row
-        n_rerank += unsigned(score <= rerank_limit)
-        n_kept += unsigned((score > rerank_limit) & (score <= keep_limit))
-    candidates.counts[slot] = n_kept
-    return signed(n_rerank)
+    n_rerank, next_kept = 0, first
+    for i in range(0, n_candidates, REGISTER_LANES):
+        scores = load(candidates.scores, first + i, REGISTER_LANES)
+        rows = load(candidates.rows, first + i, REGISTER_LANES)
+        is_real = movemask(prefix_mask(n_candidates - i, REGISTER_LANES))
+        moved = movemask(scores <= rerank_limit) & is_real
+        kept = movemask(scores <= keep_limit) & is_real & ~moved
+        store(to_rerank, n_rerank, compress(moved, rows))
+        n_rerank += bit_count(moved)
+        next_kept = append_candidates(candidates, next_kept, kept, scores, rows)  # never past what has been read
+    candidates.counts[slot] = next_kept - first
+    return n_rerank
 
 
 @subroutine

@@ -65,7 +65,8 @@ def _find_pairs(
 ) -> list[Pairs] | None:
     quantizer, n_rows = packed.quantizer, len(reaches)
     order = packed.tiles.order[:n_rows].astype(np.int64)
-    by_position = packed.tiles._replace(order=np.arange(n_rows, dtype=np.uint32))  # so that hits are positions
+    all_positions = np.arange(len(packed.tiles.order), dtype=np.uint32)
+    by_position = packed.tiles._replace(order=all_positions, n_positions=n_rows)  # so that hits are positions
     parts: list[Pairs] = []
     n_pairs = 0
     lock = threading.Lock()

@@ -60,7 +60,7 @@ class Sample:
             found.gaps[span] = gaps = (np.sqrt(guesses.clip(0)) + slack) ** 2
             found.list_lengths[span] = np.count_nonzero(least <= gaps[:, None], axis=1) / self.share
 
-        seconds = filter_seconds(quantizer, len(packed.tiles.order))
+        seconds = filter_seconds(quantizer, packed.tiles.n_positions)
         parallel_slices(guess_span, len(rows), seconds, n_jobs, CHUNK_ROWS, QUERY_BLOCK)
         return found
 
