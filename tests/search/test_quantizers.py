@@ -32,7 +32,7 @@ def test_integer_scores_are_exact_and_codes_no_further_apart_than_the_proof_says
     usual, edges = rows
     quantizer = quantizer_class(usual.shape[1])
     params = fit_params(quantizer, make_metric("euclidean", {}, usual), Points(usual))
-    scores, codes = Centers(quantizer, params, edges).scores(Points(edges))
+    scores, codes = Centers(quantizer, params, edges).packed.scores(Points(edges), np.arange(len(edges)))
     n_rows = len(edges)
     values, errors = codes.values[:n_rows].astype(np.int64), codes.errors[:n_rows]
     squared_norms = (values**2).sum(axis=1)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from scipy import special
 
 from nearkin.runtime.errors import require_equal
 from nearkin.runtime.types import FloatArray, IntArray
@@ -19,6 +20,7 @@ NO_DIMENSION = -1
 MAX_BINNED_LEVELS = 48
 MIN_ROWS_FOR_BIN = 30  # where there are many levels
 MAX_ENCODED_OUTCOMES = 3
+MAX_P_VALUE = 0.005  # of taking levels that differ only by chance to differ
 SHRINKAGE_RANGE = (0.5, 200)  # in rows
 
 
@@ -54,18 +56,24 @@ class CategoryEncoder:
         one_hot_dimensions[np.sort(one_hot_levels)] = np.arange(len(one_hot_levels))
 
         binned_levels = commonest_first[:MAX_BINNED_LEVELS]
-        held_out = np.zeros((len(levels), 0))
-        if supervised and len(commonest_first) > MAX_ONE_HOT:
-            held_out = _cross_fitted_encodings(levels, n_levels, sample)
-            # The order of rare levels would give their outcomes away.
+        has_many_levels = supervised and len(commonest_first) > MAX_ONE_HOT
+        if has_many_levels:  # the order of rare levels would give their outcomes away
             binned_levels = binned_levels[counts[binned_levels] >= MIN_ROWS_FOR_BIN]
 
-        # Bins go in order of mean outcome, so that one split of a tree parts the high levels from the low.
+        # Bins go in order of mean outcome, so that one split of a tree parts the high levels from the low. That order
+        # has seen the held-out rows, so it would make mere chance look like a pattern.
         bins = np.zeros(n_levels, np.uint8)
-        lowest_first = binned_levels[np.argsort(encodings[binned_levels, 0], kind="stable")]
+        lowest_first = binned_levels
+        held_out = np.zeros((len(levels), 0))
+        if _levels_differ(levels, sample):
+            lowest_first = binned_levels[np.argsort(encodings[binned_levels, 0], kind="stable")]
+            if has_many_levels:
+                held_out = _cross_fitted_encodings(levels, n_levels, sample)
         bins[lowest_first] = 1 + np.arange(len(lowest_first))
 
         kept_encodings = encodings[:, : held_out.shape[1]].copy()
+        # A model that knows a row's level could read its fold's outcomes from how its encoding differs from others'.
+        held_out = np.where(bins[levels, None] > 0, kept_encodings[levels], held_out)
         encoder = cls(column.type.name, keys, one_hot_dimensions, bins, kept_encodings, fit_ranks_by_outcome(held_out))
         return FittedColumn(encoder, encoder.encode_levels(levels, held_out))
 
@@ -99,6 +107,20 @@ def levels_in_use(column: Column) -> tuple[pl.Series, IntArray]:
     blank = len(column.distinct_keys)
     in_use, levels = np.unique(np.where(column.missing, blank, column.values), return_inverse=True)
     return column.distinct_keys.gather(in_use[in_use < blank]), levels
+
+
+def _levels_differ(levels: IntArray, sample: TrainingSample) -> bool:
+    """Whether the levels' mean outcomes differ by more than chance, by a chi-squared test."""
+    weights = sample.weights
+    centered = sample.outcomes - sample.mean(sample.outcomes.T)
+    variances = np.bincount(levels, weights**2)
+    in_use = variances > 0
+    squares = sum(np.bincount(levels, weights * outcome)[in_use] ** 2 for outcome in centered.T)
+    variance = sample.mean(centered.T**2).mean()
+    if variance < 1e-12:
+        return False
+    degrees = (in_use.sum() - 1) * centered.shape[1]
+    return bool(special.chdtrc(degrees, (squares / variances[in_use]).sum() / variance) < MAX_P_VALUE)
 
 
 def _cross_fitted_encodings(levels: IntArray, n_levels: int, sample: TrainingSample) -> FloatArray:

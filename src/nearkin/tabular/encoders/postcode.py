@@ -1,7 +1,7 @@
 """Postcodes: a category whose levels are areas, each as small as the training rows can support.
 
-The *broad* areas owe nothing to the outcomes, and give the one-hot coordinates and the bins. Smaller ones are added
-where the outcomes differ, and count only through the target encoding. That is cross-fitted together with the choice
+The *broad* areas owe nothing to the outcomes, and give the one-hot coordinates. Smaller ones are added where the
+outcomes differ, and count only through the target encoding. That is cross-fitted together with the choice
 of areas, so a training row's outcome has no say in its own coordinates.
 """
 
@@ -67,7 +67,7 @@ def fit_postcodes(column: Column, sample: TrainingSample, supervised: bool) -> F
         broad.encoder,
         keys=keys,
         one_hot_dimensions=broad.encoder.one_hot_dimensions[broad_levels],
-        bins=broad.encoder.bins[broad_levels],
+        bins=np.zeros(len(broad_levels), np.uint8),  # with the area known, the encodings would give outcomes away
         target_encodings=encodings,
         encoding_ranks=fit_ranks_by_outcome(held_out),
     )
