@@ -14,6 +14,7 @@ from typing import NamedTuple
 CPU_INFO = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
 AVX2_FEATURES = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt"}
 AVX2_ONLY = "NUMBA_CPU_NAME" in os.environ
+LIMIT = ", with everyone limited to AVX2" * AVX2_ONLY  # for titles
 
 # FAISS ships an old OpenBLAS that does not know new processors, and is two to three times slower if left alone.
 os.environ.pop("OPENBLAS_L2_SIZE", None)

@@ -1,6 +1,7 @@
 """Search speed beside the peers: `python benchmarks/search.py [SUITE...]`. Each time is fit plus query."""
 
 import argparse
+import functools
 import itertools
 import os
 import subprocess
@@ -8,7 +9,7 @@ import sys
 import tracemalloc
 import warnings
 
-from harness import AVX2_FEATURES, AVX2_ONLY, Table, machine, race
+from harness import AVX2_FEATURES, AVX2_ONLY, LIMIT, Table, machine, race, seconds
 
 # isort: split
 import faiss
@@ -28,6 +29,7 @@ from sklearn.preprocessing import normalize
 import nearkin
 from nearkin.jit.cpu import HAS_INT8_DOT, add_products
 from nearkin.jit.simd import broadcast, load, reduce_min, reinterpret
+from nearkin.search.planner import force_engine
 from nearkin.search.quantized.microkernel import TILE_ROWS
 
 FAISS_METRICS = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1, "chebyshev": faiss.METRIC_Linf}
@@ -129,9 +131,15 @@ def euclidean():
     against_all("Euclidean, 16 to 784 columns", cases)
 
 
+def shapeless():
+    shapes = [("normal", 100_000, 5000, 23), ("uniform", 100_000, 5000, 64), ("normal", 100_000, 3000, 128)]
+    shapes += [("uniform", 50_000, 3000, 256), ("normal", 50_000, 3000, 512)]
+    against_all(f"No structure, 23 to 512 columns{LIMIT}", [(*shape, 10, "float32", "euclidean") for shape in shapes])
+
+
 def cosine():
-    shapes = [("normal", 100_000, 5000, 16), ("clustered", 100_000, 2000, 128), ("normal", 60_000, 1000, 784)]
-    against_all("Cosine", [(*shape, 10, "float32", "cosine") for shape in shapes])
+    shapes = [("normal", 100_000, 5000, 16), ("clustered", 100_000, 2000, 128), ("normal", 50_000, 3000, 384)]
+    against_all(f"Cosine{LIMIT}", [(*shape, 10, "float32", "cosine") for shape in shapes])
 
 
 def tails():
@@ -274,7 +282,7 @@ def sparse_rows():
 
 def small():
     table = Table("One row, a different one each time")
-    for rows, columns in (150, 4), (5000, 8), (5000, 30), (100_000, 3), (100_000, 50):
+    for rows, columns in (150, 4), (5000, 8), (4000, 21), (100_000, 3), (100_000, 50):
         X, Q = make("normal", rows, 200, columns, "float64")
         ours, theirs = (home.KNeighborsClassifier().fit(X, X[:, 0] > 0) for home in (nearkin, sklearn.neighbors))
         stream = itertools.cycle(Q[:, None])
@@ -295,8 +303,19 @@ def small():
     table.close()
 
 
+def against_own_engines(X, Q, k, engines, **timing):
+    def forced(engine):
+        with force_engine(engine):
+            return search(nearkin, X, Q, k)
+
+    jobs = {engine: functools.partial(forced, engine) for engine in engines}
+    for job in jobs.values():
+        job()  # so that none drops out for compiling
+    return race(lambda: search(nearkin, X, Q, k), jobs, **timing)
+
+
 def auto():
-    table = Table("`auto` against our own best forced algorithm (1× is a perfect choice)")
+    table = Table("`auto` against our own best forced engine (1× is a perfect choice)")
     shapes = [("normal", 200_000, 20_000, d, 10) for d in (2, 4, 6, 8, 12)] + [("normal", 1_000_000, 100, 3, 10)]
     shapes += [
         ("a plane in", 200_000, 20_000, 20, 10),
@@ -307,10 +326,7 @@ def auto():
     shapes += [("clumps of 40 in", 200_000, 20_000, 20, 5), ("clumps of 40 in", 100_000, 4000, 32, 10)]
     for kind, rows, queries, columns, k in shapes:
         X, Q = make(kind, rows, queries, columns)
-        jobs = {
-            name: lambda name=name: search(nearkin, X, Q, k, algorithm=name) for name in ("auto", "brute", "kd_tree")
-        }
-        times = race(jobs.pop("auto"), jobs, repeats=1 + 20_000 // rows)
+        times = against_own_engines(X, Q, k, ["quantized", "clustered", "kd_tree"], repeats=1 + 20_000 // rows)
         table.add(f"{kind} {rows:,} × {columns}, {queries:,} queries, k={k}", *times)
     table.close()
 
@@ -328,6 +344,17 @@ def choosing():
     table.add("50 values of k × 2 weightings × 10 folds, 20,000 × 30", *times)
 
 
+def scaling():
+    print(
+        "\n### Ten times the rows\n\n| Clustered rows × 32 | Each of 20,000 queries, after the first call |\n|---:|---:|"
+    )
+    for rows in 100_000, 1_000_000:
+        X, Q = make("clustered", rows, 20_000, 32)
+        model = nearkin.NearestNeighbors(n_neighbors=10).fit(X)
+        model.kneighbors(Q)
+        print(f"| {rows:,} | {1e6 * min(seconds(lambda: model.kneighbors(Q)) for _ in range(3)) / len(Q):.1f} µs |")
+
+
 def memory():
     print("\n### Memory\n\n| Case | Peak beyond the result | Bound: 2.5 × training array + 300 MB |\n|---|---:|---:|")
     for kind, rows, queries, columns, k in (
@@ -335,16 +362,19 @@ def memory():
         ("Student t(2)", 10**6, 2000, 128, 10),
         ("normal", 10**7, 10**6, 3, 10),
         ("normal", 10**5, 10**5, 50, 500),
+        ("clustered", 10**6, 50_000, 64, 10),
+        ("a plane in", 300_000, 50_000, 512, 10),
+        ("normal", 200_000, 0, 128, 15),
     ):
         X, Q = make(kind, rows, queries, columns)
-        search(nearkin, X[:50_000], Q[:2000], k)
+        search(nearkin, X[:50_000], Q[:20_000] if queries else None, k)
+        Q, asked = (Q, f"{queries:,} queries") if queries else (None, "its graph")
         tracemalloc.start()
         result = sum(part.nbytes for part in search(nearkin, X, Q, k))
         peak = tracemalloc.get_traced_memory()[1] - result
         tracemalloc.stop()
         print(
-            f"| {kind} {rows:,} × {columns}, {queries:,} queries, "
-            f"k={k} | {peak / 1e6:.0f} MB | {X.nbytes * 2.5e-6 + 300:.0f} MB |"
+            f"| {kind} {rows:,} × {columns}, {asked}, k={k} | {peak / 1e6:.0f} MB | {X.nbytes * 2.5e-6 + 300:.0f} MB |"
         )
 
 
@@ -353,8 +383,8 @@ def avx2():
     if not AVX2_ONLY:
         subprocess.run([sys.executable, __file__, "avx2"], env=os.environ | AVX2_FEATURES, check=True)
         return
-    shapes = [("normal", 100_000, 3000, 16), ("log-normal", 100_000, 1000, 128), ("normal", 60_000, 1000, 784)]
-    against_all("AVX2 only", [(*shape, 10, "float32", "euclidean") for shape in shapes])
+    shapeless()
+    cosine()
 
 
 @numba.njit
@@ -388,6 +418,7 @@ def peak():
 
 
 SUITES = [
+    shapeless,
     euclidean,
     cosine,
     tails,
@@ -401,6 +432,7 @@ SUITES = [
     odd,
     auto,
     choosing,
+    scaling,
     memory,
     avx2,
     peak,

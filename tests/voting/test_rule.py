@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nearkin import KNeighborsClassifier, KNeighborsRegressor
+from nearkin.voting.count import ParamGrid
+from nearkin.voting.driver import search_and_vote
 from nearkin.voting.rule import WEIGHTINGS
 
 
@@ -27,6 +29,19 @@ def test_votes_follow_the_rule(election):
     assert_allclose(shares, naive.probabilities(table, y, k, sample_weight=weights, **rule), atol=1e-10)
     means = KNeighborsRegressor(k, **rule).fit(X, targets, weights).predict(Q)
     assert_allclose(means, naive.means(table, targets, k, sample_weight=weights, **rule), atol=1e-10)
+
+
+@given(elections(), st.booleans())
+def test_a_grid_gives_each_setting_its_own_vote(election, leaves_out):
+    X, Q, y, weights, k, rule = election
+    source = KNeighborsClassifier().fit(X, y, weights)._labeled_index
+
+    def tallies(ks):
+        grid = ParamGrid(ks, WEIGHTINGS, rule["ties"])
+        return search_and_vote(source, None if leaves_out else Q, grid, lambda votes: votes.tallies, None)
+
+    ks = (k, k + 1, k + 9)
+    assert_allclose(tallies(ks), np.hstack([tallies((each,)) for each in ks]), atol=1e-10)
 
 
 @settings(max_examples=150)

@@ -100,11 +100,13 @@ def _run_rule(
         unfinished=np.empty(n_queries, bool),
     )
 
+    recounts_for_each_k = n_ks > 1 and max(rule.weightings.tolist()) > DISTANCE
+
     def vote_on(queries: slice) -> None:
-        work = scratch(48 * n_neighbors + 8 * tally_width, Workspace.empty, n_neighbors, tally_width)
+        n_bytes = 112 * n_neighbors + 8 * tally_width
+        work = scratch(n_bytes, Workspace.empty, n_neighbors, tally_width, recounts_for_each_k)
         vote(targets, rule, batch, queries.start, queries.stop, work)
 
-    recounts_for_each_k = max(rule.weightings.tolist()) > DISTANCE
     passes = 1 + n_weightings * (n_ks / 2 + 1 if recounts_for_each_k else 1)
     seconds_each = (
         n_neighbors * passes * costs.VOTE_NEIGHBOR + n_ks * n_weightings * tally_width * costs.VOTE_TALLY_ENTRY

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 import numpy as np
 
 from nearkin.jit.decorators import inline, kernel, subroutine, unsigned
+from nearkin.jit.simd import broadcast, load, store
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.voting.weighted_targets import IndexTargets, WeightedTargets
@@ -22,6 +23,7 @@ WEIGHTINGS: tuple[Weighting, ...] = get_args(Weighting)
 UNIFORM, DISTANCE, TRIANGULAR, EPANECHNIKOV, GAUSSIAN, INVERSE_SQUARE, SUPPLIED = range(7)
 
 NO_ROW = -1
+DENSE_WIDTH = 8  # a tally up to this wide can be added up in one vector
 NO_VOTES = (  # scikit-learn's words, for programs that look for them
     "All neighbors of some sample is getting zero weights. Please modify 'weights' to avoid this case if you are "
     "using a user-defined function. Otherwise, raise the class_weight of 0."
@@ -67,13 +69,18 @@ class Workspace(NamedTuple):
     positions: IntArray  # of each in the batch
     members_taken: IntArray  # for `ties="first"`: how many of its identical rows have had their turn
     tied_weights: FloatArray  # for `ties="first"`: the weighting of its distance
-    nearer_tally: FloatArray  # of the neighbours nearer than the last place
+    nearer_tally: FloatArray  # of the neighbours nearer than the last place; at least DENSE_WIDTH long
+    dense_targets: FloatArray  # [neighbour, tally column], for votes that count the same neighbours many times
 
     @classmethod
-    def empty(cls, n_neighbors: int, tally_width: int) -> Self:
+    def empty(cls, n_neighbors: int, tally_width: int, recounts: bool = False) -> Self:
         distances, weight_before, tied_weights = np.empty((3, n_neighbors + 1))
         neighbors, positions, members_taken = np.empty((3, n_neighbors), np.int64)
-        return cls(distances, weight_before, neighbors, positions, members_taken, tied_weights, np.empty(tally_width))
+        nearer_tally = np.empty(max(tally_width, DENSE_WIDTH))
+        dense_targets = np.empty((n_neighbors if recounts and tally_width <= DENSE_WIDTH else 0, DENSE_WIDTH))
+        return cls(
+            distances, weight_before, neighbors, positions, members_taken, tied_weights, nearer_tally, dense_targets
+        )
 
 
 class Query(NamedTuple):
@@ -171,6 +178,29 @@ def add_neighbor(
         batch.vote_weights[query.number, work.positions[i]] = factor
 
 
+@inline
+def _add_in_full(
+    targets: IndexTargets,
+    batch: VoteBatch,
+    query: Query,
+    work: Workspace,
+    neighbors: range,
+    weighting: int,
+    bandwidth: float,
+) -> None:
+    """Add the votes of these neighbours to `work.nearer_tally`."""
+    if len(work.dense_targets):
+        tally = load(work.nearer_tally, 0, DENSE_WIDTH)
+        for i in neighbors:
+            factor = _distance_weight(batch, query, work, i, weighting, bandwidth)
+            tally = tally + factor * load(work.dense_targets, i * DENSE_WIDTH, DENSE_WIDTH)
+        store(work.nearer_tally, 0, tally)
+        return
+    for i in neighbors:
+        factor = _distance_weight(batch, query, work, i, weighting, bandwidth)
+        add_neighbor(targets, batch, query, work, i, factor, work.nearer_tally)
+
+
 @subroutine
 def _take_lowest_row(targets: IndexTargets, work: Workspace, low: int, high: int) -> tuple[int, int]:
     """The lowest training row not yet taken among neighbours `low:high`, and its neighbour. NO_ROW if none is left."""
@@ -256,12 +286,10 @@ def _vote_for_each_k(
             n_nearer = 0
             for column in range(len(nearer_tally)):
                 nearer_tally[column] = 0.0
-        for i in range(n_nearer, low):
-            factor = _distance_weight(batch, query, work, i, weighting, bandwidth)
-            add_neighbor(targets, batch, query, work, i, factor, nearer_tally)
+        _add_in_full(targets, batch, query, work, range(n_nearer, low), weighting, bandwidth)
         n_nearer = low
         tally = batch.tallies[query.number, k_index, weighting_index]
-        for column in range(len(nearer_tally)):
+        for column in range(len(tally)):
             tally[column] = nearer_tally[column]
 
         # Those tied for it get the places that remain.
@@ -287,6 +315,9 @@ def vote(targets: IndexTargets, rule: Rule, batch: VoteBatch, begin: int, end: i
         batch.nearest_distance[number] = work.distances[0]
         batch.max_distance[number] = 0.0
         batch.unfinished[number] = False
+        for i in range(min(query.n_neighbors, len(work.dense_targets))):
+            store(work.dense_targets, i * DENSE_WIDTH, broadcast(0.0, DENSE_WIDTH))
+            add_neighbor(targets, batch, query, work, i, 1.0, work.dense_targets[i])
         for weighting_index in range(len(rule.weightings)):
             _vote_for_each_k(targets, rule, batch, query, weighting_index, work)
 
