@@ -30,6 +30,7 @@ def write_example_files(customers, prospects):
         "opted_out": prospects[:5].select("customer_id"),
         "results": prospects.with_columns(bought=rng.choice(["yes", "no"], len(prospects))),
         "experiment": customers.with_columns(mailed=rng.choice(["yes", "no"], len(customers))),
+        "contacted": customers.with_columns(control=rng.random(len(customers)) < 0.3),
         "buyers": customers.filter(bought="yes").drop("bought"),
         "orders": pl.DataFrame(orders),
         "people": pl.DataFrame({"name": ["Maria", "Tom"]}),

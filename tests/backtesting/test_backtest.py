@@ -96,10 +96,52 @@ def test_a_list_is_judged_against_its_own_controls_who_cost_nothing(classifier, 
     assert selected["profit"]["incremental"]["value"] == approx(10 * extra - 300)
     assert selected["incremental"]["low"] < 0 < selected["incremental"]["high"]
     assert sum(decile["profit"]["cost"] for decile in summary["deciles"]) == approx(300)
-    assert kinds(summary) == ["selection"] and "anyway" not in " ".join(summary["verdict"])
+    assert kinds(summary) == ["selection"] and "only a control group" not in " ".join(summary["verdict"])
     assert "contact lost money" in figures(classifier, listed, cost=4, gain=10)["verdict"][0]
     assert figures(classifier, contacts)["control_group"] is None
     assert "other_scores" in kinds(figures(classifier, listed.with_columns(pl.col("probability") / 2)))
+
+
+def test_a_mailed_list_is_judged_whole_at_its_real_cost(classifier, later):
+    listed = contact_list(classifier, later, cost=2, gain=10)
+    for table in listed, listed.drop("probability"):
+        result = backtest(classifier, table, cost=6, gain=10)
+        profit = result.to_dict()["selected"]["profit"]
+        assert profit["actual"]["value"] == approx(10 * bought(listed).sum() - 6 * len(listed))
+        assert "Everyone" not in str(result)
+    assert figures(classifier, listed, cost=9, gain=10, top=300)["selected"]["contacts"] == 300
+    assert figures(classifier, listed, cost=9, gain=10, budget=900)["selected"]["contacts"] == 100
+    assert figures(classifier, later.with_columns(rank=1), cost=6, gain=10)["selected"]["contacts"] < len(listed)
+
+
+def test_a_list_without_the_models_columns_is_judged_on_its_own_scores(classifier, later):
+    whole = contact_list(classifier, later, top=300, holdout=0.2)
+    short = contact_list(classifier, later, top=300, holdout=0.2, columns=["customer_id", "bought"])
+    short.write_csv("short.csv")
+    result = backtest(classifier, "short.csv", cost=1, gain=5)
+    assert result.to_dict()["selected"] == figures(classifier, whole, cost=1, gain=5)["selected"]
+    assert kinds(result.to_dict()) == ["own_scores"] and "No drift" not in str(result)
+    assert "incremental profit" in result.to_dict()["verdict"][0]
+    with pytest.raises(ValueError, match="no score of this model's"):
+        backtest(classifier, short.with_columns(pl.col("probability") * 100))
+
+
+def test_a_low_deciles_interval_is_on_its_own_scale_and_not_negative(rng):
+    sizes, misses = np.geomspace(1000, 1, 2000), []
+    for _ in range(100):
+        outcomes = (rng.random(2000) < 0.2) * sizes * rng.lognormal(-0.5, 1, 2000)
+        campaign = Campaign(0.2 * sizes, outcomes, np.ones(2000, bool), True, False, None)
+        deciles = [campaign.results(part) for part in campaign.deciles()]
+        assert all(decile["actual"]["low"] >= 0 for decile in deciles)
+        assert deciles[-1]["actual"]["high"] < 10 * deciles[-1]["promised"]
+        misses += [decile["beyond_chance"] for decile in deciles]
+    assert np.mean(misses) < 0.07
+
+
+def test_the_tables_have_whole_contacts_and_even_decimals(classifier, later):
+    result = backtest(classifier, later.head(474), cost=1, gain=6)
+    assert {decile["profit"]["cost"] for decile in result.to_dict()["deciles"]} <= {47, 48}
+    assert "." not in str(result).partition("\nProfit\n")[2]
 
 
 def test_a_list_may_be_constant_in_a_column_but_the_whole_file_may_not(classifier, later):
@@ -126,8 +168,11 @@ def test_equal_scores_make_the_order_of_rows_immaterial(customers, later):
 
 
 @pytest.mark.parametrize("cut", [{"top": 100}, {"cost": 1, "budget": 100}])
-def test_equal_scores_share_the_places_at_the_cut(customers, later, cut):
+def test_equal_scores_at_the_cut_go_by_id_as_in_a_list_or_else_share_their_places(customers, later, cut):
     model = nearkin.TableClassifier().fit(customers.select("region"), customers["bought"])
+    selected = figures(model, later.sort("bought"), **cut)["selected"]
+    assert selected["actual"]["value"] == approx(bought(contact_list(model, later, **cut)).sum())
+    later = later.select("region", "bought")
     best = later.filter(region="Zürich")
     for way in True, False:
         selected = figures(model, later.sort("bought", descending=way), **cut)["selected"]

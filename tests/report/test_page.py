@@ -38,7 +38,9 @@ def test_the_page_and_the_terminal_lead_with_whom_to_contact(result):
     summary, page = result.to_dict(), result.to_html()
     cut = summary["campaign"]["profit"]["break_even"]
     assert summary["verdict"][0].startswith(f"Contact the top {cut['contacts']:,} of")
-    assert str(result).startswith(f"Verdict\n  {summary['verdict'][0]}")
+    assert " ".join(str(result).split()).startswith(f"Verdict {summary['verdict'][0]}")
+    low, high = map(int, re.findall(r"between (\d+) and (\d+)", summary["verdict"][0])[0])
+    assert low < cut["profit"] < high
     headings = ["Whom to contact", "Who responds", "Whether to trust it", "How the models compare"]
     assert re.findall("<h2>(.*?)</h2>", page)[:4] == headings
     for text in page, " ".join(str(result).split()):

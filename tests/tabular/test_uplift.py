@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
@@ -29,6 +30,17 @@ def test_it_finds_the_persuadable_and_not_the_loyal(model, rng):
     assert abs(np.corrcoef(predicted, table["loyalty"])[0, 1]) < 0.15
     assert model.positive_ == "yes" and next(iter(model.column_importances_)) == "age"
     assert model.column_directions_["age"] == "falls with it"
+
+
+def test_a_pandas_series_named_control_marks_those_who_were_not_contacted(rng):
+    table, bought, treated, _ = campaign(rng, 600)
+    frame = pd.DataFrame(table.to_dict(as_series=False)).assign(control=~treated)
+    model = TableUplift().fit(frame, bought.astype(int), frame["control"])
+    assert_array_equal(model.predict(table), TableUplift().fit(table, bought, treated).predict(table))
+    text = str(model.explain(table[:1])[0])
+    assert "the chance of a response (outcome 1)" in text and "votes for a change, not for its outcome" in text
+    with pytest.raises(ValueError, match="does not say which rows are the controls"):
+        TableUplift().fit(table, bought, pd.Series(treated, name="test_or_control"))
 
 
 def test_explain_compares_similar_treated_customers_with_similar_controls(model):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import get_args
 
 from nearkin.backtesting.customers import ColumnChoices, read_customers
+from nearkin.backtesting.listed_scores import ListedScores
 from nearkin.backtesting.outcomes import is_contact_list
 from nearkin.backtesting.result import Backtest
 from nearkin.backtesting.schema import BacktestSummary
@@ -14,7 +15,7 @@ from nearkin.backtesting.summary import measure
 from nearkin.backtesting.wording import conclusions, warnings
 from nearkin.campaign.contact_list import LIST_DOCS
 from nearkin.campaign.cutoff import Cutoff
-from nearkin.campaign.scoring import Scoring, ScoringOptions
+from nearkin.campaign.scoring import Scoring, ScoringOptions, load_estimator, score_of
 from nearkin.estimators.table import TableEstimator
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require_one_of
@@ -53,8 +54,9 @@ def backtest(
 ) -> Backtest:
     """Hold a model against real outcomes: what it promised beside what happened, overall and by decile.
 
-    Customers are ranked, and any list is cut, as `contact_list` would. With a control group, the promise is judged on
-    those who were contacted, and what contact added is measured against the controls, who cost nothing.
+    Customers are ranked, and any list is cut, as `contact_list` would. A table that is a contact list already is judged
+    whole, unless `top` or `budget` cuts it. With a control group, the promise is judged on those who were contacted,
+    and what contact added is measured against the controls, who cost nothing.
 
     Parameters
     ----------
@@ -62,7 +64,7 @@ def backtest(
         A fitted model, or its file.
     table : path-like, frame or dict of columns
         The model's columns as they were before the campaign, and the outcome. It may be all the customers, or a
-        contact list with the outcome added.
+        contact list with the outcome added. A list without the model's columns is judged on its own scores.
     target : str, default=None
         The column of outcomes. By default, the one named as in training.
     {top}
@@ -118,9 +120,11 @@ def backtest(
     source = TableSource.of(table, ReadOptions(encoding, decimal, date_order, sheet), rename, scheduler=None)
     kept = [keep] if isinstance(keep, str) else keep
     options = ScoringOptions(False, positive, as_of, kept, blank_bad_cells, note_drift=False)  # the result reports it
-    scoring = Scoring.of(model, source, options, ranks=True)
-    if is_contact_list(source, scoring.score):  # the best customers are often alike in a column
-        scoring.options = replace(options, refuse_lost_columns=False)
+    score = score_of(load_estimator(model), positive, ranks=True)
+    if is_contact_list(source, score):  # the best customers are often alike in a column
+        options = replace(options, refuse_lost_columns=False)
+    is_listed = ListedScores.are_needed(source, score)
+    scoring = ListedScores(score, source, options) if is_listed else Scoring.of_score(score, source, options, model)
     choices = ColumnChoices(target, blank_target, treatment, control, [by] if isinstance(by, str) else by)
     figures = measure(read_customers(scoring, choices), scoring, cutoff, model)
     return Backtest(BacktestSummary(verdict=warnings(figures) + conclusions(figures), **figures))

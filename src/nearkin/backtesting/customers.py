@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from nearkin.backtesting import outcomes
+from nearkin.backtesting.listed_scores import ListedScores
 from nearkin.backtesting.overlap import TrainingRows
 from nearkin.campaign.cutoff import Cutoff
-from nearkin.campaign.identity import Identity
+from nearkin.campaign.identity import Identity, id_order
 from nearkin.campaign.scores import Uplift
 from nearkin.campaign.scoring import Scoring
 from nearkin.runtime.errors import InputError
@@ -45,6 +46,7 @@ class Customers:
     """Each customer once, at their best score. The best come first."""
 
     scores: FloatArray
+    ids: pl.Series  # null for a customer without one
     outcomes: FloatArray  # NaN where not known
     treatment: Treatment | None
     by: list[Column]
@@ -57,15 +59,15 @@ class Customers:
         return np.ones(len(self.scores), bool) if self.treatment is None else self.treatment.treated
 
     def on_list(self, cutoff: Cutoff) -> FloatArray:
-        """Each one's share of a place on the list. Equal scores that straddle the cut share their places.
+        """Each one's share of a place on the list. Equal scores go by ID, as in `predict`.
 
-        `predict` takes those in file order, which would flatter a file of results that has its responders first.
+        Without IDs they share their places, since the order or the cells of a file of results may show who responded.
         """
-        alike = "score", "is_contact"
-        rows = pl.DataFrame({"score": self.scores, "is_contact": self.is_contact}).with_row_index("row")
+        alike = "score", "id", "is_contact"
+        rows = pl.DataFrame({"score": self.scores, "id": self.ids, "is_contact": self.is_contact}).with_row_index("row")
         # Among equal scores, the contacts and the controls take turns.
         turn = (pl.int_range(1, pl.len() + 1) / pl.len()).over(alike)
-        rows = rows.sort(-pl.col("score"), turn, "is_contact")
+        rows = rows.sort(-pl.col("score"), *id_order("id"), turn, "is_contact", nulls_last=True)
         n_kept = cutoff.n_kept(rows["score"].to_numpy(), rows["is_contact"].to_numpy())
         rows = rows.with_columns(share=pl.int_range(pl.len()) < n_kept).sort("row")
         return rows.select(pl.col("share").mean().over(alike)).to_series().to_numpy()
@@ -84,15 +86,17 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
     examples = [outcomes.heading(source, own.name) for own in score.model.required_columns if own.kind in NOTATIONS]
     needed = dict.fromkeys(filter(None, (target, treatment_name, listed_scores, *by, *examples)))
 
-    identity, training_rows = Identity.of(source, score.model), TrainingRows(score, source)
+    identity = Identity.of(source, score.model)
+    training_rows = None if isinstance(scoring, ListedScores) else TrainingRows(score, source)
     batches, parts = [], []
     for scored in scoring.batches():
         batch = replace(source.head, frame=scored.cells, first_row=scored.first_row)
         batches.append(replace(batch, frame=pl.DataFrame([scored.cells[name] for name in needed])))
         with without_notes():  # scoring has made them
-            hashes = training_rows.hashes(batch)
+            hashes = training_rows.hashes(batch) if training_rows else np.zeros(len(batch.frame), np.uint64)
         keys = identity.keys(scored.cells)
-        parts.append(pl.DataFrame({"score": scored.results[score.column], "key": keys, "hash": hashes}))
+        part = pl.DataFrame({"score": scored.results[score.column], "key": keys, "hash": hashes})
+        parts.append(part.with_columns(id=pl.when(identity.links(scored.cells).is_not_null()).then("key")))
     cells, rows = concat_batches(batches), pl.concat(parts)
 
     scores = rows["score"].cast(pl.Float64).to_numpy()
@@ -108,11 +112,12 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
     best = customers["row"].to_numpy().astype(np.int64)
     return Customers(
         scores[best],
+        rows["id"].gather(best),
         customers["outcome"].to_numpy(),
         treatment and treatment._replace(treated=customers["treated"].to_numpy()),
         [column.take(best) for column in by_columns],
         int(customers["conflict"].sum()),
-        training_rows.count(rows["hash"].to_numpy()[is_known], actual[is_known]),
+        training_rows.count(rows["hash"].to_numpy()[is_known], actual[is_known]) if training_rows else 0,
         listed_scores is not None and _differ(scores, cells, listed_scores, options),
     )
 

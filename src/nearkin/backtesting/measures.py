@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -17,6 +16,7 @@ from nearkin.evaluation.statistics import Z
 from nearkin.runtime.types import BoolArray, FloatArray
 
 ROUNDING_ERROR = 1e-9
+MIN_AMOUNTS_SEEN = 30  # other than 0, to tell how large one may be
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ class Campaign:
         """Equal scores that straddle an edge are shared in proportion, so that the order of rows does not matter."""
         starts, ends = (np.searchsorted(-self.scores, -self.scores, side) for side in ("left", "right"))
         edges = np.arange(N_DECILES + 1) * len(self.scores) / N_DECILES
+        edges = edges.round() if len(self.scores) >= N_DECILES else edges  # whole customers
         for start, end in pairwise(edges):
             yield (ends.clip(start, end) - starts.clip(start, end)) / (ends - starts)
 
@@ -90,10 +91,17 @@ class Campaign:
         low, high = expit(logit(auc) + np.array([-Z, Z]) * error / (auc * (1 - auc))) if 0 < auc < 1 else (auc, auc)
         return Estimate(value=auc, low=float(low), high=float(high))
 
-    @cached_property
-    def _large_deviation(self) -> float:
-        """The outcomes' mean deviation, with each weighted by what it adds to the variance."""
-        deviations = self.outcomes - self.outcomes.mean()
+    def _large_deviation(self, part: FloatArray) -> float:
+        """The outcomes' mean deviation, with each weighted by what it adds to the variance.
+
+        Those who score above the part are left out as far as can be: the best customers' amounts are no guide to the
+        worst's. An uplift says nothing of an amount's size.
+        """
+        enough = np.flatnonzero(self.outcomes)[-MIN_AMOUNTS_SEEN:]
+        outcomes = self.outcomes
+        if len(enough) and not self.is_uplift:
+            outcomes = outcomes[self.scores <= self.scores[min(enough[0], (part > 0).argmax())]]
+        deviations = outcomes - outcomes.mean()
         return float((deviations**3).sum() / ((deviations**2).sum() or 1))
 
     def _mean(self, part: FloatArray, given_scores: bool = False) -> Estimate | None:
@@ -110,14 +118,16 @@ class Campaign:
             deviations = self.outcomes - self.scores * given_scores
             deviations = deviations - part @ deviations / n
             # A sample often lacks the large amounts that count most, so it is allowed one more.
-            unseen = self._large_deviation
+            unseen = self._large_deviation(part)
             squares = part @ deviations**2 + unseen**2
             skew = (part @ deviations**3 + unseen**3) / (squares or 1)
-            center, margin = mean + Z**2 * skew / (2 * n), Z * np.sqrt(squares + (Z * skew / 2) ** 2) / n
+            low, high = mean + (Z**2 * skew / 2 + np.array([-Z, Z]) * np.sqrt(squares + (Z * skew / 2) ** 2)) / n
+            low = max(low, 0) if self.outcomes.min() >= 0 else low
         else:
             center = (n * mean + Z**2 / 2) / (n + Z**2)
             margin = Z * np.sqrt(n * mean * (1 - mean) + Z**2 / 4) / (n + Z**2)
-        return Estimate(value=mean, low=min(mean, float(center - margin)), high=max(mean, float(center + margin)))
+            low, high = center - margin, center + margin
+        return Estimate(value=mean, low=min(mean, float(low)), high=max(mean, float(high)))
 
 
 def _difference(a: Estimate, b: Estimate) -> Estimate:

@@ -71,7 +71,16 @@ class DriftedColumn(TypedDict):
 
 
 class Finding(TypedDict):
-    kind: Literal["training_rows", "other_scores", "drift", "not_randomised", "selection", "missing_target", "repeats"]
+    kind: Literal[
+        "training_rows",
+        "other_scores",
+        "own_scores",
+        "drift",
+        "not_randomised",
+        "selection",
+        "missing_target",
+        "repeats",
+    ]
     message: str
 
 
@@ -92,7 +101,7 @@ class Figures(TypedDict):
     cost: float | None
     gain: float | None
     overall: Results
-    selected: Results | None  # as `predict` would have cut it, if a cut was asked for
+    selected: Results | None  # the list, if there is a cut, a cost or a gain
     deciles: list[Results]  # the best scores first
     auc: Estimate | None  # for responses
     top_tenth_share: float | None  # of all the contacts' responses or amount

@@ -4,12 +4,14 @@ import datetime
 import math
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from nearkin.backtesting.customers import Customers
 from nearkin.backtesting.groups import group_customers
+from nearkin.backtesting.listed_scores import ListedScores, missing_columns
 from nearkin.backtesting.measures import Campaign
 from nearkin.backtesting.outcomes import is_contact_list, positive_label, trained_outcomes
 from nearkin.backtesting.schema import ControlGroup, DriftedColumn, Figures, Finding, Group
@@ -43,10 +45,14 @@ def measure(customers: Customers, scoring: Scoring, cutoff: Cutoff, model: objec
             f"Fill in what they did, or give {option('blank_target', 'zero')} if a blank means no response."
         )
     is_cut = cutoff != Cutoff()
-    on_list = customers.on_list(cutoff if is_cut else Cutoff(math.ceil(len(is_known) / N_DECILES)))
+    limits = cutoff
+    if is_contact_list(scoring.source, score):  # it was mailed, whatever break-even has turned out to be
+        limits = replace(cutoff, gain=None, cost=None if cutoff.budget is None else cutoff.cost)
+    on_list = customers.on_list(limits if is_cut else Cutoff(math.ceil(len(is_known) / N_DECILES)))
     curve = campaign.curve()
     top_tenth, total = float(np.interp(1 / N_DECILES, curve["depth"], curve["actual"])), curve["actual"][-1]
-    drift = [DriftedColumn(column=name, psi=psi) for name, psi in scoring.drift.drifted(scoring.profiles)]
+    drifted = [] if isinstance(scoring, ListedScores) else scoring.drift.drifted(scoring.profiles)
+    drift = [DriftedColumn(column=name, psi=psi) for name, psi in drifted]
     return Figures(
         source=_file_name(scoring.source.table),
         model=_file_name(model),
@@ -109,6 +115,12 @@ def _findings(
             f"shown here. Check that the model, the cells, {option('as_of')} and {option('positive')} are as they were."
         )
         yield Finding(kind="other_scores", message=message)
+    if isinstance(scoring, ListedScores):
+        message = (
+            f"The table lacks {', '.join(missing_columns(scoring.source, scoring.score))}, so the promise is its own "
+            f"{scoring.score.column!r}. Neither drift, nor that this model made those scores, could be checked."
+        )
+        yield Finding(kind="own_scores", message=message)
     if _scores_differ_by_group(campaign):
         message = (
             "The controls' scores differ from the contacts' by more than chance, so the groups do not look randomised. "

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from nearkin.backtesting.schema import Figures, Group, Results
-from nearkin.backtesting.wording import format_estimate
+from nearkin.backtesting.wording import decimals_for, format_count, format_estimate
 from nearkin.report.tables import TextTable
-from nearkin.report.wording import NO_VALUE, format_mean, format_money, format_percent, format_total
+from nearkin.report.wording import NO_VALUE, format_mean, format_percent, money_decimals
 from nearkin.runtime.text import shortened
 
 MAX_VALUE_LENGTH = 40
@@ -14,7 +14,8 @@ MAX_VALUE_LENGTH = 40
 def result_tables(figures: Figures) -> dict[str, TextTable]:
     """Those of the list, everyone and each decile, by title. The first sets promised beside actual."""
     parts = {"The list": figures["selected"]} if figures["selected"] else {}
-    parts["Everyone"] = figures["overall"]
+    if figures["overall"] != figures["selected"]:
+        parts["Everyone"] = figures["overall"]
     parts |= {f"Decile {number}": decile for number, decile in enumerate(figures["deciles"], 1)}
     subject = "Responses" if figures["outcome"] == "response" else f"Total {figures['target']}"
     tables = {f"{'Uplift' if figures['uplift'] else subject}, promised and actual": _promise_table(figures, parts)}
@@ -33,16 +34,24 @@ def _rate_name(figures: Figures) -> str:
     return "uplift" if figures["uplift"] else "mean" if figures["outcome"] == "amount" else "rate"
 
 
+def _format_mean(figures: Figures, mean: float | None) -> str:
+    """Large amounts keep their two decimals, so that a column is even."""
+    if figures["outcome"] == "amount" and mean is not None and (abs(mean) >= 0.1 or not mean):
+        return f"{mean:z,.2f}"
+    return format_mean(figures["outcome"], mean)
+
+
 def _promise_table(figures: Figures, parts: Mapping[str, Results]) -> TextTable:
     rate = _rate_name(figures)
+    decimals = decimals_for(figures["outcome"], (part["actual"] for part in parts.values()))
     rows = [
         [
             name,
-            f"{part['contacts']:,.0f}",
-            format_mean(figures["outcome"], part["promised_rate"]),
-            format_mean(figures["outcome"], part["actual_rate"]),
-            format_total(figures["outcome"], part["promised"]),
-            format_estimate(figures["outcome"], part["actual"]),
+            format_count(part["contacts"]),
+            _format_mean(figures, part["promised_rate"]),
+            _format_mean(figures, part["actual_rate"]),
+            f"{part['promised']:z,.{decimals}f}",
+            format_estimate(figures["outcome"], part["actual"], decimals),
             _gap(part),
         ]
         for name, part in parts.items()
@@ -60,13 +69,14 @@ def _gap(part: Results) -> str:
 
 def _control_table(figures: Figures, parts: Mapping[str, Results]) -> TextTable:
     rate = "mean" if figures["outcome"] == "amount" else "rate"
+    decimals = decimals_for(figures["outcome"], (part["incremental"] for part in parts.values()))
     rows = [
         [
             name,
-            f"{part['controls']:,.0f}",
-            format_mean(figures["outcome"], part["contact_rate"]),
-            format_mean(figures["outcome"], part["control_rate"]),
-            format_estimate(figures["outcome"], part["incremental"]),
+            format_count(part["controls"]),
+            _format_mean(figures, part["contact_rate"]),
+            _format_mean(figures, part["control_rate"]),
+            format_estimate(figures["outcome"], part["incremental"], decimals),
         ]
         for name, part in parts.items()
     ]
@@ -75,18 +85,21 @@ def _control_table(figures: Figures, parts: Mapping[str, Results]) -> TextTable:
 
 def _profit_table(figures: Figures, parts: Mapping[str, Results]) -> TextTable:
     has_incremental = figures["control_group"] is not None and not figures["uplift"]
+    profits = [part["profit"] for part in parts.values()]
+    decimals = decimals_for("amount", (one for own in profits for one in (own["actual"], own["incremental"])))
+    cost_decimals = max(money_decimals([own["cost"]]) for own in profits)  # so that it is the contacts times the cost
     rows = []
     for name, part in parts.items():
         profit = part["profit"]
         rows.append(
             [
                 name,
-                format_money(profit["cost"]),
-                format_money(profit["promised"]),
-                format_estimate("amount", profit["actual"]),
+                f"{profit['cost']:,.{cost_decimals}f}",
+                f"{profit['promised']:z,.{decimals}f}",
+                format_estimate("amount", profit["actual"], decimals),
             ]
         )
-        rows[-1] += [format_estimate("amount", profit["incremental"])] * has_incremental
+        rows[-1] += [format_estimate("amount", profit["incremental"], decimals)] * has_incremental
     return TextTable(["Customers", "Cost", "Promised", "Actual", *["Incremental"] * has_incremental], rows)
 
 
@@ -99,8 +112,8 @@ def _group_table(figures: Figures, column: str, groups: list[Group]) -> TextTabl
             rows[-1] += [NO_VALUE, NO_VALUE, "too few"]
         else:
             rows[-1] += [
-                format_mean(figures["outcome"], part["promised_rate"]),
-                format_mean(figures["outcome"], part["actual_rate"]),
+                _format_mean(figures, part["promised_rate"]),
+                _format_mean(figures, part["actual_rate"]),
                 _gap(part),
             ]
     selected, rate = "On the list" if figures["selected"] else "In the top tenth", _rate_name(figures)

@@ -1,18 +1,35 @@
 """A back-test's verdict, and the phrases that its text and its page share."""
 
+from collections.abc import Iterable
+
 from nearkin.backtesting.schema import Estimate, Figures, Results
 from nearkin.campaign.economics import NO_CONTROL_GROUP
 from nearkin.campaign.schema import Outcome
-from nearkin.report.wording import NO_VALUE, format_mean, format_money, format_total
+from nearkin.report.wording import NO_VALUE, format_mean, format_money, format_total, money_decimals
 
 WARNINGS = ("training_rows", "not_randomised")  # the findings that go before the verdict's own sentences
 
 
-def format_estimate(outcome: Outcome, estimate: Estimate | None) -> str:
-    """Such as "120 (101 to 142)". Money is an "amount"."""
+def _numbers(estimate: Estimate) -> tuple[float, float, float]:
+    return estimate["value"], estimate["low"], estimate["high"]
+
+
+def decimals_for(outcome: Outcome, estimates: Iterable[Estimate | None]) -> int:
+    """How many decimals totals that stand together all get."""
+    return money_decimals(own for one in estimates if one for own in _numbers(one)) if outcome == "amount" else 0
+
+
+def format_count(count: float) -> str:
+    """Whole, unless equal scores share a place."""
+    return f"{count:,.2f}".removesuffix(".00")
+
+
+def format_estimate(outcome: Outcome, estimate: Estimate | None, decimals: int | None = None) -> str:
+    """Such as "120 (101 to 142)". Money is an "amount". By default the three numbers settle their `decimals`."""
     if estimate is None:
         return NO_VALUE
-    value, low, high = (format_total(outcome, own) for own in (estimate["value"], estimate["low"], estimate["high"]))
+    decimals = decimals_for(outcome, [estimate]) if decimals is None else decimals
+    value, low, high = (f"{own:z,.{decimals}f}" for own in _numbers(estimate))
     return f"{value} ({low} to {high})"
 
 
@@ -30,7 +47,8 @@ def scope_sentences(figures: Figures) -> str:
     if figures["gain"] is not None:
         unit = "a response" if figures["outcome"] == "response" else "each unit"
         sentences += f" A contact costs {figures['cost']:,.12g}, and {unit} brings {figures['gain']:,.12g}."
-    return f"{sentences} Ranges are 95% intervals." + " No drift was found." * (not figures["drift"])
+    is_steady = not figures["drift"] and all(finding["kind"] != "own_scores" for finding in figures["findings"])
+    return f"{sentences} Ranges are 95% intervals." + " No drift was found." * is_steady
 
 
 def warnings(figures: Figures) -> list[str]:
@@ -38,11 +56,11 @@ def warnings(figures: Figures) -> list[str]:
 
 
 def conclusions(figures: Figures) -> list[str]:
-    """First whether the promise was kept, then what it earned, then whether the ranking held."""
+    """First what contact added, if controls show it; then the promise, what it earned, and the ranking."""
     results = figures["selected"] or figures["overall"]
     if results["contacts"]:
-        sentences = [_judgement(results) + _loss(results), _promise(figures, results), _profit(figures, results)]
-        sentences.append(_against_controls(figures, results))
+        sentences = [_added(figures, results), _against_controls(figures, results)]
+        sentences += [_judgement(results), _promise(figures, results), _profit(figures, results)]
     else:  # the scores can still be judged, but what contacting everyone earned is not this list's profit
         everyone = figures["overall"]
         sentences = [_empty_list(figures), f"{_judgement(everyone)} {_promise(figures, everyone)}"]
@@ -63,10 +81,21 @@ def _judgement(results: Results) -> str:
     return f"The model promised too {'much' if results['promised'] > actual['value'] else 'little'}, beyond chance."
 
 
-def _loss(results: Results) -> str:
-    """A promise can be kept by people who would have bought anyway."""
-    incremental = results["profit"]["incremental"] if "profit" in results else None
-    return " Against the controls, contact lost money." if incremental and incremental["high"] < 0 else ""
+def _added(figures: Figures, results: Results) -> str:
+    """It leads, since a promise can be kept by people who would have bought anyway."""
+    if (incremental := results["incremental"]) is None:
+        return ""
+    extra = _quantity(figures, format_estimate(figures["outcome"], incremental), is_extra=True)
+    if (profit := results["profit"]["incremental"] if "profit" in results else None) is None:
+        return f"Against the controls, contact brought {extra}."
+    if profit["high"] < 0 or profit["low"] > 0:
+        result = "lost money" if profit["high"] < 0 else "made money"
+    else:
+        result = f"seems {'not ' * (profit['value'] <= 0)}to have paid, though chance leaves that open"
+    return (
+        f"Against the controls, contact {result}. It brought {extra}, and an incremental profit of "
+        f"{format_estimate('amount', profit)}."
+    )
 
 
 def _quantity(figures: Figures, text: str, is_extra: bool) -> str:
@@ -85,8 +114,11 @@ def _promise(figures: Figures, results: Results) -> str:
 def _profit(figures: Figures, results: Results) -> str:
     sentences = []
     if (profit := results.get("profit")) and profit["actual"]:
+        subject = "The incremental" if figures["uplift"] else "The"
+        if results["incremental"] and not figures["uplift"]:
+            subject = "Counting those who would have bought anyway, the"
         sentences.append(
-            f"The {'incremental ' * figures['uplift']}profit was {format_estimate('amount', profit['actual'])}, "
+            f"{subject} profit was {format_estimate('amount', profit['actual'])}, "
             f"against a promised {format_money(profit['promised'])}, after a cost of {format_money(profit['cost'])}."
         )
     if results["incremental"] is None and not figures["uplift"]:
@@ -105,11 +137,6 @@ def _against_controls(figures: Figures, results: Results) -> str:
     )
     if incremental["low"] <= 0 <= incremental["high"]:
         sentences += " Chance alone could explain that difference."
-    if not figures["uplift"]:
-        sentences += f" Contact brought {_quantity(figures, format_estimate(outcome, incremental), is_extra=True)}"
-        if profit := results.get("profit"):
-            sentences += f", and an incremental profit of {format_estimate('amount', profit['incremental'])}"
-        sentences += "."
     return sentences
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 
 import polars as pl
@@ -13,6 +14,8 @@ from nearkin.campaign.list_builder import ListBuilder, ListOptions
 from nearkin.campaign.scoring import Scoring, ScoringOptions
 from nearkin.estimators.table import TableEstimator
 from nearkin.runtime.docstrings import entries, shared_docs
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import FilePath
 from nearkin.tables.io.source import TableSource
@@ -20,6 +23,9 @@ from nearkin.tables.raw import SOURCE_ROW, DateOrder, DecimalMark, ReadOptions, 
 from nearkin.tables.read import READ_OPTION_DOCS
 from nearkin.tabular.dates.as_of import DateLike
 from nearkin.voting.targets import Label
+
+# A separator, or a suffix that is not the end of an e-mail address.
+LIKE_A_PATH = re.compile(r"^[^@]*(?:[/\\]|\.[a-z]{2,7}$)|\.(?:[ct]sv|txt|gz|xlsx|parquet)$", re.IGNORECASE)
 
 LIST_DOCS = entries("""
     top : int, default=None
@@ -30,8 +36,8 @@ LIST_DOCS = entries("""
         What one response brings or, for an amount, each unit of it.
     budget : float, default=None
         Keep as many contacts as this pays for. It needs `cost`.
-    exclude : path, frame, series or set, or a list of them, default=()
-        Customers to leave out, matched by ID or by e-mail address.
+    exclude : path, frame, series or set, a list of them, or a list of IDs, default=()
+        Customers to leave out, matched by ID or by e-mail address. A named pandas index counts as a column.
     skip : dict, default=None
         Maps a column to a value, or to a list of values. A customer who has one in any row is left out. None stands
         for a blank.
@@ -84,7 +90,7 @@ def contact_list(
     model : table estimator or path-like
         A fitted model, or its file.
     table : path-like, frame or dict of columns
-        The prospects. A file is read a batch at a time.
+        The prospects. A file is read a batch at a time. A named pandas index becomes a column of the list.
     {top}
     {cost}
     {gain}
@@ -148,9 +154,22 @@ def contact_list(
 
 
 def exclusions(exclude: Excluded | Sequence[Excluded]) -> list[Excluded]:
-    """A user's `exclude` as a list of files and tables. A list of numbers is one table, of IDs."""
-    if isinstance(exclude, list | tuple) and all(
-        isinstance(item, os.PathLike) or hasattr(item, "__len__") for item in exclude
-    ):
+    """A user's `exclude` as a list of files and tables. A list of IDs or e-mail addresses is one table."""
+    if not isinstance(exclude, list | tuple):
+        return [exclude]
+    ids = [item for item in exclude if not _is_file_or_table(item)]
+    if not ids:
         return list(exclude)
+    if files := [item for item in exclude if _is_file_or_table(item)]:
+        other = repr(files[0]) if isinstance(files[0], str | os.PathLike) else "a table"
+        raise InputError(
+            f"{option('exclude')} has {ids[0]!r}, which is no file, beside {other}, which does not look like an ID. "
+            "Give IDs as a set of their own, as in exclude=[{'007', '012'}, 'opted_out.csv']."
+        )
     return [exclude]
+
+
+def _is_file_or_table(item: object) -> bool:
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike) or hasattr(item, "__len__")
+    return bool(LIKE_A_PATH.search(item)) or os.path.exists(item)

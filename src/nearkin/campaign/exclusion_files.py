@@ -18,7 +18,16 @@ from nearkin.tables.io.files import read_raw
 from nearkin.tables.io.header import N_HEAD_ROWS, Row, find_header, has_content
 from nearkin.tables.io.parts import PARQUET_SUFFIXES
 from nearkin.tables.io.workbook import WORKBOOK_SUFFIXES, with_book
-from nearkin.tables.raw import ColumnLike, NoRowsError, ReadOptions, TableLike, as_series, is_unusable
+from nearkin.tables.raw import (
+    ColumnLike,
+    NoRowsError,
+    ReadOptions,
+    TableLike,
+    as_series,
+    is_unusable,
+    series_name,
+    with_named_index,
+)
 from nearkin.tables.spelling import default_name, safely_named
 
 Excluded: TypeAlias = FilePath | TableLike | ColumnLike  # a file or table of customers, or just their IDs
@@ -40,12 +49,15 @@ def read_excluded(excluded: Excluded, encoding: str) -> list[ExcludedTable]:
             if encoding != ReadOptions().encoding:  # which was given for the table to score
                 return read_excluded(excluded, ReadOptions().encoding)
             raise InputError(f"In the {option('exclude')} file {excluded}: {error}") from None
+    to_frame = getattr(excluded, "to_frame", None)
+    if to_frame and rank_heading(series_name(getattr(excluded, "index", None))):  # a pandas series by customer
+        return read_excluded(to_frame(series_name(excluded) or "value"), encoding)
     if isinstance(excluded, Mapping | pl.LazyFrame) or hasattr(excluded, "columns"):
-        columns = _read_columns(cast(TableLike, excluded), ReadOptions())
+        columns = _read_columns(cast(TableLike, with_named_index(excluded)), ReadOptions())
         columns = _with_first_rows(columns, list(columns), [list(columns)])
     else:
         ids = list(excluded) if isinstance(excluded, set | frozenset) else excluded
-        columns = {default_name(0): as_series(cast(ColumnLike, ids))}
+        columns = {series_name(ids) or default_name(0): as_series(cast(ColumnLike, ids))}
     return [ExcludedTable("the excluded table", columns)]
 
 

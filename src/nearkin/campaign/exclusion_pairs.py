@@ -19,6 +19,8 @@ def pair_columns(columns: dict[str, pl.Series], identity: Identity) -> list[tupl
     if len(columns) == 1:
         [name] = columns
         namesakes = _namesakes(name, list(identity.samples))
+        if not emails and _describes_people(name, columns[name], namesakes, identity):
+            return []
         if emails and not identity.email_columns + namesakes:
             return []
         return [(name, other) for other in dict.fromkeys((namesakes or main_id) + identity.email_columns)]
@@ -45,6 +47,15 @@ def may_hold_ids(cells: pl.Series, identity: Identity) -> bool:
     """Whether any cell has the form of the prospects' IDs or addresses."""
     names = identity.id_columns[:1] + identity.email_columns
     return any(shapes(id_keys(cells)) & shapes(id_keys(identity.samples[name].values)) for name in names)
+
+
+def _describes_people(name: str, cells: pl.Series, namesakes: list[str], identity: Identity) -> bool:
+    """Whether a lone column is plainly no ID: the model learns from it, or it has a few values that many share."""
+    if any(other in identity.id_columns + identity.email_columns for other in namesakes):
+        return False
+    if namesakes:
+        return any(other in identity.features or identity.samples[other].is_shared for other in namesakes)
+    return not rank_heading(name) and ValueSample(cells).is_shared
 
 
 def _is_written_like(name: str, columns: dict[str, pl.Series], identity: Identity) -> bool:

@@ -13,13 +13,16 @@ from nearkin.campaign.exclusion_files import ExcludedTable, read_excluded
 from nearkin.campaign.exclusion_pairs import may_hold_ids, pair_columns
 from nearkin.campaign.identity import Identity, frames
 from nearkin.campaign.linked_rows import People, find_people, linking_emails
+from nearkin.campaign.mismatches import differ_by_affix, differ_in_form, is_near_miss
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import BoolArray
 from nearkin.tables.flags import ALSO_CODES, DIGIT_OF_WORD, PAIRS
 from nearkin.tables.id_columns import IdRank, ValueSample, rank_heading
 from nearkin.tables.ids import ROUNDED_ID, as_text, id_keys, may_have_lost_case
 from nearkin.tables.io.source import TableSource
+from nearkin.tables.placeholders import without_words
 from nearkin.tables.spelling import default_name, name_key, safely_named, tidy, trim, value_keys
 from nearkin.voting.targets import Label
 
@@ -47,7 +50,7 @@ class Exclusion:
     """One table of customers to leave out, and the `pairs` of its columns and the prospects' by which it is matched."""
 
     def __init__(self, table: ExcludedTable, pairs: list[tuple[str, str]], identity: Identity) -> None:
-        self.name, self._pairs = table.name, pairs
+        self.name, self._pairs, self._table, self._identity = table.name, pairs, table, identity
         given = {name: as_text(table.columns[name]) for name, _ in pairs}
         self.is_guess = False
         if len(table.columns) == 1:
@@ -78,6 +81,34 @@ class Exclusion:
         found = np.logical_or.reduce([ids.holds(cells[name]) for name, ids in self._ids.items()])
         self.has_matched |= bool(found.any())
         return found
+
+    def refuse_other_form(self) -> None:
+        """For a table that matched nobody: refuse it if that is because its IDs are written in another way."""
+        unlike, may_match = [], False
+        for own, other in self._pairs:
+            cells, held = as_text(self._table.columns[own]), self._identity.samples[other].values
+            given_keys, held_keys = (without_words(id_keys(ids)).drop_nulls() for ids in (cells, held))
+            if given_keys.is_empty() or held_keys.is_empty():
+                continue
+            if other in self._identity.email_columns:
+                may_match |= given_keys.str.contains("@", literal=True).any()
+                continue
+            examples = other, tidy(cells).drop_nulls()[0], held[0]
+            if differ_by_affix(given_keys, held_keys):
+                raise self._other_form(*examples)
+            if differ_in_form(given_keys, held_keys):
+                unlike.append(examples)
+            else:
+                may_match = True
+        if unlike and not may_match:
+            raise self._other_form(*unlike[0])
+
+    def _other_form(self, column: str, given: str, held: str) -> InputError:
+        return InputError(
+            f"Nobody in {self.name} could be excluded: its IDs are written like {given!r}, and those in column "
+            f"{column!r} like {held!r}. Write them alike or, if they are other people, "
+            f"leave it out of {option('exclude')}."
+        )
 
     def report(self) -> None:
         if self.has_matched:
@@ -115,12 +146,16 @@ class ExclusionFile:
                 f"{' or '.join(map(repr, table.columns))}. Give it such a column, under that heading."
             )
         for table in self._tables:
+            if not (table.has_matched or table.is_guess):
+                table.refuse_other_form()
             table.report()
 
 
 def _no_id_column(table: ExcludedTable, identity: Identity) -> InputError:
     wanted = " or ".join(map(repr, identity.id_columns[:1] + identity.email_columns[:1]))
     remedy = f"Give it a column {wanted}" if wanted else "The table to score has no ID either. Give both one"
+    if len(table.columns) == 1 and name_key(next(iter(table.columns))) in map(name_key, identity.samples):
+        remedy += f". To leave out everyone who has some value, use {option('skip')}"
     return InputError(
         f"{table.name} has no ID column that matches the table to score, so nobody in it could be excluded. "
         f"Its columns are: {', '.join(table.columns)}. {remedy}."
@@ -135,7 +170,8 @@ class Skip:
         self._value = "" if value is None else str(value)
         self._key = value_keys(trim(pl.Series([self._value]))).item()
         self._number = pl.Series([self._key]).cast(pl.Float64, strict=False).item()
-        self._wanted = self._spellings(set(value_keys(sample.values)))
+        self._present = set(value_keys(sample.values))
+        self._wanted = self._spellings(self._present)
         self._seen: set[str] = set()
         self._has_matched = False
 
@@ -168,9 +204,13 @@ class Skip:
         if not self._has_matched:
             values = ", ".join(map(repr, sorted(self._seen)[:MAX_LISTED_VALUES]))
             more = ", …" if len(self._seen) > MAX_LISTED_VALUES else ""
-            note(
-                f"No row has {self._value!r} in column {self.columns[0]!r}, so none was skipped. It has {values}{more}."
-            )
+            absent = f"No row has {self._value!r} in column {self.columns[0]!r}"
+            if self._key and is_near_miss(self._key, self._present):
+                raise InputError(
+                    f"{absent}, which looks like a slip: it has {values}{more}. "
+                    f"Give {option('skip')} the value as the column spells it, or leave that one out."
+                )
+            note(f"{absent}, so none was skipped. It has {values}{more}.")
 
 
 class Removals:

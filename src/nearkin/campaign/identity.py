@@ -15,7 +15,7 @@ from nearkin.tables.ids import as_text, case_tells_apart, id_keys, without_paddi
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.placeholders import Placeholders, UsualIds, are_suspects, extremes, judge, without_words
 from nearkin.tables.raw import RawBatch, is_unusable
-from nearkin.tables.spelling import safely_named
+from nearkin.tables.spelling import name_key, safely_named
 from nearkin.tables.table import ColumnType
 from nearkin.tabular.model import TableModel
 
@@ -35,6 +35,8 @@ class Identity:
         head = table if isinstance(table, pl.DataFrame) else table.head.frame
         names = [name for name, dtype in head.schema.items() if not is_unusable(dtype)]
         self.samples = {name: ValueSample() for name in names}
+        learned = {name_key(column.name) for column in types if column.kind != "ignored"}
+        self.features = [name for name in names if name_key(name) in learned]
 
         def sampled() -> Iterator[pl.DataFrame]:
             for cells in frames(table):
@@ -94,6 +96,11 @@ def frames(table: TableSource | pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 def _frames(batches: Iterable[RawBatch]) -> Iterator[pl.DataFrame]:
     return (batch.frame for batch in batches)
+
+
+def id_order(column: str) -> tuple[pl.Expr, pl.Expr]:
+    """What to sort equal scores by, given a column of `Identity.keys`, so that 9 comes before 10."""
+    return pl.col(column).str.len_bytes(), pl.col(column)
 
 
 def row_text(cells: pl.DataFrame) -> pl.Series:

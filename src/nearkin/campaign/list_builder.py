@@ -12,19 +12,19 @@ import polars as pl
 from nearkin.campaign.cutoff import Cutoff
 from nearkin.campaign.distinct import RepeatCounter
 from nearkin.campaign.exclusions import Excluded, Removals, SkippedValues
-from nearkin.campaign.identity import Identity, row_text
+from nearkin.campaign.identity import Identity, id_order, row_text
 from nearkin.campaign.scoring import ScoredBatch, Scoring
 from nearkin.runtime.errors import require
 from nearkin.runtime.text import format_number
 from nearkin.tables.hashing import splitmix64
 from nearkin.tables.ids import note_padding
 from nearkin.tables.io.output import with_results
+from nearkin.tables.result_columns import CONTROL, RANK
 from nearkin.tabular.model import TableModel
 
 # Working columns; no tidy name begins with a space.
 CUSTOMER = " customer"  # `Identity.keys`
 NAME = " name"  # the same, or all the cells of a row that has no key
-RANK, CONTROL = "rank", "control"
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class ListBuilder:
 
     def _cut(self, frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, bool]:
         """Each customer's best row, best first, as far as `top` and the budget go; and whether they left any out."""
-        order = self.scoring.score.column, pl.col(NAME).str.len_bytes(), NAME  # so that 9 comes before 10
+        order = self.scoring.score.column, *id_order(NAME)
         rows = pl.concat(frames).sort(order, descending=[True, False, False], maintain_order=True)
         rows = rows.filter(rows[CUSTOMER].is_first_distinct() | rows[CUSTOMER].is_null())
         n_kept = self.options.cutoff.n_kept(rows[self.scoring.score.column].to_numpy(), self._is_contacted(rows))

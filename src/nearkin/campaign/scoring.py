@@ -82,12 +82,17 @@ class Scoring:
     ) -> "Scoring":
         """For an estimator or a model file. `ranks` says whether the scores are to order a list."""
         estimator = load_estimator(model)
-        table_model, parameters = get_table_model(estimator), estimator.get_params()
-        score = choose_score(table_model, options.positive, parameters.get("positive"), ranks)
-        _require_columns(table_model, source)
-        usual_day = estimator.as_of if estimator is model else None
+        return cls.of_score(score_of(estimator, options.positive, ranks), source, options, model)
+
+    @classmethod
+    def of_score(
+        cls, score: Score, source: TableSource, options: ScoringOptions, model: TableEstimator | FilePath
+    ) -> "Scoring":
+        """`model` is as the user gave it: an estimator's own `as_of` and `n_jobs` count, but not a file's."""
+        _require_columns(score.model, source)
+        usual_day, n_jobs = (model.as_of, model.n_jobs) if isinstance(model, TableEstimator) else (None, None)
         score = replace(score, model=on_day_of(score.model, source, options.as_of, usual_day))
-        return cls(score, source, options, estimator.n_jobs if estimator is model else None)
+        return cls(score, source, options, n_jobs)
 
     def batches(self) -> Iterator[ScoredBatch]:
         """The table may be refused after its last batch, so commit nothing until this has run out."""
@@ -178,6 +183,10 @@ def load_estimator(model: TableEstimator | FilePath) -> TableEstimator:
             f"{model} holds a {type(estimator).__name__}, which is for Python. This needs a model from `nearkin train`."
         )
     return estimator
+
+
+def score_of(estimator: TableEstimator, positive: Label | None, ranks: bool) -> Score:
+    return choose_score(get_table_model(estimator), positive, estimator.get_params().get("positive"), ranks)
 
 
 def on_day_of(

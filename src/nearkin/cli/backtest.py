@@ -47,7 +47,8 @@ def backtest(
     """Hold a model against real outcomes: promised beside actual.
 
     FILE has the model's columns as they were before the campaign, and the outcome. It may be all the customers, or a
-    list from predict. With --cost and --gain, --top or --budget, the list is cut as predict would cut it.
+    list from predict. With --cost and --gain, --top or --budget, all the customers are cut as predict would cut
+    them. A list is judged whole, unless you give --top or --budget.
     """
     check_output(report, file, model)
     with showing_progress():

@@ -15,7 +15,7 @@ from nearkin.estimators.table_docs import TABLE_DOCS
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import IntArray
-from nearkin.tables.raw import ColumnKind, ColumnLike, RawBatch, ReadOptions, TableLike, as_series
+from nearkin.tables.raw import ColumnKind, ColumnLike, RawBatch, ReadOptions, TableLike, as_series, series_name
 from nearkin.tabular.blank_targets import BlankTarget, settle_blank_outcomes
 from nearkin.tabular.dates.as_of import DateLike
 from nearkin.tabular.encoders import Scaling
@@ -149,8 +149,9 @@ class TableUplift(TableEstimator):
         y : array-like of shape (n_samples,)
             The outcome of each row: one of two classes, or an amount. See `blank_target` for missing ones.
         treatment : array-like of shape (n_samples,)
-            Whether each row was contacted. Every value but `control` counts as contacted. If the groups do not look
-            randomised, a warning is logged.
+            Whether each row was contacted. Every value but `control` counts as contacted. A series named "control" or
+            "holdout", as in a contact list, is true for those who were not. A plain array has no name, so give
+            `control=True` with such flags. If the groups do not look randomised, a warning is logged.
         groups : array-like of shape (n_samples,), default=None
             A label for each row, such as its customer. By default, repeated customers are found from the rows.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -170,9 +171,9 @@ class TableUplift(TableEstimator):
         >>> model.predict({"weekday": [3]}).round()
         array([5.])
         """
-        cells = as_series(treatment)
-        name = cells.name or "treatment"
-        data, n_rows = self._read_dataset(X, y, groups, sample_weight, without=cells.name)
+        cells, given_name = as_series(treatment), series_name(treatment)
+        name = given_name or "treatment"
+        data, n_rows = self._read_dataset(X, y, groups, sample_weight, without=given_name)
         if len(cells) != n_rows:
             raise InputError(f"Found inconsistent numbers of samples: X has {n_rows} rows, treatment has {len(cells)}.")
         batch = RawBatch(cells.alias(name).to_frame())

@@ -1,5 +1,7 @@
 """Whom to contact, how many, and what it earns, in plain words. Each list of paragraphs starts with its headline."""
 
+from scipy.stats import binomtest
+
 from nearkin.campaign.economics import NO_CONTROL_GROUP
 from nearkin.campaign.schema import (
     CampaignSummary,
@@ -9,7 +11,7 @@ from nearkin.campaign.schema import (
     ProfitSummary,
     UpliftSummary,
 )
-from nearkin.report.wording import format_mean, format_money, format_total
+from nearkin.report.wording import format_mean, format_money, format_total, money_decimals
 from nearkin.runtime.text import format_number
 
 MIN_NOTABLE_PROFIT_RATIO = 1.05  # of the break-even cut to the 0.5 cut
@@ -30,7 +32,7 @@ def campaign_advice(campaign: CampaignSummary, target: str, is_weighted: bool) -
     audience = f"{n_rows:,} customers" if is_weighted else f"all {n_rows:,} rows{scaled}"
     rule = f"expected {target!r}" if outcome == "amount" else "chance of responding"
     return [
-        _headline(profit, "earn"),
+        _headline(profit, "earn") + ("" if is_weighted else _profit_range(campaign)),
         f"{_cut(profit, outcome, rule, target, 'bring')} {_other_cuts(profit)}",
         f"These sums are for {audience}. {assumption(campaign, target)}",
         lift,
@@ -108,6 +110,20 @@ def _headline(profit: ProfitSummary | IncrementalProfit, verb: str) -> str:
     return f"Contact {whom}, to {verb} a profit of about {format_money(cut['profit'])}."
 
 
+def _profit_range(campaign: CampaignSummary) -> str:
+    """From Wilson's interval for the list's response rate. The summary does not hold the spread of amounts."""
+    profit = campaign["profit"]
+    contacts = profit["break_even"]["contacts"]
+    n_scored = round(contacts * min(1, campaign["rows"] / campaign["customers"]))
+    if campaign["outcome"] == "amount" or not n_scored:
+        return ""
+    n_responses = min(n_scored, round(n_scored * profit["break_even"]["responses"] / contacts))
+    rates = binomtest(n_responses, n_scored).proportion_ci(method="wilson")
+    ends = [contacts * (rate * profit["gain"] - profit["cost"]) for rate in rates]
+    low, high = (f"{end:z,.{money_decimals(ends)}f}" for end in ends)
+    return f" Allowing for chance, it is between {low} and {high}."
+
+
 def _cut(profit: ProfitSummary | IncrementalProfit, outcome: Outcome, score: str, target: str, verb: str) -> str:
     """Who is on the list, and where its profit comes from."""
     cut = profit["break_even"]
@@ -130,6 +146,8 @@ def _other_cuts(profit: ProfitSummary) -> str:
         earned, at_half = profit["break_even"]["profit"], profit["half"]["profit"]
         is_notable = at_half > 0 and earned > MIN_NOTABLE_PROFIT_RATIO * at_half
         ratio = f", so this list earns {earned / at_half:.1f} times that" if is_notable else ""
-        sentences.append(f"The usual 0.5 cut earns {format_money(at_half)}{ratio}.")
+        sentences.append(
+            f"Contacting only those who are more likely than not to respond earns {format_money(at_half)}{ratio}."
+        )
     sentences.append(f"In hindsight the best depth was {best['depth']:.0%}, for {format_money(best['profit'])}.")
     return " ".join(sentences)

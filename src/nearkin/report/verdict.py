@@ -5,6 +5,8 @@ from nearkin.report.schema import BASELINE, RANKING_SCORES, Comparison, Measurem
 from nearkin.report.wording import SCHEME_NAMES, SCORE_NAMES, format_interval, format_p_value, format_score
 
 SIGNIFICANCE_LEVEL = 0.05
+MODEL_WORDS = {"tuned": "nearkin's model (tuned)", "plain": "textbook nearest neighbours (plain)"}
+K_FOLD_WORDS = "k-fold testing (each part of the rows is held back in turn)"
 
 
 def verdict(measurements: Measurements) -> list[str]:
@@ -85,11 +87,11 @@ def score_sentences(measurements: Measurements) -> list[str]:
     result = first_result(measurements, model)
     scheme = result["scheme"]
     interval = format_interval(score, result["scores"][score])
-    method = SCHEME_NAMES[scheme]
+    method = K_FOLD_WORDS if scheme == "kfold" else SCHEME_NAMES[scheme]
     if scheme == "loo" and score in RANKING_SCORES:
-        method = f"{SCHEME_NAMES['kfold']}, since {method} cannot rank rows fairly"
+        method = f"{K_FOLD_WORDS}, since {method} cannot rank rows fairly"
     sentences = [
-        f"On unseen rows, {model} scores {SCORE_NAMES[score]} {interval} by {method}.",
+        f"On unseen rows, {_in_words(measurements, model)} scores {SCORE_NAMES[score]} {interval} by {method}.",
         *(_comparison_sentence(measurements, comparison) for comparison in _headline_comparisons(measurements)),
     ]
     if _ranks_amounts_well(measurements):
@@ -98,13 +100,18 @@ def score_sentences(measurements: Measurements) -> list[str]:
     return sentences
 
 
+def _in_words(measurements: Measurements, model: str) -> str:
+    """With its name in the tables. The estimators that a user compares keep the names that they were given."""
+    return MODEL_WORDS.get(model, model) if "plain_k" in measurements else model
+
+
 def _comparison_sentence(measurements: Measurements, comparison: Comparison) -> str:
     featured_is_a = comparison["a"] == measurements["featured"]
     other = comparison["b"] if featured_is_a else comparison["a"]
     score = comparison["score"]
     p_value = comparison["p_value"]
 
-    other_name = "the no-skill baseline" if other == BASELINE else other
+    other_name = "the no-skill baseline" if other == BASELINE else _in_words(measurements, other)
     if "uplift" in measurements:
         other_name = "a random order" if other == BASELINE else "ranking by response"
     other_score = format_score(score, first_result(measurements, other)["scores"][score]["mean"])

@@ -1,6 +1,6 @@
 """Names, phrases and number formats that the verdict, the terminal and the page share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from nearkin.campaign.schema import Outcome
 from nearkin.report.schema import SchemeName, ScoreName, ScoreSummary, TargetSummary, TreatmentGroups, WeightingSummary
@@ -54,6 +54,12 @@ def format_money(value: float | None) -> str:
     if value is None:
         return NO_VALUE
     return f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z.2f}".removesuffix(".00")
+
+
+def money_decimals(values: Iterable[float]) -> int:
+    """For sums that stand together: none if one is 100 or more or all are whole, and otherwise two."""
+    sizes = [round(abs(value), 2) for value in values]
+    return 0 if any(size >= 100 for size in sizes) or all(size % 1 == 0 for size in sizes) else 2
 
 
 def format_total(outcome: Outcome, total: float | None) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
 from nearkin.tables.bad_cells import BadCells
 from nearkin.tables.categories import labeled_column
@@ -27,6 +28,7 @@ from nearkin.tables.numbers import NUMBER_BLANKS
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.postcodes import ZIP_PLUS_FOUR, digit_count, holds_postcodes, is_postcode_heading
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, is_unusable
+from nearkin.tables.result_columns import result_columns
 from nearkin.tables.spelling import BLANKS, blanks_to_null, find_column, tidy, value_keys
 from nearkin.tables.style import Style
 from nearkin.tables.table import CONSTANT, CONTACT_DETAIL, DROPPED, EMPTY, IDENTIFIER, Column, ColumnType, Table
@@ -86,6 +88,12 @@ def infer_table(
     n_rows = len(batch.frame)
     parser = ColumnParser(batch, options, bad_cells=bad_cells)
     given_kinds = {find_column(name, names): kind for name, kind in options.types.items()}
+    if for_model and (results := [own for own in result_columns(batch.frame) if own not in (*skip, *given_kinds)]):
+        note(
+            f"These columns are ignored, since nearkin wrote them and new prospects lack them: {', '.join(results)}. "
+            f"To learn from one, give its type with {option('types')}."
+        )
+        given_kinds |= dict.fromkeys(results, "ignored")
     columns = {}
     for name in names:
         if name in skip:

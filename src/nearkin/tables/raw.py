@@ -3,14 +3,14 @@
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal, TypeAlias, Union, get_args
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Union, get_args
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
 from nearkin.runtime.errors import InputError, require
-from nearkin.tables.spelling import array_name, check_distinct, default_name, safely_named, tidy_name
+from nearkin.tables.spelling import array_name, check_distinct, default_name, name_key, safely_named, tidy_name
 
 if TYPE_CHECKING:
     import pandas
@@ -32,6 +32,7 @@ TableLike: TypeAlias = Union[
     np.ndarray,
     Sequence[Sequence[object]],
 ]
+Source = TypeVar("Source")
 
 KINDS: tuple[ColumnKind, ...] = get_args(ColumnKind)
 DECIMAL_MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
@@ -119,6 +120,22 @@ def from_memory(table: TableLike) -> RawBatch:
     frame = pl.DataFrame({name: series for name, (_, series, _) in zip(names, given, strict=True)})
     categorical = [name for name, (_, _, source) in zip(names, given, strict=True) if _is_categorical(source)]
     return RawBatch(frame, categorical=frozenset(categorical))
+
+
+def with_named_index(table: Source) -> Source:
+    """A pandas frame with its named index as columns, since that is often the customer's ID. Anything else as it is."""
+    pandas = sys.modules.get("pandas")
+    if not (pandas and isinstance(table, pandas.DataFrame)):
+        return table
+    taken = {name_key(tidy_name(name)) for name in table.columns}
+    levels = [name for name in table.index.names if name is not None and name_key(tidy_name(name)) not in taken]
+    return table.reset_index(levels) if levels else table
+
+
+def series_name(values: object) -> str:
+    """The name of a pandas or polars series. Empty if it has none."""
+    name = getattr(values, "name", None)
+    return tidy_name(name) if isinstance(name, str) else ""
 
 
 def _is_categorical(column: object) -> bool:

@@ -20,7 +20,7 @@ from nearkin.tables.infer import guess_kind, infer_table
 from nearkin.tables.io.files import read_raw
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.parse import ColumnParser
-from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike
+from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike, with_named_index
 from nearkin.tables.spelling import find_column, name_key
 from nearkin.tables.table import CONSTANT, ColumnType, Table
 
@@ -51,7 +51,7 @@ def read_buyers(
 ) -> Buyers:
     """`options.types` and `drop` may name the columns of either table."""
     try:
-        batch = read_raw(buyers, options)
+        batch = read_raw(with_named_index(buyers), options)
     except InputError as error:
         raise _about_buyers(error) from None
     headings = {name_key(name): name for name in prospects.head.frame.columns}

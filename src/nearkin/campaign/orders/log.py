@@ -16,7 +16,7 @@ from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note, start_task
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.io.files import read_raw, stream_raw
-from nearkin.tables.raw import RawBatch, ReadOptions, TableLike
+from nearkin.tables.raw import RawBatch, ReadOptions, TableLike, with_named_index
 from nearkin.tables.spelling import find_column
 
 MAX_DECIMALS = 6
@@ -103,7 +103,11 @@ def _require_customers(is_known: BoolArray, name: str) -> None:
 
 
 def _batches(orders: str | os.PathLike[str] | TableLike, options: ReadOptions) -> Iterator[RawBatch]:
-    batches = stream_raw(orders, options) if isinstance(orders, str | os.PathLike) else [read_raw(orders, options)]
+    batches = (
+        stream_raw(orders, options)
+        if isinstance(orders, str | os.PathLike)
+        else [read_raw(with_named_index(orders), options)]
+    )
     return (batch for batch in batches if len(batch.frame))
 
 

@@ -15,7 +15,7 @@ from nearkin.runtime.progress import note, without_notes
 from nearkin.runtime.types import FilePath
 from nearkin.tables.io.files import read_raw, stream_raw
 from nearkin.tables.io.parquet import RowGroup, parquet_row_groups
-from nearkin.tables.raw import RawBatch, ReadOptions, TableLike, concat_batches
+from nearkin.tables.raw import RawBatch, ReadOptions, TableLike, concat_batches, with_named_index
 from nearkin.tables.spelling import find_column, name_key, tidy_name
 
 Result = TypeVar("Result")
@@ -43,7 +43,7 @@ class TableSource:
         cls, table: FilePath | TableLike, options: ReadOptions, rename: Mapping[str, str] | None, scheduler: str | None
     ) -> Self:
         """From a public function's arguments."""
-        cells = table if isinstance(table, str | os.PathLike) else read_raw(table, options)
+        cells = table if isinstance(table, str | os.PathLike) else read_raw(with_named_index(table), options)
         return cls(cells, options, {} if rename is None else rename, scheduler)
 
     @functools.cached_property

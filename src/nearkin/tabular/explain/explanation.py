@@ -16,6 +16,9 @@ MAX_NEIGHBORS_SHOWN = 10
 MAX_COLUMNS_SHOWN = 4  # of each neighbour
 MAX_EFFECTS_SHOWN = 5  # in each direction
 MAX_CELL_LENGTH = 70
+UPLIFT_VOTES = """
+A neighbour votes for a change, not for its outcome. One who was contacted votes for more if they did better than
+expected, and a control if they did worse. Each shows one side only, so votes swing widely: their mean counts."""
 
 
 class ColumnComparison(TypedDict):
@@ -187,7 +190,7 @@ class Explanation:
         return self.neighbours[0]["treated"] is not None
 
     def _format_score(self, score: float) -> str:
-        return format_number(score) if self.label is None else f"{score:.1%}"
+        return format_number(score) if self.label is None else f"{score:z.1%}"
 
     def _score_section(self) -> str:
         subject = "Predicted value" if self.label is None else f"Probability of {self.label!r}"
@@ -195,7 +198,8 @@ class Explanation:
         base_rate = self._format_score(self.base_rate)
         lines = [f"{subject}: {score}, against {base_rate} for the average customer."]
         if self._is_uplift:
-            subject = "the amount" if self.label is None else f"the chance of {self.label!r}"
+            response = repr(self.label) if str(self.label)[:1].isalpha() else f"a response (outcome {self.label})"
+            subject = "the amount" if self.label is None else f"the chance of {response}"
             change, usual = effect_words(np.array([self.score, self.base_rate]), is_amount=self.label is None)
             treated, controls = (
                 "none" if m is None else self._format_score(m) for m in (self.treated_mean, self.control_mean)
@@ -257,7 +261,7 @@ class Explanation:
             f"The votes of {len(self.neighbours):,} similar customers give {from_votes}; "
             f"smoothing adds {from_smoothing}.\n"
             f"The {len(closest)} closest, with {total_vote:.0%} of the vote\n{table}"
-        )
+        ) + UPLIFT_VOTES * self._is_uplift
 
 
 def effect_words(effects: FloatArray, is_amount: bool) -> pl.Series:

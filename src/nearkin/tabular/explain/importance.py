@@ -102,6 +102,8 @@ def _of_levels(column: Column, effects: FloatArray, weights: FloatArray, everyon
     ends = cell_words(column.take(rows[[means.argmax(), means.argmin()]])).fill_null("a blank")
     shared = set(cell_words(_shared_values(everyone)).fill_null("a blank"))
     highest, lowest = (value if value in shared else "a rare value" for value in ends)
+    if shared.isdisjoint(ends):
+        return "differs between values that too few customers share to name"
     return f"highest for {highest}, lowest for {lowest}"
 
 

@@ -1,0 +1,78 @@
+"""Mistakes that would leave the wrong people on a list, or teach a model nearkin's own output."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import nearkin
+from nearkin import contact_list
+from nearkin.tables.result_columns import result_columns
+
+
+@pytest.fixture
+def people(prospects):
+    n = len(prospects)
+    return prospects.with_columns(
+        customer_id=pl.Series([f"{number:06}" for number in range(n)]),
+        email=pl.Series([f"p{number}@example.com" for number in range(n)]),
+        opted_out=pl.Series(np.resize(["N", "N", "Y"], n)),
+        status=pl.Series(np.resize(["subscribed", "bounced", "tier a"], n)),
+    )
+
+
+def test_a_named_pandas_index_is_a_column(classifier, people):
+    frame = pd.DataFrame(people.to_dict(as_series=False)).set_index("customer_id")
+    gone = frame[:20]
+    for exclude in gone[["region"]], gone[["income"]], gone["income"], gone[[]], gone.index, list(gone.index):
+        listed = contact_list(classifier, frame, exclude=exclude)
+        assert sorted(listed["customer_id"]) == list(frame.index[20:])
+    assert len(contact_list(classifier, frame, exclude=list(gone["email"]))) == len(frame) - 20
+
+
+@pytest.mark.parametrize("name", ["region", "income", "status"])
+def test_a_lone_column_that_is_no_id_is_refused(classifier, people, name):
+    for exclude in people[:20].select(name), people[:20][name]:
+        with pytest.raises(ValueError, match=r"has no ID column.*use skip"):
+            contact_list(classifier, people, exclude=exclude)
+
+
+def test_ids_and_files_are_not_confused(classifier, people):
+    with pytest.raises(ValueError, match=r"no file gone\.csv"):
+        contact_list(classifier, people, exclude=["gone.csv"])
+    with pytest.raises(ValueError, match="as a set of their own"):
+        contact_list(classifier, people, exclude=["000007", "gone.csv"])
+
+
+@pytest.mark.parametrize(("theirs", "ours"), [("C-", ""), ("", "C-"), ("CU", "C")])
+def test_ids_of_another_form_are_refused_but_absent_ones_pass(classifier, people, theirs, ours):
+    people = people.with_columns(customer_id=ours + pl.col("customer_id"))
+    with pytest.raises(ValueError, match=f"written like '{theirs}000007'"):
+        contact_list(classifier, people, exclude={"customer_id": [f"{theirs}000007", f"{theirs}000012"]})
+    for absent in {"customer_id": [f"{ours}900007"]}, {"email": ["nobody@example.org"]}:
+        assert len(contact_list(classifier, people, exclude=absent)) == len(people)
+
+
+def test_a_mistyped_value_to_skip_is_refused_but_an_absent_one_passes(classifier, people):
+    for skip in {"opted_out": "x"}, {"opted_out": "yse"}, {"status": "bonuced"}, {"status": "bounce"}:
+        with pytest.raises(ValueError, match="looks like a slip"):
+            contact_list(classifier, people, skip=skip)
+    absent = {"opted_out": ["unknown", None], "status": ["unsubscribed", "tier b"], "customer_id": "900007"}
+    assert len(contact_list(classifier, people, skip=absent)) == len(people)
+
+
+def test_a_model_of_a_lists_results_scores_new_prospects(cli, classifier, customers, prospects):
+    listed = contact_list(classifier, customers, top=400, holdout=0.3, reasons=True)
+    listed.write_csv("results.csv")
+    for more in (), ("--treatment", "control", "--control", "true"):
+        code, _, err = cli("train", "results.csv", "--target", "bought", "-o", "again", *more)
+        assert code == 0 and "prediction, probability, out_of_range, reasons, rank" in err
+        assert len(contact_list("again", prospects, top=5, as_of=classifier.as_of_)) == 5
+    model = nearkin.TableClassifier(types={"probability": "number"}).fit(listed.drop("bought"), listed["bought"])
+    assert (model.column_types_["probability"], model.column_types_["control"]) == ("number", "ignored")
+
+
+def test_a_size_is_nearkins_only_where_it_writes_one():
+    scores = {"prediction": [4.0, 1.0], "probability": [0.8, 0.5]}
+    assert "size" in result_columns(pl.DataFrame({**scores, "size": [5, 2], "out_of_range": ["", ""]}))
+    assert "size" not in result_columns(pl.DataFrame({"size": [5, 2], **scores, "out_of_range": ["", ""]}))
