@@ -136,6 +136,9 @@ def test_a_low_deciles_interval_is_on_its_own_scale_and_not_negative(rng):
         assert deciles[-1]["actual"]["high"] < 10 * deciles[-1]["promised"]
         misses += [decile["beyond_chance"] for decile in deciles]
     assert np.mean(misses) < 0.07
+    outcomes[0], outcomes[-300] = -5, 5000  # a refund, and a large order from a poor prospect
+    campaign = Campaign(0.2 * sizes, outcomes, np.ones(2000, bool), True, False, None)
+    assert all(campaign.results(part)["actual"]["low"] > -30 for part in campaign.deciles())
 
 
 def test_the_tables_have_whole_contacts_and_even_decimals(classifier, later):

@@ -116,18 +116,27 @@ class Campaign:
         mean = float(part @ self.outcomes / n)
         if self.are_amounts:
             deviations = self.outcomes - self.scores * given_scores
-            deviations = deviations - part @ deviations / n
-            # A sample often lacks the large amounts that count most, so it is allowed one more.
-            unseen = self._large_deviation(part)
-            squares = part @ deviations**2 + unseen**2
-            skew = (part @ deviations**3 + unseen**3) / (squares or 1)
-            low, high = mean + (Z**2 * skew / 2 + np.array([-Z, Z]) * np.sqrt(squares + (Z * skew / 2) ** 2)) / n
-            low = max(low, 0) if self.outcomes.min() >= 0 else low
+            low, high = mean + _margins(deviations, part, self._large_deviation(part))
+            # The mean is no lower than that of the refunds alone, which is 0 where there are none.
+            refunds = self.outcomes.clip(max=0)
+            low = max(low, part @ refunds / n + _margins(refunds, part, refunds.min())[0])
         else:
             center = (n * mean + Z**2 / 2) / (n + Z**2)
             margin = Z * np.sqrt(n * mean * (1 - mean) + Z**2 / 4) / (n + Z**2)
             low, high = center - margin, center + margin
         return Estimate(value=mean, low=min(mean, float(low)), high=max(mean, float(high)))
+
+
+def _margins(amounts: FloatArray, part: FloatArray, unseen: float) -> FloatArray:
+    """From the part's mean to each end of its interval.
+
+    A sample often lacks the large amounts that count most, so it is allowed one more, which is `unseen` from the mean.
+    """
+    n = part.sum()
+    deviations = amounts - part @ amounts / n
+    squares = part @ deviations**2 + unseen**2
+    skew = (part @ deviations**3 + unseen**3) / (squares or 1)
+    return (Z**2 * skew / 2 + np.array([-Z, Z]) * np.sqrt(squares + (Z * skew / 2) ** 2)) / n
 
 
 def _difference(a: Estimate, b: Estimate) -> Estimate:
