@@ -114,11 +114,11 @@ def test_a_mailed_list_is_judged_whole_at_its_real_cost(classifier, later):
     assert figures(classifier, later.with_columns(rank=1), cost=6, gain=10)["selected"]["contacts"] < len(listed)
 
 
-def test_a_list_without_the_models_columns_is_judged_on_its_own_scores(classifier, later):
+def test_a_list_without_the_models_columns_is_judged_on_its_own_scores(classifier, later, tmp_path):
     whole = contact_list(classifier, later, top=300, holdout=0.2)
     short = contact_list(classifier, later, top=300, holdout=0.2, columns=["customer_id", "bought"])
-    short.write_csv("short.csv")
-    result = backtest(classifier, "short.csv", cost=1, gain=5)
+    short.write_csv(tmp_path / "short.csv")
+    result = backtest(classifier, tmp_path / "short.csv", cost=1, gain=5)
     assert result.to_dict()["selected"] == figures(classifier, whole, cost=1, gain=5)["selected"]
     assert kinds(result.to_dict()) == ["own_scores"] and "No drift" not in str(result)
     assert "incremental profit" in result.to_dict()["verdict"][0]
