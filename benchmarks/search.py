@@ -345,9 +345,7 @@ def choosing():
 
 
 def scaling():
-    print(
-        "\n### Ten times the rows\n\n| Clustered rows × 32 | Each of 20,000 queries, after the first call |\n|---:|---:|"
-    )
+    print("\n### Ten times the rows\n\n| Clustered rows × 32 | Each of 20,000 queries, once built |\n|---:|---:|")
     for rows in 100_000, 1_000_000:
         X, Q = make("clustered", rows, 20_000, 32)
         model = nearkin.NearestNeighbors(n_neighbors=10).fit(X)

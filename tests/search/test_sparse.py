@@ -106,7 +106,7 @@ def test_the_planner_takes_blocks_for_many_long_texts(rng):
     model.kneighbors(X[:500])
     planner = model._index.planner
     assert planner.last_engine == "sparse_blocks"
-    assert max(planner.engines["sparse_blocks"].shares_handed_back.values()) < 0.05
+    assert max(planner._shares_handed_back.values()) < 0.05
     for row in range(200):
         model.kneighbors(X[row : row + 1])
     assert planner.last_engine == "sparse"
@@ -114,9 +114,10 @@ def test_the_planner_takes_blocks_for_many_long_texts(rng):
 
 def test_large_matrices_with_unsorted_and_repeated_columns(rng):
     lengths = rng.integers(0, 400, 1000)
-    parts = rng.integers(1, 9, lengths.sum()), rng.integers(3000, size=lengths.sum()), np.append(0, lengths.cumsum())
+    parts = rng.random(lengths.sum()), rng.integers(3000, size=lengths.sum()), np.append(0, lengths.cumsum())
     X = sparse.csr_array(parts, shape=(1000, 3000))
     rows = sparse_rows(X, None, n_jobs=2)
     assert_array_equal(X.indices, parts[1])
+    assert_array_equal(sparse_rows(X[:50], None).data, rows[:50].data)
     X.sum_duplicates()
-    assert_array_equal((rows.indices, rows.data), (X.indices, X.data))
+    assert_allclose((rows.indices, rows.data), (X.indices, X.data))

@@ -78,3 +78,17 @@ def test_the_planner_takes_it_only_for_the_training_rows(rng):
         model = NearestNeighbors().fit(X)
         model.kneighbors(queries)
         assert (model._index.planner.last_engine == "symmetric") == is_graph
+
+
+def test_only_the_rows_of_a_clump_are_handed_back(rng):
+    X = rng.normal(size=(12_000, 20))
+    X[:1500] = 1e-4 * X[:1500] + 3
+    assert 0.8 < settled_share(EUCLIDEAN_QUANTIZERS[0], X, 5, max_pairs=10**6) < 0.88
+
+
+def test_rows_of_zeros_do_not_shorten_every_reach_by_angle(rng):
+    X = rng.normal(size=(5000, 64)) * (np.arange(5000) >= 30)[:, None]
+    with force_engine("symmetric"):
+        model = NearestNeighbors(metric="cosine").fit(X)
+        model.kneighbors()
+    assert max(model._index.planner._shares_handed_back.values()) < 0.05

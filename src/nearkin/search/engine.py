@@ -72,7 +72,7 @@ class Engine(Protocol):
 
     name: ClassVar[str]
     algorithms: ClassVar[tuple["Algorithm", ...]]  # the values of the user's `algorithm` that allow this engine
-    fallback: ClassVar[str] = ""  # the engine for the queries that it hands back, unless the baseline is cheaper
+    fallback: ClassVar[str | None] = None  # an engine for the queries that it hands back, beside the baseline
 
     @staticmethod
     def supports(dataset: Dataset) -> bool:

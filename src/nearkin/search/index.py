@@ -28,7 +28,7 @@ from nearkin.search.planner import Planner
 from nearkin.search.sparse.rows import SparseDataset
 from nearkin.search.topk import Neighbors, TopK
 from nearkin.search.validation import dense_rows, is_plain_floats, precomputed_distances, sparse_rows
-from nearkin.search.widening import PILOT_QUERIES, RadiusWidening, Widening
+from nearkin.search.widening import RadiusWidening, Widening, pilot_size
 
 Algorithm: TypeAlias = Literal["auto", "brute", "kd_tree", "ball_tree"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
@@ -251,7 +251,8 @@ class Index:
             else:
                 nearest = Neighbors.empty(len(query_ids), k, by_row, reuse=largest)
             job = Job.create(self._query_batch(queries, selector), radii[selector], k, n_queries, n_jobs)
-            if is_graph and isinstance(selector, slice) and (not may_widen or len(query_ids) != PILOT_QUERIES):
+            # Neither a pilot, whose k may yet change, nor a retry stands for all the rows.
+            if is_graph and isinstance(selector, slice) and selector.stop > pilot_size(n_queries, may_widen):
                 own_rows = query_ids if self.groups is None else self.groups.group_of_row[query_ids]
                 job = job._replace(own_rows=OwnRows(own_rows, shared_by_jobs))
             self.planner.search(job, nearest)

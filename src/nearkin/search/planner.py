@@ -16,7 +16,7 @@ from nearkin.search.brute import BruteEngine
 from nearkin.search.callable_metric import CallableEngine
 from nearkin.search.clustered.engine import ClusteredEngine
 from nearkin.search.dataset import Dataset
-from nearkin.search.engine import BaselineEngine, Engine, Job
+from nearkin.search.engine import BaselineEngine, Engine, Job, JobKind
 from nearkin.search.precomputed import PrecomputedEngine
 from nearkin.search.projected.engine import ProjectedEngine
 from nearkin.search.quantized.engine import QuantizedEngine
@@ -45,6 +45,7 @@ FORCEABLE_ENGINES = (BruteEngine.name, SparseEngine.name, *(engine.name for engi
 DENSE_ENGINES = tuple(name for name in FORCEABLE_ENGINES if not name.startswith(SparseEngine.name))
 
 MIN_QUERIES_TO_REPLAN = 16  # with fewer, choosing takes as long as searching
+MIN_QUERIES_TO_JUDGE = 100  # an engine by how many it hands back
 
 _forced_engine: str | None = None
 
@@ -90,6 +91,7 @@ class Planner:
         self.baseline = next(engine(dataset) for engine in BASELINE_ENGINES if engine.supports(dataset))
         self.last_engine: str | None = None
         self._n_queries_seen = 0
+        self._shares_handed_back: dict[tuple[str, JobKind], float] = {}  # by each engine, on its latest large job
         self._plan = Plan(self.baseline, shape=(0, 0), expires_after=0)
 
     @functools.cached_property
@@ -128,6 +130,7 @@ class Planner:
             return best
         for engine in rivals:
             cost = engine.estimate_cost(job, to_beat=best_cost)
+            cost += self._shares_handed_back.get((engine.name, job.kind), 0.0) * best_cost
             if cost < best_cost:
                 best = engine
                 best_cost = cost
@@ -139,10 +142,12 @@ class Planner:
     def _search_by(self, engine: Engine, job: Job, result: Neighbors) -> None:
         """Run the engine, and then another on the queries that it hands back."""
         query_ids = engine.search(job, result)
+        if len(job.radii) >= MIN_QUERIES_TO_JUDGE:
+            self._shares_handed_back[engine.name, job.kind] = len(query_ids) / len(job.radii)
         if not len(query_ids):
             return
         rest, part = job.subset(query_ids), Neighbors.empty(len(query_ids), job.k, result.by_row)
-        others = self.baseline, self.engines.get(engine.fallback, self.baseline)
+        others = [self.baseline, self.engines[engine.fallback]] if engine.fallback else [self.baseline]
         self._search_by(min(others, key=lambda other: other.estimate_cost(rest, math.inf)), rest, part)
         result.distances[query_ids] = part.distances
         result.rows[query_ids] = part.rows

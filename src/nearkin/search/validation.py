@@ -17,7 +17,7 @@ from nearkin.runtime.types import CsrMatrix, FloatArray, IntArray, Matrix, Spars
 from nearkin.search.sorting import sort_pairs, sort_workspace
 
 CHUNK_VALUES = 1 << 17  # this many stay in the cache between being converted and being checked
-MIN_VALUES_TO_SORT = 100_000  # fewer are not worth compiling for
+MIN_VALUES_TO_SORT = 20_000  # fewer are not worth compiling for
 LANES = 16
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 FORMATS_WITH_EXPLICIT_ZEROS = ("csr", "csc", "coo", "lil")
@@ -66,8 +66,7 @@ def sparse_rows(
     except ValueError as error:
         raise InputError(f"The sparse matrix is malformed: {error}. Build it again from its values.") from None
     rows.has_canonical_format = rows.has_sorted_indices = False  # the caller's flags may be stale
-    if rows.nnz >= MIN_VALUES_TO_SORT and rows.shape[1] <= 1 << 32:
-        _sort_columns(rows, n_jobs)  # SciPy would, on one core and several times as slowly
+    _sort_columns(rows, n_jobs)
     rows.sum_duplicates()
     if not keep_zeros:
         rows.eliminate_zeros()
@@ -76,7 +75,15 @@ def sparse_rows(
 
 
 def _sort_columns(rows: CsrMatrix, n_jobs: int | None) -> None:
-    """Sort each row's entries by column, in place. Text vectorizers leave them unsorted."""
+    """Sort each row's entries by column, in place. Text vectorizers leave them unsorted.
+
+    Both sorts are stable, so a repeated entry has the same sum in a batch of any size.
+    """
+    rows.has_sorted_indices = True
+    if rows.nnz < MIN_VALUES_TO_SORT or rows.shape[1] > 1 << 32:
+        order = np.lexsort((rows.indices, np.arange(rows.shape[0]).repeat(np.diff(rows.indptr))))
+        rows.indices, rows.data = rows.indices[order], rows.data[order]
+        return
     columns, longest = rows.indices.astype(np.int64), np.diff(rows.indptr).max()
     indptr = rows.indptr.astype(np.int64)
 
@@ -85,7 +92,6 @@ def _sort_columns(rows: CsrMatrix, n_jobs: int | None) -> None:
 
     parallel_slices(sort_span, rows.shape[0], rows.nnz / rows.shape[0] * costs.SPARSE_SORT_VALUE, n_jobs)
     rows.indices[:] = columns
-    rows.has_sorted_indices = True
 
 
 @kernel

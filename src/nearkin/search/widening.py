@@ -26,6 +26,11 @@ MIN_WIDE_K = 512  # from here on, the lists of a radius search are mostly empty
 MIN_THREAD_BATCHES = 8  # one batch is cut into at least this many, when each thread takes its own
 
 
+def pilot_size(n_queries: int, is_wanted: bool) -> int:
+    """How many queries the pilot of a search has, or 0 if it has none."""
+    return PILOT_QUERIES if is_wanted and n_queries > MAX_QUERIES_WITHOUT_PILOT else 0
+
+
 @dataclass
 class Widening:
     """One search, which starts at `k` and may go up to `max_k`."""
@@ -49,8 +54,7 @@ class Widening:
         stragglers = []
         begin = 0
         while begin < n_queries:
-            is_pilot = with_pilot and begin == 0 and n_queries > MAX_QUERIES_WITHOUT_PILOT
-            size = PILOT_QUERIES if is_pilot else self._queries_at_once(n_queries)
+            size = pilot_size(n_queries, with_pilot and begin == 0) or self._queries_at_once(n_queries)
             end = min(n_queries, begin + size)
             unfinished = self._attempt_in_batches(np.arange(begin, end), slice(begin, end), self.k)
             if len(unfinished) > (end - begin) * self.max_retry_share:

@@ -20,6 +20,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
+from nearkin.tables.table import DROPPED
 from nearkin.tabular.dataset import Dataset
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Target
 
@@ -50,7 +51,7 @@ class _Series(NamedTuple):
 
 def find_drift(data: Dataset, cv: CVResult, ablation: Ablation) -> list[DriftFinding | Note]:
     """A finding if the outcome drifts, with what that costs the tuned model, or if drift cannot be checked."""
-    if data.table.n_rows < MIN_ROWS or cv.scheme == "time":
+    if data.table.n_rows < MIN_ROWS or cv.scheme == "time" or is_ranked_list(data):
         return []
     if data.times is None and is_sorted(data.target):
         return [Note(kind="sorted", message="The rows are sorted by the target, so drift over time cannot be checked.")]
@@ -59,6 +60,11 @@ def find_drift(data: Dataset, cv: CVResult, ablation: Ablation) -> list[DriftFin
         return []
     times = np.arange(data.table.n_rows) if data.times is None else data.times
     return [_scored_finding(drift.description, drift.period_means, times, cv, ablation)]
+
+
+def is_ranked_list(data: Dataset) -> bool:
+    """Whether the rows are in the order of a contact list, down which the response is meant to fall."""
+    return data.times is None and any(column.name == "rank" and column.reason == DROPPED for column in data.table.types)
 
 
 def is_sorted(target: Target) -> bool:

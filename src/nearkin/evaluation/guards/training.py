@@ -1,6 +1,6 @@
 """The guards that run before a model is trained on all rows. They fit nothing."""
 
-from nearkin.evaluation.guards.drift import detect_drift
+from nearkin.evaluation.guards.drift import detect_drift, is_ranked_list
 from nearkin.evaluation.guards.even_split import find_even_split
 from nearkin.evaluation.guards.imbalance import find_imbalance
 from nearkin.evaluation.guards.repeats import repeat_findings
@@ -17,7 +17,7 @@ def check_before_training(data: Dataset, seed: int) -> list[str]:
     if leaks.features:
         raise InputError(leak_question(leaks.features, data))
     messages = [*map(kept_message, leaks.kept), *map(identifier_message, leaks.identifiers)]
-    if drift := detect_drift(data.target, data.times, groups, data.weights):
+    if not is_ranked_list(data) and (drift := detect_drift(data.target, data.times, groups, data.weights)):
         messages.append(
             f"{drift.description} If the rows are in time order, the next campaign may differ from their average. "
             "`nearkin evaluate` measures what that costs."

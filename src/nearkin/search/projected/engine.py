@@ -32,6 +32,8 @@ from nearkin.search.quantized.rerank import GAVE_UP
 from nearkin.search.topk import Neighbors
 
 MIN_COLUMNS = 128
+BEST_WIDTH_SHARE = 1 / 6  # that a trial is likely to find
+FREE_FALSE_POSITIVES = 8  # for each neighbour, however quick the plain filter is
 MIN_TRIAL_PAYOFF = 4  # the screen has stopped most data that would gain nothing
 GIVE_UP_RATIO = 4  # a query gives up once its false positives have taken this many times as long as the plain filter
 
@@ -78,7 +80,7 @@ class ProjectedEngine(Engine):
 
     def estimate_cost(self, job: Job, to_beat: float) -> float:
         if self._is_worth_trying and self._tried is None:
-            at_best = self._cost(job, widths_for(self.n_columns // 3)[-1], BEST_SHARE, job.typical_k)
+            at_best = self._cost(job, round(self.n_columns * BEST_WIDTH_SHARE), BEST_SHARE, job.typical_k)
             if (to_beat - at_best) * job.workload < MIN_TRIAL_PAYOFF * trial_seconds(self.n_columns):
                 return math.inf
             self._is_worth_trying = has_main_axes(self.dataset)
@@ -120,6 +122,7 @@ class ProjectedEngine(Engine):
                 projection = Projection(params, trial.axes[:, :width])
                 projected, error = projection.apply(points, job.n_jobs)
                 codes = ClusteredCodes.build(_quantizer(width), Euclidean(width), projected, job.n_jobs)
+                # Bounds are on distances between the rows themselves, which the projection has scaled already.
                 codes.packed.params = codes.packed.params._replace(scale=codes.packed.params.scale * params.scale)
                 self._built = Built(projection, error, codes, *fine_codes(points, params, job.n_jobs))
             return self._built
@@ -138,7 +141,9 @@ class ProjectedEngine(Engine):
         fine = FineCodes(built.fine_rows, fine_queries, params.scale, slack)
         search = ClusteredPass(dataset.metric, built.codes, operands, job, result, self._expected(job, width)[0], fine)
         plain_seconds = filter_seconds(_quantizer(self.n_columns), dataset.n_rows)
-        max_false_positives = 8 * job.k + int(GIVE_UP_RATIO * plain_seconds / rerank_seconds(dataset.metric))
+        max_false_positives = FREE_FALSE_POSITIVES * job.k + int(
+            GIVE_UP_RATIO * plain_seconds / rerank_seconds(dataset.metric)
+        )
         false_positives = search.run(np.arange(len(job.radii)), max_false_positives)
         if len(false_positives) >= MIN_QUERIES_TO_MEASURE:
             n_candidates = false_positives.clip(max=2 * max_false_positives).mean() * REJECTS_PER_FALSE_POSITIVE

@@ -25,7 +25,7 @@ from nearkin.runtime import costs
 from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.search.dataset import Dataset
-from nearkin.search.engine import Engine, Job, JobKind
+from nearkin.search.engine import Engine, Job
 from nearkin.search.sparse.distance import Compressed, sparse_distance
 from nearkin.search.sparse.rows import SparseDataset, SparseQueries
 from nearkin.search.topk import Neighbors, TopK, push, refresh_bound, reset, sort_and_trim, write_result
@@ -77,7 +77,6 @@ class SparseBlockEngine(Engine):
 
     def __init__(self, dataset: SparseDataset) -> None:
         self.dataset = dataset
-        self.shares_handed_back: dict[JobKind, float] = {}
 
     @functools.cached_property
     def _scaled_rows(self) -> ScaledRows:
@@ -96,8 +95,7 @@ class SparseBlockEngine(Engine):
 
     def estimate_cost(self, job: Job, to_beat: float) -> float:
         building = 0 if "_scaled_rows" in vars(self) else len(self.dataset.rows.values) * costs.SPARSE_SCALE_VALUE
-        redoing = self.shares_handed_back.get(job.kind, 0.0) * to_beat
-        return building / job.workload + self._query_seconds(job) + redoing
+        return building / job.workload + self._query_seconds(job)
 
     def search(self, job: Job, result: Neighbors) -> IntArray:
         dataset, rows = self.dataset, self._scaled_rows
@@ -122,7 +120,6 @@ class SparseBlockEngine(Engine):
             )
 
         parallel_slices(search_span, len(is_settled), self._query_seconds(job), job.n_jobs, step=BLOCK)
-        self.shares_handed_back[job.kind] = 1 - is_settled.mean()
         return np.flatnonzero(~is_settled)
 
 

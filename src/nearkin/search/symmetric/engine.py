@@ -12,7 +12,7 @@ from nearkin.runtime import costs
 from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import BoolArray, IntArray
 from nearkin.search.dataset import DenseDataset
-from nearkin.search.engine import Engine, Job
+from nearkin.search.engine import Engine, Job, OwnRows
 from nearkin.search.quantized.batches import SPARE_CANDIDATES, filter_seconds, finding_seconds
 from nearkin.search.quantized.engine import QuantizedEngine
 from nearkin.search.quantized.microkernel import HEADROOM, TILE_ROWS
@@ -25,7 +25,9 @@ from nearkin.search.topk import Neighbors, reset, shrink_bound, write_result
 
 TRIAL_ROWS = 96
 MAX_SLACK_RATIO = 3  # a quantizer whose rounding lengthens the lists by more than this is too coarse
-BYTES_PER_PAIR = 26  # while it is held both as a pair and in the lists
+MAX_LENGTH_RATIO = 16  # a row whose list would be this many times the usual length, as in a clump, is handed back
+N_PACKINGS = 3  # a row is quantized to guess its reach, to be packed, and as a query
+BYTES_PER_PAIR = 28  # while it is held both as a pair and in the lists
 SPARE_BYTES = 200_000_000  # the lists may take this much more than the training rows
 
 
@@ -50,23 +52,21 @@ class SymmetricEngine(Engine):
         self.dataset = dataset
         self.quantizers = quantizers_for(dataset.bounding_metric)
         self._max_pairs = (dataset.points.values.nbytes + SPARE_BYTES) // BYTES_PER_PAIR
-        self._failed_ks: set[int] = set()
 
     def estimate_cost(self, job: Job, to_beat: float) -> float:
         n_rows, quantizer = self.dataset.n_rows, self.quantizers[0]
         list_length = guess_rank(job.k) / SAMPLE_SHARE
-        if job.own_rows is None or job.k in self._failed_ks or n_rows * list_length / 2 > self._max_pairs:
+        if job.own_rows is None or n_rows * list_length / 2 > self._max_pairs:
             return math.inf
         reranking = finding_seconds(self.dataset.metric, n_rows, job.k)
         if job.k in job.own_rows.shared:
             return reranking
         listing = costs.SYMMETRIC_QUERY + list_length * costs.SYMMETRIC_CANDIDATE
-        filtering = filter_seconds(quantizer, n_rows * (0.5 + 1.5 * SAMPLE_SHARE))
-        return 3 * packing_seconds(quantizer, n_rows) / n_rows + filtering + listing + reranking
+        filtering = filter_seconds(quantizer, n_rows * (1 / 2 + SAMPLE_SHARE))
+        return N_PACKINGS * packing_seconds(quantizer, n_rows) / n_rows + filtering + listing + reranking
 
     def search(self, job: Job, result: Neighbors) -> IntArray:
-        graph = self._graph(job)
-        if graph is None or job.own_rows is None:
+        if job.own_rows is None or (graph := self._graph(job, job.own_rows)) is None:
             return np.arange(len(job.radii))
         metric, points, own_rows = self.dataset.metric, self.dataset.points, job.own_rows.rows
         is_settled = np.empty(len(own_rows), bool)
@@ -83,32 +83,28 @@ class SymmetricEngine(Engine):
         parallel_slices(rerank_span, len(own_rows), finding_seconds(metric, job.k, job.k), job.n_jobs, max_queries)
         return np.flatnonzero(~is_settled)
 
-    def _graph(self, job: Job) -> Graph | None:
-        if job.own_rows is None or job.k in self._failed_ks:
-            return None
-        shared = job.own_rows.shared
-        if job.k not in shared:
-            shared.clear()  # the search has moved on to a wider k
-            if (graph := self._build(job.k, job.n_jobs)) is None:
-                self._failed_ks.add(job.k)
-                return None
-            shared[job.k] = graph
-        return shared[job.k]
+    def _graph(self, job: Job, own_rows: OwnRows) -> Graph | None:
+        if job.k not in own_rows.shared:
+            own_rows.shared.clear()  # the search has moved on to a wider k
+            own_rows.shared[job.k] = self._build(job.k, job.n_jobs)
+        return own_rows.shared[job.k]
 
     def _build(self, k: int, n_jobs: int | None) -> Graph | None:
         """With the fastest quantizer whose lists are short enough, if there is one."""
         points, embedding_error = self.dataset.embedding()
         all_rows = np.arange(self.dataset.n_rows)
-        max_length = min(MAX_SLACK_RATIO * guess_rank(k) / SAMPLE_SHARE, 2 * self._max_pairs / len(all_rows))
+        usual_length = guess_rank(k) / SAMPLE_SHARE
+        max_length = min(MAX_SLACK_RATIO * usual_length, 2 * self._max_pairs / len(all_rows))
         for quantizer in self.quantizers:
             params = fit_params(quantizer, self.dataset.bounding_metric, points)
             sample = Sample(quantizer, params, points, k, n_jobs)
             trial = sample.reaches(all_rows[:: 1 + len(all_rows) // TRIAL_ROWS], embedding_error, n_jobs)
-            if trial.list_lengths.mean() <= max_length:
+            if np.quantile(trial.list_lengths, 0.75) <= max_length:
                 break
         else:
             return None
-        reaches = sample.reaches(all_rows, embedding_error, n_jobs).gaps
+        reaches, list_lengths = sample.reaches(all_rows, embedding_error, n_jobs)
+        reaches[list_lengths > MAX_LENGTH_RATIO * usual_length] = -np.inf
         order = np.pad(np.argsort(-reaches), (0, -len(reaches) % TILE_ROWS), "edge")
         packed = PackedCodes.in_order(quantizer, params, points, order, n_jobs)
         lists = list_candidates(packed, points, reaches, self._max_pairs, n_jobs)

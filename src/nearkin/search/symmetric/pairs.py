@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.jit.decorators import kernel, signed, unsigned
+from nearkin.jit.decorators import inline, kernel, signed, unsigned
 from nearkin.metrics.points import Points
 from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import FloatArray, IntArray
@@ -136,9 +136,14 @@ def _deal_pairs(pairs: Pairs, reaches: FloatArray, ends: IntArray, rows: np.ndar
     """
     for i, gap in enumerate(pairs.gaps):
         row, other = pairs.first_rows[i], pairs.second_rows[i]
-        for _ in range(1 + (row != other and gap <= reaches[other])):
-            if len(rows):
-                rows[unsigned(ends[row])] = other
-                gaps[unsigned(ends[row])] = gap
-            ends[row] += 1
-            row, other = other, row
+        _append(row, other, gap, ends, rows, gaps)
+        if other != row and gap <= reaches[other]:
+            _append(other, row, gap, ends, rows, gaps)
+
+
+@inline
+def _append(row: int, other: int, gap: float, ends: IntArray, rows: np.ndarray, gaps: np.ndarray) -> None:
+    if len(rows):
+        rows[unsigned(ends[row])] = other
+        gaps[unsigned(ends[row])] = gap
+    ends[row] += 1

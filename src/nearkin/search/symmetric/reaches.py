@@ -42,6 +42,8 @@ class Sample:
         self.n_groups = TILE_ROWS * math.ceil(GROUPS_PER_RANK * guess_rank(k) / TILE_ROWS)
         size = self.n_groups * math.ceil(n_rows * SAMPLE_SHARE / self.n_groups)
         rows = np.resize(np.random.default_rng(0).permutation(n_rows), size)
+        if points.normalization is not None and (has_values := points.values[rows].any(axis=1)).any():
+            rows = np.resize(rows[has_values], size)  # by angle, a row of zeros is further away than it is embedded
         self.packed = PackedCodes.in_order(quantizer, params, points, rows, n_jobs)
         self.share = size / n_rows
         self.rank = min(self.n_groups, math.ceil(guess_rank(k) * self.share / SAMPLE_SHARE - 0.5))
@@ -58,7 +60,10 @@ class Sample:
             least = scores[:n_rows].reshape(n_rows, -1, self.n_groups).min(axis=1) - offsets[:n_rows, None]
             guesses = np.partition(least, self.rank - 1, axis=1)[:, self.rank - 1]
             found.gaps[span] = gaps = (np.sqrt(guesses.clip(0)) + slack) ** 2
-            found.list_lengths[span] = np.count_nonzero(least <= gaps[:, None], axis=1) / self.share
+            counts = np.count_nonzero(least <= gaps[:, None], axis=1)
+            crowded = np.flatnonzero(counts > self.n_groups // 4)  # then a group may well hold several
+            counts[crowded] = np.count_nonzero(scores[crowded] <= (gaps + offsets[:n_rows])[crowded, None], axis=1)
+            found.list_lengths[span] = counts / self.share
 
         seconds = filter_seconds(quantizer, packed.tiles.n_positions)
         parallel_slices(guess_span, len(rows), seconds, n_jobs, CHUNK_ROWS, QUERY_BLOCK)
