@@ -45,10 +45,10 @@ def seconds(job, repeats=1):
     return (time.perf_counter() - began) / repeats
 
 
-def race(ours, peers, rounds=5, repeats=1):
-    """Median seconds for `ours` and for the fastest peer, with its name. Contestants alternate.
+def median_seconds(ours, peers, rounds=5, repeats=1):
+    """By name, with "nearkin" for `ours`. Contestants alternate.
 
-    After a first round, peers over 1.6 times as slow as the best drop out.
+    After a first round, peers over 1.6 times as slow as the best drop out, and keep that time.
     """
     ours()
     first = {name: seconds(job, repeats) for name, job in peers.items()}
@@ -58,9 +58,17 @@ def race(ours, peers, rounds=5, repeats=1):
         for name, job in ({"nearkin": ours} | contestants).items():
             slow = first.get(name, 0) > 1.5  # one timing of a long job is steady enough
             times[name].append(first[name] if slow else seconds(job, repeats))
-    medians = {name: statistics.median(values) for name, values in times.items()}
-    best = min(contestants, key=medians.get)
+    return first | {name: statistics.median(values) for name, values in times.items()}
+
+
+def fastest(medians, without=None):
+    """The seconds of nearkin and of the fastest peer, with its name."""
+    best = min(medians.keys() - {"nearkin", without}, key=medians.get)
     return medians["nearkin"], medians[best], best
+
+
+def race(ours, peers, **timing):
+    return fastest(median_seconds(ours, peers, **timing))
 
 
 class Table:

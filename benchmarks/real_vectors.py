@@ -4,14 +4,15 @@ import os
 import subprocess
 import sys
 import warnings
+from statistics import geometric_mean
 
-from harness import AVX2_FEATURES, LIMIT, Table, machine, race, run_parts
+from harness import AVX2_FEATURES, LIMIT, Table, fastest, machine, median_seconds, race, run_parts
 
 # isort: split
 import numpy as np
 import sklearn.neighbors
 import vectors
-from search import against_own_engines, against_scikit_learn, check, peers, search
+from search import TUNED_FAISS, against_own_engines, against_scikit_learn, check, peers, search
 
 import nearkin
 
@@ -21,14 +22,18 @@ MAX_TREE_COLUMNS = 32
 
 
 def queries(folder):
-    table = Table(f"{N_QUERIES:,} queries, k=10{LIMIT}")
+    table, untuned = Table(f"{N_QUERIES:,} queries, k=10{LIMIT}"), []
     for name in vectors.SETS:
         Q, X = np.split(vectors.load(name, folder), [N_QUERIES])
         check(X, Q, 10, "euclidean")
         others = peers(X, Q, 10, "euclidean", trees=X.shape[1] <= MAX_TREE_COLUMNS)
-        table.add(f"{name}, {len(X):,} × {X.shape[1]}", *race(lambda: search(nearkin, X, Q, 10), others))
+        medians = median_seconds(lambda: search(nearkin, X, Q, 10), others)
+        table.add(f"{name}, {len(X):,} × {X.shape[1]}", *fastest(medians))
+        ours, theirs, _ = fastest(medians, without=TUNED_FAISS)
+        untuned.append(theirs / ours)
     table.close()
-    print(f"\nMeasured on {machine()}.")
+    print(f"\nWithout hand-tuned FAISS, the mean is {geometric_mean(untuned):.1f}× and the least {min(untuned):.1f}×.")
+    print(f"Measured on {machine()}.")
 
 
 def graphs(folder):

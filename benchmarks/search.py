@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tracemalloc
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import AVX2_FEATURES, AVX2_ONLY, LIMIT, Table, machine, race, seconds
 
@@ -25,6 +26,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import normalize
+from threadpoolctl import ThreadpoolController
 
 import nearkin
 from nearkin.jit.cpu import HAS_INT8_DOT, add_products
@@ -33,6 +35,8 @@ from nearkin.search.planner import force_engine
 from nearkin.search.quantized.microkernel import TILE_ROWS
 
 FAISS_METRICS = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1, "chebyshev": faiss.METRIC_Linf}
+TUNED_FAISS = "FAISS, hand-tuned"
+THREAD_POOLS = ThreadpoolController()
 POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
 
 
@@ -75,16 +79,33 @@ def search(home, X, Q, k, **options):
     return home.NearestNeighbors(n_neighbors=k, **options).fit(X).kneighbors(Q)
 
 
+def split_knn(queries, rows, k, metric):
+    """FAISS at its best: a share of the queries for each thread, in blocks that stay in the cache."""
+
+    def search_share(share):
+        faiss.omp_set_num_threads(1)
+        return faiss.knn(share, rows, k, metric)
+
+    settings, n_threads = faiss.cvar, len(os.sched_getaffinity(0))
+    usual = settings.distance_compute_blas_query_bs, settings.distance_compute_blas_database_bs
+    settings.distance_compute_blas_query_bs, settings.distance_compute_blas_database_bs = 1024, 512
+    with THREAD_POOLS.limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+        parts = list(pool.map(search_share, np.array_split(queries, n_threads)))
+    settings.distance_compute_blas_query_bs, settings.distance_compute_blas_database_bs = usual
+    return list(map(np.vstack, zip(*parts, strict=True)))
+
+
 def peers(X, Q, k, metric, trees):
-    def flat():
+    def flat(knn=faiss.knn):
         rows, queries = X.astype("f4", copy=False), Q.astype("f4", copy=False)
         if metric == "cosine":
-            return faiss.knn(normalize(queries), normalize(rows), k, faiss.METRIC_INNER_PRODUCT)
-        return faiss.knn(queries, rows, k, FAISS_METRICS[metric])
+            return knn(normalize(queries), normalize(rows), k, faiss.METRIC_INNER_PRODUCT)
+        return knn(queries, rows, k, FAISS_METRICS[metric])
 
     jobs = {}
     if X.shape[1] > 4:
         jobs["FAISS"] = flat
+        jobs[TUNED_FAISS] = lambda: flat(split_knn)
         if metric in ("euclidean", "cosine") and not AVX2_ONLY:  # intelex cannot be held to AVX2
             jobs["intelex"] = lambda: search(sklearnex.neighbors, X, Q, k, metric=metric, algorithm="brute", n_jobs=-1)
         if metric == "euclidean":

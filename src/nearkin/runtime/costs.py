@@ -36,7 +36,7 @@ QUANTIZED_CALL = 1.2e-5  # fixed, for each call
 QUANTIZED_QUERY = 8e-7  # fixed, for each query, when engines are compared
 QUANTIZED_QUERY_IN_BATCH = 1e-6  # the same, when batches are sized
 QUANTIZED_WORD = 1e-11  # scoring one 32-bit word of one row against one query, in 512-bit registers
-QUANTIZED_CANDIDATE = 5e-9  # listing a row that passes the filter
+QUANTIZED_CANDIDATE = 3e-9  # listing a row that passes the filter
 RERANK_FETCH_ROW = 1.5e-8  # fetching a candidate from wherever it lies in memory, beside its values
 RERANK_FETCH_VALUE = 2e-10
 PACK_CALL = 2e-4  # fitting a quantizer
@@ -52,13 +52,13 @@ CLUSTER_TRIAL = 6e-4  # estimating what clusters would save, beside the sample's
 CLUSTER_TRIAL_VALUE = 4e-9
 CLUSTERED_CALL = 1.5e-4
 CLUSTERED_QUERY = 1e-6  # listing all the rows of a query's first cluster
-CLUSTERED_NEIGHBOR = 1.4e-8  # listing the extra candidates that go with one neighbour
+CLUSTERED_NEIGHBOR = 2e-8  # listing the extra candidates that go with one neighbour, if no cluster is skipped
 CLUSTERED_SLOWDOWN = 1.2  # of the filter, in short runs of tiles
 
 # Projected search
 FLOAT32_PRODUCT = 1e-11  # one product in a matrix product by BLAS
-REFINE_ROW = 2e-8  # listing a candidate and fetching its 8-bit code, beside its values
-REFINE_VALUE = 3e-11
+REFINE_ROW = 1e-8  # listing a candidate and fetching its 8-bit code, beside its values
+REFINE_VALUE = 2e-11
 
 # Symmetric search
 SYMMETRIC_QUERY = 2e-6  # guessing one row's reach, beside scoring the sample

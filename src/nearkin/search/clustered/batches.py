@@ -85,7 +85,7 @@ def query_seconds(metric: Metric, quantizer: Quantizer, n_rows: int, share: floa
     n_clusters = cluster_count(n_rows)
     locating = 2 * assign_seconds(quantizer, n_clusters) + n_clusters * costs.CLUSTER_BOUND
     filtering = costs.CLUSTERED_SLOWDOWN * filter_seconds(quantizer, share * n_rows)
-    listing = costs.CLUSTERED_QUERY + k * (1 + 3 * share) * costs.CLUSTERED_NEIGHBOR
+    listing = costs.CLUSTERED_QUERY + k * share * costs.CLUSTERED_NEIGHBOR
     return locating + filtering + listing + finding_seconds(metric, n_rows, k)
 
 

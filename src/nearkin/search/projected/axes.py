@@ -8,7 +8,7 @@ In float32, with u = 2⁻²⁴, d columns and w axes, storing z moves it by at m
 """
 
 import numpy as np
-from scipy import fft
+from scipy import fft, linalg
 
 from nearkin.metrics.points import Points
 from nearkin.runtime import costs
@@ -28,8 +28,12 @@ def scaled_rows(points: Points, rows: IntArray, params: QuantizationParams) -> t
 def principal_axes(sample: np.ndarray, width: int) -> np.ndarray:
     """[column, axis]: roughly the leading ones in order, by one step of subspace iteration. More steps gain little."""
     centered = sample - sample.mean(axis=0)
-    start = np.resize(centered, (width, sample.shape[1])).T
-    return np.linalg.qr(centered.T @ (centered @ start))[0]
+    axes = (centered.T @ (centered @ np.resize(centered, (width, sample.shape[1])).T)).astype(np.float64)
+    # Orthonormalise by Cholesky, which is several times as quick as QR. Noise keeps the axes independent.
+    axes += np.random.default_rng(0).random(axes.shape) * (1e-4 * np.sqrt(np.mean(axes**2)) or 1)
+    products = axes.T @ axes
+    factor = np.linalg.cholesky(products + 1e-13 * products.trace() * np.eye(width))
+    return linalg.solve_triangular(factor, axes.T, lower=True, check_finite=False).T.astype(np.float32)
 
 
 def projecting_seconds(n_columns: int, width: int) -> float:

@@ -12,11 +12,12 @@ from nearkin.search.engine import Job
 from nearkin.search.projected.axes import principal_axes, scaled_rows
 from nearkin.search.quantized.codes import QuantizationParams
 
-WIDTHS = (32, 64, 96, 128, 192, 256, 384)
-N_ROWS = 1280  # to find the axes, and as many again to try them
+WIDTHS = (32, 48, 64, 96, 128, 160, 192, 256, 320, 384)
+N_ROWS = 1024  # to find the axes, and as many again to try them
 N_SCREENING_ROWS = 128
 MAX_DIMENSION_SHARE = 0.15  # rows whose effective dimension is over this share of their columns are not tried
 TRIAL_RANK = 3
+LOOSENESS = 4  # a search lets this many times as many pass, since its bound is rounded, and falls only as it goes
 
 
 class Trial(NamedTuple):
@@ -27,11 +28,11 @@ class Trial(NamedTuple):
     share: float  # of the rows that are in the clusters which a query needs
 
     def n_candidates(self, width: int, k: int, n_rows: int) -> float:
-        return n_rows * min(1.0, k / n_rows) ** self.exponents[width]
+        return n_rows * min(1.0, LOOSENESS * (k / n_rows) ** self.exponents[width])
 
 
 def widths_for(n_columns: int) -> list[int]:
-    return [width for width in WIDTHS if 2 * width <= n_columns] or [(n_columns + 1) // 2]
+    return [width for width in WIDTHS if 3 * width <= n_columns] or [(n_columns + 1) // 2]
 
 
 def trial_seconds(n_columns: int) -> float:

@@ -36,12 +36,12 @@ from nearkin.metrics.base import Metric
 from nearkin.metrics.points import WIDTH, Points
 from nearkin.runtime.types import FloatArray
 from nearkin.search.quantized.codes import Codes, QuantizationParams
+from nearkin.search.quantized.scaling import aligned, fit_box, usable_scale
 
 WORD_BYTES = 4
 MAX_SAMPLE_ROWS = 512
 MIN_SAMPLE_ROWS = 16
 SAMPLE_VALUES = 200_000
-ROWS_PER_OUTLIER = 200  # at each end of a column, one value in this many may be an outlier
 
 INT16_RADIUS = 32000.0  # scores then stay under 1.5 × radius² < 2³¹
 FLOAT32_BOX = 1e15  # squares stay within float32
@@ -161,7 +161,7 @@ class Int8Quantizer(Quantizer):
     code_type = np.dtype(np.int8)
 
     def fit(self, sample: FloatArray, weights: FloatArray) -> QuantizationParams:
-        center, scale = _fit_box(sample, weights, half_width=127.5)
+        center, scale = fit_box(sample, weights, half_width=127.5)
         if scale >= 1 and (sample == np.rint(sample)).all():  # whole numbers, such as pixels, need no rounding
             center = np.ceil(center)
             scale = max(1.0, 255 // (255 / scale + 1))
@@ -184,7 +184,7 @@ class SignedInt8Quantizer(Quantizer):
     code_type = np.dtype(np.int8)
 
     def fit(self, sample: FloatArray, weights: FloatArray) -> QuantizationParams:
-        center, scale = _fit_box(sample, weights, half_width=127.0)
+        center, scale = fit_box(sample, weights, half_width=127.0)
         return QuantizationParams(center, weights * scale, scale, -127.0, 127.0)
 
     def score_word(self, scores: Vector, rows: Vector, query: Vector) -> Vector:
@@ -220,8 +220,8 @@ class PairedInt8Quantizer(Quantizer):
         # Sorting has parted each row's values, so take a long run to be somewhat over the typical one.
         runs = np.arange(0, self.n_columns, PAIRED_RUN_COLUMNS)
         typical_length = np.sqrt(np.add.reduceat((deviations**2).mean(axis=0), runs).max())
-        _, box_scale = _fit_box(sample, weights, half_width=PAIRED_BOX)
-        scale = _usable_scale(min(box_scale, PAIRED_RADIUS / LONG_RUN / typical_length))
+        _, box_scale = fit_box(sample, weights, half_width=PAIRED_BOX)
+        scale = usable_scale(min(box_scale, PAIRED_RADIUS / LONG_RUN / typical_length))
         return QuantizationParams(
             center, weights * scale, scale, -PAIRED_BOX, PAIRED_BOX, PAIRED_RADIUS, run_columns=PAIRED_RUN_COLUMNS
         )
@@ -253,7 +253,7 @@ class Int16Quantizer(Quantizer):
         deviations = (sample - center) * weights
         # Sorting has parted each row's values, so take the longest likely row from the columns' spread and extremes.
         typical_length = np.sqrt((deviations**2).mean(axis=0).sum())
-        scale = _usable_scale(INT16_RADIUS / 2 / np.hypot(typical_length, np.abs(deviations).max()))
+        scale = usable_scale(INT16_RADIUS / 2 / np.hypot(typical_length, np.abs(deviations).max()))
         return QuantizationParams(center, weights * scale, scale, -INT16_RADIUS, INT16_RADIUS, radius=INT16_RADIUS)
 
 
@@ -273,7 +273,7 @@ class Float32Quantizer(Quantizer):
 
     def fit(self, sample: FloatArray, weights: FloatArray) -> QuantizationParams:
         center = sample[len(sample) // 2]
-        _, scale = _fit_box(sample, weights, half_width=1.0)
+        _, scale = fit_box(sample, weights, half_width=1.0)
         return QuantizationParams(center, weights * scale, scale, -FLOAT32_BOX, FLOAT32_BOX, rounds_to_integers=False)
 
     def stored_form(self, codes: Codes) -> tuple[np.ndarray, FloatArray]:
@@ -298,7 +298,7 @@ class L1Quantizer(Quantizer):
     __slots__ = ()
 
     def fit(self, sample: FloatArray, weights: FloatArray) -> QuantizationParams:
-        center, scale = _fit_box(sample, weights, half_width=L1_BOX / 4)  # with room for rows beyond the sample
+        center, scale = fit_box(sample, weights, half_width=L1_BOX / 4)  # with room for rows beyond the sample
         return QuantizationParams(center, weights * scale, scale, -L1_BOX, L1_BOX)
 
     def stored_form(self, codes: Codes) -> tuple[np.ndarray, FloatArray]:
@@ -370,24 +370,9 @@ def fit_params(quantizer: Quantizer, bounding_metric: Metric, points: Points) ->
     else:
         weights = bounding_metric.weights
     with np.errstate(all="ignore"):
-        params = quantizer.fit(np.sort(sample, axis=0).astype(np.float64), weights)
+        sample = np.sort(sample, axis=0).astype(np.float64)
+        params = quantizer.fit(sample, weights)
+        if quantizer.code_type.itemsize == 1:
+            params = aligned(params, sample, weights)
     padding = (0, WIDTH)
     return params._replace(center=np.pad(params.center, padding), column_scales=np.pad(params.column_scales, padding))
-
-
-def _fit_box(sample: FloatArray, weights: FloatArray, half_width: float) -> tuple[FloatArray, float]:
-    """A centre and a scale that fit the sorted sample, less any far outliers, into ±half_width."""
-    n_trimmed = len(sample) // ROWS_PER_OUTLIER
-    inner_low = sample[n_trimmed]
-    inner_high = sample[-1 - n_trimmed]
-    # A value is far out if it lies beyond its column's inner range by over half the widest such range.
-    widest = np.max((inner_high - inner_low) * weights) or np.inf
-    margin = widest / 2 / np.maximum(weights, 1e-300)
-    low = np.maximum(sample[0], inner_low - margin)
-    high = np.minimum(sample[-1], inner_high + margin)
-    return low / 2 + high / 2, _usable_scale(2 * half_width / np.max((high - low) * weights))
-
-
-def _usable_scale(scale: float) -> float:
-    """The scale, or 1 if constant or extreme data have made it absurd."""
-    return float(scale) if 1e-100 < scale < 1e100 else 1.0

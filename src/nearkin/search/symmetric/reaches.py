@@ -16,7 +16,7 @@ from nearkin.search.quantized.quantizers import Quantizer
 
 SAMPLE_SHARE = 1 / 20
 GROUPS_PER_RANK = 16  # only the least score of each group of rows counts, and with this many few of the best share one
-CHUNK_ROWS = 8 * QUERY_BLOCK
+CHUNK_ROWS = 16 * QUERY_BLOCK
 
 
 class Reaches(NamedTuple):
