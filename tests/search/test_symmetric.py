@@ -83,7 +83,7 @@ def test_the_planner_takes_it_only_for_the_training_rows(rng):
 def test_only_the_rows_of_a_clump_are_handed_back(rng):
     X = rng.normal(size=(12_000, 20))
     X[:1500] = 1e-4 * X[:1500] + 3
-    assert 0.8 < settled_share(EUCLIDEAN_QUANTIZERS[0], X, 5, max_pairs=10**6) < 0.88
+    assert 0.8 < settled_share(EUCLIDEAN_QUANTIZERS[0], X, 5, max_pairs=2 * 10**6) < 0.88
 
 
 def test_rows_of_zeros_do_not_shorten_every_reach_by_angle(rng):

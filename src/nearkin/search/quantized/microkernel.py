@@ -25,6 +25,7 @@ from nearkin.jit.simd import (
     broadcast,
     convert,
     load,
+    minimum,
     movemask,
     prefetch,
     prefix_mask,
@@ -205,19 +206,30 @@ def _score_tile(
 
 @kernel
 def score_all(quantizer: Quantizer, tiles: Tiles, queries: Codes, first_slot: int, scores: np.ndarray) -> None:
-    """Fill in `scores[i, position]` for the query in slot `first_slot` + i. It must hold whole blocks and tiles."""
+    """Fill in `scores[i, position]` for the query in slot `first_slot` + i. It must hold whole blocks and tiles.
+
+    If it has fewer columns than there are positions, they wrap round, and each column keeps its least score.
+    """
+    stride = scores.shape[1]
     for tile in range(len(tiles.words)):
+        has_wrapped = tile * TILE_ROWS >= stride
+        column = tile * TILE_ROWS % stride
         for i in range(0, len(scores), QUERY_BLOCK):
             first = first_slot + i
             slots = first, first + 1, first + 2, first + 3, first + 4, first + 5
             s0, s1, s2, s3, s4, s5 = _score_tile(quantizer, tiles, tile, queries, slots, signed(0))
-            at, stride = i * scores.shape[1] + tile * TILE_ROWS, scores.shape[1]
-            store(scores, at, s0)
-            store(scores, at + stride, s1)
-            store(scores, at + 2 * stride, s2)
-            store(scores, at + 3 * stride, s3)
-            store(scores, at + 4 * stride, s4)
-            store(scores, at + 5 * stride, s5)
+            at = i * stride + column
+            _store_least(scores, at, s0, has_wrapped)
+            _store_least(scores, at + stride, s1, has_wrapped)
+            _store_least(scores, at + 2 * stride, s2, has_wrapped)
+            _store_least(scores, at + 3 * stride, s3, has_wrapped)
+            _store_least(scores, at + 4 * stride, s4, has_wrapped)
+            _store_least(scores, at + 5 * stride, s5, has_wrapped)
+
+
+@inline
+def _store_least(scores: np.ndarray, at: int, new: Vector, has_old: bool) -> None:
+    store(scores, at, minimum(new, load(scores, at, TILE_ROWS)) if has_old else new)
 
 
 @inline

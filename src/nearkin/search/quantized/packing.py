@@ -91,11 +91,14 @@ class PackedCodes:
         packed._pack_in_chunks(pack_tiles, len(by_tile), n_jobs)
         return packed
 
-    def scores(self, points: Points, rows: IntArray) -> tuple[np.ndarray, Codes]:
-        """[row, position] for a few of these points, and their codes. Both are padded to whole query blocks."""
+    def scores(self, points: Points, rows: IntArray, n_groups: int | None = None) -> tuple[np.ndarray, Codes]:
+        """[row, position] for a few of these points, and their codes. Both are padded to whole query blocks.
+
+        With `n_groups`, a multiple of TILE_ROWS, it is the least score among the positions that are equal modulo that.
+        """
         rows = np.append(rows, rows[-1:].repeat(-len(rows) % QUERY_BLOCK))
         codes = self.quantizer.empty_codes(len(rows))
-        scores = aligned_empty((len(rows), len(self.tiles.initial_scores)), self.quantizer.score_type)
+        scores = aligned_empty((len(rows), n_groups or len(self.tiles.order)), self.quantizer.score_type)
         quantize_rows(points, rows, self.params, codes)
         score_all(self.quantizer, self.tiles, codes, 0, scores)
         return scores, codes

@@ -1,5 +1,6 @@
 """The symmetric engine: when it pays, which quantizer it uses, and the re-ranking of its lists."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import BoolArray, IntArray
 from nearkin.search.dataset import DenseDataset
 from nearkin.search.engine import Engine, Job, OwnRows
-from nearkin.search.quantized.batches import SPARE_CANDIDATES, filter_seconds, finding_seconds
+from nearkin.search.quantized.batches import SPARE_CANDIDATES, filter_seconds, finding_seconds, rerank_seconds
 from nearkin.search.quantized.engine import QuantizedEngine
 from nearkin.search.quantized.microkernel import HEADROOM, TILE_ROWS
 from nearkin.search.quantized.packing import PackedCodes, packing_seconds
@@ -24,10 +25,11 @@ from nearkin.search.symmetric.reaches import SAMPLE_SHARE, Sample, guess_rank, p
 from nearkin.search.topk import Neighbors, reset, shrink_bound, write_result
 
 TRIAL_ROWS = 96
-MAX_SLACK_RATIO = 3  # a quantizer whose rounding lengthens the lists by more than this is too coarse
-MAX_LENGTH_RATIO = 16  # a row whose list would be this many times the usual length, as in a clump, is handed back
+MAX_SLACK_RATIO = 3  # rounding may always lengthen the lists by this much
+MAX_LENGTH_RATIO = 24  # a row whose list would be this many times the usual length, as in a clump, is handed back
 N_PACKINGS = 3  # a row is quantized to guess its reach, to be packed, and as a query
-BYTES_PER_PAIR = 28  # while it is held both as a pair and in the lists
+PAIRS_PER_CANDIDATE = 0.85
+BYTES_PER_PAIR = 22  # while it is held both as a pair and in the lists; few pairs are within reach both ways
 SPARE_BYTES = 200_000_000  # the lists may take this much more than the training rows
 
 
@@ -56,7 +58,7 @@ class SymmetricEngine(Engine):
     def estimate_cost(self, job: Job, to_beat: float) -> float:
         n_rows, quantizer = self.dataset.n_rows, self.quantizers[0]
         list_length = guess_rank(job.k) / SAMPLE_SHARE
-        if job.own_rows is None or n_rows * list_length / 2 > self._max_pairs:
+        if job.own_rows is None or n_rows * list_length > self._max_pairs:
             return math.inf
         reranking = finding_seconds(self.dataset.metric, n_rows, job.k)
         if job.k in job.own_rows.shared:
@@ -92,19 +94,25 @@ class SymmetricEngine(Engine):
     def _build(self, k: int, n_jobs: int | None) -> Graph | None:
         """With the fastest quantizer whose lists are short enough, if there is one."""
         points, embedding_error = self.dataset.embedding()
-        all_rows = np.arange(self.dataset.n_rows)
+        n_rows = self.dataset.n_rows
+        all_rows = np.arange(n_rows)
         usual_length = guess_rank(k) / SAMPLE_SHARE
-        max_length = min(MAX_SLACK_RATIO * usual_length, 2 * self._max_pairs / len(all_rows))
-        for quantizer in self.quantizers:
+        for quantizer, finer in itertools.pairwise([*self.quantizers, self.quantizers[-1]]):
             params = fit_params(quantizer, self.dataset.bounding_metric, points)
             sample = Sample(quantizer, params, points, k, n_jobs)
-            trial = sample.reaches(all_rows[:: 1 + len(all_rows) // TRIAL_ROWS], embedding_error, n_jobs)
-            if np.quantile(trial.list_lengths, 0.75) <= max_length:
+            trial = sample.reaches(all_rows[:: 1 + n_rows // TRIAL_ROWS], embedding_error, n_jobs)
+            # Longer lists are worth as much time as the finer quantizer would add.
+            saved = filter_seconds(finer, n_rows / 2) - filter_seconds(quantizer, n_rows / 2)
+            max_length = MAX_SLACK_RATIO * usual_length + saved / rerank_seconds(self.dataset.metric)
+            if np.median(trial.list_lengths) <= max_length:
                 break
         else:
             return None
         reaches, list_lengths = sample.reaches(all_rows, embedding_error, n_jobs)
-        reaches[list_lengths > MAX_LENGTH_RATIO * usual_length] = -np.inf
+        is_crowded = list_lengths > MAX_LENGTH_RATIO * usual_length
+        if list_lengths[~is_crowded].sum() * PAIRS_PER_CANDIDATE > self._max_pairs:
+            return None
+        reaches[is_crowded] = -np.inf
         order = np.pad(np.argsort(-reaches), (0, -len(reaches) % TILE_ROWS), "edge")
         packed = PackedCodes.in_order(quantizer, params, points, order, n_jobs)
         lists = list_candidates(packed, points, reaches, self._max_pairs, n_jobs)

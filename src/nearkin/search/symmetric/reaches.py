@@ -14,9 +14,9 @@ from nearkin.search.quantized.microkernel import QUERY_BLOCK, TILE_ROWS
 from nearkin.search.quantized.packing import PackedCodes
 from nearkin.search.quantized.quantizers import Quantizer
 
-SAMPLE_SHARE = 1 / 20
+SAMPLE_SHARE = 1 / 10
 GROUPS_PER_RANK = 16  # only the least score of each group of rows counts, and with this many few of the best share one
-CHUNK_ROWS = 16 * QUERY_BLOCK
+CHUNK_ROWS = 40 * QUERY_BLOCK
 
 
 class Reaches(NamedTuple):
@@ -27,8 +27,8 @@ class Reaches(NamedTuple):
 
 
 def guess_rank(k: int) -> int:
-    """A number of a row's k nearest that the sample seldom holds: over two standard deviations above the mean."""
-    return math.ceil(k * SAMPLE_SHARE + 2 * math.sqrt(k * SAMPLE_SHARE) + 1)
+    """A number of a row's k nearest that the sample seldom holds: two standard deviations above the mean."""
+    return math.ceil(k * SAMPLE_SHARE + 2 * math.sqrt(k * SAMPLE_SHARE) + 0.5)
 
 
 class Sample:
@@ -54,16 +54,13 @@ class Sample:
         found = Reaches(np.empty(len(rows)), np.empty(len(rows)))
 
         def guess_span(span: slice) -> None:
-            scores, codes = packed.scores(self.points, rows[span])
-            n_rows = span.stop - span.start
-            offsets = quantizer.offsets(codes)
-            least = scores[:n_rows].reshape(n_rows, -1, self.n_groups).min(axis=1) - offsets[:n_rows, None]
+            scores, codes = packed.scores(self.points, rows[span], self.n_groups)
+            least = (scores - quantizer.offsets(codes)[:, None])[: span.stop - span.start]
             guesses = np.partition(least, self.rank - 1, axis=1)[:, self.rank - 1]
             found.gaps[span] = gaps = (np.sqrt(guesses.clip(0)) + slack) ** 2
-            counts = np.count_nonzero(least <= gaps[:, None], axis=1)
-            crowded = np.flatnonzero(counts > self.n_groups // 4)  # then a group may well hold several
-            counts[crowded] = np.count_nonzero(scores[crowded] <= (gaps + offsets[:n_rows])[crowded, None], axis=1)
-            found.list_lengths[span] = counts / self.share
+            # With m rows within the gap, a group has none of them with a chance of exp(-m / n_groups).
+            share_empty = (least > gaps[:, None]).mean(axis=1).clip(1e-9)
+            found.list_lengths[span] = -np.log(share_empty) * self.n_groups / self.share
 
         seconds = filter_seconds(quantizer, packed.tiles.n_positions)
         parallel_slices(guess_span, len(rows), seconds, n_jobs, CHUNK_ROWS, QUERY_BLOCK)
