@@ -15,6 +15,7 @@ from sklearn.model_selection import GroupKFold, LeaveOneOut, StratifiedGroupKFol
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin.estimators.cv_graph import score_from_graph
 from nearkin.estimators.cv_results import Setting, SplitResult, cv_results
 from nearkin.estimators.cv_scoring import Scorer, TestSet, score_grid
 from nearkin.estimators.inputs import validated_rows, validated_target, validated_weights
@@ -138,13 +139,7 @@ class KNeighborsCV:
         grid = ParamGrid(tuple(sorted(set(ks))), tuple(weightings), self.ties)
         grid.check()
 
-        small = rows.shape[0] ** 2 * rows.shape[1] / len(splits) < SMALL_SPLIT
-        splits_in_parallel = small or len(splits) % thread_count(self.n_jobs) == 0
-        results = parallel_map(
-            lambda split: self._score_split(best, rows, target, row_weights, group_numbers, grid, split),
-            splits,
-            self.n_jobs if splits_in_parallel else 1,
-        )
+        results = self._score_splits(best, rows, target, row_weights, group_numbers, grid, splits)
 
         settings = [Setting(n_neighbors=k, weights=weights) for k in ks for weights in weightings]
         scores = np.concatenate([result.scores for result in results])[:, np.searchsorted(grid.ks, ks)]
@@ -183,6 +178,31 @@ class KNeighborsCV:
         two_classes = is_classifier(self) and fitted._target.tally_width == 2  # an even k could tie
         return list(range(1, max_k + 1, 2 if two_classes else 1))
 
+    @property
+    def _scorer_name(self) -> str | None:
+        return None if callable(self.scoring) else self.scoring or self._default_scoring
+
+    def _score_splits(
+        self,
+        fitted_on_all: KNeighborsPredictor,
+        X: Matrix,
+        y: np.ndarray,
+        sample_weight: FloatArray | None,
+        groups: IntArray | None,
+        grid: ParamGrid,
+        splits: list[Split | None],
+    ) -> list[SplitResult]:
+        folds = [split for split in splits if split is not None]
+        if sample_weight is None and (results := score_from_graph(fitted_on_all, y, folds, grid, self._scorer_name)):
+            return results
+        small = X.shape[0] ** 2 * X.shape[1] / len(splits) < SMALL_SPLIT
+        splits_in_parallel = small or len(splits) % thread_count(self.n_jobs) == 0
+        return parallel_map(
+            lambda split: self._score_split(fitted_on_all, X, y, sample_weight, groups, grid, split),
+            splits,
+            self.n_jobs if splits_in_parallel else 1,
+        )
+
     def _score_split(
         self,
         fitted_on_all: KNeighborsPredictor,
@@ -204,8 +224,7 @@ class KNeighborsCV:
             model = self._new_estimator().fit(rows, y[train], None if sample_weight is None else sample_weight[train])
             test_set = TestSet(queries, y[test], None if sample_weight is None else sample_weight[test])
         fitted = time.perf_counter()
-        name = None if callable(self.scoring) else self.scoring or self._default_scoring
-        scores = score_grid(model, test_set, grid, name, self.scorer_)
+        scores = score_grid(model, test_set, grid, self._scorer_name, self.scorer_)
         return SplitResult(scores, fitted - started, time.perf_counter() - fitted)
 
     def _checked_queries(self, X: MatrixLike | None) -> Matrix | None:

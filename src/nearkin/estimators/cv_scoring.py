@@ -45,8 +45,8 @@ def score_grid(
         return _score_by_pairs(model, test, grid, ranking)
     parts = []
     for subgrid in _subgrids(grid, len(test.y) * model._target.tally_width):
-        tallies = _tallies(model, test, subgrid, model._sample_weight)
-        scores = _vectorized_scores(model._target, name, test, tallies)
+        tallies = count_tallies(model, test, subgrid, model._sample_weight)
+        scores = vectorized_scores(model._target, name, test, tallies)
         if scores is None:
             scores = _scores_from_scorer(model, scorer, test, subgrid, tallies)
         is_per_row = scores.ndim == 2
@@ -61,7 +61,7 @@ def _subgrids(grid: ParamGrid, entries_per_setting: int) -> list[ParamGrid]:
     return [grid._replace(ks=grid.ks[ks]) for ks in slices(len(grid.ks), n_ks)]
 
 
-def _tallies(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, voter_weights: FloatArray) -> FloatArray:
+def count_tallies(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, voter_weights: FloatArray) -> FloatArray:
     """[query, setting, tally column]. Where groups are left out, the training rows have these weights."""
     index, queries = model._index_and_queries(test.queries)
     source: NeighborSource = model._labeled_index
@@ -87,12 +87,12 @@ def _score_by_pairs(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, 
             # A k that only leave-one-out can fill takes all that are left. One larger still is refused by the vote.
             places_left = kept.sum() - np.bincount(rounds.blocks, kept).max()
             ks = tuple(min(k, places_left) if k <= places else k for k in subgrid.ks)
-            tallies[:, number] = _tallies(model, by_block, subgrid._replace(ks=ks), kept).swapaxes(0, 1)
+            tallies[:, number] = count_tallies(model, by_block, subgrid._replace(ks=ks), kept).swapaxes(0, 1)
         scores.append(pair_scores(ranking, model._target, tallies, rounds, weights))
     return np.concatenate(scores).reshape(1, len(grid.ks), len(grid.weights))
 
 
-def _vectorized_scores(
+def vectorized_scores(
     target: ClassifierTarget | RegressionTarget, name: str | None, test: TestSet, tallies: FloatArray
 ) -> np.ndarray | None:
     """All settings at once, as [setting] or [query, setting]. None where only scikit-learn's scorer knows how."""

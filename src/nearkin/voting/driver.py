@@ -105,7 +105,7 @@ class LabeledIndex(NamedTuple):
 
 def neighbors_to_fill(k: float, mean_weight: float) -> int:
     """How many neighbours of this mean weight usually fill k places, with some to spare that show where ties end."""
-    if 0.9 <= mean_weight < 1.4:  # most likely weights of 1, with a few rows merged or left out
+    if 0.79 <= mean_weight < 1.4:  # most likely weights of 1, with some rows merged or left out
         return math.ceil((int(k) + 1 + int(k) // 64) / min(mean_weight, 1) ** 2)
     return math.ceil(1.3 * k / mean_weight) + 2
 

@@ -33,6 +33,9 @@ class OtherGroups:
         self.tally_width = target.tally_width
         self.total_weight = self.all_groups.total_weight
         self.max_weight = np.bincount(groups, sample_weight).max()  # the most that one query leaves out
+        # The search chooses its first k by the weight that can vote.
+        audible = self.all_groups.targets._replace(total_weight=max(self.total_weight - self.max_weight, 1.0))
+        self.all_groups = self.all_groups._replace(targets=audible)
 
         by_row = self.all_groups.targets.by_row
         padded = by_row._replace(
