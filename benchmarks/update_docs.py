@@ -16,7 +16,9 @@ DOCS = HERE.parent / "docs"
 BLOCK = re.compile(r"<!-- figures: (.*?) -->\n.*?<!-- end -->", re.DOTALL)
 MAKE_THEIR_OWN_DATA = {"search", "interval_coverage", "guards", "repeats"}
 CHARTED = {
-    "Euclidean, 16 to 784 columns": "Euclidean, 16–784 columns",
+    "10,000 queries, k=10": "Real vectors",
+    "The whole 15-neighbour graph, against an approximate one": "Their graphs (the peer is approximate)",
+    "No structure, 23 to 512 columns": "Made-up, with no structure",
     "Cosine": "Cosine",
     "Where 8 bits help little": "Heavy tails, mixed scales",
     "k of 100 to 500": "k of 100–500",
@@ -33,7 +35,7 @@ def measure(block, data):
 
 def draw_chart():
     sections = dict(re.findall(r"### (.*)\n\n((?:\|.*\n)+)", (DOCS / "performance.md").read_text()))
-    figure = Figure(figsize=(7, 2.7), layout="constrained")
+    figure = Figure(figsize=(7, 3.1), layout="constrained")
     axes = figure.add_subplot()
     for height, title in enumerate(CHARTED):
         *cases, mean = map(float, re.findall(r"([\d.]+)×\** \|$", sections[title], re.MULTILINE))

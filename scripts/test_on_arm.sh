@@ -15,6 +15,6 @@ if [ ! -d "$work/site" ]; then
     uv pip install -q --python-version 3.12 --python-platform aarch64-manylinux_2_28 --target "$work/site" -r -
 fi
 
-[ $# -gt 0 ] || set -- tests/search/test_quantizers.py tests/search/test_exactness.py tests/search/test_clustered.py
+[ $# -gt 0 ] || set -- tests/jit/test_simd.py tests/search
 PYTHONPATH="src:$work/site" NUMBA_BOUNDSCHECK=1 NEARKIN_CACHE_DIR="$work/cache-${ARM_CPU:-neoverse-n1}" \
   qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu "${ARM_CPU:-neoverse-n1}" "$work/python/bin/python3.12" -m pytest -n0 "$@"

@@ -1,4 +1,4 @@
-"""Choosing k and the weighting by cross-validation, with one search for each split."""
+"""Choosing k and the weighting by cross-validation, with at most one search for each split."""
 
 from __future__ import annotations
 
