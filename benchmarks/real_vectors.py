@@ -12,7 +12,7 @@ from harness import AVX2_FEATURES, LIMIT, Table, fastest, machine, median_second
 import numpy as np
 import sklearn.neighbors
 import vectors
-from search import TUNED_FAISS, against_own_engines, against_scikit_learn, check, peers, search
+from peers import TUNED_FAISS, against_own_engines, against_scikit_learn, check, peers, search
 
 import nearkin
 

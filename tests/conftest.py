@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from samples import make_customers
+from search_problems import DENSE_ENGINES
 
 import nearkin
 from nearkin.search.index import ALGORITHMS
-from nearkin.search.planner import DENSE_ENGINES, force_engine
+from nearkin.search.planner import force_engine
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)

@@ -4,12 +4,13 @@ import naive
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from search_problems import DENSE_ENGINES
 from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import VALID_METRICS
 
 from nearkin import KDTree, NearestNeighbors, pairwise_distances
 from nearkin.metrics.registry import METRICS, make_metric
-from nearkin.search.planner import DENSE_ENGINES, force_engine
+from nearkin.search.planner import force_engine
 
 PLAIN = ["euclidean", "manhattan", "chebyshev", "sqeuclidean", "cosine", "correlation", "canberra", "braycurtis"]
 PLAIN += ["hamming", "haversine", "nan_euclidean", "chi2", "hellinger", "jensenshannon", *naive.BOOLEAN]

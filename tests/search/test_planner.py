@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from search_problems import DENSE_ENGINES
 
 from nearkin.search import planner
 from nearkin.search.brute import BruteEngine
 from nearkin.search.index import Index
-from nearkin.search.planner import DENSE_ENGINES, force_engine
+from nearkin.search.planner import force_engine
 from nearkin.search.queries import k_nearest, within_radius
 
 

@@ -139,7 +139,16 @@ class KNeighborsCV:
         grid = ParamGrid(tuple(sorted(set(ks))), tuple(weightings), self.ties)
         grid.check()
 
-        results = self._score_splits(best, rows, target, row_weights, group_numbers, grid, splits)
+        folds = [split for split in splits if split is not None]
+        results = score_from_graph(best, target, folds, grid, self._scorer_name) if row_weights is None else None
+        if results is None:
+            small = rows.shape[0] ** 2 * rows.shape[1] / len(splits) < SMALL_SPLIT
+            splits_in_parallel = small or len(splits) % thread_count(self.n_jobs) == 0
+            results = parallel_map(
+                lambda split: self._score_split(best, rows, target, row_weights, group_numbers, grid, split),
+                splits,
+                self.n_jobs if splits_in_parallel else 1,
+            )
 
         settings = [Setting(n_neighbors=k, weights=weights) for k in ks for weights in weightings]
         scores = np.concatenate([result.scores for result in results])[:, np.searchsorted(grid.ks, ks)]
@@ -181,27 +190,6 @@ class KNeighborsCV:
     @property
     def _scorer_name(self) -> str | None:
         return None if callable(self.scoring) else self.scoring or self._default_scoring
-
-    def _score_splits(
-        self,
-        fitted_on_all: KNeighborsPredictor,
-        X: Matrix,
-        y: np.ndarray,
-        sample_weight: FloatArray | None,
-        groups: IntArray | None,
-        grid: ParamGrid,
-        splits: list[Split | None],
-    ) -> list[SplitResult]:
-        folds = [split for split in splits if split is not None]
-        if sample_weight is None and (results := score_from_graph(fitted_on_all, y, folds, grid, self._scorer_name)):
-            return results
-        small = X.shape[0] ** 2 * X.shape[1] / len(splits) < SMALL_SPLIT
-        splits_in_parallel = small or len(splits) % thread_count(self.n_jobs) == 0
-        return parallel_map(
-            lambda split: self._score_split(fitted_on_all, X, y, sample_weight, groups, grid, split),
-            splits,
-            self.n_jobs if splits_in_parallel else 1,
-        )
 
     def _score_split(
         self,

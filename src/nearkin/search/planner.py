@@ -42,7 +42,6 @@ ACCELERATED_ENGINES: tuple[type[Engine], ...] = (
 )
 # The names that `force_engine` takes. The other baselines have no rival.
 FORCEABLE_ENGINES = (BruteEngine.name, SparseEngine.name, *(engine.name for engine in ACCELERATED_ENGINES))
-DENSE_ENGINES = tuple(name for name in FORCEABLE_ENGINES if not name.startswith(SparseEngine.name))
 
 MIN_QUERIES_TO_REPLAN = 16  # with fewer, choosing takes as long as searching
 MIN_QUERIES_TO_JUDGE = 100  # an engine by how many it hands back

@@ -16,7 +16,6 @@ from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import CsrMatrix, FloatArray, IntArray, Matrix, SparseMatrix
 from nearkin.search.sorting import sort_pairs, sort_workspace
 
-CHUNK_VALUES = 1 << 17  # this many stay in the cache between being converted and being checked
 MIN_VALUES_TO_SORT = 20_000  # fewer are not worth compiling for
 LANES = 16
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
@@ -42,11 +41,11 @@ def dense_rows(X: np.ndarray, metric: Metric | None, copy: bool, n_jobs: int | N
             rows[span] = X[span]
         _check_values(rows[span], metric)
 
-    if X.size <= CHUNK_VALUES:
+    if X.size <= costs.CACHED_VALUES:
         check_span(slice(None))
     else:
         n_columns = X.shape[1]
-        parallel_slices(check_span, len(X), n_columns * costs.CHECK_VALUE, n_jobs, 1 + CHUNK_VALUES // n_columns)
+        parallel_slices(check_span, len(X), n_columns * costs.CHECK_VALUE, n_jobs, 1 + costs.CACHED_VALUES // n_columns)
     return rows
 
 

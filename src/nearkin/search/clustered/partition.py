@@ -84,7 +84,6 @@ class Centers:
         self.n_padded = self.n_clusters + -self.n_clusters % TILE_ROWS
         order = np.arange(self.n_padded).clip(max=self.n_clusters - 1)
         self.packed = PackedCodes.in_order(quantizer, params, Points(values), order, n_jobs=1)
-        self.tiles = self.packed.tiles
 
     def assign(self, points: Points, n_jobs: int | None, with_extents: bool = False) -> tuple[IntArray, list[Extents]]:
         """Each row's nearest centre, and the `Extents` of parts of the rows, which have margins only if asked for."""
@@ -99,7 +98,14 @@ class Centers:
                 extents_by_thread[thread] = Extents(margins, np.zeros(self.n_padded), np.zeros(1))
             work = _Workspace.empty(self, CHUNK_ROWS)
             _assign_rows(
-                quantizer, self.params, self.tiles, points, span.start, homes[span], extents_by_thread[thread], work
+                quantizer,
+                self.params,
+                self.packed.tiles,
+                points,
+                span.start,
+                homes[span],
+                extents_by_thread[thread],
+                work,
             )
 
         parallel_slices(assign_span, len(homes), assign_seconds(quantizer, self.n_clusters), n_jobs)
@@ -204,7 +210,7 @@ class ClusteredCodes(NamedTuple):
         margins = np.zeros(gaps.shape, quantizer.score_type)
         margins[:, : len(sizes)] = np.min([part.margins for part in extents], axis=0)[:, : len(sizes)].T
         clusters = Clusters(
-            centers=centers.tiles,
+            centers=centers.packed.tiles,
             first_tiles=first_tiles,
             sizes=sizes,
             radii=np.sqrt(np.max([part.squared_radii for part in extents], axis=0) + error),
