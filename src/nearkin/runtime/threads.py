@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 MAX_JOBS_PER_THREAD = 4
 MIN_BALANCING_JOB = 4 * costs.MIN_JOB
 MIN_POOL_THREADS = 4
+REUSED_BYTES = 30 << 20
 
 
 class _ThreadState(threading.local):
@@ -41,6 +42,9 @@ def _n_cores() -> int:
 
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
+    # Threads queue for fresh pages. Once glibc has freed a block this large, it reuses smaller ones instead of
+    # returning them to the system: see M_MMAP_THRESHOLD in mallopt(3). The block itself is never touched.
+    bytes(REUSED_BYTES)
     return ThreadPoolExecutor(max(_n_cores(), MIN_POOL_THREADS), thread_name_prefix="nearkin")
 
 

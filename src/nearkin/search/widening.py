@@ -51,6 +51,9 @@ class Widening:
         A pilot is a small first batch that shows what k is usually needed, so that the rest are not searched twice.
         """
         self.k = min(self.k, self.max_k)
+        if n_queries == 1:  # as below, but sooner
+            self._widen_until_finished(self.attempt(np.arange(1), slice(0, 1), self.k), 1)
+            return
         stragglers = []
         begin = 0
         while begin < n_queries:

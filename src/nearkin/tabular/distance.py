@@ -5,12 +5,14 @@ The distance is Euclidean, between *coordinates* that are laid out in *blocks*: 
 only models saved in format 1 give it any weight.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from nearkin.runtime import costs
 from nearkin.runtime.memory import require_memory
 from nearkin.runtime.threads import parallel_map, slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
@@ -142,3 +144,11 @@ class LearnedDistance:
         """[..., block], from `values[..., weighted dimension]`."""
         block_of_dimension = np.arange(len(self.widths)).repeat(self.widths)
         return values @ sparse.eye_array(len(self.widths), format="csr")[block_of_dimension]
+
+
+def spread(coordinates: np.ndarray) -> float:
+    """The root mean square distance of the rows from their mean."""
+    n_rows, width = coordinates.shape
+    mean = np.einsum("rc->c", coordinates, dtype=np.float64) / n_rows
+    gaps = (coordinates[rows] - mean for rows in slices(n_rows, 1 + costs.CACHED_VALUES // (width + 1)))
+    return math.sqrt(sum(np.einsum("rc,rc->", part, part) for part in gaps) / n_rows)

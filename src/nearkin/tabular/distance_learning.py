@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.spelling import name_key
-from nearkin.tabular.distance import DistanceOptions, LearnedDistance, fit_encoder
+from nearkin.tabular.distance import DistanceOptions, LearnedDistance, fit_encoder, spread
 from nearkin.tabular.encoders import Encoded, FittedColumn, stack_bins
 from nearkin.tabular.nca import refine_weights
 from nearkin.tabular.sample import TrainingSample
@@ -72,7 +72,7 @@ def learn_distance(sample: TrainingSample, options: DistanceOptions, n_jobs: int
             columns, weights, informative = list(itertools.compress(columns, kept)), weights[kept], informative[kept]
 
     encoded = [column.encoded for column in columns]
-    variances = (weights * [_spread(column.coordinates) for column in encoded]) ** 2
+    variances = (weights * [spread(column.coordinates[:MAX_ROWS_FOR_SPREAD]) for column in encoded]) ** 2
     distance = LearnedDistance(
         encoders=[column.encoder for column in columns],
         weights=np.append(weights, 0),
@@ -126,15 +126,10 @@ def _average(full: _ScoredColumns, reduced: _ScoredColumns, kept: BoolArray) -> 
     return _ScoredColumns(full.columns, average_fits(full.fit, reduced.fit, kept_features), importance)
 
 
-def _spread(block: np.ndarray) -> float:
-    """The root mean square distance of the rows from their mean."""
-    return np.sqrt(block[:MAX_ROWS_FOR_SPREAD].astype(np.float64).var(axis=0).sum())
-
-
 def _learned_weights(scored: _ScoredColumns, sample: TrainingSample) -> FloatArray:
     """Start each column with a spread equal to its effect on the score, and refine that by NCA."""
     blocks = [column.encoded.coordinates for column in scored.columns]
-    spreads = np.array([_spread(block) for block in blocks])
+    spreads = np.array([spread(block[:MAX_ROWS_FOR_SPREAD]) for block in blocks])
     effects, t_values = scored.importance
     initial_weights = effects * np.where(t_values > 0, 1, UNHELPFUL_DISCOUNT) / np.where(spreads > 0, spreads, np.inf)
     used = np.flatnonzero(initial_weights > 0)

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nearkin.jit.decorators import inline, kernel
-from nearkin.jit.simd import load, reduce_add
+from nearkin.jit.simd import load, reduce_add, store
 from nearkin.runtime import costs
 from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import FloatArray
@@ -21,6 +21,8 @@ from nearkin.voting.weighted_targets import IndexTargets
 PLACES = 25  # the last sets the unit of distance, and gets no weight itself
 MAX_ROWS = 64  # light rows fill less than a place each
 LANES = 4  # fixed, so that a sum has the same order on every processor
+ROW_LANES = 8  # rows of the Cholesky factor that are computed together
+STRIDE = MAX_ROWS + ROW_LANES  # so that a vector can start at any row
 
 # Two rows' covariance is 1 / (1 + (distance / length)²). The nugget is the variance of a row's own noise.
 LENGTHS = (0.25, 1.2)
@@ -32,13 +34,13 @@ class _Space(NamedTuple):
     """Scratch space for one query."""
 
     points: FloatArray  # [neighbour, dimension], padded with zeros to a multiple of LANES
-    squared_gaps: FloatArray  # [neighbour, earlier neighbour], in the unit of distance
-    factor: FloatArray  # the Cholesky factor of their covariances
+    squared_gaps: FloatArray  # [neighbour, later neighbour or the query], in the unit of distance
+    factor: FloatArray  # the Cholesky factor of their covariances, laid out likewise
     weights: FloatArray
 
     @classmethod
     def empty(cls, n_dimensions: int) -> Self:
-        squared_gaps, factor = np.empty((2, MAX_ROWS, MAX_ROWS))
+        squared_gaps, factor = np.zeros((2, MAX_ROWS, STRIDE))
         return cls(np.zeros((MAX_ROWS, n_dimensions + -n_dimensions % LANES)), squared_gaps, factor, np.empty(MAX_ROWS))
 
 
@@ -47,6 +49,7 @@ def _measure_gaps(coordinates: np.ndarray, work: Workspace, count: int, unit: fl
     """Fill in `squared_gaps` for the first `count` neighbours."""
     points = space.points
     for i in range(count):
+        space.squared_gaps[i, count] = (work.distances[i] / unit) ** 2
         for dimension, value in enumerate(coordinates[work.neighbors[i]]):
             points[i, dimension] = value
         for j in range(i):
@@ -55,7 +58,7 @@ def _measure_gaps(coordinates: np.ndarray, work: Workspace, count: int, unit: fl
             for start in range(LANES, points.shape[1], LANES):
                 gap = load(points[i], start, LANES) - load(points[j], start, LANES)
                 squares += gap * gap
-            space.squared_gaps[i, j] = reduce_add(squares) / (unit * unit)
+            space.squared_gaps[j, i] = reduce_add(squares) / (unit * unit)
 
 
 @inline
@@ -66,24 +69,26 @@ def _row_weight(work: Workspace, i: int) -> float:
 
 @inline
 def _solve_weights(work: Workspace, count: int, unit: float, length: float, nugget: float, space: _Space) -> None:
-    """Solve (covariances + noise) · weights = the covariances with the query. A heavier row has less noise."""
+    """Solve (covariances + noise) · weights = the covariances with the query. A heavier row has less noise.
+
+    The query is factored as one more row, which does the forward substitution. Lanes past it hold nothing of use.
+    """
     factor, weights = space.factor, space.weights
-    for i in range(count):
-        variance = 1 + nugget / _row_weight(work, i)
-        with_query = 1 / (1 + (work.distances[i] / (unit * length)) ** 2)
-        for j in range(i):
-            covariance = 1 / (1 + space.squared_gaps[i, j] / (length * length))
+    for j in range(count):
+        variance = 1 + nugget / _row_weight(work, j)
+        for earlier in range(j):
+            variance -= factor[earlier, j] * factor[earlier, j]
+        factor[j, j] = reciprocal = 1 / math.sqrt(max(variance, 1e-12))  # the diagonal holds reciprocals
+        for i in range(j + 1, count + 1, ROW_LANES):
+            covariances = 1.0 / (1.0 + load(space.squared_gaps, j * STRIDE + i, ROW_LANES) / (length * length))
             for earlier in range(j):
-                covariance -= factor[i, earlier] * factor[j, earlier]
-            factor[i, j] = covariance * factor[j, j]  # the diagonal holds reciprocals
-            variance -= factor[i, j] * factor[i, j]
-            with_query -= factor[i, j] * weights[j]
-        factor[i, i] = 1 / math.sqrt(max(variance, 1e-12))
-        weights[i] = with_query * factor[i, i]
-    for i in range(count - 1, -1, -1):
-        weights[i] *= factor[i, i]
-        for j in range(i):
-            weights[j] -= factor[i, j] * weights[i]
+                covariances -= load(factor, earlier * STRIDE + i, ROW_LANES) * factor[earlier, j]
+            store(factor, j * STRIDE + i, covariances * reciprocal)
+    for j in range(count - 1, -1, -1):
+        weight = factor[j, count]
+        for i in range(count - 1, j, -1):
+            weight -= factor[j, i] * weights[i]
+        weights[j] = weight * factor[j, j]
 
 
 @inline

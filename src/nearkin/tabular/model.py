@@ -19,7 +19,7 @@ from nearkin.tables.table import ColumnType, Table
 from nearkin.tabular.condense import Condensed
 from nearkin.tabular.dates.calendar import Calendar
 from nearkin.tabular.dates.scoring_date import DateFinder
-from nearkin.tabular.distance import SCORE_NAME, LearnedDistance
+from nearkin.tabular.distance import SCORE_NAME, LearnedDistance, spread
 from nearkin.tabular.encoders import Encoder
 from nearkin.tabular.kriging import N_COVARIANCES
 from nearkin.tabular.ranges import Ranges
@@ -225,8 +225,7 @@ class TableModel:
     @cached_property
     def _far_distance(self) -> float:
         """At least a typical row's distance from the centre. Dense rows lie so close that any shift would be far."""
-        spread = np.sqrt(self.training.coordinates.var(axis=0, dtype=np.float64).sum())
-        return max(self.validation.far_distance, float(spread))
+        return max(self.validation.far_distance, spread(self.training.coordinates))
 
     def _new_rows(self, table: Table, rows: IntArray) -> IntArray:
         """Those of these rows that equal no training row in the columns in use."""

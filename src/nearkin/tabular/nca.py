@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.runtime.types import BoolArray, FloatArray, IntArray
+from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tabular.sample import TrainingSample
 
 N_STEPS = 60
@@ -30,7 +30,7 @@ class _Batch(NamedTuple):
     candidate_outcomes: np.ndarray  # [candidate, outcome]
     query_weights: np.ndarray
     candidate_weights: np.ndarray
-    same_group: BoolArray  # [query, candidate]: such pairs do not vote, so no row votes on itself
+    same_group: IntArray  # flat positions in [query, candidate]: such pairs do not vote, so no row votes on itself
 
 
 class _Adam:
@@ -61,7 +61,7 @@ def refine_weights(
     rng = np.random.default_rng(sample.seed)
     n_rows = len(coordinates)
     n_columns = len(initial_weights)
-    groups = np.arange(n_rows) if sample.groups is None else sample.groups[sample.rows]
+    groups = (np.arange(n_rows) if sample.groups is None else sample.groups[sample.rows]).astype(np.int32)
     outcomes = sample.outcomes.astype(np.float32)
     row_weights = sample.weights.astype(np.float32)
     prior = sample.mean(sample.outcomes.T)
@@ -88,7 +88,7 @@ def _draw_batch(
     weights: np.ndarray,
     outcomes: np.ndarray,
     row_weights: np.ndarray,
-    groups: IntArray,
+    groups: np.ndarray,
     rng: np.random.Generator,
 ) -> _Batch:
     n_rows = len(coordinates)
@@ -97,12 +97,12 @@ def _draw_batch(
     candidate_rows = (rng.integers(n_rows) + np.arange(min(n_rows, MAX_CANDIDATES))) % n_rows
     return _Batch(
         queries=coordinates[query_rows] * weights,
-        candidates=coordinates[candidate_rows] * weights,
+        candidates=coordinates.take(candidate_rows, axis=0) * weights,
         query_outcomes=outcomes[query_rows],
-        candidate_outcomes=outcomes[candidate_rows],
+        candidate_outcomes=outcomes.take(candidate_rows, axis=0),
         query_weights=row_weights[query_rows],
         candidate_weights=row_weights[candidate_rows],
-        same_group=groups[query_rows, None] == groups[candidate_rows],
+        same_group=np.flatnonzero(groups[query_rows, None] == groups[candidate_rows]),
     )
 
 
@@ -110,9 +110,9 @@ def _soft_votes(batch: _Batch) -> np.ndarray:
     """[query, candidate]: weight × exp(-squared distance), scaled so that each query's largest is 1."""
     log_votes = (2 * batch.queries) @ batch.candidates.T  # the query's own squared length cancels in the scaling
     log_votes -= np.einsum("ij,ij->i", batch.candidates, batch.candidates) - np.log(batch.candidate_weights + 1e-30)
-    log_votes[batch.same_group] = NO_VOTE
+    log_votes.put(batch.same_group, NO_VOTE)
     log_votes -= log_votes.max(axis=1, keepdims=True)
-    np.maximum(log_votes, MIN_LOG_VOTE, out=log_votes)
+    log_votes.clip(MIN_LOG_VOTE, 0, out=log_votes)
     return np.exp(log_votes, out=log_votes)
 
 

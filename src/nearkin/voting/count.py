@@ -104,7 +104,7 @@ def _run_rule(
 
     def vote_on(queries: slice) -> None:
         n_bytes = 112 * n_neighbors + 8 * tally_width
-        work = scratch(n_bytes, Workspace.empty, n_neighbors, tally_width, recounts_for_each_k)
+        work = scratch(n_bytes, Workspace.empty, n_neighbors, tally_width, n_ks > 1)
         vote(targets, rule, batch, queries.start, queries.stop, work)
 
     passes = 1 + n_weightings * (n_ks / 2 + 1 if recounts_for_each_k else 1)

@@ -278,7 +278,6 @@ def _vote_for_each_k(
     last = low = high = n_nearer = 0
     for k_index, k in enumerate(rule.ks):
         last, low, high = find_last_place(work, query.n_neighbors, k, last, low, high)
-        _record_needs(batch, query, work, k, weighting, last, high)
         bandwidth = work.distances[high] if high < query.n_neighbors else np.inf
 
         # Neighbours nearer than the last place vote in full.
@@ -300,6 +299,7 @@ def _vote_for_each_k(
         for i in range(low, high):
             factor = _distance_weight(batch, query, work, i, weighting, bandwidth) * share
             add_neighbor(targets, batch, query, work, i, factor, tally)
+    _record_needs(batch, query, work, rule.ks[-1], weighting, last, high)  # the largest k needs most
 
 
 @kernel

@@ -105,8 +105,9 @@ class CategoryEncoder:
 def levels_in_use(column: Column) -> tuple[pl.Series, IntArray]:
     """The keys that occur in the column's rows, and each row's position in them. Blanks come after the last."""
     blank = len(column.distinct_keys)
-    in_use, levels = np.unique(np.where(column.missing, blank, column.values), return_inverse=True)
-    return column.distinct_keys.gather(in_use[in_use < blank]), levels
+    codes = np.where(column.missing, blank, column.values)
+    is_used = np.bincount(codes, minlength=blank) > 0
+    return column.distinct_keys.gather(np.flatnonzero(is_used[:blank])), (is_used.cumsum() - 1)[codes]
 
 
 def _levels_differ(levels: IntArray, sample: TrainingSample) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.runtime.threads import slices
 from nearkin.runtime.types import IntArray
 from nearkin.tables.hashing import splitmix64
 from nearkin.tabular.repeats.cells import MAX_PAIRS, Cells, Pairs
@@ -23,6 +24,7 @@ CONTROL_STEP = 12  # rows along a scale
 MIN_BLOCK_ROWS = 200  # so that the step is short
 ROWS_PER_VALUE = 4  # in a block
 MAX_BINS = 32
+CACHED_ROWS = 1 << 13  # are hashed at a time
 
 MAX_AGREEING_GAP = 0.03
 MAX_WITNESSES = 6
@@ -79,8 +81,10 @@ def _blocks(
         if column == last:
             continue
         n_bins = min(n_blocks_wanted, MAX_BINS if cells.is_ordered[column] else np.inf)
-        bins = np.fmax(cells.ranks[column, rows] * n_bins + rng.random(), -1) + 1
-        blocks = splitmix64(blocks + bins.astype(np.uint64))
+        offset = rng.random()
+        for part in slices(len(rows), CACHED_ROWS):
+            bins = cells.ranks[column].take(rows[part]) * n_bins + offset + 1  # NaN for a blank, which gets bin 0
+            blocks[part] = splitmix64(blocks[part] + np.where(bins > 0, bins, 0).astype(np.int64).view(np.uint64))
         n_blocks_wanted /= min(n_bins, cells.n_values[column])
         used.append(column)
         if len(rows) > MAX_PAIRS:  # keep the blocks with the lowest hashes
