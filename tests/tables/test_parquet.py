@@ -111,8 +111,6 @@ def test_partition_values_stay_as_written(tmp_path):
     [
         (pa.array([0], pa.timestamp("ms", "+05:30")), datetime(1970, 1, 1, tzinfo=UTC)),
         (pa.array([[0]], pa.list_(pa.timestamp("ms", "-03:30"))), [datetime(1970, 1, 1, tzinfo=UTC)]),
-        (pa.array(['{"a": 1}'], pa.json_()), '{"a": 1}'),
-        (pa.array([uuid.UUID(int=7).bytes], pa.uuid()), str(uuid.UUID(int=7))),
         (pa.array([Decimal("1.25")], pa.decimal256(10, 2)), Decimal("1.25")),
         (pa.array([Decimal(10**45 + 1)], pa.decimal256(50)), str(10**45 + 1)),
         (pa.array(pd.Series(pd.period_range("2024-01", periods=1, freq="Q"))), "2024Q1"),
@@ -121,6 +119,20 @@ def test_partition_values_stay_as_written(tmp_path):
 )
 def test_rare_types(tmp_path, column, expected):
     write(tmp_path / "a.parquet", x=pa.concat_arrays([column, pa.nulls(1, column.type)]))
+    assert cells(tmp_path / "a.parquet") == {"x": [expected, None]}
+    assert len(read_table(tmp_path / "a.parquet")) == 2
+
+
+@pytest.mark.parametrize(
+    "extension, storage, cell, expected",
+    [
+        ("arrow.json", pa.string(), '{"a": 1}', '{"a": 1}'),
+        ("arrow.uuid", pa.binary(16), uuid.UUID(int=7).bytes, str(uuid.UUID(int=7))),
+    ],
+)
+def test_extension_types_that_an_older_pyarrow_does_not_know(tmp_path, extension, storage, cell, expected):
+    field = pa.field("x", storage, metadata={"ARROW:extension:name": extension, "ARROW:extension:metadata": ""})
+    pq.write_table(pa.table([[cell, None]], schema=pa.schema([field])), tmp_path / "a.parquet")
     assert cells(tmp_path / "a.parquet") == {"x": [expected, None]}
     assert len(read_table(tmp_path / "a.parquet")) == 2
 

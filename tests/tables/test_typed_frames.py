@@ -24,6 +24,7 @@ def test_the_width_of_integers_changes_nothing(dtype):
     assert_array_equal(TableRegressor().fit(narrow, X).predict(narrow), TableRegressor().fit(wide, X).predict(wide))
 
 
+@pytest.mark.skipif(not hasattr(pa, "uuid"), reason="pyarrow has UUIDs from version 18")
 def test_an_arrow_table_may_hold_the_rarer_types():
     keys = pa.array([uuid.UUID(int=number).bytes for number in range(100)], pa.uuid())
     moments = pa.array(np.arange(100) ** 2 * 10**8, pa.timestamp("ms", "+05:30"))

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtri
 
+from nearkin.runtime.compat import weighted_quantiles
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
@@ -68,7 +69,7 @@ class _Reference:
             self.bin_of_key[commonest] = OTHER_BIN + 1 + np.arange(len(commonest))
         elif column.keys is None and len(known):
             levels = np.arange(1, N_QUANTILES) / N_QUANTILES
-            self.edges = np.unique(np.quantile(known, levels, weights=known_weights, method="inverted_cdf"))
+            self.edges = np.unique(weighted_quantiles(known, levels, known_weights))
         self.n_bins = OTHER_BIN + 1 + max(2 * len(self.edges), MAX_CATEGORIES)
         self.shares = np.bincount(self._bins(column), weights, self.n_bins) / weights.sum()
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.runtime.compat import trapezoid
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 
 N_BOOTSTRAP_SAMPLES = 200
@@ -56,7 +57,7 @@ class QiniRanking:
     def area(self, times_drawn: IntArray | None = None) -> float:
         """Between the curve and the straight line of a random ranking."""
         rows, extra = self.curve(times_drawn)
-        return float(np.trapezoid(extra, rows) - rows[-1] * extra[-1] / 2)
+        return float(trapezoid(extra, rows) - rows[-1] * extra[-1] / 2)
 
 
 def qini_coefficients(experiment: Experiment, rankings: list[FloatArray], seed: int) -> tuple[FloatArray, FloatArray]:

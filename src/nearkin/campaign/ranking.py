@@ -7,6 +7,7 @@ import numpy as np
 
 from nearkin.campaign.economics import Count, Economics
 from nearkin.campaign.schema import CampaignSummary, Decile, GainsCurve, ProfitAtDepth, ProfitSummary, ThresholdSummary
+from nearkin.runtime.compat import trapezoid
 from nearkin.runtime.types import BoolArray, FloatArray
 
 N_DECILES = 10
@@ -52,7 +53,7 @@ class Ranking:
 
     def mean_advantage(self) -> float:
         """The responses for each customer beyond those of a random order, averaged over all depths."""
-        return float(np.trapezoid(self.responses, self.contacts) / self.n_rows - self.n_responders / 2) / self.n_rows
+        return float(trapezoid(self.responses, self.contacts) / self.n_rows - self.n_responders / 2) / self.n_rows
 
     def average_precision(self) -> float:
         precisions = self.responses[1:] / self.contacts[1:]

@@ -9,6 +9,7 @@ from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.intervals import score_intervals
 from nearkin.evaluation.scoring import default_score_name, weights_of
 from nearkin.report.schema import ModelSummary, RegressionFit, ScoreName, ScoreSummary, TuningSummary
+from nearkin.runtime.compat import weighted_quantiles
 from nearkin.runtime.types import FloatArray, IntArray
 
 MAX_CONFUSION_CLASSES = 100
@@ -61,7 +62,7 @@ def _whole_numbers(counts: np.ndarray) -> list[int]:
 
 
 def _quantiles(values: FloatArray, shares: tuple[float, float], weights: FloatArray | None) -> FloatArray:
-    return np.quantile(values, shares, weights=weights, method="linear" if weights is None else "inverted_cdf")
+    return np.quantile(values, shares) if weights is None else weighted_quantiles(values, shares, weights)
 
 
 def summarize_regression_fit(

@@ -37,7 +37,7 @@ class Split(NamedTuple):
 
     @property
     def n_train(self) -> int:
-        return int(np.bitwise_count(self.packed_train_mask).sum())
+        return int.from_bytes(self.packed_train_mask.tobytes()).bit_count()
 
 
 class CVOptions(NamedTuple):

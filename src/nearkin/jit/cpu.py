@@ -75,8 +75,14 @@ def _float_products(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.V
     return code.call(f"llvm.fmuladd.{type_suffix(totals.type)}", totals.type, left, right, totals)
 
 
+def _call_vnni(code: Emitter, instruction: str, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    """LLVM 20 takes the operands only as int32 lanes. Later versions convert such a call as they read it."""
+    operands = (code.builder.bitcast(operand, totals.type) for operand in (left, right))
+    return code.call(f"llvm.x86.avx512.{instruction}.{REGISTER_BITS}", totals.type, totals, *operands)
+
+
 def _int8_products_vnni(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
-    return code.call(f"llvm.x86.avx512.vpdpbusd.{REGISTER_BITS}", totals.type, totals, left, right)
+    return _call_vnni(code, "vpdpbusd", totals, left, right)
 
 
 def _int8_products_avx(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
@@ -93,7 +99,7 @@ def _int8_products_arm(code: Emitter, totals: ir.Value, left: ir.Value, right: i
 
 
 def _int16_products_vnni(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
-    return code.call(f"llvm.x86.avx512.vpdpwssd.{REGISTER_BITS}", totals.type, totals, left, right)
+    return _call_vnni(code, "vpdpwssd", totals, left, right)
 
 
 def _int16_products_avx(code: Emitter, totals: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:

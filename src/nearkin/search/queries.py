@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from nearkin.jit.decorators import inline, kernel
 from nearkin.runtime import costs
+from nearkin.runtime.compat import index_dtype
 from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.memory import require_memory
 from nearkin.runtime.threads import parallel_slices
@@ -222,6 +222,6 @@ def csr_parts(
     Without `values`, the data are None.
     """
     offsets = np.cumsum([0, *map(len, rows)])
-    index_type = sparse.get_index_dtype(maxval=max(size, offsets[-1]))  # which SciPy would otherwise copy them to
+    index_type = index_dtype(max(size, offsets[-1]))  # which SciPy would otherwise copy them to
     data = None if values is None else np.concatenate(values)
     return data, np.concatenate(rows, dtype=index_type), offsets.astype(index_type)

@@ -143,7 +143,7 @@ class LearnedDistance:
     def sum_by_block(self, values: np.ndarray) -> FloatArray:
         """[..., block], from `values[..., weighted dimension]`."""
         block_of_dimension = np.arange(len(self.widths)).repeat(self.widths)
-        return values @ sparse.eye_array(len(self.widths), format="csr")[block_of_dimension]
+        return values @ sparse.csr_array(sparse.identity(len(self.widths)))[block_of_dimension]
 
 
 def spread(coordinates: np.ndarray) -> float:

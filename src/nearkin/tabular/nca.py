@@ -122,7 +122,7 @@ def _loss_slopes(predicted: np.ndarray, outcomes: np.ndarray, prior: FloatArray,
         smoothed = 0.97 * predicted + 0.03 * prior.clip(0.01, 0.99)  # never 0 or 1
         return (smoothed - outcomes) / (smoothed * (1 - smoothed))
     errors = predicted - outcomes
-    return errors / ((errors**2).sum(axis=1).mean() + 1e-9)  # a Gaussian's, so that PENALTY means the same
+    return errors / (float((errors**2).sum(axis=1).mean()) + 1e-9)  # a Gaussian's, so that PENALTY means the same
 
 
 def _loss_gradient(batch: _Batch, prior: FloatArray, binary: bool) -> np.ndarray:

@@ -89,7 +89,7 @@ def _hashes(table: Table) -> np.ndarray:
 
 def _learners(hashes: np.ndarray) -> IntArray:
     """Which model learns from each prospect. Equal rows take turns, so that each model sees how common they are."""
-    order = np.argsort(hashes)
+    order = np.argsort(hashes, kind="stable")
     ordered = hashes[order]
     learners = np.empty(len(hashes), np.int64)
     learners[order] = (1 + (ordered % 2).astype(np.int64) + np.arange(len(hashes)) - ordered.searchsorted(ordered)) % 2

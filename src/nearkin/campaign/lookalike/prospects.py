@@ -25,7 +25,7 @@ MAX_SAMPLE_ROWS = 20_000  # half for each of the two models
 def sample_rows(hashes: np.ndarray) -> IntArray:
     """Rows at even steps through the sorted hashes, so that equal rows are drawn in proportion to their number."""
     n_drawn = min(len(hashes), MAX_SAMPLE_ROWS)
-    return np.argsort(hashes)[np.arange(n_drawn) * len(hashes) // n_drawn]
+    return np.argsort(hashes, kind="stable")[np.arange(n_drawn) * len(hashes) // n_drawn]
 
 
 class Prospects:

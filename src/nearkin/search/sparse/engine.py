@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.runtime import costs
+from nearkin.runtime.compat import index_dtype
 from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import FloatArray, IntArray, Matrix, SparseMatrix
 from nearkin.search.dataset import Dataset
@@ -37,7 +38,7 @@ class SparseEngine(BaselineEngine):
     def index(self) -> InvertedIndex:
         dataset, rows = self.dataset, self.dataset.rows
         shape = self.n_rows, dataset.n_column_ids
-        indptr = rows.indptr.astype(sparse.get_index_dtype(maxval=len(rows.values)))
+        indptr = rows.indptr.astype(index_dtype(len(rows.values)))
         postings = sparse.csr_array((rows.values, dataset.column_ids, indptr), shape=shape).tocsc()
         return InvertedIndex(rows, Compressed.from_scipy(postings), *_dense_postings(postings), dataset.norms)
 

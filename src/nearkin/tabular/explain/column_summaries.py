@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from nearkin.runtime.compat import weighted_quantiles
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.categories import match_keys
 from nearkin.tables.table import Column
@@ -48,7 +49,7 @@ def _summarize_values(query: Column, cells: WeightedCells) -> str:
         is_same = np.zeros(len(weights), bool) if position is None else column.values == position
         return f"{np.average(is_same, weights=weights):.0%} the same"
     known = ~column.missing
-    quartiles = np.quantile(column.values[known], [0.25, 0.75], weights=weights[known], method="inverted_cdf")
+    quartiles = weighted_quantiles(column.values[known], [0.25, 0.75], weights[known])
     middle = replace(column, values=quartiles)
     # Ages compare with the query's, which dates do not if it has another as-of date.
     low, high = map(format_cell, plain_cells(middle) if middle.origin is None else age_words(middle))
@@ -64,7 +65,7 @@ def _summarize_words(
     among_neighbors = _usage_shares(encoder, terms, neighbors)
     among_everyone = _usage_shares(encoder, terms, everyone)
     strengths = tf_idf.data * encoder.term_weights[terms] * (among_neighbors - among_everyone)
-    strongest = [i for i in np.argsort(-strengths)[:MAX_WORDS] if strengths[i] > 0]
+    strongest = [i for i in np.argsort(-strengths, kind="stable")[:MAX_WORDS] if strengths[i] > 0]
 
     def listed(shares: FloatArray) -> str:
         return ", ".join(f"{encoder.terms[int(terms[i])]} {shares[i]:.0%}" for i in strongest)

@@ -136,7 +136,7 @@ class _VoteEffects:
             if not (is_used and agreement.sum() > MIN_Z * np.sqrt(len(rows)) * agreement.std()):
                 tables[own] = 0
             for feature in own:
-                tables[feature] -= np.average(tables[feature, 0, bins[feature]], weights=weights)
+                tables[feature] -= float(np.average(tables[feature, 0, bins[feature]], weights=weights))
         return tables
 
 

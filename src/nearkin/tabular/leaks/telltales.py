@@ -157,7 +157,7 @@ def _any_tells(marks: sparse.csr_array, evidence: Evidence, screen: Screen) -> b
 def range_tells(values: FloatArray, evidence: Evidence, screen: Screen) -> bool:
     """Whether all the values above some cut, or all below one, are a telltale of the class that is commonest there."""
     known = np.flatnonzero(np.isfinite(values))
-    ascending = known[np.argsort(values[known])]
+    ascending = known[np.argsort(values[known], kind="stable")]
     for order in (ascending, ascending[::-1]) if len(known) else ():
         classes = screen.classes[order]
         label = np.bincount(classes[:MIN_MARKED_ROWS]).argmax()

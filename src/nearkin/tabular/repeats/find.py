@@ -60,7 +60,7 @@ def find_repeats(table: Table, target: Target, n_folds: int, hashes: np.ndarray)
     repeats = Repeats()
     if not table.features or table.n_rows < 2:
         return repeats
-    order = np.argsort(content_hashes(hashes, target, seed=0))
+    order = np.argsort(content_hashes(hashes, target, seed=0), kind="stable")
     table, hashes = table.take(order), hashes[order]
     cells = Cells.of(table, target.take(order))
 

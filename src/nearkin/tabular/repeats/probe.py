@@ -80,7 +80,7 @@ def _blocks(
             break
         if column == last:
             continue
-        n_bins = min(n_blocks_wanted, MAX_BINS if cells.is_ordered[column] else np.inf)
+        n_bins = float(min(n_blocks_wanted, MAX_BINS if cells.is_ordered[column] else np.inf))
         offset = rng.random()
         for part in slices(len(rows), CACHED_ROWS):
             bins = cells.ranks[column].take(rows[part]) * n_bins + offset + 1  # NaN for a blank, which gets bin 0

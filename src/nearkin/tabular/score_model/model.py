@@ -52,7 +52,7 @@ def fit_score_model(bins: np.ndarray, ordered: list[bool], sample: TrainingSampl
     def blended(tree_share: float) -> np.ndarray:
         return tree_share * from_trees + (1 - tree_share) * from_tables
 
-    losses = [sample.mean(row_losses(blended(share), sample.responses, sample.link)) for share in TREE_SHARES]
+    losses = [sample.mean(row_losses(blended(float(share)), sample.responses, sample.link)) for share in TREE_SHARES]
     tree_share = float(TREE_SHARES[np.argmin(losses)])
     fold_models = [
         _blend(tables, trees, base_scores, tree_share)
