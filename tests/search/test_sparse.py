@@ -42,6 +42,29 @@ def test_sparse_search(rows, metric, parameters, k):
         assert_array_equal(found, np.flatnonzero(table[query] <= distances[query, -1]))
 
 
+@pytest.mark.parametrize("metric", ["jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"])
+def test_boolean_distances_have_the_bits_of_dense_rows(rows, metric):
+    rows[::7] *= 1e-200  # any value but 0 is yes
+    X, Q = sparse.csr_array(rows[:300]), sparse.csr_array(rows[300:])
+    X.data[::9] = 0  # stored, and still no
+    table = pairwise_distances(Q.toarray(), X.toarray(), metric)
+    assert_array_equal(pairwise_distances(Q, X, metric), table)
+    model = NearestNeighbors(metric=metric).fit(X)
+    for k in 1, 7, 100, 300:
+        assert_array_equal(model.kneighbors(Q, k), naive.nearest(table, k))
+    assert_array_equal(model.kneighbors(Q.toarray()), naive.nearest(table, 5))
+    for query, found in enumerate(model.radius_neighbors(Q, table[:, 0])[1]):
+        assert_array_equal(found, np.flatnonzero(table[query] <= table[query, 0]))
+
+
+def test_boolean_rows_stay_sparse():
+    X = sparse.csr_array(([True] * 4, [5, 10**12 - 1, 5, 7], [0, 2, 4, 4]), shape=(3, 10**12))
+    query = sparse.csr_array(([True] * 3, [5, 6, 7], [0, 3]), shape=(1, 10**12))
+    found = NearestNeighbors(metric="jaccard").fit(X).kneighbors(query, 3)
+    assert_array_equal(found, ([[1 / 3, 3 / 4, 1]], [[1, 0, 2]]))
+    assert_array_equal(pairwise_distances(query, X[2:], "jaccard"), [[1]])
+
+
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dok", "bsr", "dia"])
 @pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
 def test_every_format_and_mixture(rows, form):

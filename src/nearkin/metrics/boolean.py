@@ -14,6 +14,7 @@ class Boolean(Metric):
     """A distance that depends only on how many columns are yes in both rows, and in one but not the other."""
 
     by_column = False
+    sparse = True
     relative_cost = 0.125
 
     def prepare(self, values: np.ndarray, n_jobs: int | None = None) -> Points:

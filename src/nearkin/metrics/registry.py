@@ -199,7 +199,10 @@ METRICS: dict[str, Factory] = {
     "jensenshannon": _plain(JensenShannon),
 }
 # The names that accept sparse rows, and those that accept NaN.
-SPARSE_METRICS = ("cityblock", "cosine", "euclidean", "l1", "l2", "manhattan", "minkowski", "p", "sqeuclidean")
+SPARSE_METRICS = (
+    *("cityblock", "cosine", "euclidean", "l1", "l2", "manhattan", "minkowski", "p", "sqeuclidean"),
+    *("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalmichener", "sokalsneath", "yule"),
+)
 NAN_METRICS = ("nan_euclidean", "gower")
 # The distances that learn from the training rows, unless they are given one of these parameters.
 LEARNED_FROM_ROWS = {"seuclidean": {"V"}, "mahalanobis": {"V", "VI"}, "gower": {"ranges"}}

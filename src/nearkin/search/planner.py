@@ -21,6 +21,7 @@ from nearkin.search.precomputed import PrecomputedEngine
 from nearkin.search.projected.engine import ProjectedEngine
 from nearkin.search.quantized.engine import QuantizedEngine
 from nearkin.search.sparse.blocks import SparseBlockEngine
+from nearkin.search.sparse.boolean import SparseBooleanEngine
 from nearkin.search.sparse.engine import SparseEngine
 from nearkin.search.symmetric.engine import SymmetricEngine
 from nearkin.search.topk import Neighbors
@@ -29,7 +30,13 @@ from nearkin.search.tree.engine import BallTreeEngine, KDTreeEngine
 if TYPE_CHECKING:
     from nearkin.search.index import Algorithm
 
-BASELINE_ENGINES: tuple[type[BaselineEngine], ...] = (BruteEngine, SparseEngine, PrecomputedEngine, CallableEngine)
+BASELINE_ENGINES: tuple[type[BaselineEngine], ...] = (
+    BruteEngine,
+    SparseEngine,
+    SparseBooleanEngine,
+    PrecomputedEngine,
+    CallableEngine,
+)
 # These are asked in order, after the baseline. Put those that run a trial last, so that they know what to beat.
 ACCELERATED_ENGINES: tuple[type[Engine], ...] = (
     QuantizedEngine,

@@ -3,10 +3,9 @@
 import functools
 
 import numpy as np
-from scipy import sparse
 
+from nearkin.metrics.boolean import Boolean
 from nearkin.runtime import costs
-from nearkin.runtime.compat import index_dtype
 from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import FloatArray, IntArray, Matrix, SparseMatrix
 from nearkin.search.dataset import Dataset
@@ -27,7 +26,7 @@ class SparseEngine(BaselineEngine):
 
     @staticmethod
     def supports(dataset: Dataset) -> bool:
-        return isinstance(dataset, SparseDataset)
+        return isinstance(dataset, SparseDataset) and not isinstance(dataset.metric, Boolean)
 
     def __init__(self, dataset: SparseDataset) -> None:
         self.dataset = dataset
@@ -36,20 +35,11 @@ class SparseEngine(BaselineEngine):
 
     @functools.cached_property
     def index(self) -> InvertedIndex:
-        dataset, rows = self.dataset, self.dataset.rows
-        shape = self.n_rows, dataset.n_column_ids
-        indptr = rows.indptr.astype(index_dtype(len(rows.values)))
-        postings = sparse.csr_array((rows.values, dataset.column_ids, indptr), shape=shape).tocsc()
-        return InvertedIndex(rows, Compressed.from_scipy(postings), *_dense_postings(postings), dataset.norms)
-
-    @functools.cached_property
-    def _postings_per_query(self) -> float:
-        """A query like the training rows reads each list with a chance in proportion to its length."""
-        return (np.bincount(self.dataset.column_ids) ** 2.0).sum() / self.n_rows
+        dataset, postings = self.dataset, self.dataset.postings()
+        return InvertedIndex(dataset.rows, Compressed.from_scipy(postings), *_dense_postings(postings), dataset.norms)
 
     def _query_seconds(self, job: Job) -> float:
-        scoring = self.n_rows * costs.SPARSE_ROW + self._postings_per_query * costs.SPARSE_POSTING
-        return costs.SPARSE_QUERY + scoring + job.typical_k * costs.SPARSE_NEIGHBOR
+        return self.dataset.scoring_seconds + job.typical_k * costs.SPARSE_NEIGHBOR
 
     def estimate_cost(self, job: Job, to_beat: float) -> float:
         building = 0 if "index" in vars(self) else len(self.dataset.rows.values) * costs.SPARSE_INVERT_VALUE

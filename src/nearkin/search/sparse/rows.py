@@ -1,15 +1,20 @@
 """Sparse rows and queries, as both sparse engines read them."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from nearkin.jit.decorators import kernel
 from nearkin.jit.simd import first_lane
 from nearkin.metrics.base import HUGE, TINY, Metric
+from nearkin.metrics.boolean import Boolean
 from nearkin.metrics.cosine import Cosine
+from nearkin.runtime import costs
+from nearkin.runtime.compat import index_dtype
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.types import CsrMatrix, FloatArray, IntArray
+from nearkin.runtime.types import CsrMatrix, FloatArray, IntArray, SparseMatrix
 from nearkin.search.sparse.distance import Compressed, column_term
 
 SHRINK = 1 - 1e-8  # see `inverted_index`
@@ -60,6 +65,8 @@ class SparseDataset:
         """Rows or queries as kernels read them, and their shrunk norms."""
         rows = Compressed.from_scipy(matrix)
         norms = np.zeros(matrix.shape[0] + LANES)
+        if isinstance(self.metric, Boolean):  # only which values are stored counts
+            return rows, norms
         if isinstance(self.metric, Cosine):
             norms[:] = SHRINK  # also for an empty row, which is at a right angle to everything
             return _unit_rows(rows), norms
@@ -72,13 +79,29 @@ class SparseDataset:
 
     def prepare_queries(self, matrix: CsrMatrix, radii: FloatArray) -> SparseQueries:
         rows, norms = self.prepare(matrix)
+        return SparseQueries(rows, self.column_ids_of(matrix), norms, radii)
+
+    def column_ids_of(self, matrix: CsrMatrix) -> IntArray:
+        """For each stored value of some queries, the ID of its column, or ABSENT."""
         column_ids = matrix.indices.astype(np.int64)
         if self._used_columns is not None:
             column_ids = np.searchsorted(self._used_columns, matrix.indices)
             is_used = column_ids < self.n_column_ids
             is_used[is_used] = self._used_columns[column_ids[is_used]] == matrix.indices[is_used]
             column_ids[~is_used] = ABSENT
-        return SparseQueries(rows, column_ids, norms, radii)
+        return column_ids
+
+    def postings(self) -> SparseMatrix:
+        """The rows by column ID, as a new CSC matrix."""
+        indptr = self.rows.indptr.astype(index_dtype(len(self.rows.values)))
+        shape = self.n_rows, self.n_column_ids
+        return sparse.csr_array((self.rows.values, self.column_ids, indptr), shape=shape).tocsc()
+
+    @functools.cached_property
+    def scoring_seconds(self) -> float:
+        """To score every row for one query by its postings. It reads each list with a chance set by its length."""
+        n_postings = (np.bincount(self.column_ids) ** 2.0).sum() / self.n_rows
+        return costs.SPARSE_QUERY + self.n_rows * costs.SPARSE_ROW + n_postings * costs.SPARSE_POSTING
 
 
 def _unit_rows(rows: Compressed) -> Compressed:
