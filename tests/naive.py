@@ -84,3 +84,26 @@ def probabilities(table, y, k, **rule):
 
 def means(table, y, k, **rule):
     return np.array([np.average(y, axis=0, weights=votes(d, k, **rule)) for d in table])
+
+
+def outlier_factors(table, k, query_table=None):
+    """Of the training rows, given the distances among them; or of queries, given theirs to the training rows too."""
+    shares = np.array([votes(d, k, sample_weight=np.arange(len(d)) != row) / k for row, d in enumerate(table)])
+    k_distances = np.where(shares > 0, table, 0).max(axis=1)
+    densities = 1 / ((shares * np.maximum(table, k_distances)).sum(axis=1) + 1e-10)
+    if query_table is not None:
+        table, shares = query_table, np.array([votes(d, k) / k for d in query_table])
+    return (shares @ densities) * ((shares * np.maximum(table, k_distances)).sum(axis=1) + 1e-10)
+
+
+def imputed(Q, X, k, weights="uniform"):
+    """Q with each NaN filled from the rows of X that have its column."""
+    filled, table = Q.copy(), distances(Q, X, "nan_euclidean")
+    for query, column in np.argwhere(np.isnan(Q)):
+        donors = ~np.isnan(X[:, column]) & (table[query] < np.inf)
+        if donors.any():
+            shares = votes(table[query, donors], min(k, donors.sum()), weights)
+            filled[query, column] = np.average(X[donors, column], weights=shares)
+        else:
+            filled[query, column] = np.nanmean(X[:, column])
+    return filled

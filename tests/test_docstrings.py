@@ -23,6 +23,7 @@ EXPORTED = {
     for package in (nearkin, nearkin.names, nearkin.cluster)
     for name in package.__all__
     if not name.endswith("Warning")  # which has no parameters of its own
+    and getattr(getattr(package, name), "__module__", "").startswith("nearkin")  # not a constant, or scikit-learn's
 }
 RETURNED = {"Evaluation": Evaluation, "Explanation": Explanation}  # users get these, but never construct them
 METHODS = {

@@ -8,8 +8,10 @@ from .estimators.cv import KNeighborsClassifierCV as KNeighborsClassifierCV
 from .estimators.cv import KNeighborsRegressorCV as KNeighborsRegressorCV
 from .estimators.graphs import kneighbors_graph as kneighbors_graph
 from .estimators.graphs import radius_neighbors_graph as radius_neighbors_graph
+from .estimators.imputer import KNNImputer as KNNImputer
 from .estimators.knn import KNeighborsClassifier as KNeighborsClassifier
 from .estimators.knn import KNeighborsRegressor as KNeighborsRegressor
+from .estimators.outliers import LocalOutlierFactor as LocalOutlierFactor
 from .estimators.pairwise import pairwise_distances as pairwise_distances
 from .estimators.radius import RadiusNeighborsClassifier as RadiusNeighborsClassifier
 from .estimators.radius import RadiusNeighborsRegressor as RadiusNeighborsRegressor
@@ -17,10 +19,16 @@ from .estimators.table import TableClassifier as TableClassifier
 from .estimators.table import TableRegressor as TableRegressor
 from .estimators.trees import BallTree as BallTree
 from .estimators.trees import KDTree as KDTree
+from .estimators.unchanged import KernelDensity as KernelDensity
+from .estimators.unchanged import NearestCentroid as NearestCentroid
+from .estimators.unchanged import NeighborhoodComponentsAnalysis as NeighborhoodComponentsAnalysis
+from .estimators.unchanged import sort_graph_by_row_values as sort_graph_by_row_values
 from .estimators.unsupervised import KNeighborsTransformer as KNeighborsTransformer
 from .estimators.unsupervised import NearestNeighbors as NearestNeighbors
 from .estimators.unsupervised import RadiusNeighborsTransformer as RadiusNeighborsTransformer
 from .estimators.uplift import TableUplift as TableUplift
+from .estimators.valid_metrics import VALID_METRICS as VALID_METRICS
+from .estimators.valid_metrics import VALID_METRICS_SPARSE as VALID_METRICS_SPARSE
 from .evaluation.compare import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
 from .storage.save_load import load as load

@@ -17,12 +17,17 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import nearkin
 
-TWINS = [name for name in nearkin.__all__ if hasattr(getattr(sklearn.neighbors, name, None), "fit")]
+TWINS = [
+    name
+    for name in nearkin.__all__
+    if hasattr(theirs := getattr(sklearn.neighbors, name, None), "fit") and getattr(nearkin, name) is not theirs
+]
 
 
 @parametrize_with_checks(
     [getattr(nearkin, name)() for name in TWINS]
     + [nearkin.KNeighborsClassifierCV(cv=2), nearkin.KNeighborsRegressorCV(cv=2)]
+    + [nearkin.KNNImputer()]
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -40,7 +45,8 @@ def test_defaults_and_attributes_match(name, data):
     assert theirs.get_params().items() <= ours.get_params().items()
     for attribute, value in vars(theirs).items():
         if attribute.endswith("_") and not attribute.startswith("_"):
-            assert np.array_equal(getattr(ours, attribute), value), attribute
+            same = np.allclose if attribute == "negative_outlier_factor_" else np.array_equal
+            assert same(getattr(ours, attribute), value), attribute
 
 
 @pytest.mark.parametrize(

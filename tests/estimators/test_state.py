@@ -10,13 +10,16 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import nearkin
+from nearkin.estimators import unchanged
 from nearkin.names import NameClassifier
 from nearkin.search.index import Index
 from nearkin.search.queries import k_nearest
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 Y = (X[:, 0] > 0).astype(int)
-ESTIMATORS = [name for name in nearkin.__all__ if hasattr(getattr(nearkin, name), "fit")]
+ESTIMATORS = [
+    name for name in nearkin.__all__ if hasattr(getattr(nearkin, name), "fit") and name not in unchanged.__all__
+]
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import sklearn.neighbors
+import sklearn
 
 PREDICTORS = ["KNeighborsClassifier", "KNeighborsRegressor", "RadiusNeighborsClassifier", "RadiusNeighborsRegressor"]
 
@@ -21,6 +21,7 @@ def cases(function, error, *parameters):
 EXPECTED_FAILURES = {
     # They read private attributes.
     "test_isomap": "_fit_X",
+    "test_lof[float64]": "_fit_X",
     **cases(
         "test_neighbors_minkowski_semimetric_algo_warn", "_fit_method", ["auto", "brute"], ["2", "100"], PREDICTORS
     ),
@@ -52,12 +53,15 @@ EXPECTED_FAILURES = {
 
 
 def test_scikit_learns_tests_fail_only_where_expected(tmp_path):
-    folder = Path(sklearn.neighbors.__file__).parent / "tests"
-    files = [str(folder / f"test_{name}.py") for name in ("neighbors", "graph", "neighbors_pipeline")]
+    home = Path(sklearn.__file__).parent
+    files = [
+        str(home / f"neighbors/tests/test_{name}.py") for name in ("neighbors", "graph", "neighbors_pipeline", "lof")
+    ]
+    files.append(str(home / "impute/tests/test_knn.py"))
     command = [sys.executable, "-m", "pytest", "-q", "-rfE", "--tb=no", "-p", "swap_in", "-p", "no:cacheprovider"]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "COLUMNS": "1000"}  # so errors are not cut
     output = subprocess.run([*command, *files], cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
-    assert int(re.findall(r"(\d+) passed", output)[-1]) > 500
+    assert int(re.findall(r"(\d+) passed", output)[-1]) > 630
     failures = dict(re.findall(r"^(?:FAILED|ERROR) \S*?::(\S+)(.*)", output, re.MULTILINE))
     assert set(failures) == set(EXPECTED_FAILURES)
     assert {case: error for case, error in failures.items() if EXPECTED_FAILURES[case] not in error} == {}

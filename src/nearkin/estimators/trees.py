@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from nearkin.estimators.inputs import as_rows, check_sorting
 from nearkin.estimators.metric_options import MetricLike, searchable_metric
+from nearkin.estimators.tree_statistics import TreeStatistics
 from nearkin.metrics.registry import METRICS
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError, require_count
@@ -35,7 +36,7 @@ TREE_DOCS = entries("""
 }
 
 
-class BinaryTree:
+class BinaryTree(TreeStatistics):
     """What `KDTree` and `BallTree` share, which is everything."""
 
     valid_metrics: ClassVar[list[str]] = [*sorted(METRICS), "pyfunc"]

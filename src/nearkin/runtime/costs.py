@@ -100,3 +100,9 @@ CALLABLE_PAIR = 1e-6  # one call of a Python function, at the least
 VOTE_NEIGHBOR = 3e-9  # one neighbour in one pass
 VOTE_TALLY_ENTRY = 2e-9
 KRIGE_QUERY = 8e-6
+
+# Filling missing values
+IMPUTE_SEARCH = 2e-4  # fixed, for each search
+IMPUTE_COPY_VALUE = 1e-9  # one value of a donor, copied into an index of the donors alone
+IMPUTE_NEIGHBOR = 1e-8  # one neighbour in the vote for one cell
+IMPUTE_WIDEN_NEIGHBOR = 5e-7  # what widening a search costs, for each neighbour that it had before

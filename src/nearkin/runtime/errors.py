@@ -39,6 +39,12 @@ def require_count(name: str, value: object, minimum: int = 1) -> None:
         require(False, name, f"an integer of {minimum} or more", value)
 
 
+def require_flag(name: str, value: object) -> None:
+    """Check that the parameter `name` is True or False, as Python or NumPy has them."""
+    is_flag = isinstance(value, bool) or getattr(value, "dtype", None) == "bool"
+    require(is_flag, name, "True or False", value)
+
+
 def require_non_negative(name: str, value: object) -> None:
     """Check that the parameter `name` is a number of 0 or more, which NaN is not."""
     require(isinstance(value, float | Real) and float(value) >= 0, name, "a number of 0 or more", value)
