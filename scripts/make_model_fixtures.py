@@ -4,6 +4,7 @@ Run it once, with the first release that writes format N. It never replaces a fi
 """
 
 import json
+import pickle
 import sys
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from stored_models import MAKERS, answers
 
 import nearkin
 
+PICKLED = ("partial_fit", "classifier_cv", "table_of_three_classes")  # these are also stored as pickles
+
 folder = Path(sys.argv[1])
 folder.mkdir(exist_ok=True)
 for name, make in MAKERS.items():
@@ -21,3 +24,5 @@ for name, make in MAKERS.items():
 for path in folder.glob("*.nearkin"):
     if not path.with_suffix(".json").exists():
         path.with_suffix(".json").write_text(json.dumps(answers(nearkin.load(path))) + "\n")
+    if path.stem in PICKLED and not path.with_suffix(".pickle").exists():
+        path.with_suffix(".pickle").write_bytes(pickle.dumps(nearkin.load(path), protocol=4))

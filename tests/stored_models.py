@@ -5,6 +5,7 @@
 
 import numpy as np
 import polars as pl
+import pytest
 from scipy import sparse
 from sklearn.metrics import DistanceMetric
 from sklearn.model_selection import RepeatedKFold, StratifiedKFold
@@ -159,3 +160,15 @@ def plain(value):
     if isinstance(value, dict):
         return {name: plain(item) for name, item in value.items()}
     return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def assert_same(actual, expected):
+    """To float32's precision, in which table models keep their coordinates."""
+    if isinstance(expected, dict):
+        for name in expected:
+            assert_same(actual[name], expected[name])
+    elif isinstance(expected, list):
+        for pair in zip(actual, expected, strict=True):
+            assert_same(*pair)
+    else:
+        assert actual == (pytest.approx(expected, rel=1e-6) if isinstance(expected, float) else expected)

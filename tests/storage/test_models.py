@@ -14,6 +14,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.metrics import DistanceMetric
 from sklearn.model_selection import RepeatedKFold
+from stored_models import assert_same
 
 import nearkin
 from nearkin.names import NameClassifier
@@ -186,18 +187,6 @@ def test_the_first_stored_answers(name):
         queries = pd.DataFrame(stored_models.TABLE_QUERIES | {"joined": ["2020-05-01"] * 3})
     answer = getattr(model, "predict_proba", model.predict)(["Anna", "Boris", "Carla"] if name == "names" else queries)
     assert_same(answer.tolist(), json.loads((VERSION_1 / "answers.json").read_text())[name])
-
-
-def assert_same(actual, expected):
-    """To float32's precision, in which table models keep their coordinates."""
-    if isinstance(expected, dict):
-        for name in expected:
-            assert_same(actual[name], expected[name])
-    elif isinstance(expected, list):
-        for pair in zip(actual, expected, strict=True):
-            assert_same(*pair)
-    else:
-        assert actual == (pytest.approx(expected, rel=1e-6) if isinstance(expected, float) else expected)
 
 
 def test_every_kind_of_model_has_a_stored_file():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from numbers import Integral
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 import sklearn.neighbors
@@ -19,6 +19,7 @@ from nearkin.estimators.metric_options import (
     effective_metric,
     searchable_metric,
 )
+from nearkin.estimators.public import PublicEstimator
 from nearkin.estimators.trees import BinaryTree
 from nearkin.metrics.registry import NAN_METRICS
 from nearkin.runtime.errors import InputError, require, require_count, require_one_of
@@ -29,7 +30,7 @@ from nearkin.search.index import ALGORITHMS, Algorithm, Index
 TrainingRows: TypeAlias = "MatrixLike | NeighborsBase | BinaryTree"  # scikit-learn's trees are accepted too
 
 
-class NeighborsBase(MultiOutputMixin, BaseEstimator):
+class NeighborsBase(PublicEstimator, MultiOutputMixin, BaseEstimator):
     """An estimator that holds an `Index` of its training rows."""
 
     algorithm: Algorithm
@@ -45,6 +46,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
     effective_metric_: MetricLike
     effective_metric_params_: MetricParams
     _index: Index
+    _stored_attributes: ClassVar[tuple[str, ...]] = ("_index",)
 
     def _set_search_parameters(
         self,

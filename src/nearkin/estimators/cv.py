@@ -23,6 +23,7 @@ from nearkin.estimators.knn import KNeighborsClassifier, KNeighborsPredictor, KN
 from nearkin.estimators.metric_options import MetricLike, MetricParams
 from nearkin.estimators.mixins import QUERY_DOCS
 from nearkin.estimators.parameter_docs import CV_DOCS, DOCS
+from nearkin.estimators.public import PublicEstimator
 from nearkin.estimators.rollback import rolls_back
 from nearkin.estimators.supervised import ArrayPerOutput
 from nearkin.runtime.docstrings import shared_docs
@@ -51,11 +52,12 @@ def _as_list(values: Any) -> list[Any]:
     return [values] if isinstance(values, str) or not np.iterable(values) else list(values)
 
 
-class KNeighborsCV:
+class KNeighborsCV(PublicEstimator):
     """What the classifier and the regressor with built-in cross-validation share."""
 
     _estimator_class: ClassVar[type[KNeighborsPredictor]]
     _default_scoring: ClassVar[str]
+    _stored_attributes = ("best_estimator_",)
     get_params: Callable[..., dict[str, Any]]  # from `BaseEstimator`, which scikit-learn wants last among the bases
 
     def __init__(

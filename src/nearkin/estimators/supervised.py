@@ -29,6 +29,7 @@ class Supervised(NeighborsBase, Generic[AnyTarget]):
     _target: AnyTarget
     _sample_weight: FloatArray
     _labeled_index: LabeledIndex
+    _stored_attributes = ("_index", "_target", "_sample_weight", "_labeled_index", "_class_totals")
 
     def _checked_y(self, y: np.ndarray) -> np.ndarray:
         raise NotImplementedError

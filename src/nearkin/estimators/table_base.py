@@ -16,6 +16,7 @@ from sklearn.utils import Tags, check_random_state
 
 from nearkin.estimators.base import check_fitted
 from nearkin.estimators.inputs import validated_weights
+from nearkin.estimators.public import PublicEstimator
 from nearkin.estimators.table_docs import TABLE_DOCS
 from nearkin.estimators.table_inputs import outcomes, query_cells, training_cells
 from nearkin.runtime.docstrings import shared_docs
@@ -43,10 +44,11 @@ from nearkin.voting.rule import Weighting
 from nearkin.voting.targets import Target
 
 
-class TableEstimator(BaseEstimator):
+class TableEstimator(PublicEstimator, BaseEstimator):
     """What the classifier, the regressor and the uplift model share."""
 
     _model: TableModel
+    _stored_attributes = ("_model", "_explainer")
 
     def __init__(
         self,
@@ -189,9 +191,6 @@ class TableEstimator(BaseEstimator):
     def _explainer(self) -> Explainer:
         check_fitted(self)
         return Explainer(self._model)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_explainer"}
 
     def _typed_table(self, X: TableLike, as_of: DateLike | None) -> Table:
         """The columns that the model needs, read as they were in training, with their dates as ages."""

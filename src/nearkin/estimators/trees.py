@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from nearkin.estimators.inputs import as_rows, check_sorting
 from nearkin.estimators.metric_options import MetricLike, searchable_metric
+from nearkin.estimators.public import PublicEstimator
 from nearkin.estimators.tree_statistics import TreeStatistics
 from nearkin.metrics.registry import METRICS
 from nearkin.runtime.docstrings import entries, shared_docs
@@ -36,10 +37,11 @@ TREE_DOCS = entries("""
 }
 
 
-class BinaryTree(TreeStatistics):
+class BinaryTree(TreeStatistics, PublicEstimator):
     """What `KDTree` and `BallTree` share, which is everything."""
 
     valid_metrics: ClassVar[list[str]] = [*sorted(METRICS), "pyfunc"]
+    _stored_attributes = ("_index",)
 
     def __init__(
         self,

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkin.estimators.inputs import validated_target, validated_weights
 from nearkin.estimators.labels import checked_labels, distinct_labels
+from nearkin.estimators.public import PublicEstimator
 from nearkin.names.features import NAME_DOCS, Names, folded
 from nearkin.names.model import NameIndex, NameModel, learn_gram_weights
 from nearkin.runtime.docstrings import shared_docs
@@ -37,7 +38,7 @@ class NameVote(TypedDict):
     vote: float
 
 
-class NameClassifier(ClassifierMixin, BaseEstimator):
+class NameClassifier(PublicEstimator, ClassifierMixin, BaseEstimator):
     """Learn any label from names, by a vote of similar names.
 
     Each distinct name has one vote, which is split among its labels by their counts. A name seen in training gets

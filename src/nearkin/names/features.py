@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
+from nearkin.estimators.public import PublicEstimator
 from nearkin.names.parsing import fold
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import require
@@ -42,7 +43,7 @@ def _code_points(names: list[str]) -> np.ndarray:
     return np.array(names, dtype=str).reshape(-1, 1).view(np.uint32)
 
 
-class NameFeatures(TransformerMixin, BaseEstimator):
+class NameFeatures(PublicEstimator, TransformerMixin, BaseEstimator):
     """Turn names into the textbook features.
 
     They are a name's numbers of letters, vowels and hard consonants, the count of each letter from a to z, and its

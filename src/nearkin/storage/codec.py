@@ -7,7 +7,7 @@ of `schema.py` can be built, so loading runs no code.
 import datetime
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -30,24 +30,70 @@ SPLITTERS = {
 }
 
 
-def encode(value: Any, arrays: list[np.ndarray]) -> Any:
-    """JSON for `value`. Its numeric arrays are appended to `arrays`, and the JSON holds their numbers."""
+class Unchanged(NamedTuple):
+    """Marks a value that must come back from a pickle with the very type that it has."""
+
+    value: Any
+
+
+def is_kept_exactly(value: Any) -> bool:
+    """Whether `decode` would give back an equal value of the same type."""
+    kind = type(value)
+    if kind in (list, tuple, dict):
+        return all(map(is_kept_exactly, value.items() if kind is dict else value))
+    if SPLITTERS.get(kind.__name__) is kind:
+        return is_kept_exactly(_splitter_arguments(value))
+    if kind is np.ndarray:
+        return value.dtype in DTYPE_NAMES
+    if kind.__module__.startswith("sklearn.") and kind.__name__.endswith("Distance64"):
+        return is_kept_exactly(searchable_metric(value, {}))
+    return kind in (str, int, float, bool, type(None), datetime.date)
+
+
+def encode(value: Any, arrays: list[Any], keep_objects: bool = False) -> Any:
+    """JSON for `value`. Its numeric arrays are appended to `arrays`, and the JSON holds their numbers.
+
+    With `keep_objects`, for a pickle, so are its other arrays and whatever a file would refuse.
+    """
+    if isinstance(value, Unchanged):
+        return _encode_unchanged(value.value, arrays)
     if isinstance(value, np.generic) and value.dtype.kind not in TIME_KINDS:
         value = value.item()
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, list | range):
-        return [encode(item, arrays) for item in value]
+        return [encode(item, arrays, keep_objects) for item in value]
     if isinstance(value, np.ma.MaskedArray):
-        return {"masked": encode(value.data, arrays)}
-    if isinstance(value, np.ndarray) and value.dtype in DTYPE_NAMES:
-        arrays.append(value)
-        return {"array": len(arrays) - 1}
+        return {"masked": encode(value.data, arrays, keep_objects)}
+    if isinstance(value, np.ndarray) and (keep_objects or value.dtype in DTYPE_NAMES):
+        return _appended(value, arrays)
     for tag, record in RECORDS.items():
         if isinstance(value, record.kinds):
-            return {tag: {field: encode(part, arrays) for field, part in record.stored_fields(value).items()}}
-    tag, parts = _tag_and_parts(value)
-    return {tag: encode(list(parts), arrays)}
+            fields = record.stored_fields(value)
+            return {tag: {field: encode(part, arrays, keep_objects) for field, part in fields.items()}}
+    try:
+        tag, parts = _tag_and_parts(value)
+    except InputError:
+        if keep_objects:
+            return _appended(value, arrays)
+        raise
+    return {tag: encode(list(parts), arrays, keep_objects)}
+
+
+def _encode_unchanged(value: Any, arrays: list[Any]) -> Any:
+    if type(value) is range:
+        return {"range": [value.start, value.stop, value.step]}
+    return encode(value, arrays) if is_kept_exactly(value) else _appended(value, arrays)
+
+
+def _appended(value: Any, arrays: list[Any]) -> dict[str, int]:
+    arrays.append(value)
+    return {"array": len(arrays) - 1}
+
+
+def _splitter_arguments(splitter: Any) -> dict[str, Any]:
+    known = vars(splitter) | getattr(splitter, "cvargs", {})  # repeated splitters keep some arguments there
+    return {name: known[name] for name in inspect.signature(type(splitter)).parameters}
 
 
 def _tag_and_parts(value: Any) -> tuple[str, Iterable[object]]:
@@ -71,8 +117,7 @@ def _tag_and_parts(value: Any) -> tuple[str, Iterable[object]]:
         return "csr", [value.data, value.indices, value.indptr, list(value.shape)]
     kind = type(value)
     if SPLITTERS.get(kind.__name__) is kind:
-        known = vars(value) | getattr(value, "cvargs", {})  # repeated splitters keep some arguments there
-        return "splitter", [kind.__name__, {name: known[name] for name in inspect.signature(kind).parameters}]
+        return "splitter", [kind.__name__, _splitter_arguments(value)]
     if hasattr(value, "pairwise"):
         return "metric", searchable_metric(value, {})
     what = "a Python callable" if callable(value) else f"a {kind.__name__}"
@@ -114,6 +159,7 @@ def _random_state(state: dict[str, Any]) -> np.random.RandomState:
 
 BUILDERS: dict[str, Callable[..., object]] = {
     "tuple": lambda *items: items,
+    "range": range,
     "dict": lambda *pairs: dict(pairs),
     "labels": _labels,
     "times": _times,

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.estimators import state
 from nearkin.estimators.base import NeighborsBase
 from nearkin.estimators.cv import KNeighborsCV
+from nearkin.estimators.public import default_parameters
 from nearkin.estimators.supervised import Classifier, Supervised
 from nearkin.estimators.table import TableEstimator
 from nearkin.estimators.trees import BinaryTree
@@ -27,15 +28,19 @@ Saveable: TypeAlias = BaseEstimator | BinaryTree
 KINDS = {kind: name for name, kind in ESTIMATORS.items()}
 
 
-def to_stored(model: Saveable) -> StoredModel:
-    if type(model) not in KINDS:
-        raise InputError(f"Cannot save a {type(model).__name__}. These can be saved: {', '.join(ESTIMATORS)}.")
-    stored = StoredModel(kind=KINDS[type(model)])
+def to_stored(model: Saveable, kind: type | None = None) -> StoredModel:
+    """A model of a user's subclass is refused, unless it is to be stored as its base class, `kind`."""
+    if kind is None:
+        kind = type(model)
+        if kind not in KINDS:
+            raise InputError(f"Cannot save a {kind.__name__}. These can be saved: {', '.join(ESTIMATORS)}.")
+        if not isinstance(model, BinaryTree):
+            check_is_fitted(model)
+    stored = StoredModel(kind=KINDS[kind])
     if isinstance(model, BinaryTree):
         stored["index"] = _stored_index(state.get_index(model))
         return stored
-    check_is_fitted(model)
-    stored["parameters"] = model.get_params(deep=False)
+    stored["parameters"] = {name: getattr(model, name, default) for name, default in default_parameters(kind).items()}
     if isinstance(model, TableEstimator):
         stored["model"] = state.get_table_model(model)
     elif isinstance(model, NameClassifier):

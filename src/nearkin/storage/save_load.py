@@ -74,12 +74,16 @@ def load(path: FilePath, *, mmap: bool = False) -> Any:
     array([15.])
     """
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # any were shown when the model was fitted
-            contents, version = container.read(path, schema.VERSION, mmap)
-            description, arrays = migrate(contents, version)
-            return from_stored(decode(description, arrays))
+        return rebuild(*container.read(path, schema.VERSION, mmap))[0]
     except (OSError, MemoryError, container.UnreadableFile, TooLarge):
         raise
     except Exception as error:  # the checksum holds, so something other than nearkin wrote it
         raise InputError(f"{path} is not a valid nearkin model ({error!r}). Train it again.") from None
+
+
+def rebuild(contents: container.Contents, version: int) -> tuple[Saveable, schema.StoredModel]:
+    """The model that contents of this version describe, and the parts that it was made from."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # any were shown when the model was fitted
+        stored = decode(*migrate(contents, version))
+        return from_stored(stored), stored
