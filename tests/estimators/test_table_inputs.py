@@ -17,7 +17,10 @@ X = np.random.default_rng(0).normal(size=(80, 3))
 FRAME = pd.DataFrame(X, columns=["a", "b", "c"])
 
 
-DIFFERENCES = {"check_sample_weight_equivalence_on_dense_data": "k counts rows, and only the weights' ratios matter"}
+DIFFERENCES = {
+    "check_sample_weight_equivalence_on_dense_data": "k counts rows, and only the weights' ratios matter",
+    "check_sample_weight_equivalence_on_sparse_data": "scikit-learn 1.6.0 runs it though the tags refuse sparse input",
+}
 
 
 @parametrize_with_checks([TableClassifier(), TableRegressor()], expected_failed_checks=lambda _: DIFFERENCES)

@@ -114,7 +114,9 @@ def test_workbook_with_a_cover_a_title_and_totals(tmp_path):
         sheet = book.add_worksheet()
         for number, row in enumerate([["Customers"], [], table.columns, *table.rows(), ["Total", 1248.25]]):
             sheet.write_row(number + 1, 1, row)
-    assert_frame_equal(read_table(tmp_path / "book.xlsx"), table, rel_tol=1e-15, abs_tol=0)
+    found = read_table(tmp_path / "book.xlsx")
+    assert_frame_equal(found.drop("tiny"), EXPECTED, check_exact=True)
+    assert found["tiny"].to_list() == pytest.approx(table["tiny"].to_list(), rel=1e-15, abs=0)
 
 
 def test_many_batches(read, monkeypatch):

@@ -35,9 +35,11 @@ def plain_series(field: pyarrow.Field, array: pyarrow.Array) -> pl.Series:
         cells = [cell and f"{opening}{cell['left']}, {cell['right']}{closing}" for cell in array.to_pylist()]
         return pl.Series(cells, dtype=pl.String)
     try:
-        return pl.Series(array.cast(_plain_type(array.type)))
+        series = pl.Series(array.cast(_plain_type(array.type)))
     except (pyarrow.ArrowException, pl.exceptions.PolarsError):
         raise InputError(f"Column {field.name!r} holds {field.type}, which cannot be read. Save it as text.") from None
+    # polars 1 cannot reorder Arrow's lists of dates until it has made its own copy.
+    return series.list.slice(0) if isinstance(series.dtype, pl.List) and series.dtype.inner.is_temporal() else series
 
 
 def _extension_of(field: pyarrow.Field) -> tuple[str, bytes]:

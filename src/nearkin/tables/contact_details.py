@@ -106,7 +106,8 @@ class ColumnSample:
         if len(cells) > len(commonest) > max(2, len(cells) / 5):
             cells = cells.filter(cells != commonest[0])
         cells = narrow(cells).str.to_lowercase().str.normalize("NFKD").str.replace_all("[\u0300-\u036f]", "")
-        return cells.str.replace_many(PLAIN_LETTERS).str.replace_all(r"\s*\n\s*", ", ").str.replace_all(r"\s+", " ")
+        cells = cells.str.replace_many(list(PLAIN_LETTERS), list(PLAIN_LETTERS.values()))
+        return cells.str.replace_all(r"\s*\n\s*", ", ").str.replace_all(r"\s+", " ")
 
     @cached_property
     def phones(self) -> pl.Series:

@@ -125,7 +125,8 @@ class ConventionChooser:
         self._options = options
         self._settled = settled
         # Taken now, because `infer_table` removes columns from the batch as it goes.
-        self._sample = batch.frame.gather_every(sample_step(len(batch.frame)))
+        texts = pl.DataFrame([series for series in batch.frame if series.dtype == pl.String])
+        self._sample = texts.gather_every(sample_step(len(batch.frame)))
 
     def fixed(self, column: ColumnType) -> Convention | None:
         """The convention that a column must be read by, whatever its cells show."""
@@ -195,7 +196,7 @@ class ConventionChooser:
         shown = self._settled.by_kind.setdefault(kind, set())
         if not shown:
             notation = NOTATIONS[kind]
-            texts = (tidy(safely_named(series).unique()) for series in self._sample if series.dtype == pl.String)
+            texts = (tidy(safely_named(series).unique()) for series in self._sample)
             for text in texts:
                 if notation.share_readable(text) > MIN_SHARE_FOR_EVIDENCE:
                     shown.update(notation.shown(text))

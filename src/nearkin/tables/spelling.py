@@ -134,7 +134,7 @@ def trim(cells: pl.Series) -> pl.Series:
 
 def narrow(text: pl.Series) -> pl.Series:
     """With ASCII in place of full-width letters, digits and signs."""
-    return text.str.replace_many(FULL_WIDTH)
+    return text.str.replace_many(list(FULL_WIDTH), list(FULL_WIDTH.values()))
 
 
 def blanks_to_null(text: pl.Series, blanks: Sequence[str], kept: Sequence[str] = ()) -> pl.Series:

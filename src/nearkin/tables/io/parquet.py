@@ -16,7 +16,7 @@ import pyarrow
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import note
-from nearkin.tables.arrow_types import plain_series
+from nearkin.tables.arrow_types import MAX_DECIMAL_DIGITS, plain_series
 from nearkin.tables.io.errors import explain_read_errors
 from nearkin.tables.io.parts import find_parts, partition_cells
 from nearkin.tables.raw import NoRowsError, RawBatch, is_unusable
@@ -151,12 +151,24 @@ def _common_dtype(name: str, parts: list[Part]) -> pl.DataType:
     if all(dtype.is_numeric() or dtype == pl.Boolean for dtype in found):
         if any(dtype.is_float() for dtype in found):
             return pl.String() if has_long_integers else pl.Float64()
+        if wide := _wide_number_type(found):
+            return wide
     elif all(dtype in (pl.Date, pl.Datetime) for dtype in found):
         zones = {getattr(dtype, "time_zone", None) for dtype in found}
         return pl.Datetime("us", zones.pop() if len(zones) == 1 else "UTC")
     elif not any(is_unusable(dtype) or dtype == pl.Duration for dtype in found):
         return pl.String()
     return _supertype(name, found)
+
+
+def _wide_number_type(dtypes: set[pl.DataType]) -> pl.DataType | None:
+    """For the mixes of integers and decimals that polars 1 would give a type with too few digits."""
+    scales = [dtype.scale for dtype in dtypes if isinstance(dtype, pl.Decimal)]
+    if scales and pl.Boolean() not in dtypes:
+        return pl.Decimal(MAX_DECIMAL_DIGITS, max(scales))
+    if not scales and pl.UInt64() in dtypes and any(dtype.is_signed_integer() for dtype in dtypes):
+        return pl.Int128()
+    return None
 
 
 def _supertype(name: str, dtypes: set[pl.DataType]) -> pl.DataType:
