@@ -17,8 +17,9 @@ def used_graph(model, X, y, monkeypatch):
     monkeypatch.setattr(cv_graph, "MIN_COLUMNS", 1)
     monkeypatch.setattr(cv_graph, "MIN_ROWS", 1)
     found = model.fit(X, y).cv_results_
-    for split in range(model.n_splits_):
-        assert_allclose(found[f"split{split}_test_score"], expected[f"split{split}_test_score"], rtol=1e-12)
+    for key in expected:
+        if key.startswith("split"):
+            assert_allclose(found[key], expected[key], rtol=1e-12)
     return not found["mean_fit_time"].any()
 
 
@@ -49,6 +50,12 @@ def test_other_splits_distances_and_scorers_get_a_search_each(options, rng, monk
     X = rng.normal(size=(400, 3)) + np.arange(400)[:, None] / 20
     model = KNeighborsClassifierCV([1, 5], **{"cv": FOLDS} | options)
     assert not used_graph(model, X, rng.integers(2, size=400), monkeypatch)
+
+
+def test_class_weights_and_several_scorers(rng, monkeypatch):
+    options = {"class_weight": "balanced", "scoring": ["f1", "neg_log_loss"], "refit": "f1", "p": [1, 2]}
+    model = KNeighborsClassifierCV([1, 5], cv=FOLDS, **options)
+    assert used_graph(model, rng.normal(size=(400, 3)), 1 * (rng.random(400) < 0.2), monkeypatch)
 
 
 def test_a_class_that_one_split_never_sees(rng, monkeypatch):

@@ -1,25 +1,34 @@
-"""Choosing k and the weighting by cross-validation, with at most one search for each split."""
+"""Choosing k, the weighting and the distance by cross-validation, with one search for each distance and split."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable
-from numbers import Integral
-from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias, overload
+from typing import Any, ClassVar, Literal, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.metrics import check_scoring
-from sklearn.model_selection import GroupKFold, LeaveOneOut, StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.estimators.cv_graph import score_from_graph
-from nearkin.estimators.cv_results import Setting, SplitResult, cv_results
-from nearkin.estimators.cv_scoring import Scorer, TestSet, score_grid
+from nearkin.estimators.cv_candidates import (
+    ONLY_SCORER,
+    Candidates,
+    Distance,
+    Refit,
+    Scorer,
+    Scoring,
+    as_list,
+    chosen_by,
+    deciding_key,
+    has_several,
+    named_scorers,
+)
+from nearkin.estimators.cv_results import best_by, cv_results
+from nearkin.estimators.cv_splits import CV, SplitData
 from nearkin.estimators.inputs import validated_rows, validated_target, validated_weights
-from nearkin.estimators.knn import KNeighborsClassifier, KNeighborsPredictor, KNeighborsRegressor
+from nearkin.estimators.knn import VOTE_DOCS, KNeighborsClassifier, KNeighborsPredictor, KNeighborsRegressor
 from nearkin.estimators.metric_options import MetricLike, MetricParams
 from nearkin.estimators.mixins import QUERY_DOCS
 from nearkin.estimators.parameter_docs import CV_DOCS, DOCS
@@ -28,35 +37,19 @@ from nearkin.estimators.rollback import rolls_back
 from nearkin.estimators.supervised import ArrayPerOutput
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require, require_count
-from nearkin.runtime.threads import parallel_map, thread_count
 from nearkin.runtime.types import FloatArray, IntArray, Matrix, MatrixLike
 from nearkin.search.index import Algorithm
-from nearkin.tables.groups import validated_groups
+from nearkin.voting.class_weight import ClassWeight
 from nearkin.voting.count import ParamGrid, Ties, Weights
 
-MAX_DEFAULT_K = 50
-SMALL_SPLIT = 4e9  # rows × queries × columns, under which whole splits, not their queries, are spread over the cores
-SEARCH_ONLY_PARAMETERS = {"n_neighbors", "weights", "cv", "scoring"}  # the others go to the estimator as they are
-
-Split: TypeAlias = tuple[np.ndarray, np.ndarray]  # the training rows and the test rows
-LEAVE_ONE_OUT = None  # in place of a split: every row is tested against all the others
-
-
-class Splitter(Protocol):
-    """One of scikit-learn's, such as `KFold`."""
-
-    def split(self, X: Matrix, y: np.ndarray, groups: ArrayLike | None) -> Iterable[Split]: ...
-
-
-def _as_list(values: Any) -> list[Any]:
-    return [values] if isinstance(values, str) or not np.iterable(values) else list(values)
+# The others go to the estimator as they are.
+SEARCH_ONLY_PARAMETERS = {"n_neighbors", "weights", "metric", "p", "cv", "scoring", "refit"}
 
 
 class KNeighborsCV(PublicEstimator):
     """What the classifier and the regressor with built-in cross-validation share."""
 
     _estimator_class: ClassVar[type[KNeighborsPredictor]]
-    _default_scoring: ClassVar[str]
     _stored_attributes = ("best_estimator_",)
     get_params: Callable[..., dict[str, Any]]  # from `BaseEstimator`, which scikit-learn wants last among the bases
 
@@ -65,12 +58,13 @@ class KNeighborsCV(PublicEstimator):
         n_neighbors: int | Iterable[int] | None = None,
         *,
         weights: Weights | Iterable[Weights] = ("uniform", "distance"),
-        cv: int | Literal["loo"] | Splitter | Iterable[Split] | None = None,
-        scoring: str | Scorer | None = None,
+        cv: CV = None,
+        scoring: Scoring = None,
+        refit: Refit = True,
         algorithm: Algorithm = "auto",
         leaf_size: int = 30,
-        p: float | None = 2,
-        metric: MetricLike = "minkowski",
+        p: float | Iterable[float] | None = 2,
+        metric: MetricLike | Iterable[MetricLike] = "minkowski",
         metric_params: MetricParams | None = None,
         n_jobs: int | None = None,
         ties: Ties = "share",
@@ -79,6 +73,7 @@ class KNeighborsCV(PublicEstimator):
         self.weights = weights
         self.cv = cv
         self.scoring = scoring
+        self.refit = refit
         self.algorithm = algorithm
         self.leaf_size = leaf_size
         self.p = p
@@ -88,13 +83,24 @@ class KNeighborsCV(PublicEstimator):
         self.ties = ties
 
     @property
-    def scorer_(self) -> Scorer:
-        """The scorer that `scoring` stands for."""
-        return check_scoring(self.best_estimator_, self.scoring)
+    def scorer_(self) -> Scorer | dict[str, Scorer]:
+        """The scorer that `scoring` stands for, or a dict of them."""
+        scorers = {key: scorer.function for key, scorer in named_scorers(self._new_estimator(), self.scoring).items()}
+        return scorers if self.multimetric_ else scorers[ONLY_SCORER]
 
-    def _new_estimator(self) -> KNeighborsPredictor:
-        parameters = self.get_params(deep=False)
-        return self._estimator_class(**{name: parameters[name] for name in parameters.keys() - SEARCH_ONLY_PARAMETERS})
+    @property
+    def multimetric_(self) -> bool:
+        """Whether `scoring` is a list or dict."""
+        check_is_fitted(self, "cv_results_")
+        return has_several(self.scoring)
+
+    def _new_estimator(self, distance: Distance | None = None) -> KNeighborsPredictor:
+        """By default, under the first distance."""
+        metric, p = distance or (as_list("metric", self.metric)[0], as_list("p", self.p)[0])
+        given = self.get_params(deep=False)
+        return self._estimator_class(
+            metric=metric, p=p, **{name: given[name] for name in given.keys() - SEARCH_ONLY_PARAMETERS}
+        )
 
     @shared_docs(DOCS)
     @rolls_back
@@ -126,99 +132,57 @@ class KNeighborsCV(PublicEstimator):
         """
         rows = validated_rows(self, X, reset=True)
         rows = rows if isinstance(rows, np.ndarray) else rows.tocsr()
-        best = self._new_estimator()
-        target = best._checked_y(validated_target(self, y, rows.shape[0]))
+        model = self._new_estimator()
+        scorers = named_scorers(model, self.scoring)
+        key = deciding_key(self.scoring, self.refit, list(scorers))
+        target = model._checked_y(validated_target(self, y, rows.shape[0]))
         row_weights = None if sample_weight is None else validated_weights(sample_weight, len(target))
-        best.fit(rows, target, row_weights)
+        model.fit(rows, target, row_weights)
 
-        one_scorer = self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)
-        require(one_scorer, "scoring", "one scorer", self.scoring)
-        self.best_estimator_: KNeighborsPredictor = best
-        group_numbers = None if groups is None else validated_groups(groups, len(target))
-        splits = self._splits(rows, target, groups, group_numbers)
-        ks, weightings = self._ks(best, splits, group_numbers), _as_list(self.weights)
-        require(splits and weightings, "cv", "a source of at least one split, with at least one of `weights`", self.cv)
+        def fitted_on_all(distance: Distance) -> KNeighborsPredictor:
+            """Only the latest is kept, since each holds a copy of the rows."""
+            nonlocal model
+            if distance != (model.metric, model.p):
+                model = self._new_estimator(distance).fit(rows, target, row_weights)
+            return model
+
+        data = SplitData.draw(self.cv, rows, target, row_weights, groups, stratify=is_classifier(self))
+        ks = data.default_ks(model) if self.n_neighbors is None else self._given_ks()
+        weightings = as_list("weights", self.weights)
         grid = ParamGrid(tuple(sorted(set(ks))), tuple(weightings), self.ties)
         grid.check()
+        settings, distances, positions = Candidates.of(self.metric, ks, self.p, weightings)
+        results = [data.score(fitted_on_all(distance), grid, list(scorers.values())) for distance in distances]
+        self.cv_results_ = cv_results(settings, positions, results, list(scorers))
+        self.n_splits_ = sum(split.scores.shape[1] for split in results[0])
 
-        folds = [split for split in splits if split is not None]
-        results = score_from_graph(best, target, folds, grid, self._scorer_name) if row_weights is None else None
-        if results is None:
-            small = rows.shape[0] ** 2 * rows.shape[1] / len(splits) < SMALL_SPLIT
-            splits_in_parallel = small or len(splits) % thread_count(self.n_jobs) == 0
-            results = parallel_map(
-                lambda split: self._score_split(best, rows, target, row_weights, group_numbers, grid, split),
-                splits,
-                self.n_jobs if splits_in_parallel else 1,
-            )
-
-        settings = [Setting(n_neighbors=k, weights=weights) for k in ks for weights in weightings]
-        scores = np.concatenate([result.scores for result in results])[:, np.searchsorted(grid.ks, ks)]
-        self.cv_results_ = cv_results(settings, scores.reshape(len(scores), len(settings)), results)
-        self.n_splits_ = len(scores)
-        self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
+        for name in "best_index_", "best_params_", "best_score_", "best_estimator_":  # of an earlier fit
+            vars(self).pop(name, None)
+        if key is not None:
+            self.best_index_ = best_by(key, self.cv_results_)
+            self.best_score_ = float(self.cv_results_[f"mean_test_{key}"][self.best_index_])
+        elif callable(self.refit):
+            self.best_index_ = chosen_by(self.refit, self.cv_results_)
+        else:
+            return self
         self.best_params_ = settings[self.best_index_]
-        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
-        best.set_params(**self.best_params_)
+        if self.refit:
+            best = fitted_on_all(distances[positions[self.best_index_][0]])
+            self.best_estimator_: KNeighborsPredictor = best.set_params(**self.best_params_)
         return self
 
-    def _splits(
-        self, X: Matrix, y: np.ndarray, groups: ArrayLike | None, group_numbers: IntArray | None
-    ) -> list[Split | None]:
-        """The splits that `cv` asks for. Unless it is a splitter or a list of its own, they keep each group whole."""
-        if isinstance(self.cv, LeaveOneOut) or (isinstance(self.cv, str) and self.cv == "loo"):
-            return [LEAVE_ONE_OUT]
-        splitter = check_cv(self.cv, y, classifier=is_classifier(self))
-        if groups is not None and isinstance(self.cv, Integral | None):
-            grouped = StratifiedGroupKFold if isinstance(splitter, StratifiedKFold) else GroupKFold
-            return list(grouped(splitter.n_splits).split(X, y, group_numbers))
-        return list(splitter.split(X, y, groups))
-
-    def _ks(self, fitted: KNeighborsPredictor, splits: list[Split | None], groups: IntArray | None) -> list[int]:
-        """The values of k to try, in the order given. By default, as many as every training set can fill."""
-        if self.n_neighbors is not None:
-            ks = _as_list(self.n_neighbors)
-            require(ks, "n_neighbors", "a list with at least one value", self.n_neighbors)
-            for k in ks:
-                require_count("n_neighbors", k)
-            return [int(k) for k in ks]
-        weights = fitted._sample_weight
-        left_out = weights if groups is None else np.bincount(groups, weights)
-        available = [weights.sum() - left_out.max() if split is None else weights[split[0]].sum() for split in splits]
-        max_k = max(1, int(min(*available, MAX_DEFAULT_K)))
-        two_classes = is_classifier(self) and fitted._target.tally_width == 2  # an even k could tie
-        return list(range(1, max_k + 1, 2 if two_classes else 1))
-
-    @property
-    def _scorer_name(self) -> str | None:
-        return None if callable(self.scoring) else self.scoring or self._default_scoring
-
-    def _score_split(
-        self,
-        fitted_on_all: KNeighborsPredictor,
-        X: Matrix,
-        y: np.ndarray,
-        sample_weight: FloatArray | None,
-        groups: IntArray | None,
-        grid: ParamGrid,
-        split: Split | None,
-    ) -> SplitResult:
-        started = time.perf_counter()
-        if split is None:
-            model, test_set = fitted_on_all, TestSet(None, y, sample_weight, groups)
-        else:
-            train, test = split
-            rows, queries = X[train], X[test]
-            if self.metric == "precomputed":
-                rows, queries = rows[:, train], queries[:, train]
-            model = self._new_estimator().fit(rows, y[train], None if sample_weight is None else sample_weight[train])
-            test_set = TestSet(queries, y[test], None if sample_weight is None else sample_weight[test])
-        fitted = time.perf_counter()
-        scores = score_grid(model, test_set, grid, self._scorer_name, self.scorer_)
-        return SplitResult(scores, fitted - started, time.perf_counter() - fitted)
+    def _given_ks(self) -> list[int]:
+        ks = as_list("n_neighbors", self.n_neighbors)
+        for k in ks:
+            require_count("n_neighbors", k)
+        return [int(k) for k in ks]
 
     def _checked_queries(self, X: MatrixLike | None) -> Matrix | None:
-        check_is_fitted(self, "best_estimator_")
+        check_is_fitted(self, "cv_results_")
+        if not hasattr(self, "best_estimator_"):
+            raise NotFittedError(
+                "With refit=False the settings are scored, but none is fitted. Set refit, and fit again."
+            )
         return None if X is None else validated_rows(self, X, reset=False)
 
     @shared_docs(DOCS)
@@ -280,7 +244,7 @@ class KNeighborsCV(PublicEstimator):
 
     @shared_docs(DOCS)
     def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Score the best setting on test rows by `scoring`, as `GridSearchCV` does.
+        """Score the best setting on test rows by `scoring`, or by the scorer that `refit` names.
 
         Parameters
         ----------
@@ -304,17 +268,21 @@ class KNeighborsCV(PublicEstimator):
         """
         queries = self._checked_queries(X)
         keywords = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self.scorer_(self.best_estimator_, queries, y, **keywords)
+        scorer = self.scorer_
+        if isinstance(scorer, dict):
+            require(self.refit in scorer, "refit", "the name of the scorer to use, if there are several", self.refit)
+            scorer = scorer[str(self.refit)]
+        return scorer(self.best_estimator_, queries, y, **keywords)
 
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self._new_estimator())
 
 
-@shared_docs(DOCS, CV_DOCS)
+@shared_docs(DOCS, VOTE_DOCS, CV_DOCS)
 class KNeighborsClassifierCV(KNeighborsCV, ClassifierMixin, BaseEstimator):
-    """`KNeighborsClassifier` with k and the weighting chosen by cross-validation.
+    """`KNeighborsClassifier` with k, the weighting and the distance chosen by cross-validation.
 
-    It gives the results of `GridSearchCV`, but scores all the settings from one search for each split.
+    It gives the results of `GridSearchCV`, but scores every setting from one search for each distance and split.
 
     Parameters
     ----------
@@ -322,8 +290,9 @@ class KNeighborsClassifierCV(KNeighborsCV, ClassifierMixin, BaseEstimator):
         The values of k to try. By default 1 to 50, as far as the rows allow; odd values only for two classes.
     {weights}
     {cv}
-    scoring : str or callable, default=None
-        Any scikit-learn scorer. By default, accuracy.
+    {scoring}
+        By default, accuracy, in which each row counts by any `class_weight` of its class.
+    {refit}
     {algorithm}
     {leaf_size}
     {p}
@@ -331,6 +300,8 @@ class KNeighborsClassifierCV(KNeighborsCV, ClassifierMixin, BaseEstimator):
     {metric_params}
     {n_jobs}
     {ties}
+    {class_weight}
+        One value serves every setting. "balanced" is worked out within each training set.
 
     Attributes
     ----------
@@ -341,6 +312,7 @@ class KNeighborsClassifierCV(KNeighborsCV, ClassifierMixin, BaseEstimator):
     {cv_results_}
     {n_splits_}
     {scorer_}
+    {multimetric_}
     {classes_}
     {n_features_in_}
     {feature_names_in_}
@@ -353,11 +325,50 @@ class KNeighborsClassifierCV(KNeighborsCV, ClassifierMixin, BaseEstimator):
     >>> model = KNeighborsClassifierCV([1, 15, 99], weights="uniform", cv="loo").fit(X, y)
     >>> model.best_params_
     {'n_neighbors': 15, 'weights': 'uniform'}
+
+    Two distances and two scorers take two searches for each split:
+
+    >>> options = {"metric": ["euclidean", "cosine"], "scoring": ["accuracy", "f1_macro"], "refit": "f1_macro"}
+    >>> model = KNeighborsClassifierCV([1, 15], weights="uniform", **options).fit(X, y)
+    >>> model.cv_results_["mean_test_f1_macro"].shape
+    (4,)
     """
 
     _estimator_class = KNeighborsClassifier
-    _default_scoring = "accuracy"
     best_estimator_: KNeighborsClassifier
+
+    def __init__(
+        self,
+        n_neighbors: int | Iterable[int] | None = None,
+        *,
+        weights: Weights | Iterable[Weights] = ("uniform", "distance"),
+        cv: CV = None,
+        scoring: Scoring = None,
+        refit: Refit = True,
+        algorithm: Algorithm = "auto",
+        leaf_size: int = 30,
+        p: float | Iterable[float] | None = 2,
+        metric: MetricLike | Iterable[MetricLike] = "minkowski",
+        metric_params: MetricParams | None = None,
+        n_jobs: int | None = None,
+        ties: Ties = "share",
+        class_weight: ClassWeight = None,
+    ) -> None:
+        super().__init__(
+            n_neighbors,
+            weights=weights,
+            cv=cv,
+            scoring=scoring,
+            refit=refit,
+            algorithm=algorithm,
+            leaf_size=leaf_size,
+            p=p,
+            metric=metric,
+            metric_params=metric_params,
+            n_jobs=n_jobs,
+            ties=ties,
+        )
+        self.class_weight = class_weight
 
     @property
     def classes_(self) -> ArrayPerOutput:
@@ -388,9 +399,9 @@ class KNeighborsClassifierCV(KNeighborsCV, ClassifierMixin, BaseEstimator):
 
 @shared_docs(DOCS, CV_DOCS)
 class KNeighborsRegressorCV(KNeighborsCV, RegressorMixin, BaseEstimator):
-    """`KNeighborsRegressor` with k and the weighting chosen by cross-validation.
+    """`KNeighborsRegressor` with k, the weighting and the distance chosen by cross-validation.
 
-    It gives the results of `GridSearchCV`, but scores all the settings from one search for each split.
+    It gives the results of `GridSearchCV`, but scores every setting from one search for each distance and split.
 
     Parameters
     ----------
@@ -398,8 +409,9 @@ class KNeighborsRegressorCV(KNeighborsCV, RegressorMixin, BaseEstimator):
         The values of k to try. By default 1 to 50, as far as the rows allow.
     {weights}
     {cv}
-    scoring : str or callable, default=None
-        Any scikit-learn scorer. By default, R².
+    {scoring}
+        By default, R².
+    {refit}
     {algorithm}
     {leaf_size}
     {p}
@@ -417,6 +429,7 @@ class KNeighborsRegressorCV(KNeighborsCV, RegressorMixin, BaseEstimator):
     {cv_results_}
     {n_splits_}
     {scorer_}
+    {multimetric_}
     {n_features_in_}
     {feature_names_in_}
 
@@ -431,5 +444,4 @@ class KNeighborsRegressorCV(KNeighborsCV, RegressorMixin, BaseEstimator):
     """
 
     _estimator_class = KNeighborsRegressor
-    _default_scoring = "r2"
     best_estimator_: KNeighborsRegressor

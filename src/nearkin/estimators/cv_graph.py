@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 
+from nearkin.estimators.cv_candidates import NamedScorer
 from nearkin.estimators.cv_results import SplitResult
 from nearkin.estimators.cv_scoring import MAX_TALLY_ENTRIES, TestSet, count_tallies, vectorized_scores
 from nearkin.estimators.knn import KNeighborsPredictor
@@ -30,25 +31,28 @@ def score_from_graph(
     y: np.ndarray,
     splits: list[tuple[IntArray, IntArray]],
     grid: ParamGrid,
-    name: str | None,
+    scorers: list[NamedScorer],
 ) -> list[SplitResult] | None:
     """What a search for each split would give, or None if this way cannot give it or would be slower.
 
-    `model` is fitted on all the rows, without sample weights. `name` is the scorer's, if it has one.
+    `model` is fitted on all the rows, without sample weights.
     """
     started = time.perf_counter()
-    folds = _fold_of_row(splits, len(y)) if name in BY_NAME and _may_pay(model, grid, len(splits)) else None
+    are_known = all(scorer.name in BY_NAME for scorer in scorers)
+    folds = _fold_of_row(splits, len(y)) if are_known and _may_pay(model, grid, len(splits)) else None
     if folds is None or not _is_like_each_split(model, folds, grid) or _neighbors_share_folds(model, folds):
         return None
     tallies = count_tallies(model, TestSet(None, y, None, folds), grid, model._sample_weight)
     seconds = (time.perf_counter() - started) / len(splits)
     results = []
     for _, test in splits:
-        scores = vectorized_scores(model._target, name, TestSet(None, y[test], None), tallies[test])
-        if scores is None:
-            return None
-        scores = scores.mean(axis=0) if scores.ndim == 2 else scores
-        results.append(SplitResult(scores.reshape(1, len(grid.ks), len(grid.weights)), 0.0, seconds))
+        by_scorer = []
+        for scorer in scorers:
+            scores = vectorized_scores(model._voting_target(), scorer.name, TestSet(None, y[test], None), tallies[test])
+            if scores is None:
+                return None
+            by_scorer.append(scores.mean(axis=0) if scores.ndim == 2 else scores)
+        results.append(SplitResult(np.reshape(by_scorer, (-1, 1, len(grid.ks), len(grid.weights))), 0.0, seconds))
     return results
 
 

@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.estimators.cv_candidates import NamedScorer, Scorer
 from nearkin.estimators.knn import KNeighborsClassifier, KNeighborsPredictor, KNeighborsRegressor, checked_grid
 from nearkin.estimators.leave_pair_out import Ranking, Rounds, pair_scores
 from nearkin.estimators.supervised import AnyTarget
@@ -21,8 +22,6 @@ from nearkin.voting.targets import BinaryTarget, ClassifierTarget, ClassTarget, 
 
 MAX_TALLY_ENTRIES = 1 << 25  # held at once; beyond this, the values of k are taken in several searches
 
-Scorer: TypeAlias = Callable[..., float]  # `scorer(estimator, X, y)`, as scikit-learn defines it
-
 
 class TestSet(NamedTuple):
     """The rows to score. With `queries` None they are the training rows, each left out in turn."""
@@ -33,27 +32,37 @@ class TestSet(NamedTuple):
     groups: IntArray | None = None  # with `queries` None, each row's whole group is left out
 
 
-def score_grid(
-    model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, name: str | None, scorer: Scorer
-) -> FloatArray:
-    """The scores of a fitted model under each setting, as [split, k, weighting]. `name` is the scorer's, if it has one.
+def score_grid(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, scorers: list[NamedScorer]) -> FloatArray:
+    """The scores of a fitted model under each setting, as [scorer, split, k, weighting].
 
-    There is one split, except in unweighted leave-one-out with a score that is a mean over rows: there, as in
+    There is one split, except in unweighted leave-one-out with scores that are all means over rows: there, as in
     `GridSearchCV`, each row is a split.
     """
-    if test.queries is None and (ranking := Ranking.of(scorer, model._target)):
-        return _score_by_pairs(model, test, grid, ranking)
-    parts = []
-    for subgrid in _subgrids(grid, len(test.y) * model._target.tally_width):
+    target = model._voting_target()
+    rankings = {
+        number: ranking
+        for number, scorer in enumerate(scorers)
+        if test.queries is None and (ranking := Ranking.of(scorer.function, target))
+    }
+    parts: list[list[FloatArray]] = [[] for _ in scorers]  # for each, [split, setting] for each subgrid
+    if rankings:
+        for number, scores in zip(rankings, _score_by_pairs(model, test, grid, [*rankings.values()]), strict=True):
+            parts[number].append(scores[None])
+    others = [number for number in range(len(scorers)) if number not in rankings]
+    for subgrid in _subgrids(grid, len(test.y) * target.tally_width) if others else ():
         tallies = count_tallies(model, test, subgrid, model._sample_weight)
-        scores = vectorized_scores(model._target, name, test, tallies)
-        if scores is None:
-            scores = _scores_from_scorer(model, scorer, test, subgrid, tallies)
-        is_per_row = scores.ndim == 2
-        if is_per_row and (test.queries is not None or test.sample_weight is not None):
-            scores = np.average(scores, axis=0, weights=test.sample_weight)
-        parts.append(scores.reshape(-1, len(subgrid.ks), len(subgrid.weights)))
-    return np.concatenate(parts, axis=1, dtype=np.float64)
+        for number in others:
+            scores = vectorized_scores(target, scorers[number].name, test, tallies)
+            if scores is None:
+                scores = _scores_from_scorer(model, scorers[number].function, test, subgrid, tallies)
+            is_per_row = scores.ndim == 2
+            if is_per_row and (test.queries is not None or test.sample_weight is not None):
+                scores = np.average(scores, axis=0, weights=test.sample_weight)
+            parts[number].append(np.atleast_2d(scores))
+    by_scorer = [np.concatenate(of_scorer, axis=1, dtype=np.float64) for of_scorer in parts]
+    if min(map(len, by_scorer)) == 1:
+        by_scorer = [scores.mean(axis=0, keepdims=True) for scores in by_scorer]
+    return np.reshape(by_scorer, (len(scorers), -1, len(grid.ks), len(grid.weights)))
 
 
 def _subgrids(grid: ParamGrid, entries_per_setting: int) -> list[ParamGrid]:
@@ -68,10 +77,29 @@ def count_tallies(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, vo
     if test.groups is not None:
         source = OtherGroups(index, model._target, voter_weights, test.groups, model.n_jobs)
     tallies = search_and_vote(source, queries, grid, lambda votes: votes.tallies, model.n_jobs)
-    return tallies.reshape(len(test.y), -1, tallies.shape[-1])
+    tallies = tallies.reshape(len(test.y), -1, tallies.shape[-1])
+    if test.queries is None and isinstance(model, KNeighborsClassifier) and model.class_weight is not None:
+        groups = np.arange(len(test.y)) if test.groups is None else test.groups
+        tallies *= _rebalancing(model, voter_weights, groups)[:, None]
+    return tallies
 
 
-def _score_by_pairs(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, ranking: Ranking) -> FloatArray:
+def _rebalancing(model: KNeighborsClassifier, voter_weights: FloatArray, groups: IntArray) -> FloatArray:
+    """[row, tally column]: what turns class weights balanced on all the rows into those balanced without its group."""
+    outputs, rules = model._target.outputs, model.class_weight
+    factors = []
+    for number, output in enumerate(outputs):
+        left_out = np.zeros((groups.max() + 1, output.tally_width))
+        np.add.at(left_out, (groups, output.values), voter_weights)
+        left = left_out.sum(axis=0) - left_out
+        is_balanced = (rules[number] if isinstance(rules, list | tuple) else rules) == "balanced"
+        totals = output.class_totals(model._sample_weight)
+        factors.append(np.divide(totals, left, out=np.ones_like(left), where=is_balanced & (left > 0)))
+    return np.hstack(factors)[groups]
+
+
+def _score_by_pairs(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, rankings: list[Ranking]) -> FloatArray:
+    """[ranking, setting]"""
     weights, width = model._sample_weight, model._target.tally_width
     groups = np.arange(len(weights)) if test.groups is None else test.groups
     rounds = Rounds.draw(groups)
@@ -88,8 +116,8 @@ def _score_by_pairs(model: KNeighborsPredictor, test: TestSet, grid: ParamGrid, 
             places_left = kept.sum() - np.bincount(rounds.blocks, kept).max()
             ks = tuple(min(k, places_left) if k <= places else k for k in subgrid.ks)
             tallies[:, number] = count_tallies(model, by_block, subgrid._replace(ks=ks), kept).swapaxes(0, 1)
-        scores.append(pair_scores(ranking, model._target, tallies, rounds, weights))
-    return np.concatenate(scores).reshape(1, len(grid.ks), len(grid.weights))
+        scores.append([pair_scores(ranking, model._voting_target(), tallies, rounds, weights) for ranking in rankings])
+    return np.concatenate(scores, axis=1)
 
 
 def vectorized_scores(
@@ -111,7 +139,10 @@ def vectorized_scores(
             or (needs == "two probabilities" and not isinstance(target, BinaryTarget))
         ):
             return None
-        scores = function(truth, target.probabilities(tallies) if needs.endswith("probabilities") else winners(tallies))
+        if needs.endswith("probabilities"):
+            scores = function(truth, target.probabilities(tallies))
+        else:
+            scores = function(truth, winners(tallies if target.class_weight is None else target.probabilities(tallies)))
     else:
         return None
     can_be_weighted = scores.ndim == 2
@@ -129,6 +160,8 @@ def _scores_from_scorer(
         candidate.__dict__.update(vars(model), n_neighbors=int(k), weights=weights)
         candidate.counted = CountedVotes(test.queries, checked_grid(candidate), tallies[:, setting])
         scores.append(scorer(candidate, test.queries, test.y, **keywords))
+    if isinstance(scores[0], dict):
+        raise InputError("A scorer must return one number. For several, give `scoring` a dict with a scorer for each.")
     return np.array(scores)
 
 

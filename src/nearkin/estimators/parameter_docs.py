@@ -79,10 +79,20 @@ CV_DOCS = entries("""
         As in `GridSearchCV`; by default five folds. Leave-one-out takes a single search and scores the rows together,
         so F1 and R² work too. A scorer of your own then gets `X=None`, which `predict` takes for leave-one-out.
         That would bias AUC and average precision, so given by name they leave out pairs of rows, or of blocks of rows.
+    scoring : str, callable, list of str or dict, default=None
+        Any scikit-learn scorer, a list of their names, or a dict from names to scorers. Several share each search.
+    refit : bool, str or callable, default=True
+        With several scorers, the name of the one that chooses. A callable takes `cv_results_` and returns the position
+        of the best setting. With False none is fitted, and with several scorers none is chosen either.
+    p : float or list of float, default=2
+        The powers of the Minkowski distance to try: 1 is Manhattan, 2 is Euclidean. Other distances ignore it.
+    metric : str, callable, DistanceMetric or list of them, default="minkowski"
+        The distances to try: any that `KNeighborsClassifier` takes. Each gets the same `metric_params`.
     best_params_ : dict
-        The `n_neighbors` and `weights` with the best mean score. Of equal ones, the first given wins.
+        The `n_neighbors` and `weights` with the best mean score, and `metric` and `p` if they were lists. Of equal
+        ones, the first given wins.
     best_score_ : float
-        Their mean score over the splits.
+        Their mean score over the splits. Not set if `refit` is a callable.
     best_index_ : int
         Their position in `cv_results_`.
     best_estimator_ : estimator
@@ -91,6 +101,8 @@ CV_DOCS = entries("""
         The scores and times of every setting, with the keys that `GridSearchCV` uses.
     n_splits_ : int
         Number of splits scored.
-    scorer_ : callable
-        The scorer in use.
+    scorer_ : callable or dict
+        The scorer in use, or each by its name.
+    multimetric_ : bool
+        Whether `scoring` is a list or dict.
     """)
