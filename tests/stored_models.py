@@ -109,6 +109,19 @@ MAKERS = {
     "regressor_cv": lambda: nearkin.KNeighborsRegressorCV(
         range(2, 6), weights=["uniform", "gaussian"], cv=RepeatedKFold(n_splits=2, n_repeats=2, random_state=0)
     ).fit(X, X[:, 0]),
+    "distances_cv": lambda: nearkin.KNeighborsClassifierCV(
+        [1, 3],
+        cv=3,
+        metric=["minkowski", "cosine"],
+        p=[1, 2.5],
+        scoring=["accuracy", "roc_auc"],
+        refit="roc_auc",
+        class_weight="balanced",
+    ).fit(X, LABELS),
+    "outlier_factor": lambda: nearkin.LocalOutlierFactor(4, novelty=True, contamination=0.2).fit(X),
+    "imputer": lambda: nearkin.KNNImputer(missing_values=QUERIES[0, 0].item(), add_indicator=True).fit(
+        np.vstack([X, QUERIES, QUERIES])
+    ),
     "table_regressor": table_regressor,
     "table_of_two_classes": table_of_two_classes,
     "table_of_three_classes": table_of_three_classes,
@@ -120,8 +133,18 @@ ATTRIBUTES = (
     *("classes_", "n_features_in_", "feature_names_in_", "n_samples_fit_", "effective_metric_", "outputs_2d_"),
     *("effective_metric_params_", "outlier_label_", "best_params_", "best_score_", "best_index_", "n_splits_"),
     *("n_neighbors_", "weights_", "smoothing_", "column_types_", "column_shares_", "condensed_", "positive_"),
+    *("offset_", "negative_outlier_factor_"),
 )
-METHODS = ("predict", "predict_proba", "transform", "kneighbors", "radius_neighbors", "query", "out_of_range")
+METHODS = (
+    "predict",
+    "predict_proba",
+    "transform",
+    "kneighbors",
+    "radius_neighbors",
+    "query",
+    "out_of_range",
+    "score_samples",
+)
 
 
 def queries_for(model):
@@ -140,7 +163,7 @@ def answers(model):
     if hasattr(model, "get_params"):
         said["parameters"] = {name: value for name, value in model.get_params().items() if np.isscalar(value)}
     if hasattr(model, "cv_results_"):
-        said["mean_test_score"] = model.cv_results_["mean_test_score"]
+        said |= {key: means for key, means in model.cv_results_.items() if key.startswith("mean_test_")}
     if hasattr(model, "predict_interval"):
         said["predict_interval"] = model.predict_interval(queries, 0.8)
     if isinstance(model, NameClassifier):

@@ -61,6 +61,29 @@ def test_a_loaded_model_gives_the_same_bits(name, tmp_path):
     assert_array_equal(answers(loaded), answers(model))
 
 
+def test_an_imputer_of_frames(tmp_path):
+    frame = pd.DataFrame(np.where(X < 0.1, np.nan, X).astype(np.float32), columns=list("abc"))
+    imputer = nearkin.KNNImputer(add_indicator=True).fit(frame)
+    nearkin.save(imputer, tmp_path / "model")
+    loaded = nearkin.load(tmp_path / "model", mmap=True)
+    assert_array_equal(loaded.transform(frame), imputer.transform(frame))
+    assert_array_equal(loaded.get_feature_names_out(), imputer.get_feature_names_out())
+
+
+def test_a_tree_keeps_the_weights_of_its_density(tmp_path):
+    tree = nearkin.KDTree(X, sample_weight=list(range(len(X))))
+    nearkin.save(tree, tmp_path / "model")
+    assert_array_equal(nearkin.load(tmp_path / "model").kernel_density(X, 0.2), tree.kernel_density(X, 0.2))
+
+
+def test_a_search_without_refit(tmp_path):
+    model = nearkin.KNeighborsClassifierCV([1, 3], scoring={"hits": "accuracy"}, refit=False).fit(X, LABELS)
+    nearkin.save(model, tmp_path / "model")
+    assert_array_equal(
+        nearkin.load(tmp_path / "model").cv_results_["mean_test_hits"], model.cv_results_["mean_test_hits"]
+    )
+
+
 @pytest.fixture
 def saved(classifier, tmp_path):
     nearkin.save(classifier, tmp_path / "model")

@@ -84,7 +84,7 @@ def test_every_way_of_storing_gives_the_same_model_from_plain_data(name, tmp_pat
 @pytest.mark.parametrize("kind", [*(kind for kind in schema.ESTIMATORS.values() if hasattr(kind, "fit")), NameFeatures])
 def test_an_unfitted_estimator(kind):
     assert names_in(pickle.dumps(kind())) == {public_name(kind())}
-    assert vars(pickled(kind())) == vars(kind())
+    assert_equal(vars(pickled(kind())), vars(kind()))
 
 
 def test_a_parameter_that_is_newer_than_the_pickle_gets_its_default():

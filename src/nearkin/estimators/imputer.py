@@ -15,6 +15,7 @@ from sklearn.utils.validation import validate_data
 from nearkin.estimators.base import check_fitted
 from nearkin.estimators.donors import Donors
 from nearkin.estimators.parameter_docs import DOCS
+from nearkin.estimators.public import PublicEstimator
 from nearkin.estimators.rollback import rolls_back
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require, require_count, require_flag
@@ -27,7 +28,7 @@ FLOAT_TYPES = (np.float64, np.float32, np.float16)  # these are kept, and any ot
 
 
 @shared_docs(DOCS)
-class KNNImputer(sklearn.impute.KNNImputer):
+class KNNImputer(PublicEstimator, sklearn.impute.KNNImputer):
     """Fill each missing value with the mean of its column over the k nearest training rows that have it.
 
     A drop-in replacement for `sklearn.impute.KNNImputer`. Distances are exact in float64, and rows tied for the k-th
@@ -70,6 +71,7 @@ class KNNImputer(sklearn.impute.KNNImputer):
     """
 
     _donors: Donors
+    _stored_attributes = ("_donors", "indicator_")
 
     def __init__(
         self,

@@ -80,6 +80,8 @@ class LocalOutlierFactor(KNeighborsMixin, sklearn.neighbors.LocalOutlierFactor):
     [1, 1, -1, 1]
     """
 
+    _stored_attributes = ("_index", "_search", "_densities")
+
     def __init__(
         self,
         n_neighbors: int = 20,

@@ -5,10 +5,15 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from nearkin.estimators.base import NeighborsBase
+from nearkin.estimators.donors import Donors
+from nearkin.estimators.imputer import KNNImputer
+from nearkin.estimators.local_density import LocalDensities, NeighborhoodSearch
+from nearkin.estimators.outliers import LocalOutlierFactor
 from nearkin.estimators.supervised import Supervised
 from nearkin.estimators.table import TableEstimator
 from nearkin.estimators.trees import BinaryTree
-from nearkin.runtime.types import FloatArray
+from nearkin.runtime.errors import require_count, require_equal
+from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.index import Index
 from nearkin.tabular.model import TableModel
 from nearkin.voting.targets import ClassifierTarget, RegressionTarget
@@ -35,6 +40,16 @@ def get_table_model(estimator: TableEstimator) -> TableModel:
     return estimator._model
 
 
+def get_densities(model: LocalOutlierFactor) -> list[FloatArray]:
+    """Each training row's k-distance, and its density."""
+    return list(model._densities)
+
+
+def get_donors(imputer: KNNImputer) -> tuple[np.ndarray, IntArray]:
+    """The distinct training rows, and the number of copies of each."""
+    return imputer._donors.rows, imputer._donors.copies
+
+
 def set_index(model: NeighborsBase, index: Index) -> None:
     model.n_features_in_ = index.n_columns
     model._set_index(index)
@@ -48,12 +63,27 @@ def set_targets(model: Supervised, y: np.ndarray, sample_weight: FloatArray, cla
     model._set_fitted(index, y, sample_weight, classes)
 
 
+def set_densities(model: LocalOutlierFactor, densities: list[FloatArray]) -> None:
+    """After `set_index`, and the public attributes."""
+    require_count("n_neighbors_", model.n_neighbors_)
+    require_equal("the outlier model", (model._index.n_rows,), *(values.shape for values in densities))
+    model._search = NeighborhoodSearch(model._index, model.n_neighbors_)
+    model._densities = LocalDensities(*densities)
+
+
+def set_donors(imputer: KNNImputer, rows: np.ndarray, copies: IntArray) -> None:
+    if not (copies.shape == rows.shape[:1] and (copies > 0).all()):
+        raise ValueError("its rows and their counts do not match")
+    imputer.n_features_in_ = rows.shape[1]
+    imputer._set_donors(Donors(rows, copies))
+
+
 def set_table_model(estimator: TableEstimator, model: TableModel) -> None:
     estimator._set_model(model)
 
 
-def tree_from_index(kind: type[Tree], index: Index) -> Tree:
+def tree_from_index(kind: type[Tree], index: Index, sample_weight: FloatArray | None) -> Tree:
     tree = kind.__new__(kind)
     tree._index = index
-    tree.sample_weight = None
+    tree.sample_weight = sample_weight
     return tree

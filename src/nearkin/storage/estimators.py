@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.estimators import state
 from nearkin.estimators.base import NeighborsBase
 from nearkin.estimators.cv import KNeighborsCV
+from nearkin.estimators.imputer import KNNImputer
+from nearkin.estimators.outliers import LocalOutlierFactor
 from nearkin.estimators.public import default_parameters
 from nearkin.estimators.supervised import Classifier, Supervised
 from nearkin.estimators.table import TableEstimator
@@ -39,6 +41,8 @@ def to_stored(model: Saveable, kind: type | None = None) -> StoredModel:
     stored = StoredModel(kind=KINDS[kind])
     if isinstance(model, BinaryTree):
         stored["index"] = _stored_index(state.get_index(model))
+        if model.sample_weight is not None:
+            stored["weights"] = np.array(model.sample_weight, np.float64)
         return stored
     stored["parameters"] = {name: getattr(model, name, default) for name, default in default_parameters(kind).items()}
     if isinstance(model, TableEstimator):
@@ -46,20 +50,30 @@ def to_stored(model: Saveable, kind: type | None = None) -> StoredModel:
     elif isinstance(model, NameClassifier):
         stored["model"] = _stored_names(get_name_model(model))
     else:
-        if isinstance(model, KNeighborsCV):
-            stored["best"] = to_stored(model.best_estimator_)
-        else:
-            stored["index"] = _stored_index(state.get_index(model))
-        if isinstance(model, Supervised):
-            _store_targets(model, stored)
+        _store_rows(model, stored)
         stored["attributes"] = _fitted_attributes(vars(model))
     return stored
+
+
+def _store_rows(model: BaseEstimator, stored: StoredModel) -> None:
+    """The training rows of an estimator of arrays, with what it holds for each."""
+    if isinstance(model, KNeighborsCV):
+        if hasattr(model, "best_estimator_"):
+            stored["best"] = to_stored(model.best_estimator_)
+    elif isinstance(model, KNNImputer):
+        stored["donors"] = state.get_donors(model)
+    else:
+        stored["index"] = _stored_index(state.get_index(model))
+    if isinstance(model, Supervised):
+        _store_targets(model, stored)
+    if isinstance(model, LocalOutlierFactor):
+        stored["densities"] = state.get_densities(model)
 
 
 def from_stored(stored: StoredModel) -> Saveable:
     kind = ESTIMATORS[stored["kind"]]
     if issubclass(kind, BinaryTree):
-        return state.tree_from_index(kind, _index(stored["index"], n_jobs=None))
+        return state.tree_from_index(kind, _index(stored["index"], n_jobs=None), stored.get("weights"))
     model = kind(**stored["parameters"])
     contents = stored.get("model")
     if isinstance(model, TableEstimator) and isinstance(contents, TableModel):
@@ -69,12 +83,18 @@ def from_stored(stored: StoredModel) -> Saveable:
         set_name_model(model, _name_model(contents))
     elif isinstance(model, KNeighborsCV):
         model.__dict__.update(_fitted_attributes(stored["attributes"]))
-        model.__dict__["best_estimator_"] = from_stored(stored["best"])
+        if "best" in stored:
+            model.__dict__["best_estimator_"] = from_stored(stored["best"])
+    elif isinstance(model, KNNImputer):
+        model.__dict__.update(_fitted_attributes(stored["attributes"]))
+        state.set_donors(model, *stored["donors"])
     elif isinstance(model, NeighborsBase):
         model.__dict__.update(_fitted_attributes(stored["attributes"]))
         state.set_index(model, _index(stored["index"], model.n_jobs))
         if isinstance(model, Supervised):
             _restore_targets(model, stored)
+        if isinstance(model, LocalOutlierFactor):
+            state.set_densities(model, stored["densities"])
     else:
         raise ValueError("its contents do not suit its kind")
     return model
@@ -85,7 +105,7 @@ def _fitted_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
     return {
         name: value
         for name, value in attributes.items()
-        if name.endswith("_") and not name.startswith("_") and name != "best_estimator_"
+        if name.endswith("_") and not name.startswith("_") and name not in ("best_estimator_", "indicator_")
     }
 
 

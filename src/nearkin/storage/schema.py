@@ -51,6 +51,8 @@ ESTIMATORS: dict[str, type] = {
     "RadiusNeighborsRegressor": nearkin.RadiusNeighborsRegressor,
     "KNeighborsClassifierCV": nearkin.KNeighborsClassifierCV,
     "KNeighborsRegressorCV": nearkin.KNeighborsRegressorCV,
+    "LocalOutlierFactor": nearkin.LocalOutlierFactor,
+    "KNNImputer": nearkin.KNNImputer,
     "TableClassifier": nearkin.TableClassifier,
     "TableRegressor": nearkin.TableRegressor,
     "TableUplift": nearkin.TableUplift,
@@ -88,7 +90,9 @@ class StoredModel(TypedDict, total=False):
     weights: FloatArray  # the sample weights
     classes: list[np.ndarray] | None  # for each output
     y: list[np.ndarray] | FloatArray  # for each output, positions in its classes; or a regressor's numbers
-    best: "StoredModel"  # the `best_estimator_`
+    best: "StoredModel"  # the `best_estimator_`, unless `refit` is False
+    densities: list[FloatArray]  # of an outlier model: each row's k-distance, and its density
+    donors: tuple[np.ndarray, np.ndarray]  # of an imputer: the distinct rows, and the number of copies of each
     model: TableModel | StoredNames
 
 
