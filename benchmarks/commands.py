@@ -57,15 +57,17 @@ def medians(*lines):
 
 def cold(*line):
     with tempfile.TemporaryDirectory() as empty:
-        return command(*line, env=os.environ | {"NEARKIN_CACHE_DIR": empty}).seconds
+        return command(*line, env=os.environ | {"NEARKIN_CACHE_DIR": empty, "NEARKIN_EAGER_COMPILE": ""}).seconds
 
 
 def start_up(folder):
     print("\n### Starting up\n\n| Whole process | Seconds |\n|---|---:|")
     print(f"| `nearkin --help` | {medians(['nearkin', '--help'])[0]:.2f} |")
     print(f"| First ever fit and predict, iris | {cold('python', '-c', IRIS.format('nearkin')):.1f} |")
+    print(f"| The same with scikit-learn | {medians(['python', '-c', IRIS.format('sklearn.neighbors')])[0]:.1f} |")
     print(f"| First ever fit and predict, 100,000 × 30 | {cold('python', '-c', LARGER):.1f} |")
-    print(f"| First ever `nearkin demo` | {cold('nearkin', 'demo'):.0f} |", flush=True)
+    print(f"| First ever `nearkin demo` | {cold('nearkin', 'demo'):.0f} |")
+    print(f"| `nearkin compile` | {cold('nearkin', 'compile'):.0f} |", flush=True)
 
 
 def beside_scripts(folder):

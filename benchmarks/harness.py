@@ -16,6 +16,8 @@ AVX2_FEATURES = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,
 AVX2_ONLY = "NUMBA_CPU_NAME" in os.environ
 LIMIT = ", with everyone limited to AVX2" * AVX2_ONLY  # for titles
 
+os.environ["NEARKIN_EAGER_COMPILE"] = "1"  # so that one call warms up whatever it needs
+
 # FAISS ships an old OpenBLAS that does not know new processors, and is two to three times slower if left alone.
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 os.environ.pop("OPENBLAS_CORETYPE", None)

@@ -23,6 +23,7 @@ import nearkin
 from nearkin.search.planner import force_engine
 
 FAISS_METRICS = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1, "chebyshev": faiss.METRIC_Linf}
+FAISS_METRICS["inner_product"] = faiss.METRIC_INNER_PRODUCT
 TUNED_FAISS = "FAISS, hand-tuned"
 THREAD_POOLS = ThreadpoolController()
 POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}

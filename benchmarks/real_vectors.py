@@ -70,6 +70,20 @@ def reviews(folder):
     against_scikit_learn(Table("Sparse cosine"), "TF-IDF of 8,000 IMDB reviews, 2,000 queries, k=10", job)
 
 
+def inner_product(folder):
+    table = Table(f"Inner product, {N_QUERIES:,} queries, k=10")
+    for name in "Sentence embeddings", "Fashion-MNIST, 50 components":
+        Q, X = np.split(vectors.load(name, folder), [N_QUERIES])
+
+        def ours():
+            return search(nearkin, X, Q, 10, metric="inner_product")
+
+        np.testing.assert_allclose(ours()[0][:20], np.sort(-Q[:20].astype(float) @ X.T)[:, :10], rtol=1e-9)
+        medians = median_seconds(ours, peers(X, Q, 10, "inner_product", trees=False))
+        table.add(f"{name}, {len(X):,} × {X.shape[1]}", *fastest(medians))
+        table.add("The same, against a plain call", *fastest(medians, without=TUNED_FAISS))
+
+
 def planning(folder):
     table = Table("The same on real vectors")
     for name in vectors.SETS:
@@ -89,4 +103,4 @@ def avx2(folder):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run_parts(__doc__, queries, graphs, reviews, planning, avx2)
+    run_parts(__doc__, queries, graphs, reviews, inner_product, planning, avx2)

@@ -267,6 +267,24 @@ def auto():
     table.close()
 
 
+def changing():
+    X, Q = make("normal", 100_000, 4000, 64)
+    stream, rng = itertools.cycle(Q[:, None]), np.random.default_rng(0)
+    fixed, growing, shrinking = (nearkin.NearestNeighbors(n_neighbors=10).fit(X) for _ in range(3))
+    doomed, half, few = iter(rng.permutation(len(X))), rng.random(len(X)) < 0.5, rng.random(len(X)) < 0.01
+    jobs = {
+        "The query alone": lambda: fixed.kneighbors(next(stream)),
+        "After adding a row": lambda: growing.partial_fit(next(stream)).kneighbors(next(stream)),
+        "After removing a row": lambda: shrinking.remove(next(doomed)).kneighbors(next(stream)),
+        "Among half of the rows": lambda: fixed.kneighbors(next(stream), where=half),
+        "Among a hundredth": lambda: fixed.kneighbors(next(stream), where=few),
+    }
+    medians = np.median([[seconds(job, repeats=500) for job in jobs.values()] for _ in range(6)][1:], axis=0)
+    print("\n### One query on 100,000 × 64, as rows change\n\n| Case | Time, with the change |\n|---|---:|")
+    for name, median in zip(jobs, medians, strict=True):
+        print(f"| {name} | {median * 1e6:.0f} µs |")
+
+
 def choosing():
     table, (X, _) = Table("Choosing k"), make("normal", 20_000, 1, 30, "float64")
     y = X[:, :5].sum(axis=1) + np.random.default_rng(1).normal(size=len(X)) > 0
@@ -365,6 +383,7 @@ SUITES = [
     small,
     odd,
     auto,
+    changing,
     choosing,
     scaling,
     memory,

@@ -1,4 +1,5 @@
 import logging
+import os
 import signal
 import sys
 
@@ -11,6 +12,8 @@ from search_problems import DENSE_ENGINES
 import nearkin
 from nearkin.search.index import ALGORITHMS
 from nearkin.search.planner import force_engine
+
+os.environ["NEARKIN_EAGER_COMPILE"] = "1"  # or small tests would run as plain Python, and not test the machine code
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)

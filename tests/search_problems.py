@@ -8,7 +8,7 @@ from nearkin.metrics.registry import make_metric
 from nearkin.search.planner import FORCEABLE_ENGINES
 from nearkin.search.quantized.quantizers import PairedInt8Quantizer, quantizers_for
 
-DENSE_ENGINES = [name for name in FORCEABLE_ENGINES if name not in ("sparse", "sparse_blocks")]
+DENSE_ENGINES = [name for name in FORCEABLE_ENGINES if name not in ("sparse", "sparse_blocks", "inner_product")]
 # All that this processor can run, though it may have better.
 EUCLIDEAN_QUANTIZERS = [type(quantizer) for quantizer in quantizers_for(make_metric("euclidean", {}, np.ones((1, 1))))]
 EUCLIDEAN_QUANTIZERS += [PairedInt8Quantizer] * HAS_INT16_DOT

@@ -35,5 +35,6 @@ from .storage.save_load import load as load
 from .storage.save_load import save as save
 from .tables.read import read_table as read_table
 from .tabular.leaks.verdict import LeakWarning as LeakWarning
+from .warmup.compile import compile_kernels as compile_kernels
 
 __version__: str

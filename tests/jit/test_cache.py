@@ -10,9 +10,9 @@ import sys
 import pytest
 
 from nearkin.jit import cache
-from nearkin.jit.cache import SOURCE_ROOT, cache_folder, source_packages
+from nearkin.jit.cache import SOURCE_ROOT, folder_name, source_packages
 
-DECORATORS = {"kernel", "inline", "subroutine", "hook", "overload", "implemented_by"}
+DECORATORS = {"kernel", "small_kernel", "inline", "subroutine", "hook", "overload", "implemented_by"}
 SMALL_KERNEL = """
 import numpy as np
 from nearkin.metrics.normalization import _fill_normalization, normalize_rows
@@ -54,10 +54,7 @@ def compiled_functions(trees):
 
 def globals_read(statement):
     """The names that a function's body, or an assignment's value, takes from its module."""
-    if isinstance(statement, ast.FunctionDef):
-        parts = [*statement.body, *statement.args.defaults, *statement.decorator_list]
-    else:
-        parts = [statement.value]
+    parts = [*statement.body, *statement.args.defaults] if isinstance(statement, ast.FunctionDef) else [statement.value]
     names = [node for part in parts for node in ast.walk(part) if isinstance(node, ast.Name)]
     local = {name.id for name in names if isinstance(name.ctx, ast.Store)}
     local |= {node.arg for node in ast.walk(statement) if isinstance(node, ast.arg)}
@@ -122,7 +119,7 @@ def test_the_check_finds(definition):
 
 def test_an_edit_in_a_nested_folder_changes_the_cache_folder(tmp_path, monkeypatch):
     def folder(module):
-        return cache_folder.__wrapped__(source_packages(module))  # a process reads its sources only once
+        return folder_name.__wrapped__(source_packages(module))  # a process reads its sources only once
 
     monkeypatch.setattr(cache, "SOURCE_ROOT", tmp_path)
     nested = tmp_path / "search" / "tree" / "build.py"

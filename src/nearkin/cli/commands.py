@@ -9,6 +9,7 @@ from typer import Argument, Option
 import nearkin
 from nearkin.cli import options
 from nearkin.cli.backtest import backtest
+from nearkin.cli.compile import compile_kernels
 from nearkin.cli.console import print_json, print_result
 from nearkin.cli.customers import customers
 from nearkin.cli.evaluate import evaluate
@@ -91,6 +92,7 @@ def info(model: options.Model) -> None:
 
 
 app.command()(forget)
+app.command("compile")(compile_kernels)
 
 
 @app.command()

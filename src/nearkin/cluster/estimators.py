@@ -68,6 +68,10 @@ class Sharded(KNeighborsMixin):
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.array(X.columns, dtype=object)
 
+    def partial_fit(self, *arguments: object, **keywords: object) -> NoReturn:
+        """Not available on a cluster: call `fit` on the joined Dask arrays."""
+        raise InputError("A sharded estimator has no partial_fit. Fit it on the joined Dask arrays.")
+
     def _query_blocks(self, X: Rows | None) -> Iterator[QueryBlock]:
         check_fitted(self)
         if X is None:
@@ -108,7 +112,7 @@ class Sharded(KNeighborsMixin):
 
 
 @shared_docs(DOCS, CLUSTER_DOCS)
-class NearestNeighbors(Sharded, unsupervised.NearestNeighbors):
+class NearestNeighbors(Sharded, unsupervised.NearestNeighbors):  # type: ignore[misc]  # it has no `where`
     """`nearkin.NearestNeighbors` for training rows that are spread over a Dask cluster.
 
     It runs on the current `distributed.Client`, or without one on local threads.
@@ -167,6 +171,10 @@ class NearestNeighbors(Sharded, unsupervised.NearestNeighbors):
         blocks, sizes, n_columns = row_blocks(X)
         self._set_sharded_index(ShardedIndex(blocks, sizes, n_columns, options, targets=None), X)
         return self
+
+    def remove(self, rows: ArrayLike) -> NoReturn:
+        """Not available on a cluster: call `fit` on the rows that remain."""
+        raise InputError("A sharded estimator cannot remove rows. Fit it on those that remain.")
 
     @shared_docs(CLUSTER_DOCS, QUERY_DOCS)
     def radius_neighbors(
@@ -249,10 +257,6 @@ class ShardedPredictor(Sharded, knn.KNeighborsPredictor):
             set_classes(self, self._weighted_decoder())
         self._set_sharded_index(index, X)
         return self
-
-    def partial_fit(self, *arguments: object, **keywords: object) -> NoReturn:
-        """Not available on a cluster: call `fit` on the joined Dask arrays."""
-        raise InputError("A sharded estimator has no partial_fit. Fit it on the joined Dask arrays.")
 
     @shared_docs(CLUSTER_DOCS)
     def predict(self, X: Rows | None) -> Any:

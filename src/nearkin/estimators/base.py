@@ -47,6 +47,7 @@ class NeighborsBase(PublicEstimator, MultiOutputMixin, BaseEstimator):
     effective_metric_params_: MetricParams
     _index: Index
     _stored_attributes: ClassVar[tuple[str, ...]] = ("_index",)
+    _takes_inner_product = False  # votes, densities and graphs need distances that start at 0
 
     def _set_search_parameters(
         self,
@@ -78,6 +79,7 @@ class NeighborsBase(PublicEstimator, MultiOutputMixin, BaseEstimator):
             X = X._fitted_index().training_rows()
         elif isinstance(X, BinaryTree):
             metric, parameters = X._index.metric_spec, X._index.parameters
+            _check_inner_product(self, metric)
             X = X.data
         elif isinstance(X, sklearn.neighbors.KDTree | sklearn.neighbors.BallTree):
             metric_object = next(part for part in X.__getstate__() if hasattr(part, "pairwise"))
@@ -122,7 +124,13 @@ def start_fit(estimator: NeighborsBase) -> tuple[str | DistanceFunction, MetricP
     estimator._check_parameters()
     metric, parameters = effective_metric(estimator.metric, estimator.p, estimator.metric_params)
     estimator.effective_metric_, estimator.effective_metric_params_ = metric, parameters
+    _check_inner_product(estimator, metric)
     return searchable_metric(metric, parameters)
+
+
+def _check_inner_product(estimator: NeighborsBase, metric: object) -> None:
+    if metric == "inner_product" and not estimator._takes_inner_product:
+        raise InputError("Only NearestNeighbors takes metric='inner_product'. Use metric='cosine' here.")
 
 
 def check_fitted(estimator: BaseEstimator) -> None:

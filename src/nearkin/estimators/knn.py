@@ -8,7 +8,6 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from nearkin.estimators.base import TrainingRows
 from nearkin.estimators.inputs import validated_rows, validated_target, validated_weights, weight_scale
@@ -139,10 +138,8 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
         return sample_weight * self.sample_weight_scale_
 
     def _checked_batch(self, X: MatrixLike, y: MatrixLike, sample_weight: ArrayLike | None) -> TrainingBatch:
-        rows = self._index.check_queries(validated_rows(self, X, reset=False), self.n_jobs).copy()
         old = self._index
-        if not sparse.issparse(old.rows) and not isinstance(rows, np.ndarray):
-            rows = rows.toarray()
+        rows = old.stacked([old.check_queries(validated_rows(self, X, reset=False), self.n_jobs)])
         if old.metric_spec not in LEARNED_FROM_ROWS:  # refuse now any row that would make the later merge fail
             Index(rows, old.metric_spec, old.parameters, n_jobs=self.n_jobs, merge=False, copy=False)
         checked_y = self._checked_y(validated_target(self, y, rows.shape[0])).copy()
@@ -174,8 +171,7 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
         old = self._index
         given_weights = self._sample_weight / self.sample_weight_scale_
         batches = [TrainingBatch(old.training_rows(), self._target.labels(), given_weights), *self._pending]
-        parts = [batch.rows for batch in batches]
-        rows = sparse.vstack(parts, format="csr") if sparse.issparse(old.rows) else np.vstack(parts)
+        rows = old.stacked([batch.rows for batch in batches])
         self._set_fitted(
             Index(rows, old.metric_spec, old.parameters, old.algorithm, old.leaf_size, self.n_jobs),
             np.concatenate([batch.y for batch in batches]),

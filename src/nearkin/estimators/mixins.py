@@ -146,7 +146,8 @@ class RadiusNeighborsMixin(NeighborsBase):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        if self.radius is not None:  # as in scikit-learn, each call may give its own instead
+        # As in scikit-learn, each call may give its own instead.
+        if self.radius is not None and self.metric != "inner_product":
             require_non_negative("radius", self.radius)
 
     @overload
@@ -203,10 +204,13 @@ class RadiusNeighborsMixin(NeighborsBase):
         ([1.0, 2.0], [1, 0], [])
         """
         check_sorting(sort_results, return_distance)
-        index, queries = self._index_and_queries(X)
-        radius = self.radius if radius is None else radius
-        distances, rows = within_radius(index, queries, radius, sort_results, self.n_jobs)
+        distances, rows = self._within_radius(X, self.radius if radius is None else radius, sort_results)
         return (distances, rows) if return_distance else rows
+
+    def _within_radius(
+        self, X: MatrixLike | None, radius: ArrayLike, by_distance: bool
+    ) -> tuple[ObjectArray, ObjectArray]:
+        return within_radius(*self._index_and_queries(X), radius, by_distance, self.n_jobs)
 
     @shared_docs(DOCS, QUERY_DOCS)
     def radius_neighbors_graph(

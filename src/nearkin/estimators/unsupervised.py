@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from nearkin.estimators.base import NeighborsBase, TrainingRows
+from nearkin.estimators.changing_rows import ChangingRows
 from nearkin.estimators.metric_options import MetricLike, MetricParams
 from nearkin.estimators.mixins import GraphMode, KNeighborsMixin, RadiusNeighborsMixin, check_mode, checked_k
 from nearkin.estimators.parameter_docs import DOCS
@@ -52,11 +53,12 @@ class Unsupervised(NeighborsBase):
 
 
 @shared_docs(DOCS)
-class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin, Unsupervised):
+class NearestNeighbors(ChangingRows, Unsupervised):
     """Find the training rows that are nearest to each query.
 
     A drop-in replacement for `sklearn.neighbors.NearestNeighbors`. Distances are exact in float64, and every algorithm
-    and number of threads gives the same bits.
+    and number of threads gives the same bits. Like FAISS's flat index, it also has `metric="inner_product"`, whose
+    distance is the product's negative, and it can add rows, remove them, and search only some.
 
     Parameters
     ----------
@@ -90,6 +92,8 @@ class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin, Unsupervised):
     >>> distances.tolist(), rows.tolist()
     ([[1.0, 2.0]], [[1, 0]])
     """
+
+    _takes_inner_product = True
 
     def __init__(
         self,

@@ -22,6 +22,7 @@ from platformdirs import user_cache_path
 from nearkin.runtime.files import atomic_write
 
 SOURCE_ROOT = Path(__file__).parent.parent
+INSTALLED_CACHE = SOURCE_ROOT / "__pycache__"  # which `nearkin compile` fills, for every user of this installation
 # A kernel may take code and constants only from its own package and from those before it here, or an edit to them
 # would leave stale machine code in use. tests/jit/test_cache.py checks that.
 SHARED_PACKAGES = ("jit", "metrics", "search", "voting")
@@ -39,51 +40,68 @@ def source_packages(module: str) -> tuple[str, ...]:
     return (*SHARED_PACKAGES, package)
 
 
+def cache_roots() -> list[Path]:
+    """Where kernels are looked for. New ones are written to the first."""
+    chosen = os.environ.get("NEARKIN_CACHE_DIR") or numba.config.CACHE_DIR
+    return [Path(chosen)] if chosen else [user_cache_path("nearkin"), INSTALLED_CACHE]
+
+
 @functools.cache
-def cache_folder(packages: tuple[str, ...]) -> Path:
-    """Where kernels built from these packages are kept. Any edit to them, or another compiler, gives a new folder."""
+def folder_name(packages: tuple[str, ...]) -> str:
+    """The folder for kernels built from these packages. Any edit to them, or another compiler, gives a new one."""
     digest = hashlib.sha256(f"{sys.version} {numba.__version__} {llvmlite.__version__}".encode())
     for package in packages:
         for source in sorted((SOURCE_ROOT / package).rglob("*.py")):
             digest.update(source.read_bytes())
-    parent = os.environ.get("NEARKIN_CACHE_DIR") or numba.config.CACHE_DIR or user_cache_path("nearkin")
-    return Path(parent) / f"kernels-{digest.hexdigest()[:16]}"
+    return f"kernels-{digest.hexdigest()[:16]}"
 
 
-def _is_private(folder: Path) -> bool:
-    """Whether only this user can write to a folder. Cached kernels are machine code, so nobody else may."""
+def _is_trusted(folder: Path) -> bool:
+    """Cached kernels are machine code, so only this user, root, or whoever installed nearkin may have written them."""
     if not hasattr(os, "geteuid"):  # Windows
         return True
     status = folder.stat()
-    return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    owners = os.geteuid(), 0, SOURCE_ROOT.stat().st_uid
+    return status.st_uid in owners and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
 
 class KernelFiles:
-    """The cache files of one kernel, one for each variant: a checksum, then the compiled code."""
+    """The cache files of one kernel, one for each variant: a checksum, then the compiled code.
+
+    Attributes
+    ----------
+    unsaved : dict
+        By variant, the compiled code that could not be written.
+    """
 
     def __init__(self, function: Callable[..., object]) -> None:
         self.function = function
+        self.unsaved: dict[str, bytes] = {}
 
-    def _path(self, variant: str) -> Path:
-        folder = cache_folder(source_packages(self.function.__module__))
-        source = Path(self.function.__code__.co_filename).read_bytes()
-        digest = hashlib.sha256(variant.encode() + source)
-        return folder / f"{self.function.__module__}.{self.function.__name__}-{digest.hexdigest()[:24]}"
+    def _paths(self, variant: str) -> list[Path]:
+        module = self.function.__module__
+        digest = hashlib.sha256(variant.encode() + Path(self.function.__code__.co_filename).read_bytes())
+        name = f"{module}.{self.function.__name__}-{digest.hexdigest()[:24]}"
+        return [root / folder_name(source_packages(module)) / name for root in cache_roots()]
 
     def read(self, variant: str) -> bytes | None:
         """The compiled code, or None if it is missing, damaged or open to other users."""
         with suppress(OSError):
-            path = self._path(variant)
-            stored = path.read_bytes()
-            checksum, payload = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
-            if _is_private(path.parent) and hashlib.sha256(payload).digest() == checksum:
-                return payload
-        return None
+            for path in self._paths(variant):
+                with suppress(OSError):
+                    stored = path.read_bytes()
+                    checksum, payload = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
+                    if _is_trusted(path.parent) and hashlib.sha256(payload).digest() == checksum:
+                        return payload
+        return self.unsaved.get(variant)
 
     def write(self, variant: str, payload: bytes) -> None:
-        """Save the compiled code, if the cache can be written."""
+        """Save the compiled code, for all to read. It holds none of the user's data."""
         with suppress(OSError):
-            path = self._path(variant)
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path = self._paths(variant)[0]
+            path.parent.mkdir(mode=0o755, parents=True, exist_ok=True)
             with atomic_write(path, private=True) as file:
                 file.write(hashlib.sha256(payload).digest() + payload)
+            path.chmod(0o644)
+        if self.read(variant) is None:
+            self.unsaved[variant] = payload

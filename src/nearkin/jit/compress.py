@@ -1,7 +1,6 @@
 """Moving some lanes of a register to its front, by the best instruction that the processor has."""
 
-# mypy: disable-error-code="empty-body"
-
+import numpy as np
 from llvmlite import ir
 from numba import types
 
@@ -55,3 +54,5 @@ def compress(bits: int, vector: Vector) -> Vector:
 
     Higher bits are ignored.
     """
+    is_kept = [bits >> lane & 1 for lane in range(REGISTER_LANES)]
+    return Vector(vector.lanes[np.argsort(np.logical_not(is_kept), kind="stable")])

@@ -1,7 +1,5 @@
 """The processor that kernels are compiled for: its registers, its cache lines and its dot-product instructions."""
 
-# mypy: disable-error-code="empty-body"
-
 import ctypes
 import math
 import platform
@@ -146,3 +144,5 @@ def add_products(totals: Vector, left: Vector, right: Vector) -> Vector:
 
     Integer vectors must fill 1, 2, 4 or more registers exactly.
     """
+    products = left.lanes.astype(totals.lanes.dtype) * right.lanes
+    return totals + Vector(products.reshape(len(totals.lanes), -1).sum(axis=1, dtype=products.dtype))

@@ -1,9 +1,10 @@
 """The decorators through which all of nearkin's code is compiled.
 
-`@kernel`      called from Python, and cached on disk
-`@inline`      called from compiled code, and copied into its caller
-`@subroutine`  called from compiled code, as a real call
-`@hook`        a method of a `@hooked` named tuple, called from compiled code and overridden by subclasses
+`@kernel`        called from Python, and cached on disk
+`@small_kernel`  the same, but small first calls run as plain Python instead of waiting for the compiler
+`@inline`        called from compiled code, and copied into its caller
+`@subroutine`    called from compiled code, as a real call
+`@hook`          a method of a `@hooked` named tuple, called from compiled code and overridden by subclasses
 
 Kernels are serial, release the GIL and never allocate: callers pass every buffer, and `runtime.threads` spreads the
 calls. They check no bounds unless NUMBA_BOUNDSCHECK=1 is set, and division by zero gives infinity or NaN, as in NumPy.
@@ -15,11 +16,11 @@ from collections.abc import Callable
 from typing import SupportsInt, TypeVar, cast
 
 import numpy as np
-from numba import njit, typeof, types
+from numba import config, njit, typeof, types
 from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 
-from nearkin.jit.cache import KernelFiles
-from nearkin.jit.numba_internals import NO_MACHINE_CODE, NO_RUNTIME, set_cache
+from nearkin.jit.first_call import Kernel, in_python
+from nearkin.jit.numba_internals import NO_MACHINE_CODE, NO_RUNTIME
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Class = TypeVar("Class", bound=type)
@@ -36,11 +37,19 @@ float32 = cast(Callable[[float], float], np.float32)
 boolean = cast(Callable[[bool], bool], np.bool_)  # a bare True or False has its own type, and is compiled for anew
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, count_steps: Callable[..., float] | None = None) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
-    dispatcher = njit(nogil=True, **KERNEL_OPTIONS)(function)
-    set_cache(dispatcher, KernelFiles(function))
-    return dispatcher
+    if config.DISABLE_JIT:
+        return cast(Function, in_python(function))
+    return Kernel(function, njit(nogil=True, **KERNEL_OPTIONS)(function), count_steps).dispatcher
+
+
+def small_kernel(count_steps: Callable[..., float]) -> Callable[[Function], Function]:
+    """As `kernel`. Given its arguments, `count_steps` says roughly how many vector operations plain Python would take.
+
+    It must give the same bits either way, so beware of NumPy's own `exp` and `sin`, and of `add_products` on floats.
+    """
+    return functools.partial(kernel, count_steps=count_steps)
 
 
 def inline(function: Function) -> Function:

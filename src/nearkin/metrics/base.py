@@ -123,6 +123,11 @@ class Metric(Record):
         """The distance to report for a pair with this rdist. Overrides reread the rows if that has lost digits."""
         return self.rdist_to_dist(rdist)
 
+    @hook
+    def is_signed(self) -> bool:
+        """Whether a distance can be negative. If not, a negative one is UNDERFLOW."""
+        return False
+
     def check_usable(self) -> None:
         """Raise `InputError` if the rows do not suit. Runs before each search, which is when scikit-learn raises."""
 
@@ -160,6 +165,8 @@ class SumOfSquares(Metric):
 @inline
 def rdist_limit(metric: Metric, bound: float) -> float:
     """An rdist that no pair within distance `bound` exceeds, however its sum was ordered."""
+    if metric.is_signed():
+        return bound + abs(bound) * (MARGIN - 1) + TINY
     return metric.dist_to_rdist(bound * MARGIN) * MARGIN + TINY
 
 

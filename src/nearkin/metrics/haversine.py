@@ -1,5 +1,6 @@
 """The great-circle distance, which rises with the Euclidean distance through the sphere."""
 
+import math
 import warnings
 
 import numpy as np
@@ -47,12 +48,12 @@ class Haversine(SumOfSquares):
     def rdist(self, points: Points, row: int, queries: Points, query: int, next_row: int) -> float:
         row_latitude = np.float64(points.values[row, LATITUDE])
         query_latitude = queries.values[query, LATITUDE]
-        north = np.sin((row_latitude - query_latitude) / 2)
-        east = np.sin((points.values[row, LONGITUDE] - queries.values[query, LONGITUDE]) / 2)
-        return 4 * max(north * north + np.cos(row_latitude) * np.cos(query_latitude) * east * east, 0.0)
+        north = math.sin((row_latitude - query_latitude) / 2)
+        east = math.sin((points.values[row, LONGITUDE] - queries.values[query, LONGITUDE]) / 2)
+        return 4 * max(north * north + math.cos(row_latitude) * math.cos(query_latitude) * east * east, 0.0)
 
     def rdist_to_dist(self, rdist: float) -> float:
-        return 2 * np.arcsin(min(np.sqrt(rdist) / 2, 1.0))
+        return 2 * math.asin(min(np.sqrt(rdist) / 2, 1.0))
 
     def dist_to_rdist(self, distance: float) -> float:
-        return (2 * np.sin(distance / 2)) ** 2 if distance < np.pi else np.inf
+        return (2 * math.sin(distance / 2)) ** 2 if distance < np.pi else np.inf

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin.jit.decorators import inline, kernel
+from nearkin.jit.decorators import inline, small_kernel
 from nearkin.jit.simd import absolute, broadcast, maximum, reduce_add_ordered, reduce_max
 from nearkin.metrics.points import SCALE, SHIFT, WIDTH, Points, load_row_partial
 from nearkin.runtime import costs
@@ -27,7 +27,7 @@ def _sum_and_peak(points: Points, row: int, squares: bool) -> tuple[float, float
     return reduce_add_ordered(total), reduce_max(peak)
 
 
-@kernel
+@small_kernel(lambda values, *_: 4 * values.size + 30 * len(values))
 def _fill_normalization(
     values: np.ndarray, normalization: FloatArray, center: bool, squares: bool, start: int, stop: int
 ) -> None:

@@ -46,20 +46,12 @@ class Points(NamedTuple):
         return rows
 
 
+@inline
 def _normalize(values: Vector, normalization: FloatArray | None, row: int, count: int) -> Vector:
     """Shift and scale the first `count` lanes, which come from this row. The others are 0, and stay so."""
-    raise NotImplementedError("Only kernels can call this.")
-
-
-@overload(_normalize, strict=False, jit_options=INLINE_OPTIONS)
-def _compile_normalize(
-    values: types.Type, normalization: types.Type, row: types.Type, count: types.Type
-) -> Callable[..., Vector]:
-    if normalization == types.none:
-        return lambda values, normalization, row, count: values
-    return lambda values, normalization, row, count: where(
-        prefix_mask(count, WIDTH), (values - normalization[row, SHIFT]) * normalization[row, SCALE], 0.0
-    )
+    if normalization is None:
+        return values
+    return where(prefix_mask(count, WIDTH), (values - normalization[row, SHIFT]) * normalization[row, SCALE], 0.0)
 
 
 @inline
@@ -110,11 +102,14 @@ def per_column(numbers: FloatArray | None, columns: ColumnSpan) -> Vector | floa
 
     That is a plain number if every lane holds the same column. If `numbers` is None it is 1, which compiles to nothing.
     """
-    raise NotImplementedError("Only kernels can call this.")
+    if numbers is None:
+        return 1.0
+    return load_partial(numbers, *columns, WIDTH) if isinstance(columns, tuple) else numbers[columns]
 
 
 @overload(per_column, strict=False, jit_options=INLINE_OPTIONS)
 def _compile_per_column(numbers: types.Type, columns: types.Type) -> Callable[..., Vector | float]:
+    """Numba needs a function for each kind of argument, since their results differ in type."""
     if numbers == types.none:
         return lambda numbers, columns: 1.0
     if isinstance(columns, types.Integer):

@@ -16,6 +16,7 @@ from nearkin.metrics.boolean import Jaccard, RogersTanimoto, RussellRao, Yule
 from nearkin.metrics.cosine import Correlation, Cosine
 from nearkin.metrics.distributions import ChiSquared, Hellinger, JensenShannon
 from nearkin.metrics.haversine import Haversine
+from nearkin.metrics.inner_product import InnerProduct
 from nearkin.metrics.mahalanobis import Mahalanobis
 from nearkin.metrics.minkowski import Chebyshev, Euclidean, Manhattan, Minkowski, SquaredEuclidean
 from nearkin.metrics.missing_values import Gower, NanEuclidean
@@ -41,6 +42,7 @@ MetricName = Literal[
     "haversine",
     "hellinger",
     "infinity",
+    "inner_product",
     "jaccard",
     "jensenshannon",
     "l1",
@@ -183,6 +185,7 @@ METRICS: dict[str, Factory] = {
     "mahalanobis": _mahalanobis,
     "cosine": _plain(Cosine),
     "correlation": _plain(Correlation),
+    "inner_product": _plain(InnerProduct),
     "haversine": _plain(Haversine),
     "canberra": _weighted(Canberra),
     "braycurtis": lambda X, w=None: BrayCurtis(X.shape[1], _ratio_weights(X, w)),

@@ -16,6 +16,8 @@ NORMALIZE_VALUE = 3e-10
 
 # Choosing an engine
 SMALL_JOB = 1.2e-4  # a job that brute force does in less is not worth building, or compiling, anything for
+TINY_JOB = 4e-4  # one that plain Python can do while nothing is compiled yet
+BACKGROUND_COMPILE = 0.1  # searching for this long in all is worth compiling a better engine in the background
 
 # Before and after a search
 CHECK_VALUE = 6e-10  # copying one input value and checking its range
@@ -39,6 +41,7 @@ QUANTIZED_WORD = 1e-11  # scoring one 32-bit word of one row against one query, 
 QUANTIZED_CANDIDATE = 3e-9  # listing a row that passes the filter
 RERANK_FETCH_ROW = 1.5e-8  # fetching a candidate from wherever it lies in memory, beside its values
 RERANK_FETCH_VALUE = 2e-10
+EXTENT_VALUE = 2e-9  # finding how far one value lies from the centre, for inner products
 PACK_CALL = 2e-4  # fitting a quantizer
 PACK_ROW = 1e-8  # packing one row, beside its values and words
 PACK_VALUE = 2e-10  # rounding one value
@@ -106,3 +109,14 @@ IMPUTE_SEARCH = 2e-4  # fixed, for each search
 IMPUTE_COPY_VALUE = 1e-9  # one value of a donor, copied into an index of the donors alone
 IMPUTE_NEIGHBOR = 1e-8  # one neighbour in the vote for one cell
 IMPUTE_WIDEN_NEIGHBOR = 5e-7  # what widening a search costs, for each neighbour that it had before
+
+# Compiling
+COMPILE = 5.0  # one engine
+PYTHON_STEP = 2e-6  # one vector operation, where a kernel runs as plain Python
+
+# Searching some of the rows
+SUBSET_CALL = 1e-4  # giving them an index of their own, beside its rows
+SUBSET_ROW = 2e-8
+SUBSET_VALUE = 1.5e-9
+SUBSET_SCAN_VALUE = 4e-12  # or else: filtering one value of a row that is not wanted, for one query
+SUBSET_NEIGHBOR = 8e-8  # and finding one neighbour too many

@@ -3,6 +3,7 @@
 The calling thread works too, so nested and concurrent calls cannot deadlock, and Ctrl-C is seen between jobs.
 """
 
+import contextvars
 import functools
 import os
 import threading
@@ -106,7 +107,7 @@ def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], n_jobs: int
         finally:
             del waiting[n_threads:]  # after an error or Ctrl-C, the other threads stop too
 
-    futures = [_pool().submit(take_jobs) for _ in range(n_threads - 1)]
+    futures = [_pool().submit(contextvars.copy_context().run, take_jobs) for _ in range(n_threads - 1)]
     take_jobs()
     for future in futures:
         if not future.cancel():  # one that the pool has not started has nothing left to do

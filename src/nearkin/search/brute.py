@@ -5,12 +5,12 @@ rows, and it stays in the first-level cache while several queries pass over it.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.jit.cpu import aligned_empty
-from nearkin.jit.decorators import inline, kernel
+from nearkin.jit.decorators import inline, small_kernel
 from nearkin.jit.simd import load, movemask, prefix_mask, store, trailing_zeros
 from nearkin.metrics.base import Metric, rdist_limit
 from nearkin.metrics.blocks import BLOCK_ROWS, Columns, block_rdists, transpose_rows
@@ -21,9 +21,10 @@ from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import FloatArray, IntArray, Matrix
 from nearkin.search.dataset import Dataset, DenseDataset
 from nearkin.search.engine import ALL_SERVED, BaselineEngine, Job
-from nearkin.search.topk import Neighbors, TopK, push, reset, write_result
+from nearkin.search.topk import Neighbors, TopK, push, push_steps, reset, write_result
 
 MAX_QUERIES_AT_ONCE = 32
+MAX_QUERY_STEPS = 15_000
 CHUNK_VALUES = 3072  # this many fit in the first-level cache
 
 
@@ -135,7 +136,21 @@ def _measure_chunk(
             store(rdists, position, block_rdists(metric, columns, position, queries.values, query))
 
 
-@kernel
+def _measuring_steps(metric: Metric, n_pairs: int) -> float:
+    """For `small_kernel`."""
+    if metric.by_column:
+        return n_pairs * (0.5 + 0.45 * metric.n_columns * metric.relative_cost)
+    return n_pairs * (3 + metric.n_columns * min(metric.relative_cost, 8))
+
+
+def _search_steps(metric: Metric, points: Points, queries: Points, *arguments: Any) -> float:
+    """A long scan is compiled even for one query, since such calls come in streams, and each should be quick."""
+    n_rows, k = len(points.values), arguments[-1].rows.shape[1]
+    steps = _measuring_steps(metric, n_rows) + (BLOCK_ROWS + k * math.log(2 + n_rows / k)) * push_steps(k)
+    return steps * len(queries.values) if steps <= MAX_QUERY_STEPS else math.inf
+
+
+@small_kernel(_search_steps)
 def _search(
     metric: Metric,
     points: Points,
@@ -180,7 +195,7 @@ def _search(
             write_result(topk, slot, result, first_query + slot)
 
 
-@kernel
+@small_kernel(lambda metric, points, queries, begin, end, chunk, table: _measuring_steps(metric, table.size))
 def _fill_table(
     metric: Metric, points: Points, queries: Points, begin: int, end: int, chunk: Chunk, table: FloatArray
 ) -> None:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from nearkin.jit.decorators import inline, kernel, signed, unsigned
+from nearkin.jit.decorators import inline, signed, small_kernel, unsigned
 from nearkin.jit.simd import prefetch
 from nearkin.runtime.types import IntArray, Matrix
-from nearkin.search.topk import Neighbors, TopK, insert, reset, write_result
+from nearkin.search.topk import Neighbors, TopK, insert, push_steps, reset, write_result
 
 MIN_ROWS = 256  # with fewer, even all of them tied cost little
 MIN_COPIES_PER_ROW = 0.25  # merging pays if the average row has more other rows identical to it than this
@@ -87,7 +87,7 @@ def _group_ids(rows: Matrix) -> IntArray:
     return group_of_row
 
 
-@kernel
+@small_kernel(lambda words, offsets, *_: 2 * len(words) + 6 * len(offsets))
 def _assign_groups(
     words: np.ndarray, offsets: IntArray, hashes: IntArray, hash_table: IntArray, group_of_row: IntArray
 ) -> None:
@@ -132,7 +132,7 @@ def _rows_equal(words: np.ndarray, offsets: IntArray, row: int, other_row: int) 
     return differing_bits == 0
 
 
-@kernel
+@small_kernel(lambda group_of_row, *_: len(group_of_row))
 def _list_members(group_of_row: IntArray, cursors: IntArray, members: IntArray) -> None:
     """Counting-sort the rows by group into `members`. `cursors` starts as each group's offset, and is used up.
 
@@ -143,7 +143,7 @@ def _list_members(group_of_row: IntArray, cursors: IntArray, members: IntArray) 
         cursors[group] += 1
 
 
-@kernel
+@small_kernel(lambda nearest, groups, begin, end, topk, _: (end - begin) * topk.k * push_steps(topk.k))
 def expand_groups(
     nearest: Neighbors, groups: DuplicateGroups, begin: int, end: int, topk: TopK, result: Neighbors
 ) -> None:

@@ -44,14 +44,17 @@ class Job(NamedTuple):
     n_jobs: int | None
     has_radius: bool
     typical_k: int  # how many rows a query is likely to find
+    is_repeat: bool  # the index has answered a call of about this size, so a wait for the compiler would be a surprise
     own_rows: OwnRows | None = None
 
     @classmethod
-    def create(cls, queries: Matrix, radii: FloatArray, k: int, workload: int, n_jobs: int | None) -> "Job":
+    def create(
+        cls, queries: Matrix, radii: FloatArray, k: int, workload: int, n_jobs: int | None, is_repeat: bool = False
+    ) -> "Job":
         """Work out `has_radius` and `typical_k` from the others."""
         if has_radius(radii):
-            return cls(queries, radii, k, workload, n_jobs, True, k // RADIUS_FILL_RATIO + 1)
-        return cls(queries, radii, k, workload, n_jobs, False, k)
+            return cls(queries, radii, k, workload, n_jobs, True, k // RADIUS_FILL_RATIO + 1, is_repeat)
+        return cls(queries, radii, k, workload, n_jobs, False, k, is_repeat)
 
     @property
     def kind(self) -> JobKind:

@@ -2,12 +2,13 @@
 
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias, get_args, overload
 
 import numpy as np
 from scipy import sparse
 
+from nearkin.jit.first_call import compile_if_it_pays
 from nearkin.metrics.base import Metric
 from nearkin.metrics.registry import make_metric
 from nearkin.runtime import costs
@@ -40,6 +41,8 @@ BatchConsumer: TypeAlias = Callable[[IntArray, Neighbors, bool], BoolArray | Non
 BATCH_ENTRIES = 1 << 22  # values of queries and of their neighbours, held at one time
 MAX_SMALL_CALL_QUERIES = 4
 MAX_SPARE_ROWS = 200  # beyond k, that a small call may start with
+REPEAT_RATIO = 16  # a call with up to this many times the queries of an earlier one is of about its size
+MIN_ROWS_TO_MERGE_AGAIN = 8192  # in an index of changed rows, which may be made anew for every call
 ALL_ROWS = slice(None)
 
 
@@ -64,6 +67,10 @@ class Index:
         Whether to merge identical rows, if there are enough of them.
     copy : bool
         With False, an array that kernels can read as it is stays shared with the caller, who must not change it.
+    compiles_sparingly : bool
+        Whether to do without the engines that are not yet compiled, beyond the quantized one, unless a search is long.
+    compiled : Metric or None
+        `metric` as another index made it, so that nothing is learned from these rows.
 
     Attributes
     ----------
@@ -89,19 +96,25 @@ class Index:
         n_jobs: int | None = None,
         merge: bool = True,
         copy: bool = True,
+        compiles_sparingly: bool = False,
+        compiled: Metric | None = None,
     ) -> None:
+        if compiled is None:  # a new model, and not a change to one that is in use
+            compile_if_it_pays()
+        self.compiles_sparingly = compiles_sparingly
+        self.most_queries_answered = 0
         self.metric_spec = metric
         self.parameters = parameters or {}
         self.algorithm = algorithm
         self.leaf_size = leaf_size
         self.n_rows, self.n_columns = X.shape
-        self.metric: Metric | None = None
+        self.metric = compiled
         self.groups: DuplicateGroups | None = None
         self.widths_needed: dict[int, int] = {}
         if metric == "precomputed":
             self.rows: Matrix = precomputed_distances(X).copy()
             return
-        if isinstance(metric, str):
+        if isinstance(metric, str) and compiled is None:
             with np.errstate(all="ignore"):
                 self.metric = make_metric(metric, self.parameters, X)
         if sparse.issparse(X):
@@ -113,16 +126,17 @@ class Index:
             self.groups = find_groups(self.rows)
         if self.groups is not None:
             self.rows = self.rows[self.groups.first_rows]
-        self.planner = Planner(self._dataset(n_jobs), algorithm)  # what an engine refuses should be refused now
+        # What an engine refuses should be refused now.
+        self.planner = Planner(self._dataset(n_jobs), algorithm, compiles_sparingly)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the engines, which hold locks and are laid out for this processor."""
-        return {name: value for name, value in vars(self).items() if name != "planner"}
+        return {name: value for name, value in vars(self).items() if name != "planner"} | {"most_queries_answered": 0}
 
     @functools.cached_property
     def planner(self) -> Planner:
         """The engines and the choice among them. Made again on first use after unpickling."""
-        return Planner(self._dataset(n_jobs=1), self.algorithm)
+        return Planner(self._dataset(n_jobs=1), self.algorithm, self.compiles_sparingly)
 
     def _dataset(self, n_jobs: int | None) -> Dataset:
         if callable(self.metric_spec):
@@ -137,6 +151,24 @@ class Index:
     def n_unique(self) -> int:
         """How many rows are searched, once identical ones are merged."""
         return self.rows.shape[0]
+
+    @property
+    def values_per_row(self) -> int:
+        return self.n_columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // self.n_unique
+
+    def stacked(self, parts: Sequence[Matrix]) -> Matrix:
+        """A copy of these rows, one part below another: sparse if this index's are, and otherwise dense."""
+        if sparse.issparse(self.rows):
+            return sparse.vstack(parts, format="csr")
+        return np.concatenate([part if isinstance(part, np.ndarray) else part.toarray() for part in parts])
+
+    def with_rows(self, rows: Matrix, n_jobs: int | None, learns_again: bool = False) -> "Index":
+        """An index like this one of other rows, which it does not copy. It has the same distance unless it learns."""
+        search = self.metric_spec, self.parameters, self.algorithm, self.leaf_size, n_jobs
+        merge = rows.shape[0] >= MIN_ROWS_TO_MERGE_AGAIN
+        index = Index(rows, *search, merge, copy=False, compiled=None if learns_again else self.metric)
+        index.most_queries_answered = self.most_queries_answered
+        return index
 
     def training_rows(self, selector: RowSelector = ALL_ROWS) -> Matrix:
         """Rows as they were given, before merging."""
@@ -194,7 +226,7 @@ class Index:
     def _refuse_out_of_range(self, distances: FloatArray) -> None:
         if self.metric is None or not distances.size:
             return
-        if distances.min() < 0:  # how a metric reports underflow
+        if distances.min() < 0 and not self.metric.is_signed():  # how a metric reports underflow
             raise InputError("Some rows differ by so little that their distance would underflow float64. Rescale X.")
         if not (self.metric.may_be_infinite or distances.max() < np.inf):
             raise InputError("Some rows are so far apart that their distance would overflow float64. Rescale X.")
@@ -236,7 +268,9 @@ class Index:
         """
         n_queries = len(radii)
         n_unique = self.n_unique
-        entries_per_query += self.n_columns if isinstance(self.rows, np.ndarray) else 1 + self.rows.nnz // n_unique
+        entries_per_query += self.values_per_row
+        is_repeat = n_queries <= REPEAT_RATIO * self.most_queries_answered
+        self.most_queries_answered = max(self.most_queries_answered, n_queries)
         largest_by_thread: dict[int, Neighbors] = {}  # results whose memory later batches reuse
         is_graph = (
             n_queries == self.n_rows and not by_row and self._are_training_rows(queries) and radii.min() == np.inf
@@ -250,7 +284,7 @@ class Index:
                 nearest = largest_by_thread[thread] = Neighbors.empty(len(query_ids), k, by_row)
             else:
                 nearest = Neighbors.empty(len(query_ids), k, by_row, reuse=largest)
-            job = Job.create(self._query_batch(queries, selector), radii[selector], k, n_queries, n_jobs)
+            job = Job.create(self._query_batch(queries, selector), radii[selector], k, n_queries, n_jobs, is_repeat)
             # Neither a pilot, whose k may yet change, nor a retry stands for all the rows.
             if is_graph and isinstance(selector, slice) and selector.stop > pilot_size(n_queries, may_widen):
                 own_rows = query_ids if self.groups is None else self.groups.group_of_row[query_ids]

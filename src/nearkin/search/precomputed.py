@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from nearkin.jit.decorators import kernel
+from nearkin.jit.decorators import small_kernel
 from nearkin.runtime import costs
 from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import FloatArray, IntArray, Matrix
 from nearkin.search.dataset import Dataset, PrecomputedDataset
 from nearkin.search.engine import ALL_SERVED, BaselineEngine, Job
-from nearkin.search.topk import Neighbors, TopK, push, reset, write_result
+from nearkin.search.topk import Neighbors, TopK, push, push_steps, reset, write_result
 
 
 class PrecomputedEngine(BaselineEngine):
@@ -52,7 +52,9 @@ def select_nearest(table: Matrix, radii: FloatArray, result: Neighbors) -> None:
         _select(table.data, table.indptr.astype(np.int64), table.indices.astype(np.int64), radii, topk, result)
 
 
-@kernel
+@small_kernel(
+    lambda distances, offsets, rows, radii, topk, _: len(distances) + len(radii) * 4 * topk.k * push_steps(topk.k)
+)
 def _select(
     distances: FloatArray, offsets: IntArray, rows: IntArray | None, radii: FloatArray, topk: TopK, result: Neighbors
 ) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nearkin.jit.decorators import inline, kernel
+from nearkin.jit.decorators import inline, small_kernel
 from nearkin.runtime import costs
 from nearkin.runtime.compat import index_dtype
 from nearkin.runtime.errors import InputError, require
@@ -65,10 +65,7 @@ def k_nearest(index: Index, queries: Matrix | None, k: int, n_jobs: int | None) 
         if counts.min() < n_wanted:
             raise too_few_in_graph_error(n_wanted, counts.min())
         if queries is None:
-            kept = rows != query_ids[:, None]
-            kept[kept.all(axis=1), -1] = False  # where ties crowded out the row itself, the last one goes instead
-            distances = distances[kept].reshape(-1, k)
-            rows = rows[kept].reshape(-1, k)
+            distances, rows = without_own_rows(distances, rows, query_ids)
         if len(query_ids) == n_queries:  # the only batch, so nothing will overwrite it
             all_distances = distances
             all_rows = rows
@@ -81,11 +78,19 @@ def k_nearest(index: Index, queries: Matrix | None, k: int, n_jobs: int | None) 
     return all_distances, all_rows
 
 
+def without_own_rows(distances: FloatArray, rows: IntArray, own_rows: IntArray) -> tuple[FloatArray, IntArray]:
+    """Each query's neighbours less its own row or, where others have crowded that out, less the last."""
+    kept = rows != own_rows[:, None]
+    kept[kept.all(axis=1), -1] = False
+    return distances[kept].reshape(len(rows), -1), rows[kept].reshape(len(rows), -1)
+
+
 def checked_radius(radius: ArrayLike, index: Index, queries: Matrix | None) -> FloatArray:
     """A new array with one radius for each query."""
     radii = np.asarray(radius)
     n_queries = _query_count(index, queries)
-    valid = radii.dtype.kind in "fiu" and radii.shape in ((), (1,), (n_queries,)) and bool((radii >= 0).all())
+    least = -np.inf if index.metric is not None and index.metric.is_signed() else 0
+    valid = radii.dtype.kind in "fiu" and radii.shape in ((), (1,), (n_queries,)) and bool((radii >= least).all())
     require(valid, "radius", "a number of 0 or more, or one for each query", radius)
     return np.full(n_queries, radii, np.float64)
 
@@ -171,7 +176,7 @@ def _ragged_neighbors(
     return lists
 
 
-@kernel
+@small_kernel(lambda *arguments: 8 * len(arguments[-1].rows) + 4 * len(arguments[-1].starts))
 def _list_rows(
     nearest: Neighbors,
     groups: DuplicateGroups | None,

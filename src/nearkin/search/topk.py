@@ -11,6 +11,7 @@ large k
     Rows are appended, and when there are 2k the slot is sorted and cut back to k. In between, the bound lags.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -85,6 +86,11 @@ class TopK(NamedTuple):
         """As `empty`, but this thread may get the same memory again."""
         n_bytes = 32 * k * (n_slots + 6)  # the sort's workspace is as large as six slots
         return scratch(n_bytes, cls.empty, n_slots, k)
+
+
+def push_steps(k: int) -> int:
+    """For `small_kernel`: what it takes to keep one row."""
+    return 25 * math.ceil(k / LANES) if k <= MAX_SMALL_K else 12
 
 
 @inline

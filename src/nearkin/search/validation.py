@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.jit.cpu import aligned_empty
-from nearkin.jit.decorators import boolean, kernel
+from nearkin.jit.decorators import boolean, kernel, small_kernel
 from nearkin.jit.simd import load, load_partial, maximum, minimum, movemask, reduce_max, reduce_min, store
 from nearkin.metrics.base import Metric
 from nearkin.runtime import costs
@@ -132,7 +132,7 @@ def _check_values(values: np.ndarray, metric: Metric | None) -> None:
 def _check_range(low: float, high: float, has_nan: bool, metric: Metric | None) -> None:
     """Refuse values that the metric cannot take."""
     metric = metric or Metric(0)
-    magnitude = max(-low, high)
+    magnitude = float(max(-low, high))
     if has_nan and not metric.allows_nan:
         raise InputError("Input X contains NaN. Fill or drop those rows, or use metric='nan_euclidean' or 'gower'.")
     if magnitude == np.inf:
@@ -143,7 +143,7 @@ def _check_range(low: float, high: float, has_nan: bool, metric: Metric | None) 
         raise InputError("Negative values in data passed to a distance that needs counts or shares. Choose another.")
 
 
-@kernel
+@small_kernel(lambda values, copy: len(values) // 2)
 def _value_range(values: np.ndarray, copy: np.ndarray | None) -> tuple[float, float, bool]:
     """The least and the greatest of 0 and the flat `values`, and whether any is NaN.
 

@@ -81,7 +81,7 @@ class TrainingSet:
     @functools.cached_property
     def index(self) -> Index:
         # It only reads the rows once, and searches bring their own threads.
-        return Index(self.coordinates, n_jobs=1, copy=False)
+        return Index(self.coordinates, n_jobs=1, copy=False, compiles_sparingly=True)
 
     @functools.cached_property
     def voted_target(self) -> Target:

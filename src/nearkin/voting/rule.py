@@ -5,11 +5,12 @@ last place split what is left in proportion, or by lowest row number. A neighbou
 times the weighting of its distance. docs/exactness.md states the rule for users.
 """
 
+import math
 from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 
-from nearkin.jit.decorators import inline, kernel, subroutine, unsigned
+from nearkin.jit.decorators import inline, small_kernel, subroutine, unsigned
 from nearkin.jit.simd import broadcast, load, store
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
@@ -155,7 +156,7 @@ def _distance_weight(
     if weighting == EPANECHNIKOV:
         return 1 - u * u
     if weighting == GAUSSIAN:
-        return np.exp(-2 * u * u)
+        return math.exp(-2 * u * u)
     return 1 / ((u + 0.05) * (u + 0.05))
 
 
@@ -302,7 +303,7 @@ def _vote_for_each_k(
     _record_needs(batch, query, work, rule.ks[-1], weighting, last, high)  # the largest k needs most
 
 
-@kernel
+@small_kernel(lambda targets, rule, batch, *_: 5 * batch.neighbors.size * len(rule.ks) * len(rule.weightings))
 def vote(targets: IndexTargets, rule: Rule, batch: VoteBatch, begin: int, end: int, work: Workspace) -> None:
     """Fill in the outputs of `batch` for queries `begin:end`.
 
@@ -322,7 +323,7 @@ def vote(targets: IndexTargets, rule: Rule, batch: VoteBatch, begin: int, end: i
             _vote_for_each_k(targets, rule, batch, query, weighting_index, work)
 
 
-@kernel
+@small_kernel(lambda tallies, out: tallies.size)
 def _pick_winners(tallies: FloatArray, out: IntArray) -> bool:
     """Set `out[row]` to the first column of `tallies[row]` that has the most votes, give or take rounding.
 

@@ -1,16 +1,20 @@
 """Operations that treat each lane alike: Python's operators, a few functions, and conversions."""
 
+from __future__ import annotations
+
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, type_callable
 
 from nearkin.jit.lowering.emitter import Emitter, Lowering, VectorType, common_vector_type, type_suffix
-from nearkin.jit.numba_internals import BaseContext, Signature
+
+if TYPE_CHECKING:
+    from nearkin.jit.numba_internals import BaseContext, Signature
 
 # Emits a binary operation, given the type of its operands and then the two of them.
 Combine: TypeAlias = Callable[[Emitter, VectorType, ir.Value, ir.Value], ir.Value]

@@ -1,14 +1,17 @@
 """What every lowering is built from: Numba's type for vectors, a writer of LLVM instructions, and `implemented_by`."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-from nearkin.jit.numba_internals import BaseContext, DataModelManager, Signature, get_or_insert_function
+if TYPE_CHECKING:
+    from nearkin.jit.numba_internals import BaseContext, DataModelManager, Signature
 
 Declaration = TypeVar("Declaration", bound=Callable[..., object])
 I1 = ir.IntType(1)
@@ -61,8 +64,12 @@ class Emitter:
 
     def call(self, name: str, result_type: ir.Type, *arguments: ir.Value) -> ir.Value:
         """Call the LLVM intrinsic of this name."""
+        module = self.builder.module
         function_type = ir.FunctionType(result_type, [argument.type for argument in arguments])
-        return self.builder.call(get_or_insert_function(self.builder.module, function_type, name), arguments)
+        return self.builder.call(module.globals.get(name) or ir.Function(module, function_type, name), arguments)
+
+    def members(self, a_tuple: ir.Value) -> list[ir.Value]:
+        return [self.builder.extract_value(a_tuple, index) for index in range(a_tuple.type.count)]
 
     def lane(self, vector: ir.Value, index: int) -> ir.Value:
         return self.builder.extract_element(vector, I32(index))
@@ -123,7 +130,7 @@ class Lowering(NamedTuple):
 
 
 def implemented_by(lower: Callable[..., Lowering | None]) -> Callable[[Declaration], Declaration]:
-    """Turn a function that has only a signature and a docstring into an operation that kernels can call.
+    """Let kernels call this function. Its body serves only where they run as plain Python.
 
     `lower` is given the Numba type of each argument, and returns None to refuse them. An integer that is a constant
     arrives as a `types.IntegerLiteral`, which holds its value.
@@ -148,6 +155,7 @@ def implemented_by(lower: Callable[..., Lowering | None]) -> Callable[[Declarati
         define.__doc__ = declaration.__doc__
         operation = intrinsic(prefer_literal=True)(define)
         operation.__signature__ = declared
+        operation.__class__ = type("Operation", (type(operation),), {"__call__": staticmethod(declaration)})
         return operation
 
     return decorate

@@ -4,7 +4,6 @@ from llvmlite import ir
 from numba import types
 
 from nearkin.jit.lowering.emitter import Emitter, Lowering, VectorType
-from nearkin.jit.numba_internals import unpack_tuple
 
 
 def broadcast(number: types.Number, width: types.IntegerLiteral) -> Lowering:
@@ -42,7 +41,7 @@ def transpose(square: types.UniTuple) -> Lowering:
     interleaved = [lane + offset for lane in range(size) for offset in (0, size)]  # left 0, right 0, left 1, ...
 
     def emit(code: Emitter, value: ir.Value) -> ir.Value:
-        rows = unpack_tuple(code.builder, value)
+        rows = code.members(value)
         for _ in range(half.bit_length()):
             pairs = zip(rows[:half], rows[half:], strict=True)
             rows = []

@@ -1,10 +1,10 @@
 """Loading vectors from arrays, storing them, and prefetching."""
 
 from llvmlite import ir
-from numba import config, types
+from numba import types
 
 from nearkin.jit.lowering.emitter import I32, Emitter, Lowering, VectorType, type_suffix
-from nearkin.jit.numba_internals import do_boundscheck, voidptr_t
+from nearkin.jit.numba_internals import check_bounds
 
 UNALIGNED = 1  # an alignment of one byte
 # The arguments of `llvm.prefetch`.
@@ -23,10 +23,10 @@ def _address(
     assert array.layout == "C"
     builder = code.builder
     fields = code.context.make_array(array)(code.context, builder, array_value)
-    if config.BOUNDSCHECK and count is not None:
+    if check_bounds and count is not None:
         with builder.if_then(builder.icmp_signed(">", count, count.type(0))):
-            do_boundscheck(code.context, builder, index, fields.nitems)
-            do_boundscheck(code.context, builder, builder.add(index, builder.sub(count, count.type(1))), fields.nitems)
+            check_bounds(code.context, builder, index, fields.nitems)
+            check_bounds(code.context, builder, builder.add(index, builder.sub(count, count.type(1))), fields.nitems)
     return builder.gep(fields.data, [index])
 
 
@@ -74,7 +74,7 @@ def store(array: types.Array, at: types.Integer, vector: VectorType) -> Lowering
 
 def prefetch(array: types.Array, at: types.Integer) -> Lowering:
     def emit(code: Emitter, array_value: ir.Value, index: ir.Value) -> ir.Value:
-        pointer = code.builder.bitcast(_address(code, array, array_value, index), voidptr_t)
+        pointer = code.builder.bitcast(_address(code, array, array_value, index), ir.IntType(8).as_pointer())
         code.call("llvm.prefetch.p0", ir.VoidType(), pointer, FOR_READING, INTO_EVERY_CACHE, AS_DATA)
         return code.context.get_dummy_value()
 

@@ -7,7 +7,6 @@ from numba import types
 
 from nearkin.jit.lowering.elementwise import Combine, arithmetic, larger, smaller
 from nearkin.jit.lowering.emitter import Emitter, Lowering, VectorType
-from nearkin.jit.numba_internals import unpack_tuple
 
 
 def _halve_to(code: Emitter, vector: VectorType, value: ir.Value, width: int, combine: Combine) -> ir.Value:
@@ -48,7 +47,7 @@ def _for_each_sum(sums: VectorType | types.UniTuple, lower: Callable[[VectorType
     result = types.UniTuple(member.result_type, sums.count)
 
     def emit(code: Emitter, *tuples: ir.Value) -> ir.Value:
-        unpacked = [unpack_tuple(code.builder, value) for value in tuples]
+        unpacked = [code.members(value) for value in tuples]
         results = [member.emit(code, *operands) for operands in zip(*unpacked, strict=True)]
         return code.context.make_tuple(code.builder, result, results)
 

@@ -6,4 +6,5 @@
    beyond the query's bound is a *false positive*.
 
 `batches` runs both stages for many queries. `engine` moves to a finer quantizer when false positives are too many.
+`inner_product` has the bound for inner products.
 """

@@ -76,6 +76,7 @@ class Operands(NamedTuple):
     embedded_queries: Points
     embedding_error: float  # how far embedding may have moved a row and a query apart
     radii: FloatArray
+    linear_limits: FloatArray = np.empty((2, 0))  # for inner products: [OFFSET or GAIN, query]
 
     @classmethod
     def of(cls, dataset: DenseDataset, job: Job) -> "Operands":
@@ -96,7 +97,16 @@ class FilterPass:
         How many candidates a query can hold, and the memory that those and its top-k buffer take.
     """
 
-    def __init__(self, metric: Metric, packed: PackedCodes, operands: Operands, job: Job, result: Neighbors) -> None:
+    def __init__(
+        self,
+        metric: Metric,
+        packed: PackedCodes,
+        operands: Operands,
+        job: Job,
+        result: Neighbors,
+        query_params: QuantizationParams | None = None,
+    ) -> None:
+        self.query_params = query_params or packed.params
         self.metric, self.packed, self.operands, self.job, self.result = metric, packed, operands, job, result
         embedding_error = operands.embedding_error * packed.params.scale
         self.row_error = packed.max_error + embedding_error + packed.quantizer.rounding_slack
@@ -129,7 +139,7 @@ class FilterPass:
                 metric,
                 quantizer,
                 packed.tiles,
-                packed.params,
+                self.query_params,
                 self.row_error,
                 self.operands,
                 query_ids[span],
@@ -219,8 +229,13 @@ def start_batch(
         candidates.next_tiles[slot // QUERY_BLOCK] = 0
     quantize_rows(operands.embedded_queries, batch.query_ids, params, codes)
     for slot, query in enumerate(query_ids):
-        batch.limit_terms[slot, OFFSET] = quantizer.limit_offset(codes.squared_norms[slot], codes.sums[slot])
         gain, slack = quantizer.gain_and_slack(params.scale, row_error + codes.errors[slot])
+        if metric.is_signed():
+            offset = quantizer.limit_offset(0.0, codes.sums[slot]) + operands.linear_limits[OFFSET, query]
+            gain = operands.linear_limits[GAIN, query]
+        else:
+            offset = quantizer.limit_offset(codes.squared_norms[slot], codes.sums[slot])
+        batch.limit_terms[slot, OFFSET] = offset
         batch.limit_terms[slot, GAIN] = gain
         batch.limit_terms[slot, SLACK] = slack
         reset(topk, slot, operands.radii[query])

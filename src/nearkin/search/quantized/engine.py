@@ -15,7 +15,7 @@ from nearkin.search.engine import ALL_SERVED, Engine, Job
 from nearkin.search.quantized.batches import FilterPass, Operands, filter_seconds, finding_seconds, rerank_seconds
 from nearkin.search.quantized.microkernel import QUERY_BLOCK
 from nearkin.search.quantized.packing import PackedCodes, packing_seconds
-from nearkin.search.quantized.quantizers import Quantizer, quantizers_for
+from nearkin.search.quantized.quantizers import Quantizer, fit_params, quantizers_for
 from nearkin.search.quantized.rerank import GAVE_UP
 from nearkin.search.topk import Neighbors
 
@@ -93,7 +93,9 @@ class QuantizedEngine(Engine):
     # An engine that lays its codes out otherwise overrides the next five.
 
     def _pack(self, quantizer: Quantizer, n_jobs: int | None) -> object:
-        return PackedCodes.scattered(quantizer, self.dataset.bounding_metric, self.dataset.embedding()[0], n_jobs)
+        points, _ = self.dataset.embedding()
+        params = fit_params(quantizer, self.dataset.bounding_metric, points)
+        return PackedCodes.scattered(quantizer, params, points, n_jobs)
 
     def _packing_seconds(self, quantizer: Quantizer) -> float:
         return packing_seconds(quantizer, self.dataset.n_rows)

@@ -12,7 +12,6 @@ import numpy as np
 
 from nearkin.jit.cpu import aligned_empty
 from nearkin.jit.decorators import kernel
-from nearkin.metrics.base import Metric
 from nearkin.metrics.blocks import transpose_rows
 from nearkin.metrics.points import Points
 from nearkin.runtime import costs
@@ -20,7 +19,7 @@ from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.search.quantized.codes import Codes, QuantizationParams, quantize_rows
 from nearkin.search.quantized.microkernel import QUERY_BLOCK, TILE_ROWS, Tiles, score_all
-from nearkin.search.quantized.quantizers import Quantizer, fit_params
+from nearkin.search.quantized.quantizers import Quantizer
 
 CHUNK_WORDS = 1 << 17  # this many stay in the cache between being quantized and being packed
 EXTRA_WORDS_PER_ROW = 8  # for a row's number and sums
@@ -60,11 +59,11 @@ class PackedCodes:
         )
 
     @classmethod
-    def scattered(cls, quantizer: Quantizer, bounding_metric: Metric, points: Points, n_jobs: int | None) -> Self:
+    def scattered(cls, quantizer: Quantizer, params: QuantizationParams, points: Points, n_jobs: int | None) -> Self:
         """In the order that opens this file."""
         n_rows = len(points.values)
         n_full_tiles = n_rows // TILE_ROWS
-        packed = cls(quantizer, fit_params(quantizer, bounding_metric, points), n_rows)
+        packed = cls(quantizer, params, n_rows)
         tile_of_offset = _scattered_order(n_full_tiles)
 
         def pack_full_tiles(offsets: slice) -> float:

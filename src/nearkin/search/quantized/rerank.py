@@ -32,7 +32,7 @@ from nearkin.search.topk import TopK, push, refresh_bound, shrink_bound
 LANES = 16
 TO_RERANK = -1  # the last list of `Candidates.rows` belongs to no query; it holds the rows to measure next
 GAVE_UP = 1 << 36  # in place of the count of a query that had too many false positives; no sum of counts reaches it
-GUESS_MARGIN = 1 + 1e-6
+GUESS_MARGIN = 1e-6
 RANK_TOLERANCE = 16  # a rank may be overshot by one part in this many
 
 PREFETCH_BYTES = 10_000  # are fetched ahead of the row being measured
@@ -93,8 +93,13 @@ def update_limit(metric: Metric, batch: Batch, slot: int) -> float:
     Returns the limit in float32. Listed scores are rounded the same way, which keeps their order.
     """
     offset = batch.limit_terms[slot, OFFSET]
-    radius = code_radius(metric, batch, slot)
-    limit = offset + radius * radius * MARGIN if batch.false_positives[slot] != GAVE_UP else -np.inf
+    if batch.false_positives[slot] == GAVE_UP:
+        limit = -np.inf
+    elif metric.is_signed():  # as `inner_product` defines it
+        limit = offset + batch.limit_terms[slot, GAIN] * batch.topk.bounds[slot]
+    else:
+        radius = code_radius(metric, batch, slot)
+        limit = offset + radius * radius * MARGIN
     batch.candidates.limits[slot] = limit
     return float32(limit)
 
@@ -145,7 +150,7 @@ def _rerank_query(metric: Metric, points: Points, queries: Points, batch: Batch,
             row = signed(rows[i])
             upcoming_row = signed(rows[min(i + rows_ahead, n_rows - 1)])
             distance = _exact_distance(metric, points, row, queries, query, upcoming_row)
-            n_false_positives += distance > topk.bounds[slot] * MARGIN
+            n_false_positives += distance > max(topk.bounds[slot] * MARGIN, topk.bounds[slot])
             push(topk, slot, distance, row)
         batch.false_positives[slot] += n_false_positives
         refresh_bound(topk, slot)
@@ -200,7 +205,8 @@ def guess_bounds(metric: Metric, points: Points, queries: Points, batch: Batch, 
         if candidates.counts[slot] >= rank:
             upcoming_row = rows[min(slot + 2, n_queries - 1)]
             guess = _exact_distance(metric, points, rows[slot], queries, batch.query_ids[slot], upcoming_row)
-            shrink_bound(batch.topk, slot, abs(guess) * GUESS_MARGIN)  # a distance that underflowed is negative
+            guess = guess if metric.is_signed() else abs(guess)  # a distance that underflowed is negative
+            shrink_bound(batch.topk, slot, guess + abs(guess) * GUESS_MARGIN)
             _partition_candidates(candidates, slot, -np.inf, update_limit(metric, batch, slot))
 
 

@@ -56,7 +56,9 @@ def distances_concentrate(dataset: DenseDataset, queries: Points) -> bool:
         q = embedded_queries.values - origin
         products = np.einsum("qc,rc->qr", q, x)  # not BLAS, whose threads would spin during the search
         rdists = np.einsum("rc,rc->r", x, x) - 2 * products + (q * q).sum(axis=1)[:, None]
-        return bool(np.median(rdists.min(axis=1) / rdists.mean(axis=1)) > CONCENTRATED_RATIO)
+        # The second nearest, since a query may be a training row.
+        nearest = np.sort(rdists, axis=1)[:, :2].max(axis=1)
+        return bool(np.median(nearest / rdists.mean(axis=1)) > CONCENTRATED_RATIO)
 
 
 def visits_from_sample(dataset: DenseDataset, queries: Points, k: int, radii: FloatArray) -> float:
