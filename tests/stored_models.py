@@ -89,6 +89,7 @@ def table_uplift():
 
 MAKERS = {
     "nearest_neighbors": lambda: nearkin.NearestNeighbors(metric_params={"w": np.arange(3.0)}, p=3).fit(X),
+    "removed_rows": lambda: nearkin.NearestNeighbors(metric="inner_product").fit(X).remove([0, 4]).partial_fit(X + 1),
     "kneighbors_transformer": lambda: nearkin.KNeighborsTransformer(metric=DistanceMetric.get_metric("l1")).fit(X),
     "radius_transformer": lambda: nearkin.RadiusNeighborsTransformer(radius=0.8).fit(X),
     "kd_tree": lambda: nearkin.KDTree(X.astype(np.float32), leaf_size=5),

@@ -25,6 +25,7 @@ class ChangingRows(KNeighborsMixin, RadiusNeighborsMixin):
     """An estimator whose rows can change after `fit`. Once they have, `_index` is that of the first segment."""
 
     _growing: GrowingIndex | None = None
+    _stored_attributes = ("_index", "_growing")
 
     def _set_index(self, index: Index) -> None:
         super()._set_index(index)

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from nearkin.estimators.base import NeighborsBase
+from nearkin.estimators.changing_rows import ChangingRows
 from nearkin.estimators.donors import Donors
 from nearkin.estimators.imputer import KNNImputer
 from nearkin.estimators.local_density import LocalDensities, NeighborhoodSearch
@@ -14,6 +15,7 @@ from nearkin.estimators.table import TableEstimator
 from nearkin.estimators.trees import BinaryTree
 from nearkin.runtime.errors import require_count, require_equal
 from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.search.growing import GrowingIndex
 from nearkin.search.index import Index
 from nearkin.tabular.model import TableModel
 from nearkin.voting.targets import ClassifierTarget, RegressionTarget
@@ -29,6 +31,14 @@ class TrainingTargets(NamedTuple):
 def get_index(model: NeighborsBase | BinaryTree) -> Index:
     """The index of all its training rows, those from `partial_fit` included."""
     return model._index if isinstance(model, BinaryTree) else model._fitted_index()
+
+
+def get_row_numbers(model: NeighborsBase) -> IntArray | None:
+    """Of the rows of `get_index`, if any others have been removed."""
+    if not isinstance(model, ChangingRows) or model._growing is None:
+        return None
+    growing = model._compacted()
+    return None if growing.n_live == growing.n_numbers else growing.segments[0].numbers
 
 
 def get_targets(model: Supervised) -> TrainingTargets:
@@ -53,6 +63,14 @@ def get_donors(imputer: KNNImputer) -> tuple[np.ndarray, IntArray]:
 def set_index(model: NeighborsBase, index: Index) -> None:
     model.n_features_in_ = index.n_columns
     model._set_index(index)
+
+
+def set_row_numbers(model: NeighborsBase, numbers: IntArray, n_numbers: int) -> None:
+    """After `set_index`. `n_numbers` counts the removed rows too."""
+    is_valid = numbers.dtype == np.int64 and numbers.shape == (model._index.n_rows,)
+    if not (isinstance(model, ChangingRows) and is_valid and np.diff(numbers, prepend=-1, append=n_numbers).min() > 0):
+        raise ValueError("its rows and their numbers do not match")
+    model._set_growing(GrowingIndex.of(model._index, numbers, int(n_numbers)))
 
 
 def set_targets(model: Supervised, y: np.ndarray, sample_weight: FloatArray, classes: list[np.ndarray] | None) -> None:

@@ -64,6 +64,8 @@ def _store_rows(model: BaseEstimator, stored: StoredModel) -> None:
         stored["donors"] = state.get_donors(model)
     else:
         stored["index"] = _stored_index(state.get_index(model))
+        if (numbers := state.get_row_numbers(model)) is not None:
+            stored["row_numbers"] = numbers
     if isinstance(model, Supervised):
         _store_targets(model, stored)
     if isinstance(model, LocalOutlierFactor):
@@ -91,6 +93,8 @@ def from_stored(stored: StoredModel) -> Saveable:
     elif isinstance(model, NeighborsBase):
         model.__dict__.update(_fitted_attributes(stored["attributes"]))
         state.set_index(model, _index(stored["index"], model.n_jobs))
+        if "row_numbers" in stored:
+            state.set_row_numbers(model, stored["row_numbers"], stored["attributes"]["n_samples_fit_"])
         if isinstance(model, Supervised):
             _restore_targets(model, stored)
         if isinstance(model, LocalOutlierFactor):
