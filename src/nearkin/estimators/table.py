@@ -176,6 +176,12 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             n_done += part.n_rows
         return probabilities
 
+    def __call__(self, X: TableLike, *, as_of: DateLike | None = None) -> FloatArray:
+        probabilities = self.predict_proba(X, as_of=as_of)
+        if self.positive_ is None:
+            return probabilities
+        return probabilities[:, self.classes_.tolist().index(self.positive_)]
+
 
 @shared_docs(TABLE_DOCS)
 class TableRegressor(RegressorMixin, TableEstimator):

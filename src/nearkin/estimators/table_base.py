@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
@@ -18,7 +19,7 @@ from nearkin.estimators.base import check_fitted
 from nearkin.estimators.inputs import validated_weights
 from nearkin.estimators.public import PublicEstimator
 from nearkin.estimators.table_docs import TABLE_DOCS
-from nearkin.estimators.table_inputs import outcomes, query_cells, training_cells
+from nearkin.estimators.table_inputs import outcomes, query_cells, refuse_mixed_dict, training_cells
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require_count
 from nearkin.runtime.progress import note
@@ -26,7 +27,8 @@ from nearkin.runtime.types import FloatArray, IntArray, ObjectArray
 from nearkin.tables.groups import group_numbers, validated_groups
 from nearkin.tables.infer import infer_table
 from nearkin.tables.parse import read_as
-from nearkin.tables.raw import ColumnKind, ColumnLike, ReadOptions, TableLike, as_series
+from nearkin.tables.plain_rows import NotPlain, PlainRows
+from nearkin.tables.raw import ColumnKind, ColumnLike, ReadOptions, TableLike, as_records, as_series
 from nearkin.tables.table import Column, ColumnType, Table
 from nearkin.tabular.blank_targets import BlankTarget
 from nearkin.tabular.dataset import Dataset, find_columns, left_out_findings
@@ -96,7 +98,7 @@ class TableEstimator(PublicEstimator, BaseEstimator):
 
         Parameters
         ----------
-        X : pandas or polars frame, dict of columns or 2-D array
+        X : pandas or polars frame, dict of columns, list of dicts or 2-D array
             The table as it is: numbers, categories, dates and text, with blanks anywhere. ID columns are recognised
             and are not learned from.
         y : array-like of shape (n_samples,)
@@ -195,9 +197,33 @@ class TableEstimator(PublicEstimator, BaseEstimator):
     def _typed_table(self, X: TableLike, as_of: DateLike | None) -> Table:
         """The columns that the model needs, read as they were in training, with their dates as ages."""
         check_fitted(self)
-        batch = query_cells(self, X)
-        table = read_as(batch, self._model.required_columns, ReadOptions())
-        return self._model.calendar.prepare(table, self._model.date_finder.find_for(batch, as_of, self.as_of))
+        model = self._model
+        if (records := as_records(X)) is not None:
+            with contextlib.suppress(NotPlain):
+                rows = PlainRows.of(records)
+                table = rows.read_as(model.required_columns)
+                return model.calendar.prepare(table, model.date_finder.find_for(rows, as_of, self.as_of))
+            refuse_mixed_dict(X, model.required_columns)
+        # Not `feature_names_in_`, which SHAP sets to None.
+        batch = query_cells(self, X, [column.name for column in model.types])
+        table = read_as(batch, model.required_columns, ReadOptions())
+        return model.calendar.prepare(table, model.date_finder.find_for(batch, as_of, self.as_of))
+
+    @shared_docs(TABLE_DOCS)
+    def __call__(self, X: TableLike, *, as_of: DateLike | None = None) -> FloatArray:
+        """Score the rows, for tools that take a model as a function, such as `shap.Explainer`.
+
+        Parameters
+        ----------
+        {X}
+        {scoring_as_of}
+
+        Returns
+        -------
+        scores : ndarray of shape (n_queries,) or (n_queries, n_classes)
+            The amount, the uplift, or the probability of `positive_`. Without that, the probability of each class.
+        """
+        return self.predict(X, as_of=as_of)
 
     @shared_docs(TABLE_DOCS)
     def predict(self, X: TableLike, *, as_of: DateLike | None = None) -> np.ndarray:

@@ -64,9 +64,11 @@ TABLE_DOCS = entries("""
         Number of columns given to `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Their names.
-    X : pandas or polars frame, dict of columns or 2-D array
+    X : pandas or polars frame, dict, list of dicts or 2-D array
         The rows to score. Columns are matched by name, in any order or letter case, and others are ignored. Those
-        of an array are matched by position, so it must have as many as the table that was fitted.
+        of an array are matched by position, so it must have as many as the table that was fitted. A dict of lists
+        holds columns; any other is one row, and the quickest way to score one. None and NaN are blanks, and so is a
+        key that only some of the dicts lack.
     """) | {
     "scoring_as_of": entries("""
     as_of : str, date or datetime, default=None

@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -13,12 +13,22 @@ from sklearn.utils import check_array
 
 from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.progress import note
-from nearkin.tables.raw import ColumnLike, RawBatch, TableLike, as_series, concat_batches, from_memory
+from nearkin.tables.raw import (
+    ColumnLike,
+    RawBatch,
+    TableLike,
+    as_records,
+    as_series,
+    concat_batches,
+    from_memory,
+    is_cell,
+)
 from nearkin.tables.spelling import array_name, name_key
+from nearkin.tables.table import ColumnType
 
 
 def _has_names(X: TableLike) -> bool:
-    return isinstance(X, Mapping | pl.LazyFrame) or hasattr(X, "columns")
+    return isinstance(X, Mapping | pl.LazyFrame) or hasattr(X, "columns") or as_records(X) is not None
 
 
 def _cells(X: TableLike) -> RawBatch:
@@ -42,9 +52,9 @@ def training_cells(X: TableLike) -> RawBatch:
     return batch
 
 
-def query_cells(estimator: BaseEstimator, X: TableLike) -> RawBatch:
-    """The cells of X. If it or the training table had no column names, they get the fitted ones by position."""
-    batch, names = _cells(X), estimator.feature_names_in_.tolist()
+def query_cells(estimator: BaseEstimator, X: TableLike, names: list[str]) -> RawBatch:
+    """The cells of X. If it or the training table had no column names, they get the fitted `names` by position."""
+    batch = _cells(X)
     fitted_on_array = names == [array_name(number) for number in range(len(names))]
     if fitted_on_array and all(name.isdigit() for name in batch.frame.columns):
         return _renamed(batch, [array_name(name) for name in batch.frame.columns])
@@ -58,6 +68,17 @@ def query_cells(estimator: BaseEstimator, X: TableLike) -> RawBatch:
             "as input. Columns without names are matched by position."
         )
     return _renamed(batch, names)
+
+
+def refuse_mixed_dict(X: TableLike, needed: Sequence[ColumnType]) -> None:
+    """For a dict that is one row by some of its values."""
+    keys = {name_key(column.name) for column in needed}
+    for name, value in X.items() if isinstance(X, Mapping) else ():
+        if name_key(name) in keys and not is_cell(value):
+            raise InputError(
+                f"The dict has several cells for {name!r}, but a single one for another key. "
+                "Give one cell for every key, or a list for every key."
+            )
 
 
 def outcomes(estimator: BaseEstimator, y: ColumnLike | None, n_rows: int) -> pl.Series:

@@ -1,5 +1,7 @@
 """Columns of categories, text and IDs: which cells are blank, which are one value, and which were seen in training."""
 
+import contextlib
+import functools
 import re
 
 import numpy as np
@@ -7,13 +9,15 @@ import polars as pl
 
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.flags import DIGIT_OF_WORD, are_flags, flag_synonyms, flags_to_digits
-from nearkin.tables.postcodes import ZIP_PLUS_FOUR, are_areas, postcode_keys, smallest_areas
+from nearkin.tables.postcodes import AREA_END, ZIP_PLUS_FOUR, are_areas, postcode_keys, smallest_areas
 from nearkin.tables.spelling import BLANKS, blanks_to_null, name_words, narrow, value_keys
 from nearkin.tables.style import Style
 from nearkin.tables.table import Column, ColumnType
 
 ZIP_NAME = re.compile(r"\bzip|\bpost ?(?:al|code)")
 PADDED_CODE = r"^0\d+$"
+MAX_LOOKED_UP_KEYS = 100
+MAX_NEAR_MATCHES = 1000
 
 # NA is North America or Namibia among these, and among other codes of two letters.
 WORLD_REGIONS = ["eu", "us", "emea", "apac", "apj", "latam", "anz", "mena", "europe", "asia"]
@@ -125,6 +129,41 @@ def match_keys(keys: pl.Series, known: pl.Series) -> pl.Series:
     codes = value_keys(keys.str.replace(ZIP_PLUS_FOUR, "$1"))
     by_code = is_clear.arg_true().cast(pl.Int64).gather(_positions(codes, unpadded.filter(is_clear)))
     return positions.fill_null(by_code)
+
+
+class KeyMatcher:
+    """`match_keys` against the same `known` keys again and again. A few keys are looked up without polars.
+
+    >>> KeyMatcher(pl.Series(["n", "y"])).positions(pl.Series(["y", "0", "maybe"]), -1).tolist()
+    [1, 0, -1]
+    """
+
+    def __init__(self, known: pl.Series) -> None:
+        self._known = known
+        self._are_areas = are_areas(known)
+        self._near_matches: dict[str, int | None] = {}  # of keys that are not known as they are
+
+    @functools.cached_property
+    def _position_of_key(self) -> dict[str, int]:
+        return {key: position for position, key in enumerate(self._known.to_list())}
+
+    def positions(self, keys: pl.Series, unseen: int) -> np.ndarray:
+        """For each key, its position among the known ones, or `unseen`."""
+        if len(keys) <= MAX_LOOKED_UP_KEYS:
+            with contextlib.suppress(KeyError):
+                found = map(self._look_up, keys.to_list())
+                return np.array([unseen if position is None else position for position in found], np.int64)
+        positions = match_keys(keys, self._known)
+        if len(keys) == 1 and len(self._near_matches) < MAX_NEAR_MATCHES:
+            self._near_matches[keys[0]] = positions[0]
+        return positions.fill_null(unseen).to_numpy()
+
+    def _look_up(self, key: str) -> int | None:
+        """None if it is new. Raises KeyError if it takes `match_keys` to tell."""
+        if not self._are_areas:
+            return self._position_of_key[key] if key in self._position_of_key else self._near_matches[key]
+        smallest_first = (key[: end + 1] for end in reversed(range(len(key))) if key[end] == AREA_END)
+        return next((self._position_of_key[area] for area in smallest_first if area in self._position_of_key), None)
 
 
 def _positions(keys: pl.Series, known: pl.Series) -> pl.Series:

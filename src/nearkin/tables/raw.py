@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Union, get_args
+from datetime import date
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, Union, cast, get_args
 
 import numpy as np
 import polars as pl
@@ -29,6 +30,8 @@ TableLike: TypeAlias = Union[
     "pyarrow.Table",
     "pyarrow.RecordBatch",
     Mapping[str, ColumnLike],
+    Mapping[str, object],  # one row
+    Sequence[Mapping[str, object]],
     np.ndarray,
     Sequence[Sequence[object]],
 ]
@@ -38,6 +41,7 @@ KINDS: tuple[ColumnKind, ...] = get_args(ColumnKind)
 DECIMAL_MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
+MOMENTS = (date, np.datetime64)
 SOURCE_ROW = " source row"  # a column that tells a writer where each row came from; no tidy name begins with a space
 MAX_QUOTED_CHARS = 60  # of a cell or a line, in a message
 
@@ -107,7 +111,7 @@ def is_unusable(dtype: pl.DataType) -> bool:
 
 
 def from_memory(table: TableLike) -> RawBatch:
-    """The cells of a pandas, polars or Arrow frame, a dict of columns, or a 2-D array.
+    """The cells of a pandas, polars or Arrow frame, a dict of columns, a list of dicts, or a 2-D array.
 
     >>> from_memory({" age ": [31, 45], "": ["Bern", None]}).frame.to_dict(as_series=False)
     {'age': [31, 45], 'column_2': ['Bern', None]}
@@ -144,6 +148,40 @@ def _is_categorical(column: object) -> bool:
     return str(dtype).startswith(("category", "dictionary"))
 
 
+def as_records(table: object) -> Sequence[Mapping[Any, object]] | None:
+    """The rows of a list of dicts, or of a dict that is one row. None for any other table, such as a dict of columns.
+
+    A dict is a row if any of its values is a single cell. The others are then cells too, which can only be ignored.
+
+    >>> as_records({"age": 31, "tags": ["new"]}), as_records({"age": [31]})
+    ([{'age': 31, 'tags': ['new']}], None)
+    """
+    if isinstance(table, Mapping):
+        return [table] if any(map(is_cell, table.values())) else None
+    if not isinstance(table, list | tuple) or not table or not isinstance(table[0], Mapping):
+        return None
+    for number, row in enumerate(table):
+        if not isinstance(row, Mapping):
+            raise InputError(f"Row {number + 1} is a {type(row).__name__}, but the first is a dict. Make each a dict.")
+    return table
+
+
+def is_cell(value: object) -> bool:
+    """Whether it is a single value, and not a collection of them."""
+    return isinstance(value, str | bytes) or not np.iterable(value)
+
+
+def _record_cells(cells: list[object]) -> pl.Series:
+    """One column of a list of dicts. A cell may itself be a list or a dict."""
+    if not all(map(is_cell, {type(cell): cell for cell in cells}.values())):
+        return pl.Series([[]] * len(cells), dtype=pl.List(pl.Null))  # as unusable as they are, and cannot fail
+    cells = [None if isinstance(cell, MOMENTS) and cell != cell else cell for cell in cells]  # NaT
+    kinds = {type(cell) for cell in cells if isinstance(cell, MOMENTS)}
+    if len(kinds) > 1 or np.datetime64 in kinds:  # Arrow would give all the unit of the first, and lose times of day
+        cells = [str(cell) if isinstance(cell, MOMENTS) else cell for cell in cells]
+    return as_series(cells)
+
+
 def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series, object]]:
     """Each column's name as given, which may be empty, repeated or no string; its cells; and the column as given."""
     pandas = sys.modules.get("pandas")  # optional, and already imported by whoever has one of its frames
@@ -151,8 +189,12 @@ def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series, object]]:
         table = table.collect()
     if pandas and isinstance(table, pandas.DataFrame):
         return [(name, as_series(values), values) for name, values in table.items()]
+    if (records := as_records(table)) is not None:
+        names = dict.fromkeys(name for record in records for name in record)
+        return [(name, _record_cells([record.get(name) for record in records]), None) for name in names]
     if isinstance(table, Mapping):
-        return [(name, as_series(values), values) for name, values in table.items()]
+        columns_by_name = cast("Mapping[str, ColumnLike]", table)
+        return [(name, as_series(values), values) for name, values in columns_by_name.items()]
     if (pyarrow := sys.modules.get("pyarrow")) and isinstance(table, pyarrow.Table):
         from nearkin.tables.arrow_types import plain_series
 
@@ -187,6 +229,9 @@ def _through_arrow(values: "pandas.Series") -> pl.Series:
     if str(getattr(cells, "dtype", "")).startswith(("period", "interval")):  # types that polars cannot look into
         values = values.astype(str).where(values.notna(), None)
     try:
-        return pl.Series(pyarrow.array(values, from_pandas=True))
+        array = pyarrow.array(values, from_pandas=True)
+        if (getattr(array.type, "tz", None) or "").startswith(("+", "-")):  # polars has no zone such as +05:30
+            array = array.cast(pyarrow.timestamp(array.type.unit, "UTC"))
+        return pl.Series(array)
     except (pyarrow.ArrowException, OverflowError):  # mixed Python objects, which are then typed like text
         return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)

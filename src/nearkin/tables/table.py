@@ -3,6 +3,7 @@
 Model files hold the fields of these three classes, and the strings of `ColumnType`.
 """
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Final, Literal, TypeAlias
 
@@ -26,6 +27,8 @@ DROPPED: Final = "dropped"
 
 EXACT_INTEGER_LIMIT = 2**53  # a float holds every integer below it
 
+_style_of = functools.lru_cache(256)(Style.from_words)  # scoring one row asks for each column's several times
+
 
 @dataclass(frozen=True)
 class ColumnType:
@@ -38,7 +41,7 @@ class ColumnType:
 
     @property
     def style(self) -> Style:
-        return Style.from_words(self.convention)
+        return _style_of(self.convention)
 
     def with_style(self, style: Style) -> "ColumnType":
         return replace(self, convention=style.to_words())
@@ -145,6 +148,8 @@ class Table:
 
     def span(self, rows: slice) -> "Table":
         """A view of consecutive rows. The slice must give both its ends, within the table."""
+        if rows.stop - rows.start == self.n_rows:
+            return self
         return Table({name: column.take(rows) for name, column in self.columns.items()}, rows.stop - rows.start)
 
     def without(self, *names: str) -> "Table":

@@ -64,7 +64,7 @@ class TableModel:
         by_name = {encoder.name: encoder for distance in self.distances[::-1] for encoder in distance.encoders}
         return list(by_name.values())
 
-    @property
+    @cached_property
     def required_columns(self) -> list[ColumnType]:
         """Those of the file, so a derived column's sources stand in its place."""
         types = {column.name: column for column in self.types}

@@ -1,5 +1,6 @@
 """A table's as-of date: reading one that is given, inferring that of a training table, and counting dates from it."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, timedelta
@@ -30,14 +31,21 @@ def read_day(as_of: DateLike | None) -> int | None:
     """
     if as_of is None:
         return None
-    text = pl.Series([(as_of.isoformat()[:10] if isinstance(as_of, date) else str(as_of)).strip()])
-    readings = {int(days // 1) for order in DATE_ORDERS if (days := read_dates(text, order).item()) is not None}
+    readings, is_short = _readings((as_of.isoformat()[:10] if isinstance(as_of, date) else str(as_of)).strip())
     remedy = f"Write {option('as_of')} as year-month-day, such as 2026-09-01."
     if not readings or not 0 < (EPOCH - date.min).days + min(readings) < date.max.toordinal():
         raise InputError(f"The as-of date {as_of!r} is not a date. {remedy}")
-    if len(readings) > 1 or has_short_year(text).item():
+    if len(readings) > 1 or is_short:
         raise InputError(f"The as-of date {as_of!r} can be read in more than one way. {remedy}")
-    return readings.pop()
+    return min(readings)
+
+
+@functools.lru_cache(64)  # a service gives the same day with every row
+def _readings(cell: str) -> tuple[frozenset[int], bool]:
+    """The days that a cell may stand for, and whether its year has two digits."""
+    text = pl.Series([cell])
+    readings = (read_dates(text, order).item() for order in DATE_ORDERS)
+    return frozenset(int(days // 1) for days in readings if days is not None), has_short_year(text).item()
 
 
 def to_date(day: int) -> date:

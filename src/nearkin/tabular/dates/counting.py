@@ -9,6 +9,7 @@ from nearkin.tables.bad_cells import BadCells
 from nearkin.tables.conventions import SettledConventions
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.parse import read_as
+from nearkin.tables.plain_rows import PlainRows
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.spelling import name_key
 from nearkin.tables.table import ColumnType
@@ -32,6 +33,9 @@ class DayCounter:
     def count_in(self, source: TableSource) -> dict[str, DayCounts]:
         with without_notes():  # the pass that scores the rows makes them
             return _add(source.map(self._count_part, [column.name for column in (*self.needed, *self.optional)]))
+
+    def count_plain(self, rows: PlainRows) -> dict[str, DayCounts]:
+        return day_counts(rows.read_as([*self.needed, *filter(rows.has, self.optional)]))
 
     def _count_part(self, batches: Iterable[RawBatch]) -> list[dict[str, DayCounts]]:
         return [self.count(batches)]

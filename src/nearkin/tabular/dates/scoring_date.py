@@ -7,6 +7,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
 from nearkin.tables.io.source import TableSource
+from nearkin.tables.plain_rows import PlainRows
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tabular.dates.as_of import MAX_DAYS_BEYOND, DateLike, read_day, real_dates, refuse_later_events, to_date
 from nearkin.tabular.dates.calendar import Calendar
@@ -45,17 +46,22 @@ class DateFinder:
         optional = [column.type for column in columns if column.type not in needed and column.role != "future"]
         return DayCounter(needed, optional if given is None else [], options) if needed else None
 
-    def find_for(self, batch: RawBatch, as_of: DateLike | None, parameter: DateLike | None) -> int | None:
+    def find_for(self, rows: RawBatch | PlainRows, as_of: DateLike | None, parameter: DateLike | None) -> int | None:
         """`find_in` for a table in memory."""
-        return self.find_in(TableSource(batch), as_of, parameter)
+        return self.find_in(rows if isinstance(rows, PlainRows) else TableSource(rows), as_of, parameter)
 
-    def find_in(self, source: TableSource, as_of: DateLike | None, parameter: DateLike | None) -> int | None:
+    def find_in(
+        self, source: TableSource | PlainRows, as_of: DateLike | None, parameter: DateLike | None
+    ) -> int | None:
         """`find`, after a pass over the rows, with the `as_of` of a call and that of its estimator."""
         given, usual = read_day(as_of), read_day(parameter)
         if given is None and usual != self.calendar.day:  # it was set after fitting
             given = usual
-        counter = self.counter(source.options, given)
-        return None if counter is None else self.find(counter.count_in(source), given, usual)
+        counter = self.counter(ReadOptions() if isinstance(source, PlainRows) else source.options, given)
+        if counter is None:
+            return None
+        counts = counter.count_plain(source) if isinstance(source, PlainRows) else counter.count_in(source)
+        return self.find(counts, given, usual)
 
     def find(self, counts: Mapping[str, DayCounts], given: int | None = None, usual: int | None = None) -> int | None:
         """The day to score on, from the days since 1970 of all the rows. None leaves the dates as they are.

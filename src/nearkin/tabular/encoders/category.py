@@ -1,6 +1,7 @@
 """Categories: one-hot for the common levels and, where there are many levels, target encoding for all."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ from scipy import special
 
 from nearkin.runtime.errors import require_equal
 from nearkin.runtime.types import FloatArray, IntArray
-from nearkin.tables.categories import match_keys
+from nearkin.tables.categories import KeyMatcher
 from nearkin.tables.table import Column
 from nearkin.tabular.encoders.base import N_BINS, Encoded, FittedColumn
 from nearkin.tabular.encoders.ranks import Ranks, fit_ranks_by_outcome, rank_by_outcome
@@ -88,8 +89,12 @@ class CategoryEncoder:
         keys, codes = column.distinct_keys, column.values
         if len(keys) > len(codes):  # a few rows of a long table, which keep all its keys
             keys, codes = levels_in_use(column)
-        level_of_key = match_keys(keys, self.keys).fill_null(unseen).to_numpy()
+        level_of_key = self._matcher.positions(keys, unseen)
         return np.append(level_of_key, blank)[codes]  # either way, a blank's code gives the last
+
+    @cached_property
+    def _matcher(self) -> KeyMatcher:
+        return KeyMatcher(self.keys)
 
     def encode_levels(self, levels: IntArray, encodings: FloatArray) -> Encoded:
         """From each row's level and its target encodings, which the score model treats as numbers."""

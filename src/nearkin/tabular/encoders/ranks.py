@@ -1,6 +1,7 @@
 """A quantile transform, from numbers to standardised ranks and to bins."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -49,10 +50,13 @@ class Ranks:
         position = np.interp(values, self.knots, np.arange(len(self.knots)))
         position[missing] = 0
         knot_below = position.astype(np.intp)
-        rise_to_next = np.append(np.diff(self.ranks), 0)
-        ranks = self.ranks[knot_below] + (position - knot_below) * rise_to_next[knot_below]
+        ranks = self.ranks[knot_below] + (position - knot_below) * self._rise_to_next[knot_below]
         ranks[missing] = 0
         return Ranked(ranks, (position + 1.5).astype(np.uint8) * ~missing)
+
+    @cached_property
+    def _rise_to_next(self) -> FloatArray:
+        return np.append(np.diff(self.ranks), 0)
 
 
 def known_values(values: FloatArray) -> FloatArray:

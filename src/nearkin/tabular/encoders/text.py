@@ -4,7 +4,9 @@ Between such rows, Euclidean distance ranks as cosine does. An empty text gets a
 origin it would be near everything. The score model sees only what a ridge regression predicts from the text.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,8 @@ from nearkin.tabular.encoders.ranks import Ranks, fit_ranks_by_outcome, rank_by_
 from nearkin.tabular.sample import TrainingSample
 
 WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|\w\w+"  # scripts written without spaces count by the character
+WORDS = pl.col("text").str.to_lowercase().str.extract_all(WORD).alias("word")
+MAX_FEW_TEXTS = 100
 MAX_TERMS = 30_000
 MAX_DIMENSIONS = 64
 RIDGE_PENALTY = 0.5
@@ -64,7 +68,24 @@ class TextEncoder:
 
     def tf_idf(self, column: Column) -> sparse.csr_array:
         """[row, term], without the term weights."""
+        if max(len(column.values), len(column.distinct_labels)) <= MAX_FEW_TEXTS:
+            return _tf_idf(self._few_term_counts(column), self.idf)
         return _tf_idf(_term_counts(_split_into_words(column), self.terms), self.idf)
+
+    def _few_term_counts(self, column: Column) -> sparse.csr_array:
+        """`_term_counts` with one call into polars, and without indexing the vocabulary again."""
+        words = column.distinct_labels.to_frame("text").select(WORDS).to_series().to_list()
+        words.append([])  # for a blank, whose code is -1
+        numbers = self._number_of_term
+        rows = [Counter(sorted(numbers[word] for word in words[code] if word in numbers)) for code in column.values]
+        counts = np.array([count for row in rows for count in row.values()], np.float64)
+        terms = np.array([term for row in rows for term in row], np.int32)
+        offsets = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+        return sparse.csr_array((counts, terms, offsets), shape=(len(rows), len(self.terms)))
+
+    @cached_property
+    def _number_of_term(self) -> dict[str, int]:
+        return {term: number for number, term in enumerate(self.terms.to_list())}
 
     def encode(self, column: Column) -> Encoded:
         vectors = self.tf_idf(column)
@@ -89,7 +110,7 @@ class _Words(NamedTuple):
 def _split_into_words(column: Column) -> _Words:
     in_use, text_of_row = np.unique(column.values, return_inverse=True)
     texts = replace(column, values=in_use).series().fill_null("")
-    word_lists = pl.DataFrame({"word": texts.str.to_lowercase().str.extract_all(WORD)}).with_row_index("text")
+    word_lists = texts.to_frame("text").select(WORDS).with_row_index("text")
     return _Words(word_lists.filter(pl.col("word").list.len() > 0).explode("word"), text_of_row)
 
 
@@ -115,10 +136,12 @@ def _term_counts(words: _Words, terms: pl.Series) -> sparse.csr_array:
 
 def _tf_idf(counts: sparse.csr_array, idf: FloatArray) -> sparse.csr_array:
     """With sublinear term frequency, and each row scaled to length 1."""
-    from sklearn.preprocessing import normalize
+    from sklearn.utils.sparsefuncs_fast import inplace_csr_row_normalize_l2  # `normalize`, without its slow checks
 
     values = (1 + np.log(counts.data)) * idf[counts.indices]
-    return normalize(sparse.csr_array((values, counts.indices, counts.indptr), counts.shape))
+    vectors = sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+    inplace_csr_row_normalize_l2(vectors)
+    return vectors
 
 
 def _cross_fitted_ridge(vectors: sparse.csr_array, sample: TrainingSample) -> tuple[FloatArray, FloatArray]:

@@ -1,0 +1,134 @@
+"""Table models score dicts as they do frames, and bear what SHAP does to a model."""
+
+import copy
+import datetime
+import functools
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+from stored_models import customers
+
+import nearkin
+from nearkin.estimators import table_base
+from nearkin.runtime.errors import InputError
+
+pytestmark = pytest.mark.filterwarnings("ignore::nearkin.LeakWarning")
+
+TABLE, AMOUNT = customers(150)
+TABLE = TABLE.with_columns(
+    pl.col("joined").dt.strftime("%d/%m/%Y"),
+    spend=pl.Series([f"£{value:,.2f}" for value in np.random.default_rng(1).lognormal(7, 1, 150)]),
+    postcode=pl.Series([f"{['SW', 'M', 'LS'][row % 3]}{1 + row % 4} {row % 9}AB" for row in range(150)]),
+)
+ROW = TABLE.row(0, named=True) | {"joined": "03/02/2021"}
+DAY = {"as_of": "2023-01-01"}
+
+
+@functools.cache
+def fitted(kind):
+    y = {"TableRegressor": AMOUNT}.get(kind, np.where(np.median(AMOUNT) < AMOUNT, "yes", "no"))
+    treatment = [np.arange(150) % 2] if kind == "TableUplift" else []
+    return getattr(nearkin, kind)(learn=False, types={"note": "text"}).fit(TABLE, y, *treatment)
+
+
+@pytest.fixture(params=["TableClassifier", "TableRegressor", "TableUplift"])
+def model(request):
+    return fitted(request.param)
+
+
+def test_dicts_score_as_in_a_frame_without_the_full_parser(model, monkeypatch):
+    expected, records = model(TABLE, **DAY), TABLE.to_dicts()
+    explained = model.explain(TABLE[:1], **DAY)
+    assert_array_equal(model(records, **DAY), expected)
+    assert_array_equal(model(TABLE.to_dict(as_series=False), **DAY), expected)
+    monkeypatch.delattr(table_base, "read_as")
+    assert_array_equal([model(record, **DAY).item() for record in records[:40]], expected[:40])
+    assert_array_equal(model(records[:40], **DAY), expected[:40])
+    assert model.explain(records[0], **DAY) == explained
+
+
+@pytest.mark.parametrize(
+    ("name", "spellings"),
+    [
+        ("income", [None, np.nan, "", "n/a", pd.NA, np.float32("nan")]),
+        ("income", [20000, 2e4, "20000", " 20000 ", np.int32(20000), "$20,000.00"]),
+        ("joined", [None, np.nan, "", pd.NaT, np.datetime64("NaT")]),
+        ("joined", ["03/02/2021", "2021-02-03", "3 Feb 2021", datetime.date(2021, 2, 3), np.datetime64("2021-02-03")]),
+        ("joined", [datetime.datetime(2021, 2, 3, 18), pd.Timestamp("2021-02-03 18:00"), "2021-02-03T19:00+01:00"]),
+        ("region", ["Zürich", " ZÜRICH "]),
+        ("note", [None, "", np.nan]),
+        ("extra", [1, ["a", 2], {"b": None}, object(), b"bytes"]),
+    ],
+)
+def test_every_spelling_of_a_cell_scores_alike_alone_and_together(name, spellings):
+    model, records = fitted("TableRegressor"), [ROW | {name: cell} for cell in spellings]
+    expected = model.predict(pd.DataFrame(records[:1]), **DAY).item()
+    assert {model.predict(record, **DAY).item() for record in records} == {expected}
+    assert set(model.predict(records, **DAY)) == {expected}
+
+
+def test_a_date_does_not_cost_the_next_row_its_time():
+    model = fitted("TableRegressor")
+    records = [ROW | {"joined": cell} for cell in (datetime.date(2021, 2, 3), datetime.datetime(2021, 2, 3, 18))]
+    assert model.predict(records, **DAY).tolist() == [model.predict(record, **DAY).item() for record in records]
+
+
+def test_a_key_that_some_rows_lack_is_blank():
+    model, without = fitted("TableRegressor"), {name: cell for name, cell in ROW.items() if name != "income"}
+    assert_array_equal(model.predict([without, ROW], **DAY), model.predict([ROW | {"income": None}, ROW], **DAY))
+    with pytest.raises(InputError, match="lacks: income"):
+        model.predict(without, **DAY)
+
+
+@pytest.mark.parametrize(
+    ("change", "as_of"),
+    [
+        ({"income": "plenty"}, "2023-01-01"),
+        ({"income": np.inf}, "2023-01-01"),
+        ({"spend": "1.200,50"}, "2023-01-01"),
+        ({"joined": "02/13/2021"}, "2023-01-01"),
+        ({"INCOME": 1}, "2023-01-01"),
+        ({}, "2019-01-01"),
+        ({}, None),
+    ],
+)
+def test_the_errors_are_those_of_a_frame(change, as_of):
+    messages = set()
+    for rows in ROW | change, [ROW | change], pl.DataFrame([ROW | change]):
+        with pytest.raises(InputError) as caught:
+            fitted("TableRegressor").predict(rows, as_of=as_of)
+        messages.add(str(caught.value))
+    assert len(messages) == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"), [(ROW | {"income": [1, 2]}, "one cell for every key"), ([ROW, 7], "Row 2")]
+)
+def test_malformed_dicts(rows, message):
+    with pytest.raises(InputError, match=message):
+        fitted("TableRegressor").predict(rows, **DAY)
+
+
+def test_fitting_on_dicts():
+    records = [{"age": age} for age in (21, 25, 61, 66)]
+    assert nearkin.TableRegressor().fit(records, [5, 7, 40, 44]).column_types_ == {"age": "number"}
+
+
+def test_as_in_shaps_kernel_explainer(model):
+    """It copies the method's estimator, clears its column names, and passes an array of objects."""
+    method = copy.deepcopy(model.predict)
+    method.__self__.feature_names_in_ = None
+    assert_array_equal(method(TABLE.to_pandas().to_numpy(), **DAY), model.predict(TABLE, **DAY))
+
+
+def test_as_in_shaps_explainer():
+    """It calls the model itself, on a frame in which codes and flags have become floats."""
+    frame = pd.DataFrame({"shop": np.arange(150) % 7, "member": AMOUNT > 35, "income": TABLE["income"].to_numpy()})
+    model = nearkin.TableClassifier(learn=False, types={"shop": "category", "member": "category"}, positive=0)
+    model.fit(frame, 1 * (AMOUNT > 36))
+    assert_array_equal(model(frame.astype(float)), model.predict_proba(frame)[:, 0])
+    model.set_params(positive=None).fit(frame, np.arange(150) % 3)
+    assert_array_equal(model(frame), model.predict_proba(frame))
