@@ -3,6 +3,7 @@
 import datetime
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -26,6 +27,7 @@ NUMBERS = [
 DATES = [
     st.dates(),
     MOMENTS,
+    MOMENTS.map(pd.Timestamp) | st.just(pd.NaT),
     MOMENTS.map(lambda moment: moment.isoformat(timespec="seconds")),
     st.dates().map(str),
     st.from_regex(r"[0-3]?[0-9][-/.][01]?[0-9][-/.](19|20)[0-9]{2}", fullmatch=True),

@@ -97,7 +97,7 @@ def _by_name_key(names: tuple[Hashable, ...]) -> dict[str, Hashable]:
 
 
 def _is_blank(cell: object) -> bool:
-    return cell is None or (isinstance(cell, float) and cell != cell)
+    return cell is None or (isinstance(cell, float | datetime) and cell != cell)  # NaN or NaT
 
 
 def _number(cell: Any, style: Style) -> float:
@@ -131,8 +131,8 @@ def _moment(cell: Any, style: Style) -> datetime | None:
     try:
         if type(cell) is str and ISO_DATE.fullmatch(cell):
             cell = datetime.fromisoformat(cell)
-        if type(cell) is datetime:
-            return cell.replace(tzinfo=None) - (cell.utcoffset() or timedelta())
+        if isinstance(cell, datetime):  # pandas' Timestamp too
+            return datetime.combine(cell.date(), cell.time()) - (cell.utcoffset() or timedelta())
         if type(cell) is str and style.convention and (match := ORDERED_DATE.fullmatch(cell)):
             first, second, year = map(int, match.groups())
             return datetime(year, second, first) if style.convention == "dmy" else datetime(year, first, second)
