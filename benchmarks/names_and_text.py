@@ -53,12 +53,16 @@ def services(folder):
     truth, ours = people["gender"].to_numpy(), pd.DataFrame(guess_gender(people["first_name"]))
     letters, listed = ours["gender"].str[0].fillna("u"), ours["source"] == "records"
     answers = {"nearkin": letters, "nearkin, `min_probability=0.7`": letters.where(ours["probability"] >= 0.7, "u")}
+    american = pd.DataFrame(guess_gender(people["first_name"], country="US"))
+    answers['nearkin, `country="US"`'] = american["gender"].str[0].fillna("u")
     answers['Look-up, else "male"'] = letters.where(listed & (letters != "u"), "m")
     answers |= {f"`{service}`": people[service] for service in people.columns[2:]}
     print(f"\n### {len(people):,} authors' names\n\n| Source | Wrong | Unanswered | Together |\n|---|---:|---:|---:|")
     for source, own in answers.items():
         unanswered, missed = ~np.isin(own, ["f", "m"]), own.to_numpy() != truth
         print(f"| {source} | {(missed & ~unanswered).mean():.1%} | {unanswered.mean():.1%} | {missed.mean():.1%} |")
+    sure = (ours["probability"] >= 0.9).to_numpy()
+    print(f"\n{sure.mean():.0%} of answers claim 0.9 or more, and {(letters == truth)[sure].mean():.1%} are right.")
     guessed = ours.assign(right=letters == truth)[ours["source"] == "neighbours"]
     for name, part in ("All", guessed), ("The surest half of the", guessed.nlargest(len(guessed) // 2, "probability")):
         print(
@@ -88,13 +92,19 @@ def speed(folder):
     )
     print(f"\n`nearkin names Maria`: {min(command('nearkin', 'names', 'Maria').seconds for _ in range(3)):.2f} s.")
     rng = np.random.default_rng(0)
-    for kind, distinct in ("mostly listed", names[:100_000]), ("nearly all unlisted", names[:100_000] + "ko"):
+    surnames = rng.choice(names, 1_000_000) + "son"
+    lists = {
+        "100,000 distinct and mostly listed": names[:100_000].repeat(10),
+        "100,000 distinct and nearly all unlisted": (names[:100_000] + "ko").repeat(10),
+        "full names, nearly all distinct": names[:100_000].repeat(10) + " " + surnames,
+    }
+    for kind, entries in lists.items():
         with tempfile.TemporaryDirectory() as scratch:
-            pd.DataFrame({"name": rng.permutation(distinct.repeat(10))}).to_csv(f"{scratch}/in.csv", index=False)
+            pd.DataFrame({"name": rng.permutation(entries)}).to_csv(f"{scratch}/in.csv", index=False)
             run = command(
                 "nearkin", "names", "--file", f"{scratch}/in.csv", "--column", "name", "-o", f"{scratch}/out.csv"
             )
-            print(f"A million names, 100,000 distinct and {kind}: {run.seconds:.1f} s.")
+            print(f"A million names, {kind}: {run.seconds:.1f} s.")
 
 
 if __name__ == "__main__":

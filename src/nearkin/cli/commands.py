@@ -100,6 +100,8 @@ def names(
     names: Annotated[list[str] | None, Argument(metavar="NAME...", help="First names or full names.")] = None,
     file: Annotated[Path | None, Option("--file", metavar="FILE", help="Take the names from a table.")] = None,
     column: Annotated[str | None, Option(metavar="COL", help="The column of --file that holds them.")] = None,
+    country: Annotated[str | None, Option(metavar="CODE", help="Use this country's figures, such as IT or US.")] = None,
+    country_column: Annotated[str | None, Option(metavar="COL", help="The column of --file with countries.")] = None,
     output: options.Output = None,
     json: options.Json = False,
     min_probability: Annotated[float, Option(metavar="P", help="Answer unknown when less sure than this.")] = 0.0,
@@ -111,16 +113,18 @@ def names(
 ) -> None:
     """Estimate how first names are usually recorded: female or male.
 
-    The default table is American. It tells how a name is used, not who a person is.
+    A bundled list of the world's names answers. It tells how a name is used, not who a person is.
     """
     if bool(names) == bool(file):
         raise InputError("Give either names, as in `nearkin names Maria`, or --file FILE --column COL.")
+    if country_column and (country or not file):
+        raise InputError("--country-column needs --file, and takes the place of --country.")
     if json and output:
         raise InputError("--json prints to standard output. Leave out -o, or --json.")
     check_output(output, *filter(None, (file, table)))
     from nearkin.cli.names import NameOptions, answer_file, answer_names
 
-    name_options = NameOptions(output, json, min_probability, table, encoding)
+    name_options = NameOptions(output, json, min_probability, table, encoding, country, country_column)
     if file:
         answer_file(file, column, sheet, name_options)
     else:

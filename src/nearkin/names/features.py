@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from nearkin.estimators.public import PublicEstimator
-from nearkin.names.parsing import fold
+from nearkin.names.alphabets import fold
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import require
 from nearkin.runtime.types import FloatArray, IntArray, ObjectArray

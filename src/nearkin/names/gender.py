@@ -1,197 +1,285 @@
-"""How a first name is usually recorded: from counts where the name is listed, else from similar names.
+"""How a first name is usually recorded: by its title, else by a list of names, else by similar names.
 
-Looking a name up must be instant, so NumPy and the classifier are imported only for a name that is not listed.
+Looking a name up must be instant, so NumPy and the search are imported only for a name that is not listed.
 """
 
 from __future__ import annotations
 
 import functools
-import lzma
+import gc
 import re
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal, NotRequired, TypeAlias, TypedDict, overload
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal, NamedTuple, NotRequired, TypeAlias, TypedDict, overload
 
-from nearkin.names.parsing import ParsedName, fold, parse
-from nearkin.runtime.bundled import FIRST_NAMES
-from nearkin.runtime.errors import require
+from nearkin.names.alphabets import accented, plain, romanized
+from nearkin.names.countries import code_with_figures
+from nearkin.names.parsing import ParsedName, parse, use_of
+from nearkin.names.sources import NameSource, source_for
+from nearkin.names.vocabulary import Gender
+from nearkin.names.world import Listing
+from nearkin.runtime.errors import InputError, require
+from nearkin.runtime.option_names import option
 
 if TYPE_CHECKING:
-    from nearkin.names.model import NameIndex
     from nearkin.runtime.types import FilePath
     from nearkin.tables.raw import TableLike
 
-Gender: TypeAlias = Literal["female", "male"]
-Counts: TypeAlias = tuple[int, int]  # of women and of men
+Source: TypeAlias = Literal["records", "neighbours", "title"]
+Case: TypeAlias = tuple[ParsedName, str]  # with the country as it was given, or ""
 
-COMMON_SHARE = 2e-5  # of all people: after a bare title, a rarer name is more likely a surname
-# A name that is not listed is mostly from another language than the list's. There, a unanimous vote is right about
-# four times in five, so a vote's lead over one half is scaled down to match.
-NEIGHBOR_TRUST = 0.55
-N_NEIGHBORS = 30
-N_NEIGHBORS_SHOWN = 5
+SURE = 0.9
+MAX_PROBABILITY = 0.999
+TITLE_PROBABILITY = 0.99
+DOUBTFUL_PROBABILITY = 0.75  # of a title that the name contradicts, or a first name that is usually a surname
+WORLD_RECORDS = 2  # what the world's figure counts for, beside a country's records
+USUAL_SURNAME_RATIO, POSSIBLE_SURNAME_RATIO = 50, 0.2  # bearers as a surname to bearers as a first name
 
 
-class Verdict(TypedDict):
-    """What is known of a name. `guess_gender` describes the keys."""
+class Verdict(NamedTuple):
+    """What is known of a name. `guess_gender` describes the fields."""
 
+    gender: Gender | None = None
+    probability: float = 0.0
+    n_records: int = 0
+    source: Source | None = None
+    neighbours: tuple[str, ...] = ()
+    figures_from: str | None = None
+    note: str | None = None
+
+    def with_note(self, note: str) -> Verdict:
+        return self._replace(note=f"{self.note}; {note}" if self.note else note)
+
+
+class Answer(TypedDict):
+    """A verdict as users get it, with the name as it was given."""
+
+    name: str | None
     gender: Gender | None
     probability: float
     count: int
-    source: Literal["records", "neighbours"] | None
+    source: Source | None
     neighbours: NotRequired[list[str]]
+    figures_from: str | None
+    note: str | None
 
 
-class Answer(Verdict):
-    """A verdict, with the name as it was given."""
+def _as_answer(name: str | None, verdict: Verdict) -> Answer:
+    answer = Answer(
+        name=name,
+        gender=verdict.gender,
+        probability=verdict.probability,
+        count=verdict.n_records,
+        source=verdict.source,
+        figures_from=verdict.figures_from,
+        note=verdict.note,
+    )
+    if verdict.source == "neighbours":
+        answer["neighbours"] = list(verdict.neighbours)
+    return answer
 
-    name: str | None
+
+def as_answers(names: Sequence[str | None], verdicts: list[Verdict], positions: list[int]) -> list[Answer]:
+    return [_as_answer(name, verdicts[position]) for name, position in zip(names, positions, strict=True)]
 
 
-UNKNOWN = Verdict(gender=None, probability=0.0, count=0, source=None)
+def _by_share(female: float, source: Source, n_records: int = 0) -> Verdict:
+    probability = min(round(max(female, 1 - female), 3), MAX_PROBABILITY)
+    return Verdict("female" if female > 0.5 else "male", probability, n_records, source)
 
 
-class NameCounts:
-    """Counts of women and men by folded name, and the answers that follow from them."""
+def _lead(listing: Listing) -> float:
+    return 0 if listing.female is None else abs(listing.female - 0.5)
 
-    def __init__(self, counts: dict[str, Counts]) -> None:
-        self.counts = counts
 
-    @functools.cached_property
-    def alphabet(self) -> frozenset[str]:
-        return frozenset("".join(self.counts))
+class Judge:
+    """Gives verdicts from one list of names."""
 
-    @functools.cached_property
-    def n_people(self) -> int:
-        return sum(map(sum, self.counts.values()))
+    def __init__(self, source: NameSource) -> None:
+        self.source = source
+        self._listing = functools.cache(self._find_listing)
+        self._from_records = functools.cache(self._judge_word)
 
-    @functools.cached_property
-    def index(self) -> NameIndex:
-        """For the names that are not listed. Class 0 is female, and class 1 male."""
-        from nearkin.names.classifier import NameClassifier
+    def _find_listing(self, word: str) -> Listing | None:
+        """That of a name or, if it is double and not listed whole, of its more one-sided half."""
+        for key in [plain(word)] if word.isascii() else [accented(word), plain(word), romanized(word)]:
+            if (listing := self.source.look_up(key)) and listing.female is not None:
+                return listing
+        halves = [] if word.isalpha() else [half for half in re.split("[-‐–]", word) if half != word]
+        return max(filter(None, map(self._listing, halves)), key=_lead, default=None)
 
-        names = list(self.counts)
-        women, men = zip(*self.counts.values(), strict=True)
-        labels = [0] * len(names) + [1] * len(names)
-        return NameClassifier(n_neighbors=N_NEIGHBORS).fit(names + names, labels, women + men)._index
-
-    def _look_up(self, word: str) -> Counts | None:
-        """The counts of a name or, if it is double and not listed whole, of its more one-sided half."""
-        counts = self.counts.get(fold(word))
-        if counts or word.isalpha():
-            return counts
-        halves = filter(None, (self.counts.get(fold(half)) for half in re.split("[-‐–]", word)))
-        return max(halves, key=lambda half: (max(half) + 1) / (sum(half) + 2), default=None)
-
-    def _from_records(self, parsed: ParsedName) -> Verdict | None:
-        """By the first of the given names that is listed."""
-        counts = next(filter(None, map(self._look_up, parsed.given)), None)
-        if counts is None:
+    def _judge_word(self, word: str, country: str | None) -> Verdict | None:
+        listing = self._listing(word)
+        if listing is None or listing.female is None:
             return None
-        women, men = counts
-        gender: Gender = "male" if men > women else "female"
-        if parsed.may_be_surname:
-            is_rare = women + men < COMMON_SHARE * self.n_people
-            if is_rare or parsed.title_gender not in (None, gender):
-                return None
-        return Verdict(gender=gender, probability=max(counts) / (women + men), count=women + men, source="records")
+        if country and country in listing.counts:
+            women, men = listing.counts[country]
+            female = (women + WORLD_RECORDS * listing.female) / (women + men + WORLD_RECORDS)
+            verdict = _by_share(female, "records", women + men)._replace(figures_from=country)
+        else:
+            verdict = _by_share(listing.female, "records", listing.n_records)
+            if listing.differs_in:
+                other = "male" if verdict.gender == "female" else "female"
+                verdict = verdict.with_note(f"differs by country: mostly {other} in {', '.join(listing.differs_in)}")
+        if listing.as_surname > USUAL_SURNAME_RATIO * max(listing.n_records, 100):
+            probability = min(verdict.probability, DOUBTFUL_PROBABILITY)
+            verdict = verdict._replace(probability=probability).with_note("usually a surname")
+        return verdict
 
-    def _can_guess(self, parsed: ParsedName) -> bool:
-        return bool(parsed.given) and not parsed.may_be_surname and set(fold(parsed.given[0])) <= self.alphabet
+    def _is_first_name(self, word: str) -> bool:
+        """Whether the one word after a title is so common a first name, and so rare a surname."""
+        listing, use = self._listing(word), use_of(word)
+        is_common = listing is not None and listing.n_records >= self.source.min_common_records
+        return is_common and use.as_surname <= POSSIBLE_SURNAME_RATIO * use.as_first_name
 
-    def _from_neighbors(self, words: list[str]) -> list[Verdict]:
-        index = self.index
-        k = min(N_NEIGHBORS, len(index.names))
-        probabilities, voters = index.predict(list(map(fold, words)), k, None, with_voters=True)
-        # Lists hold more spellings of women's names than of men's, which says nothing about the person asked after.
-        balanced = probabilities / index.prior.clip(1e-9)
-        male_shares = (balanced[:, 1] / balanced.sum(axis=1)).tolist()
+    def _listed(self, parsed: ParsedName, country: str | None) -> Verdict | None:
+        """By the first of the given names that is listed, or by the first two where they make one name."""
+        if not parsed.given or (parsed.may_be_surname and not self._is_first_name(parsed.given[0])):
+            return None
+        first = self._from_records(parsed.given[0], country)
+        # In Arabic the second word can turn even a clear name: Nur is a woman, and Nur al-Din a man.
+        if parsed.next_word and (first is None or first.probability < SURE or parsed.next_word.startswith("ال")):
+            first = self._from_records(parsed.given[0] + parsed.next_word, country) or first
+        return first or next(filter(None, (self._from_records(word, country) for word in parsed.given[1:])), None)
+
+    def _key_to_guess(self, parsed: ParsedName) -> str | None:
+        """The spelling that the neighbours vote on, if they are needed and can."""
+        if not parsed.given or parsed.may_be_surname or (parsed.title_gender and not parsed.title_is_weak):
+            return None
+        return next(filter(self.source.has_letters_of, (plain(parsed.given[0]), romanized(parsed.given[0]))), None)
+
+    def _guesses(self, keys: list[str]) -> dict[str | None, Verdict]:
+        verdicts: dict[str | None, Verdict] = {None: Verdict()}
+        for key, guess in zip(keys, self.source.guesser.guess(keys) if keys else [], strict=True):
+            female = 0.5 + self.source.neighbor_trust * (guess.female - 0.5)
+            verdicts[key] = _by_share(female, "neighbours")._replace(neighbours=tuple(guess.neighbors))
+        return verdicts
+
+    def verdicts(self, cases: list[Case], min_probability: float) -> list[Verdict]:
+        """A verdict on each parsed name, in the country beside it."""
+        listed = [self._listed(parsed, code_with_figures(country)) for parsed, country in cases]
+        keys = [None if verdict else self._key_to_guess(case[0]) for case, verdict in zip(cases, listed, strict=True)]
+        guesses = self._guesses(sorted(set(filter(None, keys))))
         return [
-            Verdict(
-                gender="male" if male > 0.5 else "female",
-                probability=0.5 + NEIGHBOR_TRUST * abs(male - 0.5),
-                count=0,
-                source="neighbours",
-                neighbours=index.names[rows[votes > 0][:N_NEIGHBORS_SHOWN]].tolist(),
-            )
-            for male, (rows, votes) in zip(male_shares, voters, strict=True)
+            _final(verdict or guesses[key], *case, min_probability)
+            for case, verdict, key in zip(cases, listed, keys, strict=True)
         ]
 
-    def answers(self, entries: Iterable[object], min_probability: float) -> list[Answer]:
-        """An answer for each entry. Anything that is not text is a blank."""
-        valid = isinstance(min_probability, int | float) and 0 <= min_probability <= 1
-        require(valid, "min_probability", "from 0 to 1", min_probability)
-        names = [entry if isinstance(entry, str) else None for entry in entries]
-        verdicts: dict[str | None, Verdict] = {}
-        unlisted: dict[str, ParsedName] = {}
-        for name in filter(None, set(names)):
-            parsed = parse(name)
-            if verdict := self._from_records(parsed):
-                verdicts[name] = _unless_doubtful(verdict, parsed, min_probability)
-            elif self._can_guess(parsed):
-                unlisted[name] = parsed
-        if unlisted:
-            guesses = self._from_neighbors([parsed.given[0] for parsed in unlisted.values()])
-            for (name, parsed), verdict in zip(unlisted.items(), guesses, strict=True):
-                verdicts[name] = _unless_doubtful(verdict, parsed, min_probability)
-        return [{"name": name, **verdicts.get(name, UNKNOWN)} for name in names]
+
+def _with_title(verdict: Verdict, parsed: ParsedName) -> Verdict:
+    """A title that states a gender answers, even in "Mrs John Smith"."""
+    is_sure = verdict.probability >= SURE
+    if parsed.title_is_weak:
+        return verdict if is_sure else Verdict(parsed.title_gender, DOUBTFUL_PROBABILITY, source="title")
+    if is_sure and verdict.gender != parsed.title_gender:
+        note = f"the first name is usually {verdict.gender}"
+        return Verdict(parsed.title_gender, DOUBTFUL_PROBABILITY, source="title", note=note)
+    return Verdict(parsed.title_gender, TITLE_PROBABILITY, source="title")
 
 
-def _unless_doubtful(verdict: Verdict, parsed: ParsedName, min_probability: float) -> Verdict:
-    """Withhold the gender if it is too unsure, or if a title contradicts it, as in "Mrs John Smith"."""
-    unsure = verdict["probability"] < min_probability or verdict["probability"] == 0.5
-    if unsure or parsed.title_gender not in (None, verdict["gender"]):
-        verdict["gender"] = None
+def _final(verdict: Verdict, parsed: ParsedName, country: str, min_probability: float) -> Verdict:
+    if parsed.is_not_a_person:
+        return Verdict(note="not one person")
+    if parsed.title_gender:
+        verdict = _with_title(verdict, parsed)
+    if country and verdict.source in ("records", "neighbours") and not verdict.figures_from:
+        code = code_with_figures(country)
+        verdict = verdict.with_note(f"not in the figures for {code}" if code else f"no figures for {country}")
+    if verdict.probability < min_probability or verdict.probability == 0.5:
+        verdict = verdict._replace(gender=None)
     return verdict
 
 
-@functools.cache
-def _bundled_counts() -> NameCounts:
-    # The file is plain `name,female,male`, and splitting it at once is several times quicker than `csv`.
-    cells = lzma.decompress(FIRST_NAMES.read_bytes()).decode().replace("\n", ",").split(",")[3:-1]
-    counts = zip(map(int, cells[1::3]), map(int, cells[2::3]), strict=True)
-    return NameCounts(dict(zip(cells[::3], counts, strict=True)))
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Millions of small tuples are made and none is garbage, but Python would scan them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
-def counts_for(table: FilePath | TableLike | None, encoding: str = "utf-8") -> NameCounts:
-    """Those of a user's own list, or else the bundled ones."""
-    if table is None:
-        return _bundled_counts()
-    from nearkin.names.lists import read_counts
+def verdicts_on(
+    names: Sequence[str | None],
+    country: str | Iterable[object] | None,
+    min_probability: float,
+    table: FilePath | TableLike | None,
+    encoding: str = "utf-8",
+) -> tuple[list[Verdict], list[int]]:
+    """The verdicts, and the position among them of each name's. Entries that differ only in the surname share one."""
+    valid = isinstance(min_probability, int | float) and 0 <= min_probability <= 1
+    require(valid, "min_probability", "from 0 to 1", min_probability)
+    if country is not None and table is not None:
+        raise InputError(f"{option('table')} replaces the bundled figures of every country. Leave out one of the two.")
+    require(isinstance(country, Iterable | None), "country", "a country's code or name, or one for each name", country)
+    cells = [country] * len(names) if isinstance(country, str | None) else list(country)
+    if len(cells) != len(names):
+        raise InputError(f"There are {len(names)} names and {len(cells)} countries. Give one country, or one for each.")
+    countries = [cell.strip() if isinstance(cell, str) else "" for cell in cells]
+    judge = Judge(source_for(table, encoding))
+    positions_by_case: dict[Case, int] = {}
 
-    return NameCounts(read_counts(table, encoding))
+    @functools.cache
+    def position(name: str | None, country: str) -> int:
+        return positions_by_case.setdefault((parse(name or ""), country), len(positions_by_case))
+
+    with _no_garbage_collection():
+        positions = list(map(position, names, countries))
+        return judge.verdicts(list(positions_by_case), min_probability), positions
 
 
 @overload
 def guess_gender(  # type: ignore[overload-overlap]  # a string is an iterable too
-    names: str | float | None, *, min_probability: float = 0.0, table: FilePath | TableLike | None = None
+    names: str | float | None,
+    *,
+    country: str | None = None,
+    min_probability: float = 0.0,
+    table: FilePath | TableLike | None = None,
 ) -> Answer: ...
 @overload
 def guess_gender(
-    names: Iterable[object], *, min_probability: float = 0.0, table: FilePath | TableLike | None = None
+    names: Iterable[object],
+    *,
+    country: str | Iterable[object] | None = None,
+    min_probability: float = 0.0,
+    table: FilePath | TableLike | None = None,
 ) -> list[Answer]: ...
 
 
 def guess_gender(
-    names: Iterable[object] | float | None, *, min_probability: float = 0.0, table: FilePath | TableLike | None = None
+    names: Iterable[object] | float | None,
+    *,
+    country: str | Iterable[object] | None = None,
+    min_probability: float = 0.0,
+    table: FilePath | TableLike | None = None,
 ) -> Answer | list[Answer]:
     """Estimate how a first name is usually recorded. This describes a name, not a person.
 
     Parameters
     ----------
     names : str, or list or series of str
-        First names, or full names such as "Dr. Jean-Pierre Roux" or "Smith, Nan". None and NaN are blanks.
+        First names, or full names such as "Dr. Jean-Pierre Roux", "DUPONT Marie" or "Smith, Nan", in the Latin,
+        Cyrillic, Greek or Arabic alphabet. None and NaN are blanks.
+    country : str, or list or series of str, default=None
+        A code or name such as "IT" or "Italy", for all names or for each. That country's figures answer where there
+        are any: docs/names-and-text.md lists them. By default, and otherwise, the world list answers.
     min_probability : float, default=0.0
         Give None for the gender when less sure than this.
     table : str, path-like or frame, default=None
-        Your own list, with the columns `name`, `gender` and optionally `count`, or `name`, `female` and `male`.
-        By default, counts of births from US Social Security.
+        Your own list, in place of the bundled one, with the columns `name`, `gender` and optionally `count`, or
+        `name`, `female` and `male`.
 
     Returns
     -------
     answer : dict, or a list of dicts for several names
-        `name` is what you gave. `gender` is "female", "male", or None if unknown. `probability` is the share of that
-        gender, and `count` the number of records. `source` is "records", None, or "neighbours" for a name that is not
-        listed, and then `neighbours` holds the similar names that voted.
+        `name` is what you gave. `gender` is "female", "male", or None if unknown, and `probability` is that gender's.
+        `source` is "title", "records", None, or "neighbours" for a name that is not listed, and then `neighbours`
+        holds the similar names that voted. `count` is the number of people with the name in the figures at hand.
+        `figures_from` is the code of the country whose figures answered, or None. `note` is None, or says why to
+        take care, as when the name's use differs by country.
 
     Examples
     --------
@@ -199,10 +287,12 @@ def guess_gender(
     >>> answer = guess_gender("María García")
     >>> answer["gender"], answer["source"], answer["probability"] > 0.95
     ('female', 'records', True)
-    >>> [answer["gender"] for answer in guess_gender(["Tom", "J. R.", None])]
-    ['male', None, None]
+    >>> [answer["gender"] for answer in guess_gender(["Tom", "Frau Müller", "Acme Ltd", "J. R.", None])]
+    ['male', 'female', None, None, None]
+    >>> [answer["gender"] for answer in guess_gender(["Andrea", "Andrea"], country=["IT", "DE"])]
+    ['male', 'female']
     """
-    counts = counts_for(table)
-    if isinstance(names, str | float | None):
-        return counts.answers([names], min_probability)[0]
-    return counts.answers(names, min_probability)
+    entries = [names] if isinstance(names, str | float | None) else names
+    texts = [entry if isinstance(entry, str) else None for entry in entries]
+    answers = as_answers(texts, *verdicts_on(texts, country, min_probability, table))
+    return answers[0] if isinstance(names, str | float | None) else answers

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from nearkin.names.parsing import fold
+from nearkin.names.alphabets import plain
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FilePath, FloatArray
 from nearkin.tables.io.files import read_raw
@@ -26,7 +26,7 @@ SPELLINGS = dict.fromkeys(["f", "female", "w", "woman", "girl"], FEMALE) | dict.
 
 
 def read_counts(table: FilePath | TableLike, encoding: str) -> dict[str, tuple[int, int]]:
-    """The numbers of women and men with each folded name."""
+    """The numbers of women and men with each name, by its `plain` spelling."""
     batch = read_raw(table, ReadOptions(encoding))
     columns = _columns_by_role(batch.frame.columns)
     if "gender" in columns:
@@ -38,7 +38,7 @@ def read_counts(table: FilePath | TableLike, encoding: str) -> dict[str, tuple[i
 
     names = batch.column(columns["name"]).cast(pl.String).fill_null("")
     totals: dict[str, tuple[int, int]] = {}
-    for name, (women, men) in zip(map(fold, names), counts.tolist(), strict=True):
+    for name, (women, men) in zip(map(plain, names), counts.tolist(), strict=True):
         if name and women + men:
             women_before, men_before = totals.get(name, (0, 0))
             totals[name] = women_before + int(women), men_before + int(men)

@@ -128,12 +128,16 @@ class NameIndex:
         neighbors, grid = self._reranked_neighbors(names, ks[-1], n_jobs), ParamGrid(ks, ("distance",))
         return count_votes(self.targets, neighbors, True, grid, leave_out, n_jobs, with_vote_weights=len(ks) == 1)
 
+    def left_out_probabilities(self, rows: IntArray, ks: tuple[int, ...], n_jobs: int | None) -> FloatArray:
+        """[row, k, class]: the vote of the other training names on each of these."""
+        tallies = self._vote(self.names[rows].tolist(), ks, n_jobs, leave_out=rows).tallies[:, :, 0]
+        return tallies / tallies.sum(axis=2, keepdims=True)
+
     def best_k(self, n_jobs: int | None) -> int:
         """By the leave-one-out Brier score, which is steadier than accuracy."""
         rows = np.arange(0, len(self.names), 1 + len(self.names) // VALIDATION_NAMES)
         ks = tuple(k for k in KS if k < len(self.names))
-        tallies = self._vote(self.names[rows].tolist(), ks, n_jobs, leave_out=rows).tallies[:, :, 0]
-        errors = tallies / tallies.sum(axis=2, keepdims=True) - self.shares[rows].toarray()[:, None]
+        errors = self.left_out_probabilities(rows, ks, n_jobs) - self.shares[rows].toarray()[:, None]
         return ks[(errors**2).sum(axis=(0, 2)).argmin()]
 
     def predict(

@@ -1,0 +1,251 @@
+import json
+import lzma
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nearkin.names import guess_gender, world
+from nearkin.names.countries import OTHER_NAMES
+from nearkin.runtime.bundled import FIRST_NAMES
+from nearkin.runtime.errors import InputError
+
+
+def genders(entries, **options):
+    """By entry, so that a failure names it."""
+    return {answer["name"]: answer["gender"] for answer in guess_gender(entries, **options)}
+
+
+@pytest.mark.parametrize(
+    ("gender", "entries"),
+    [
+        ("female", "Maria| MARÍA |Nan|Dr. Maria Lopez|Smith, Mary J.|Dr.Susan|Zoë|Lady|Mª Carmen López|Sr. Mary"),
+        ("male", "John Smith, Jr.|J. Robert Taylor|Prof Jean-Pierre|O'Neil, Sean|Łukasz|Hans-Jürgen|Don Smith"),
+        ("female", "Priyanka|Yumiko|Ngozi|Ayşegül|Michèle|Maria Sá|Herr, Mary|Susan Bank"),
+        ("male", "Katsuhiko|Venkatesh|Jianguo|Jian Guo|Jean Pierre|Həsən|Christopher Guest|The Rev John Smith"),
+        # The surname first, or a surname that is a first name of the other gender.
+        ("female", "DUPONT Marie|Dupont Marie|MARTIN Sophie|Sophie MARTIN|Nagy Anna|Susan James|de GAULLE Yvonne"),
+        ("male", "ROSE Peter|Müller Hans|Kowalski Piotr|Peter Rose|JOHN SMITH|john smith"),
+        ("female", "Мария|Любовь|Иванова Мария Петровна|Анна Петровна Иванова|Ковальчук Оксана|Անահիտ"),
+        ("male", "Никита|Илья|Петров Пётр Ильич|Олександр|Ђорђе|გიორგი"),
+        ("female", "ΕΛΕΝΗ|Ευαγγελία|Παπαδοπούλου Μαρία|فاطمة|فَاطِمَة|خديجة|عائشة|زينب حسن"),
+        ("male", "Γιώργος|Ανδρέας Παπαδόπουλος|محمد|مصطفى|عبد الله|نور الدين|إبراهيم"),
+        (None, "J.|J.R.|JK|J. Smith|M.S. Smith|MW Smith|EM Forster|Smith J.|Dr Taylor|Dr|Женя"),
+        (None, "NA|NaN|NULL||李明|דוד|123|a@b.org|www.maria.com"),
+    ],
+)
+def test_what_people_type(gender, entries):
+    assert genders(entries.split("|")) == dict.fromkeys(entries.split("|"), gender)
+
+
+def test_what_is_not_text_is_blank():
+    assert genders([None, float("nan"), 3]) == {None: None}
+
+
+@pytest.mark.parametrize(
+    ("gender", "entries"),
+    [
+        (
+            "female",
+            "Mrs Smith|Frau Müller|Frau Dr. Müller|Sig.ra Andrea Rossi|Dott.ssa Bianchi|Smith, Ms|Mme ROUX Jean",
+        ),
+        ("male", "Sig. Andrea Rossi|Herr Müller|Mr Kim|Smith, Ashley, Mr|Robin Smith (Mr)|MR J SMITH"),
+    ],
+)
+def test_a_title_answers(gender, entries):
+    answers = guess_gender(entries.split("|"))
+    assert {(answer["gender"], answer["source"], answer["probability"]) for answer in answers} == {
+        (gender, "title", 0.99)
+    }
+
+
+@pytest.mark.parametrize(("entry", "gender"), [("Mrs John Smith", "female"), ("Sr. García", "male")])
+def test_a_doubtful_title_is_not_sure(entry, gender):
+    answer = guess_gender(entry)
+    assert (answer["gender"], answer["source"], answer["probability"]) == (gender, "title", 0.75)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "Acme Ltd",
+        "John Lewis plc",
+        "Maria GmbH",
+        "Acme S.p.A.",
+        "Volvo AB",
+        "Nokia Oy",
+        "Deutsche Bank",
+        "The Occupier",
+        "Sales Manager",
+        "Unknown",
+        "Dear Customer",
+        "Sir/Madam",
+        "Test User",
+        "Mr and Mrs Smith",
+        "John & Mary Smith",
+        "Herr und Frau Müller",
+        "Familie Müller",
+    ],
+)
+def test_what_is_not_one_person(entry):
+    answer = guess_gender(entry)
+    assert (answer["gender"], answer["source"], answer["note"]) == (None, None, "not one person")
+
+
+@pytest.mark.parametrize(
+    ("name", "male_in", "female_in"),
+    [
+        ("Andrea", "IT", "DE"),
+        ("Janne", "FI", "NO"),
+        ("Jean", "FR", "US"),
+        ("Kim", "DK", "GB"),
+        ("Simone", "Italy", "France"),
+        ("Michele", "ita", "usa"),
+        ("Nikita", "RU", "U.K."),
+        ("Joan", "España", "US"),
+    ],
+)
+def test_a_name_whose_use_differs(name, male_in, female_in):
+    anywhere, male, female = guess_gender([name] * 3, country=[None, male_in, female_in])
+    assert anywhere["probability"] <= 0.75 and anywhere["note"].startswith("differs by country")
+    assert (male["gender"], female["gender"]) == ("male", "female")
+    assert male["figures_from"] in OTHER_NAMES and male["note"] is None and male["probability"] > 0.9
+
+
+def test_the_american_counts_stay():
+    answer = guess_gender("Andrea", country="US")
+    births = pl.read_csv(lzma.decompress(FIRST_NAMES.read_bytes()))
+    _, women, men = births.row(by_predicate=pl.col("name") == "andrea")
+    assert (answer["count"], answer["probability"]) == (women + men, round(women / (women + men), 3))
+
+
+def test_every_country_that_is_named_has_figures():
+    counts = {**world.look_up("anna").counts, **world.look_up("david").counts}
+    assert set(counts) == set(OTHER_NAMES)
+
+
+def test_missing_national_figures_are_said():
+    no_country, no_name = guess_gender(["Hiroshi"] * 2, country=["Japan", "IT"])
+    assert (no_country["gender"], no_country["figures_from"], no_country["note"]) == (
+        "male",
+        None,
+        "no figures for Japan",
+    )
+    assert (no_name["gender"], no_name["figures_from"], no_name["note"]) == ("male", None, "not in the figures for IT")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"country": ["IT"]}, "2 names and 1 countries"),
+        ({"country": 39}, "code or name"),
+        ({"country": "IT", "table": "list.csv"}, "Leave out one"),
+        ({"min_probability": 90}, "from 0 to 1"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(InputError, match=message):
+        guess_gender(["Anna", "Tom"], **options)
+
+
+def test_few_records_are_less_sure_and_none_are_certain():
+    table = pl.DataFrame({"name": ["Ada", "Eva", "Ida"], "female": [1, 5, 10**6], "male": [0, 0, 0]})
+    assert [answer["probability"] for answer in guess_gender(["Ada", "Eva", "Ida"], table=table)] == [
+        0.917,
+        0.981,
+        0.999,
+    ]
+    assert guess_gender("Smith")["probability"] <= 0.75
+
+
+def test_sources_and_abstention():
+    listed, guessed, arabic = guess_gender(["Maria", "Marianellina", "عبدالمتعالي"])
+    assert listed["source"] == "records" and listed["probability"] > 0.99 and listed["count"] > 500_000
+    assert (guessed["source"], guessed["count"], guessed["gender"]) == ("neighbours", 0, "female")
+    assert guessed["probability"] <= 0.9 and guessed["neighbours"][0].startswith("mari")
+    assert (arabic["source"], arabic["gender"]) == ("neighbours", "male") and arabic["neighbours"][0].startswith("عبد")
+    assert guess_gender("Marianellina", min_probability=0.95)["gender"] is None
+
+
+def test_an_own_list_in_latin_letters_answers_for_other_alphabets():
+    table = pl.DataFrame({"name": ["Olga", "Helga", "Boris"], "gender": ["f", "f", "m"]})
+    answers = guess_gender(["Ольга", "Ольгаса", "حسن"], table=table)
+    assert [(own["gender"], own["source"]) for own in answers] == [
+        ("female", "records"),
+        ("female", "neighbours"),
+        (None, None),
+    ]
+
+
+@settings(max_examples=200, deadline=None)
+@given(
+    st.text(st.sampled_from([*"aJr., -'()\"\0ß李яال", "\u0301", "\ud800"]), max_size=60)
+    | st.text(max_size=400)
+    | st.lists(st.sampled_from(["Mr", "Ms", "MS", "Sr", "the", "Jr", "AB", "Pan", "and", "Ann", "LI", ",", "J."])).map(
+        " ".join
+    )
+)
+def test_any_text_gets_an_answer(entry):
+    answer = guess_gender(entry)
+    assert answer["name"] == entry and 0 <= answer["probability"] < 1
+
+
+def test_the_world_list_reads_back_as_written(tmp_path, monkeypatch):
+    listings = {
+        "ann": world.Listing(0.999, {"GB": (30, 0), "US": (0, 4)}, ("US",)),
+        "anna": world.Listing(0.5, {}),
+        "annaberg": world.Listing(None, {}, (), 2000),
+        "анна": world.Listing(0.001, {"RU": (1, 2)}),
+    }
+    monkeypatch.setattr(world, "BLOCK_NAMES", 3)
+    monkeypatch.setattr(world, "WORLD_NAMES", tmp_path / "names.zip")
+    for cached in "_block", "_first_of_blocks":
+        monkeypatch.setattr(world, cached, getattr(world, cached).__wrapped__)
+    world.write(listings, {}, world.WORLD_NAMES)
+    assert {name: world.look_up(name) for name in listings} == listings
+    assert [world.look_up(name) for name in ("", "a", "annab", "я")] == [None] * 4
+
+
+def test_the_world_list_is_small():
+    assert world.WORLD_NAMES.stat().st_size < 5_000_000
+
+
+def test_a_listed_name_needs_no_heavy_import():
+    program = "import sys; from nearkin.names import guess_gender; guess_gender('Ольга Иванова'); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert "nearkin.names.world" in modules and not {"numpy", "polars", "numba", "sklearn"} & set(modules)
+
+
+def test_command(cli):
+    Path("list.csv").write_text("Name;Sex;Count\nAndrea;M;9.000\nAndrea;F;1.000\nМария;F;5\n", encoding="utf-8")
+    answers = json.loads(cli("names", "Andrea", "МАРИЯ", "--table", "list.csv", "--json")[1])
+    assert [(own["gender"], own["probability"], own["count"]) for own in answers] == [
+        ("male", 0.9, 10_000),
+        ("female", 0.981, 5),
+    ]
+    Path("people.csv").write_text("id,First name\n01,Nan\n02,\n03,Tom\n04,Nan\n")
+    assert cli("names", "--file", "people.csv", "--column", "first name", "-o", "out.csv")[0] == 0
+    expected = [("01", "female"), ("02", "unknown"), ("03", "male"), ("04", "female")]
+    assert pl.read_csv("out.csv", infer_schema=False).select("id", "gender").rows() == expected
+
+
+def test_command_with_countries(cli):
+    assert cli("names", "Andrea", "Frau Roth", "Acme Ltd", "--country", "it")[1].splitlines() == [
+        "Andrea: male (probability 0.99, from 5,016 records in IT)",
+        "Frau Roth: female (probability 0.99, from the title)",
+        "Acme Ltd: unknown (not one person)",
+    ]
+    Path("people.csv").write_text("name,Land\nJanne,Finland\nJanne,NO\nTom,Peru\nTom,\n")
+    status, _, errors = cli("names", "--file", "people.csv", "--country-column", "land", "-o", "out.csv")
+    assert status == 0 and "no figures for Peru" in errors
+    assert pl.read_csv("out.csv").select("gender", "figures_from", "note").rows() == [
+        ("male", "FI", None),
+        ("female", "NO", None),
+        ("male", None, "no figures for Peru"),
+        ("male", None, None),
+    ]
+    assert "needs --file" in cli("names", "Tom", "--country-column", "land")[2]
