@@ -36,6 +36,10 @@ def tables_with_holes():
     yield "3,000 × 500, a tenth missing", with_holes(RNG.normal(size=(3000, 500)), 0.1)
     yield "5,000 × 20, 70% missing", with_holes(RNG.normal(size=(5000, 20)), 0.7)
     yield "10,000 × 20, and one column 99% missing", with_holes(RNG.normal(size=(10_000, 20)), [0.99] + [0.1] * 19)
+    yield "1,000 × 500, 90% missing", with_holes(RNG.normal(size=(1000, 500)), 0.9)
+    stacked = with_holes(RNG.normal(size=(3000, 100)) + 5 * (np.arange(3000) < 1500)[:, None], 0.05)
+    stacked[:1500, 50:] = stacked[1500:, :30] = np.nan
+    yield "3,000 × 100, from two sources that share 20 columns", stacked
     yield "5,000 × 20 of yes and no, 30% missing", with_holes(RNG.integers(2, size=(5000, 20)), 0.3)
 
 

@@ -73,6 +73,22 @@ def test_a_cluster_that_lacks_some_columns_turns_to_their_donors(rng, searched, 
     assert searched == [400, 300]
 
 
+def test_columns_with_much_the_same_donors_share_a_search_among_them(rng, searched):
+    X = with_holes(rng.normal(size=(600, 30)), 0.05, rng)
+    X[300:, :10] += 50
+    X[300:, 10:] = np.nan
+    assert_allclose(KNNImputer().fit(X).transform(X[300:])[:5], naive.imputed(X[300:305], X, 5))
+    assert searched[:2] == [600, 300]
+    assert len(searched) < 5
+
+
+def test_a_first_call_with_nothing_to_fill_readies_the_search(searched):
+    imputer = KNNImputer().fit([[1, 10], [3, 20]])
+    for _ in range(2):
+        assert imputer.transform([[2, 5]]).tolist() == [[2, 5]]
+    assert len(searched) == 1
+
+
 def test_large_offsets_do_not_cancel():
     X = [[1.7e9, 10], [1.7e9 + 3, 20]]
     assert KNNImputer(n_neighbors=1).fit(X).transform([[1.7e9 + 2, np.nan]])[0, 1] == 20

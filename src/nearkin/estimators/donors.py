@@ -8,23 +8,22 @@ bits.
 
 import functools
 import math
-from typing import NamedTuple, Self
+from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 
+from nearkin.estimators.cell_votes import CellSearch
 from nearkin.runtime import costs
-from nearkin.runtime.threads import parallel_slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.search.brute import pair_seconds
 from nearkin.search.dataset import DistanceFunction
 from nearkin.search.index import Index
-from nearkin.search.topk import Neighbors
-from nearkin.voting.count import ParamGrid, count_votes
-from nearkin.voting.rule import VoteBatch, vote_shares
-from nearkin.voting.weighted_targets import IndexTargets, WeightedTargets
+from nearkin.voting.count import ParamGrid
 
 SPARE_DEVIATIONS = 3.5  # of the number of donors in a list, since a query that falls short is searched again
-ENTRIES_AT_ONCE = 1 << 15  # cells × neighbours, whose vote then stays in the cache
+MIN_SHARED_DONORS = 0.6  # the share that makes two columns alike
+MAX_POOL = 0.9  # the share of the rows, over which a search among fewer gains too little
 
 
 class Donors:
@@ -39,9 +38,10 @@ class Donors:
     """
 
     def __init__(self, rows: np.ndarray, copies: IntArray) -> None:
-        self.rows = rows
-        self.copies = copies
         self.index = _index_of(rows)
+        self.rows: np.ndarray = self.index.rows
+        self.copies = copies.astype(np.int64)
+        self._has_been_called = False
         self.n_known = len(rows) - np.count_nonzero(np.isnan(rows), axis=0)  # unique rows, for each column
 
     @classmethod
@@ -66,20 +66,27 @@ class Donors:
         """Replace each NaN of X, unless its column has no donor. The distance is `function`, or else nan_euclidean."""
         wanted = np.isnan(X) & (self.n_known > 0)
         receivers = np.flatnonzero(wanted.any(axis=1))
+        is_first_call, self._has_been_called = not self._has_been_called, True
         if not len(receivers):
+            if is_first_call and function is None:  # fill a made-up row, so that no later call stalls to compile
+                made_up = np.zeros_like(X[:1])
+                made_up[0, self.n_known.argmax()] = np.nan
+                self.fill(made_up, ParamGrid((1,), ("uniform",)))
             return
         queries, wanted = self.index.check_queries(X[receivers], None), wanted[receivers]
         filled = queries.copy()
         if function is None:
-            self._fill_by_search(queries, wanted, grid, filled)
+            self._fill_by_search(queries, wanted, grid, self.means, filled)
         else:  # each call is slow, so every pair is measured just once
             index = _index_by_number(function, queries, self.rows)
             search = CellSearch(index, self.rows, self.copies, self.means, grid)
             search.fill(np.arange(len(queries), dtype=np.float64)[:, None], wanted, filled, len(self.rows))
         X[receivers] = filled
 
-    def _fill_by_search(self, queries: np.ndarray, wanted: BoolArray, grid: ParamGrid, filled: np.ndarray) -> None:
-        """Write the `wanted` cells of `filled`: by one search where that pays, and the rest among their own donors."""
+    def _fill_by_search(
+        self, queries: np.ndarray, wanted: BoolArray, grid: ParamGrid, means: FloatArray, filled: np.ndarray
+    ) -> None:
+        """Write the `wanted` cells of `filled`: by one search where that pays, and the rest among fewer rows."""
         k = int(grid.ks[-1])
         columns, width = self._plan_shared_search(wanted, k)
         if len(columns):
@@ -87,15 +94,32 @@ class Donors:
             cells[:, columns] = wanted[:, columns]
             # Beyond this, a wider list costs a cell more than measuring every row again would.
             max_width = len(self.rows) * self._pair_seconds / costs.IMPUTE_WIDEN_NEIGHBOR
-            search = CellSearch(self.index, self.rows, self.copies, self.means, grid)
+            search = CellSearch(self.index, self.rows, self.copies, means, grid)
             wanted = (wanted & ~cells) | search.fill(queries, cells, filled, width, max_width)
-        columns = np.flatnonzero(wanted.any(axis=0))
-        for donor_set in np.unique(self._donor_sets[columns]) if len(columns) else ():
-            in_set = self._donor_sets == donor_set
-            is_donor = ~np.isnan(self.rows[:, in_set.argmax()])
-            rows = self.rows[is_donor]
-            search = CellSearch(_index_of(rows), rows, self.copies[is_donor], self.means, grid)
-            search.fill(queries, wanted & in_set, filled, k + 1)
+        for in_group, in_pool in self._pools(np.flatnonzero(wanted.any(axis=0))):
+            rows, copies, cells = self.rows[in_pool], self.copies[in_pool], wanted & in_group
+            if (self.n_known[in_group] == len(rows)).all():
+                CellSearch(_index_of(rows), rows, copies, means, grid).fill(queries, cells, filled, k + 1)
+            else:
+                receivers = np.flatnonzero(cells.any(axis=1))
+                part = filled[receivers]
+                Donors(rows, copies)._fill_by_search(queries[receivers], cells[receivers], grid, means, part)
+                filled[receivers] = part
+
+    def _pools(self, columns: IntArray) -> Iterator[tuple[BoolArray, BoolArray]]:
+        """These columns in groups that have much the same donors, as where tables were stacked, with those donors.
+
+        Both come as masks. Either a group's columns have the very same donors, or its pool is well short of all rows.
+        """
+        known = ~np.isnan(self.rows.T[columns])
+        while len(columns):
+            n_shared, n_known = np.count_nonzero(known & known[0], axis=1), self.n_known[columns]
+            n_larger = np.maximum(n_known, n_known[0])
+            is_alike = n_shared >= MIN_SHARED_DONORS * n_larger
+            if known[is_alike].any(axis=0).mean() > MAX_POOL:
+                is_alike = n_shared == n_larger
+            yield np.isin(np.arange(len(self.n_known)), columns[is_alike]), known[is_alike].any(axis=0)
+            columns, known = columns[~is_alike], known[~is_alike]
 
     @property
     def _pair_seconds(self) -> float:
@@ -118,86 +142,15 @@ class Donors:
             costs.IMPUTE_SEARCH + n_donors * n_columns * costs.IMPUTE_COPY_VALUE + wanted.size * costs.CHECK_VALUE
         )
         alone = (indexing + n_cells * search_seconds(n_donors, k + 1)) / set_sizes[sets]
-        alone += n_cells * (k + 1) * costs.IMPUTE_NEIGHBOR
 
         # Entry i is for a search that serves the columns from the i-th on. One donor more than k shows where ties end.
         shares = n_donors / n_rows
         widths = np.minimum((k + 2 + SPARE_DEVIATIONS * np.sqrt((k + 1) * (1 - shares))) / shares, n_rows)
         n_queries = np.bincount(wanted[:, columns[::-1]].argmax(axis=1), minlength=len(columns)).cumsum()[::-1]
-        voting = n_cells[::-1].cumsum()[::-1] * widths * costs.IMPUTE_NEIGHBOR
+        voting = (n_cells * np.minimum((k + 1) / shares, n_rows))[::-1].cumsum()[::-1] * costs.IMPUTE_NEIGHBOR
         shared = costs.IMPUTE_SEARCH + n_queries * search_seconds(n_rows, widths) + voting
         n_alone = int((np.append(0, alone.cumsum()) + np.append(shared, 0)).argmin())
         return columns[n_alone:], math.ceil(np.append(widths, 0)[n_alone])
-
-
-class CellSearch(NamedTuple):
-    """An index of some training rows, and what it takes to vote among them."""
-
-    search_index: Index
-    values: np.ndarray  # of its rows
-    copies: IntArray
-    means: FloatArray
-    grid: ParamGrid
-
-    def fill(
-        self, queries: np.ndarray, wanted: BoolArray, filled: np.ndarray, width: int, max_width: float = math.inf
-    ) -> BoolArray:
-        """Write the `wanted` cells of `filled`, by a search for `width` neighbours that widens as needed.
-
-        Returns a mask of the cells that it gave up, as they had too few donors among `max_width` neighbours.
-        """
-        receivers = np.flatnonzero(wanted.any(axis=1))
-        pending, given_up = wanted[receivers], np.zeros_like(wanted)
-        radii = np.full(len(receivers), np.inf)
-        n_jobs = 1 if callable(self.grid.weights[0]) else None  # a user's function may not be thread-safe
-
-        def consume(query_ids: IntArray, nearest: Neighbors, final: bool) -> BoolArray:
-            positions, columns = np.nonzero(pending[query_ids])
-            owners, n_neighbors = query_ids[positions], nearest.rows.shape[1]
-            # A row that shares no known column is infinitely far, and no donor.
-            is_near = nearest.filled() & (nearest.distances < np.inf)
-            near = Neighbors(nearest.distances, np.where(is_near, nearest.rows, 0), np.count_nonzero(is_near, axis=1))
-            unfinished, needed = np.empty(len(columns), bool), np.empty(len(columns))
-
-            def vote_on(cells: slice) -> None:
-                votes, results = self._vote(near, positions[cells], columns[cells], final)
-                unfinished[cells], needed[cells] = votes.unfinished, votes.max_distance
-                filled[receivers[owners[cells]], columns[cells]] = results  # any that are unfinished come again
-
-            seconds = n_neighbors * costs.IMPUTE_NEIGHBOR
-            parallel_slices(vote_on, len(columns), seconds, n_jobs, 1 + ENTRIES_AT_ONCE // n_neighbors)
-            if n_neighbors > max_width:
-                too_scarce = unfinished & (needed == np.inf)
-                given_up[receivers[owners[too_scarce]], columns[too_scarce]] = True
-                unfinished &= ~too_scarce
-            pending[owners, columns] = unfinished
-            radii[query_ids] = 0
-            np.maximum.at(radii, owners[unfinished], needed[unfinished])  # the end of the longest tie, if known
-            return np.count_nonzero(pending[query_ids], axis=1) > 0
-
-        self.search_index.search(queries[receivers], width, consume, radii, None, 8 * wanted.shape[1])
-        return given_up
-
-    def _vote(
-        self, nearest: Neighbors, queries: IntArray, columns: IntArray, final: bool
-    ) -> tuple[VoteBatch, FloatArray]:
-        """A vote for each cell, and the values of those that are finished."""
-        rows = nearest.rows[queries]
-        values = self.values.take(rows * self.values.shape[1] + columns[:, None])
-        weights = np.multiply(self.copies.take(rows), values == values, dtype=np.float64)
-        # Each neighbour of each cell gets a target of its own. The vote passes over those of no weight.
-        sums = np.stack([values * weights, weights], axis=-1).reshape(-1, 2)
-        targets = IndexTargets.build(WeightedTargets.from_dense(weights.ravel(), np.arange(sums.size) & 1, sums), 2)
-        donors = Neighbors(
-            nearest.distances[queries], np.arange(rows.size).reshape(rows.shape), nearest.counts[queries]
-        )
-        votes = count_votes(targets, donors, final, self.grid, n_jobs=1)
-
-        first_donor = (weights > 0).argmax(axis=1)
-        has_voted = ~votes.unfinished & (first_donor < donors.counts) & (weights[np.arange(len(rows)), first_donor] > 0)
-        results = self.means[columns]
-        results[has_voted] = vote_shares(*votes.tallies[has_voted, 0, 0].T)
-        return votes, results
 
 
 def _as_bytes(rows: np.ndarray) -> np.ndarray:

@@ -101,8 +101,7 @@ class KNNImputer(PublicEstimator, sklearn.impute.KNNImputer):
         ----------
         X : array-like of shape (n_samples, n_features)
             The training rows, which may have missing values.
-        y : object, default=None
-            Ignored.
+        {ignored_y}
 
         Returns
         -------

@@ -115,8 +115,7 @@ class LocalOutlierFactor(KNeighborsMixin, sklearn.neighbors.LocalOutlierFactor):
         Parameters
         ----------
         {X}
-        y : object, default=None
-            Ignored.
+        {ignored_y}
 
         Returns
         -------

@@ -68,6 +68,7 @@ ARGUMENTS = entries("""
 X : array-like or sparse matrix of shape (n_queries, n_features), or None
     The queries; with `metric="precomputed"`, their distances to the training rows. None stands for the training
     rows, each without itself as a neighbour.""",
+    "ignored_y": "y : object, default=None\n    Ignored.",
 }
 
 DOCS = PARAMETERS | ATTRIBUTES | ARGUMENTS

@@ -107,7 +107,8 @@ KRIGE_QUERY = 8e-6
 # Filling missing values
 IMPUTE_SEARCH = 2e-4  # fixed, for each search
 IMPUTE_COPY_VALUE = 1e-9  # one value of a donor, copied into an index of the donors alone
-IMPUTE_NEIGHBOR = 1e-8  # one neighbour in the vote for one cell
+IMPUTE_CELL = 2e-7  # the vote for one cell, beside its neighbours
+IMPUTE_NEIGHBOR = 2e-9  # looking at one neighbour for one cell
 IMPUTE_WIDEN_NEIGHBOR = 5e-7  # what widening a search costs, for each neighbour that it had before
 
 # Compiling

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from nearkin.estimators.imputer import KNNImputer
 from nearkin.estimators.knn import KNeighborsClassifier
 from nearkin.estimators.table import TableClassifier
 from nearkin.metrics.registry import SPARSE_METRICS
@@ -41,6 +42,8 @@ def compile_search(metric: str, dtype: str) -> None:
     rows[:, 3:] = rows[:, 3:] > 0.8
     _search_by_every_engine(rows, metric)
     Index(rows[:2], metric, copy=False)
+    if metric == "nan_euclidean":
+        KNNImputer().fit_transform(np.array([[0, 1], [1, np.nan]], dtype))
     if metric in SPARSE_METRICS and dtype == "float64":
         _search_by_every_engine(sparse.csr_array(rows), metric)
 

@@ -33,7 +33,7 @@ class Overlaps(NamedTuple):
 class SparseBooleanEngine(BaselineEngine):
     """The baseline for sparse rows of yes and no."""
 
-    name = "sparse_boolean"
+    name = "sparse"  # as the other baseline for sparse rows, since no dataset has both
     algorithms = ("auto", "brute")
 
     @staticmethod
