@@ -27,6 +27,7 @@ def genders(entries, **options):
         ("male", "John Smith, Jr.|J. Robert Taylor|Prof Jean-Pierre|O'Neil, Sean|Łukasz|Hans-Jürgen|Don Smith"),
         ("female", "Priyanka|Yumiko|Ngozi|Ayşegül|Michèle|Maria Sá|Herr, Mary|Susan Bank"),
         ("male", "Katsuhiko|Venkatesh|Jianguo|Jian Guo|Jean Pierre|Həsən|Christopher Guest|The Rev John Smith"),
+        ("female", "Mary Smith, Sales Manager|Miche\u0300le|Anna\u00a0Roth|Dr. med. Anna Roth|Jane Roe, MS"),
         # The surname first, or a surname that is a first name of the other gender.
         ("female", "DUPONT Marie|Dupont Marie|MARTIN Sophie|Sophie MARTIN|Nagy Anna|Susan James|de GAULLE Yvonne"),
         ("male", "ROSE Peter|Müller Hans|Kowalski Piotr|Peter Rose|JOHN SMITH|john smith"),
@@ -35,7 +36,7 @@ def genders(entries, **options):
         ("female", "ΕΛΕΝΗ|Ευαγγελία|Παπαδοπούλου Μαρία|فاطمة|فَاطِمَة|خديجة|عائشة|زينب حسن"),
         ("male", "Γιώργος|Ανδρέας Παπαδόπουλος|محمد|مصطفى|عبد الله|نور الدين|إبراهيم"),
         (None, "J.|J.R.|JK|J. Smith|M.S. Smith|MW Smith|EM Forster|Smith J.|Dr Taylor|Dr|Женя"),
-        (None, "NA|NaN|NULL||李明|דוד|123|a@b.org|www.maria.com"),
+        (None, "NA|NaN|NULL||李明|דוד|123|a@b.org|www.maria.com|<b>Andrea</b>"),
     ],
 )
 def test_what_people_type(gender, entries):

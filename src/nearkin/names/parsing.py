@@ -13,7 +13,7 @@ MAX_ENTRY_LENGTH = 300
 NICKNAME = re.compile(r'\((?!M(?:rs?|s|iss)\b).*?\)|(?<=\s)["“].*?["”]')  # in brackets or quotation marks
 DOT_BEFORE_WORD = re.compile(r"(?<=[^\W\d])\.(?=\w\w)(?!(?:ra|na|ssa)\b)", re.IGNORECASE)  # Dr.Smith, but not Sig.ra
 DOTTED_INITIALS = re.compile(r"(?:\w[.-]+)+\w?\.?")  # as in "J.R." or "J-P"
-ADDRESS_OR_NUMBER = re.compile(r"[\d@]|www\.|\.(?:com|org|net)\b")
+NO_NAME = re.compile(r"[\d@<>]|www\.|\.(?:com|org|net)\b")  # a number, an address or markup
 SEVERAL_PEOPLE = re.compile(r"[&+]|\w/\w\w")
 NEEDS_CLEANING = re.compile(r'[,.("“]')
 MARIA = {"Mª", "M.ª", "Ma."}  # as Spanish and Filipino lists shorten it
@@ -101,6 +101,13 @@ def _comma_separated_parts(entry: str) -> list[list[Word]]:
         entry = DOT_BEFORE_WORD.sub(". ", NICKNAME.sub(" ", entry))
     parts = ([word for word in map(_word, part.split()) if word.key] for part in entry.split(","))
     return [words for words in parts if words]
+
+
+def _without_job(parts: list[list[Word]]) -> list[list[Word]]:
+    """Without the role that follows a full name, as in "John Smith, Sales Manager"."""
+    if len(parts) > 1 and len(parts[0]) > 1 and any(word.key in vocabulary.ROLES for word in parts[1]):
+        return parts[:1]
+    return parts
 
 
 def _is_not_a_person(words: list[Word]) -> bool:
@@ -199,9 +206,9 @@ def parse(entry: str) -> ParsedName:
     words = list(map(_word, entry.split()))
     if words and all(map(IS_ORDINARY, words)):  # the usual case, which needs none of the steps below
         return _parse_words(words) if len(words) > 1 else ParsedName((words[0].text,))
-    if ADDRESS_OR_NUMBER.search(entry):
+    if NO_NAME.search(entry):
         return ParsedName()
-    parts = _comma_separated_parts(entry)
+    parts = _without_job(_comma_separated_parts(entry))
     all_words = [word for words in parts for word in words]
     if SEVERAL_PEOPLE.search(entry) or (any(word.is_telling for word in all_words) and _is_not_a_person(all_words)):
         return NOT_A_PERSON
