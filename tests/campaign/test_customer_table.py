@@ -109,7 +109,7 @@ def test_typed_columns_give_the_same_table(tmp_path):
     evening = (pl.col("day").cast(pl.Datetime) + timedelta(hours=23)).dt.replace_time_zone("America/Los_Angeles")
     typed = log.with_columns(pl.col("id").cast(pl.Categorical), evening, pl.col("total").cast(pl.Float32))
     typed.write_parquet(tmp_path / "log.parquet")
-    decimals = log.with_columns(pl.col("total").cast(pl.Decimal(12, 2)))
+    decimals = log.with_columns(pl.col("total").cast(pl.String).cast(pl.Decimal(12, 2)))
     for source in tmp_path / "log.parquet", typed.to_pandas(), typed.lazy(), decimals:
         assert customer_table(source, **NAMES).equals(expected)
 
