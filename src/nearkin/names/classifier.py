@@ -205,7 +205,7 @@ class NameClassifier(PublicEstimator, ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         index = self._index
         _, voters = index.predict(folded(X), self.n_neighbors_, self.n_jobs, with_voters=True)
-        labels = self.classes_[index.shares.argmax(axis=1)].tolist()
+        labels = self.classes_[np.ravel(index.shares.argmax(axis=1))].tolist()
         return [
             [
                 NameVote(name=index.names[row], label=labels[row], vote=float(vote))

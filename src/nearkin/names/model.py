@@ -71,7 +71,7 @@ def learn_gram_weights(names: list[str], shares: sparse.csr_array) -> GramWeight
     shifts = np.full(len(vocabulary), 1e-4)
     np.maximum.at(shifts, votes.row, np.abs(special.logit(smoothed) - special.logit(prior[votes.col])))
 
-    labels = shares.argmax(axis=1)
+    labels = np.ravel(shares.argmax(axis=1))  # an older SciPy gives a column
     coefficients = np.zeros((len(vocabulary), 0))
     if 2 <= len(np.unique(labels)) <= MAX_SCORED_CLASSES:
         with warnings.catch_warnings(), serial_blas:

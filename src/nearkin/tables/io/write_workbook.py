@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable
 from datetime import datetime
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,10 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.tables.raw import SOURCE_ROW, RawBatch
 from nearkin.tables.spelling import safe_frame
+
+if TYPE_CHECKING:
+    from xlsxwriter.format import Format
+    from xlsxwriter.worksheet import Worksheet
 
 # The limits of xlsx.
 MAX_SHEET_ROWS = 1_048_576
@@ -58,7 +62,7 @@ def write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, source: RawBa
     sheet = book.add_worksheet()
     sheet.freeze_panes(1, 0)
     for column, (name, cells) in enumerate(zip(table.columns, safe_frame(table), strict=True)):
-        sheet.write_string(0, column, name, bold)
+        _write_text(sheet, 0, column, name, bold)
         is_text = cells.is_not_null()
         if column < len(was_text):
             parts = _workbook_cells(_only(cells, pl.Series(~was_text[column])))
@@ -75,9 +79,17 @@ def write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, source: RawBa
             sheet.set_column(column, column, width + 1)
         for row, text in zip(is_text.arg_true() + 1, _as_text(cells.filter(is_text)), strict=True):
             if text:
-                sheet.write_string(row, column, text)  # never as a formula or a link
+                _write_text(sheet, row, column, text)
     book.close()
     file.write(buffer.getbuffer())
+
+
+def _write_text(sheet: "Worksheet", row: int, column: int, text: str, *style: "Format") -> None:
+    """As it is: never as a formula, a link or markup."""
+    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter 3.2 would copy it whole into the file's XML
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style)
+    else:
+        sheet.write_string(row, column, text, *style)
 
 
 def _whole_table(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:

@@ -118,7 +118,7 @@ class Screen:
         combined = np.empty(self.outcomes.shape)
         for outcome, values in enumerate(self.outcomes.T):
             terms = stacked[:, outcome]
-            weights = np.linalg.lstsq(terms.T @ terms, terms.T @ values)[0]
+            weights = np.linalg.lstsq(terms.T @ terms, terms.T @ values, rcond=None)[0]
             combined[:, outcome] = terms @ weights
         return self.score(combined)
 
