@@ -63,3 +63,8 @@ def test_imbalanced_learn_samples_as_with_scikit_learn(sampler, parameter, kind)
         for library in (nearkin, sklearn.neighbors)
     )
     assert_allclose(np.column_stack(ours), np.column_stack(theirs))
+
+
+def test_scikit_learn_borrows_the_rows_of_a_fitted_estimator():
+    ours, theirs = nearkin.NearestNeighbors().fit(X), sklearn.neighbors.NearestNeighbors()
+    assert_allclose(theirs.fit(ours).kneighbors(X + 0.1), ours.kneighbors(X + 0.1))

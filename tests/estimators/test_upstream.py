@@ -19,23 +19,9 @@ def cases(function, error, *parameters):
 
 # The cases that must fail. docs/from-scikit-learn.md explains those that differ on purpose.
 EXPECTED_FAILURES = {
-    # They read private attributes.
-    "test_isomap": "_fit_X",
-    "test_lof[float64]": "_fit_X",
+    # They read which algorithm was chosen from a private attribute.
     **cases(
-        "test_neighbors_minkowski_semimetric_algo_warn", "_fit_method", ["auto", "brute"], ["2", "100"], PREDICTORS
-    ),
-    **cases(
-        "test_auto_algorithm",
-        "_fit_method",
-        [
-            "X0-precomputed-None-brute",
-            "X1-euclidean-None-brute",
-            "X2-euclidean-None-brute",
-            "X3-euclidean-None-kd_tree",
-            "X4-seuclidean-metric_params4-ball_tree",
-            "X5-correlation-None-brute",
-        ],
+        "test_auto_algorithm", "AssertionError", ["X3-euclidean-None-kd_tree", "X4-seuclidean-metric_params4-ball_tree"]
     ),
     # They expect kd_tree to refuse distances that ours handles.
     **cases(

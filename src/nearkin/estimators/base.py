@@ -108,6 +108,16 @@ class NeighborsBase(PublicEstimator, MultiOutputMixin, BaseEstimator):
         index = self._fitted_index()
         return index, None if X is None else index.check_queries(validated_rows(self, X, reset=False), self.n_jobs)
 
+    # scikit-learn's estimators and graph functions take ours for one of their own, and borrow its rows by these names.
+    _fit_method = "brute"
+    _tree = None
+
+    @property
+    def _fit_X(self) -> Matrix:
+        if "_index" not in vars(self):
+            raise NotFittedError("This estimator holds no training rows on this machine. Pass the rows themselves.")
+        return self._fitted_index().training_rows()
+
     def __sklearn_is_fitted__(self) -> bool:
         return "n_samples_fit_" in vars(self)
 
