@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
 BLOCK = re.compile(r"<!-- figures: (.*?) -->\n.*?<!-- end -->", re.DOTALL)
-MAKE_THEIR_OWN_DATA = {"search", "interval_coverage", "guards", "repeats"}
+MAKE_THEIR_OWN_DATA = {"search", "interval_coverage", "guards", "repeats", "drop_in", "serving"}
 CHARTED = {
     "10,000 queries, k=10": "Real vectors",
     "The whole 15-neighbour graph, against an approximate one": "Their graphs (the peer is approximate)",

@@ -105,7 +105,8 @@ def _days(groups: pl.DataFrame, first_year: int) -> pl.Series:
     minutes = hours * 60 + minute - _zone_offset_minutes()
     microseconds = (minutes * 60 + number_in("second")) * 1e6
     is_valid = (hour <= 24) & (minute < 60)
-    return groups.select(pl.when(is_valid).then(microseconds / MICROSECONDS_PER_DAY)).to_series()
+    # polars divides a long column so, but not a lone cell, whose last bit would then differ.
+    return groups.select(pl.when(is_valid).then(microseconds * (1 / MICROSECONDS_PER_DAY))).to_series()
 
 
 def number_in(group: str) -> pl.Expr:
