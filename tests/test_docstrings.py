@@ -76,3 +76,16 @@ def test_each_fitted_attribute_is_described(name):
 def test_examples_run(module, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert doctest.testmod(importlib.import_module(module)).failed == 0
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, kind in EXPORTED.items() if name == f"{kind.__module__}.{kind.__name__}"]
+)
+def test_examples_of_estimators_run(name, tmp_path, monkeypatch):
+    """`testmod` passes over these, since each claims the package as its module."""
+    monkeypatch.chdir(tmp_path)
+    runner = doctest.DocTestRunner()
+    for examples in doctest.DocTestFinder().find(EXPORTED[name], name, module=False, globs={}):
+        runner.run(examples)
+    assert runner.tries > 0
+    assert runner.failures == 0

@@ -161,6 +161,7 @@ def test_the_default_score_counts_rows_by_their_class_weight(data):
         ({"metric": []}, "metric.*at least one"),
         ({"metric": ["cosine", "precomputed"]}, "alone"),
         ({"p": [1, -1]}, "above 0"),
+        ({"p": iter([1, 2])}, "not an iterator"),
     ],
 )
 def test_bad_searches_are_refused(options, message, data):

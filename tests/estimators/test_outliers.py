@@ -23,6 +23,15 @@ def test_factors_are_those_of_the_slow_reference_in_any_order(levels, k, rng):
     assert_array_equal([model.score_samples(query[None])[0] for query in Q], model.score_samples(Q))
 
 
+@pytest.mark.parametrize("contamination", [0.1, 0.2, 0.3, 0.4, 0.5])
+def test_rows_that_lie_alike_get_the_same_label_in_any_order(contamination, rng):
+    X = rng.permutation(np.indices((9, 9)).reshape(2, -1).T)
+    labels = np.empty((9, 9))
+    labels[tuple(X.T)] = LocalOutlierFactor(7, contamination=contamination).fit_predict(X)
+    for mirrored in labels.T, labels[::-1], labels[:, ::-1]:
+        assert_array_equal(mirrored, labels)
+
+
 @pytest.mark.parametrize("contamination", ["auto", 0.1])
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_results_without_ties_are_scikit_learns(contamination, form, rng):

@@ -2,7 +2,9 @@
 
 import copy
 import datetime
+import decimal
 import functools
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -58,6 +60,7 @@ def test_dicts_score_as_in_a_frame_without_the_full_parser(model, monkeypatch):
         ("joined", [None, np.nan, "", pd.NaT, np.datetime64("NaT")]),
         ("joined", ["03/02/2021", "2021-02-03", "3 Feb 2021", datetime.date(2021, 2, 3), np.datetime64("2021-02-03")]),
         ("joined", [datetime.datetime(2021, 2, 3, 18), pd.Timestamp("2021-02-03 18:00"), "2021-02-03T19:00+01:00"]),
+        ("joined", [datetime.date(2021, 2, 3), 20210203]),
         ("region", ["Zürich", " ZÜRICH "]),
         ("note", [None, "", np.nan]),
         ("extra", [1, ["a", 2], {"b": None}, object(), b"bytes"]),
@@ -68,6 +71,22 @@ def test_every_spelling_of_a_cell_scores_alike_alone_and_together(name, spelling
     expected = model.predict(pd.DataFrame(records[:1]), **DAY).item()
     assert {model.predict(record, **DAY).item() for record in records} == {expected}
     assert set(model.predict(records, **DAY)) == {expected}
+
+
+@pytest.mark.parametrize("other", ["", "2", "2,5", pd.NA, decimal.Decimal("2.125")], ids=repr)
+def test_a_float_keeps_its_value_beside_other_cells_under_a_decimal_comma(other):
+    table = {"price": ["1,1", "1,2", "2,1", "2,5", "1.100,5", "1.200,5"]}
+    model = nearkin.TableRegressor(n_neighbors=1, learn=False).fit(table, [1, 2, 3, 4, 50, 60])
+    records = [{"price": cell} for cell in (1.125, other, -0.5)]
+    assert model.predict(records).tolist() == [model.predict(record).item() for record in records]
+    assert model.predict(records)[0] == model.predict({"price": "1,125"}).item() != model.predict({"price": 1125})
+
+
+def test_a_uuid_is_its_text():
+    shops = [uuid.uuid5(uuid.NAMESPACE_OID, name) for name in "ab" * 10]
+    model = nearkin.TableClassifier(learn=False, types={"shop": "category"})
+    model.fit({"shop": list(map(str, shops))}, [0, 1] * 10)
+    assert model.predict([{"shop": shop} for shop in shops[:2]]).tolist() == [0, 1]
 
 
 def test_a_date_does_not_cost_the_next_row_its_time():

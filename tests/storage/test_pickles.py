@@ -9,6 +9,7 @@ import json
 import pickle
 import re
 import threading
+import warnings
 from pathlib import Path
 
 import joblib
@@ -25,7 +26,7 @@ from stored_models import LABELS, MAKERS, NAMES, QUERIES, X, answers, assert_sam
 import nearkin
 from nearkin.names import NameClassifier, NameFeatures
 from nearkin.runtime.errors import InputError
-from nearkin.storage import migrations, schema
+from nearkin.storage import migrations, save_load, schema
 
 MORE_MAKERS = {
     "sparse": lambda: nearkin.KNeighborsRegressor(metric="cosine").fit(sparse.csr_array(X), X[:, 0]),
@@ -91,6 +92,30 @@ def test_a_parameter_that_is_newer_than_the_pickle_gets_its_default():
     model = nearkin.KNeighborsClassifier(3)
     del model.ties
     assert pickled(model).get_params() == nearkin.KNeighborsClassifier(3).get_params()
+
+
+@pytest.mark.parametrize("at_first", [False, True])
+def test_an_imputer_and_its_copy_both_follow_a_parameter_set_after_fit(at_first):
+    rows = [[1, 10], [3, np.nan]]
+    model = nearkin.KNNImputer(add_indicator=at_first).fit(rows).set_params(add_indicator=not at_first)
+    for imputer in model, pickled(model):
+        assert imputer.transform(rows)[1].tolist() == ([3, 10] if at_first else [3, 10, 1])
+        assert len(imputer.get_feature_names_out()) == (2 if at_first else 3)
+
+
+def test_loading_silences_only_the_warning_that_fit_gave(monkeypatch):
+    """The filters belong to every thread, and one that overlaps with a load can leave them in force."""
+    with pytest.warns(UserWarning, match="degrees"):
+        model = nearkin.NearestNeighbors(metric="haversine").fit([[47, 8], [46, 7]])
+
+    def migrate_while_another_thread_warns(contents, version):
+        warnings.warn("unrelated", stacklevel=1)
+        return migrations.migrate(contents, version)
+
+    monkeypatch.setattr(save_load, "migrate", migrate_while_another_thread_warns)
+    with pytest.warns(UserWarning, match="unrelated") as shown:
+        pickled(model)
+    assert len(shown) == 1
 
 
 Powers = collections.namedtuple("Powers", ["inner", "outer"])

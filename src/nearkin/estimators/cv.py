@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, ClassVar, Literal, Self, overload
 
 import numpy as np
@@ -63,8 +63,8 @@ class KNeighborsCV(PublicEstimator):
         refit: Refit = True,
         algorithm: Algorithm = "auto",
         leaf_size: int = 30,
-        p: float | Iterable[float] | None = 2,
-        metric: MetricLike | Iterable[MetricLike] = "minkowski",
+        p: float | Collection[float] | None = 2,
+        metric: MetricLike | Collection[MetricLike] = "minkowski",
         metric_params: MetricParams | None = None,
         n_jobs: int | None = None,
         ties: Ties = "share",
@@ -96,6 +96,8 @@ class KNeighborsCV(PublicEstimator):
 
     def _new_estimator(self, distance: Distance | None = None) -> KNeighborsPredictor:
         """By default, under the first distance."""
+        for name, values in ("metric", self.metric), ("p", self.p):  # each is read several times
+            require(not isinstance(values, Iterator), name, "one value or a list, not an iterator", values)
         metric, p = distance or (as_list("metric", self.metric)[0], as_list("p", self.p)[0])
         given = self.get_params(deep=False)
         return self._estimator_class(
@@ -347,8 +349,8 @@ class KNeighborsClassifierCV(KNeighborsCV, ClassifierMixin, BaseEstimator):
         refit: Refit = True,
         algorithm: Algorithm = "auto",
         leaf_size: int = 30,
-        p: float | Iterable[float] | None = 2,
-        metric: MetricLike | Iterable[MetricLike] = "minkowski",
+        p: float | Collection[float] | None = 2,
+        metric: MetricLike | Collection[MetricLike] = "minkowski",
         metric_params: MetricParams | None = None,
         n_jobs: int | None = None,
         ties: Ties = "share",

@@ -43,6 +43,7 @@ class Donors:
         self.copies = copies.astype(np.int64)
         self._has_been_called = False
         self.n_known = len(rows) - np.count_nonzero(np.isnan(rows), axis=0)  # unique rows, for each column
+        self.has_missing = self.n_known < len(rows)
 
     @classmethod
     def from_rows(cls, X: np.ndarray) -> Self:

@@ -71,7 +71,7 @@ class KNNImputer(PublicEstimator, sklearn.impute.KNNImputer):
     """
 
     _donors: Donors
-    _stored_attributes = ("_donors", "indicator_")
+    _stored_attributes = ("_donors",)
 
     def __init__(
         self,
@@ -114,7 +114,7 @@ class KNNImputer(PublicEstimator, sklearn.impute.KNNImputer):
         2
         """
         self._check_parameters()
-        self._set_donors(Donors.from_rows(_with_nan(self._validated(X, reset=True), self._marker)))
+        self._donors = Donors.from_rows(_with_nan(self._validated(X, reset=True), self._marker))
         return self
 
     def transform(self, X: MatrixLike) -> np.ndarray:
@@ -141,7 +141,7 @@ class KNNImputer(PublicEstimator, sklearn.impute.KNNImputer):
         self._check_parameters()  # they may have been set since `fit`
         X = self._validated(X, reset=False, copy=self.copy, force_writeable=True)
         rows = _with_nan(X, self._marker)
-        indicators = None if self.indicator_ is None else np.isnan(rows[:, self.indicator_.features_])
+        indicators = np.isnan(rows[:, self._donors.has_missing]) if self.add_indicator else None
         weights = _lenient_weights(self.weights) if callable(self.weights) else self.weights
         function = _on_marked_rows(self.metric, self._marker) if callable(self.metric) else None
         self._donors.fill(rows, ParamGrid((self.n_neighbors,), (weights,)), function)
@@ -176,7 +176,17 @@ class KNNImputer(PublicEstimator, sklearn.impute.KNNImputer):
         check_fitted(self)
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         kept = names[(self._donors.n_known > 0) | self.keep_empty_features]
-        return kept if self.indicator_ is None else np.append(kept, self.indicator_.get_feature_names_out(names))
+        indicator = self.indicator_
+        return kept if indicator is None else np.append(kept, indicator.get_feature_names_out(names))
+
+    @property
+    def indicator_(self) -> sklearn.impute.MissingIndicator | None:
+        """Under the parameters as they are now: they may have been set since `fit`."""
+        check_fitted(self)
+        if not self.add_indicator:
+            return None
+        one_row = np.where(self._donors.has_missing, self._marker, float(self._marker == 0))[None]
+        return sklearn.impute.MissingIndicator(missing_values=self._marker, error_on_new=False).fit(one_row)
 
     def _check_parameters(self) -> None:
         marker = self.missing_values
@@ -201,16 +211,8 @@ class KNNImputer(PublicEstimator, sklearn.impute.KNNImputer):
         finite = "allow-nan" if np.isnan(self._marker) else True
         return validate_data(self, X, dtype=FLOAT_TYPES, ensure_all_finite=finite, **options)
 
-    def _set_donors(self, donors: Donors) -> None:
-        self._donors = donors
-        self.indicator_ = None
-        if self.add_indicator:  # one row tells it which columns have missing values
-            summary = np.where(donors.n_known < len(donors.rows), self._marker, float(self._marker == 0))
-            indicator = sklearn.impute.MissingIndicator(missing_values=self._marker, error_on_new=False)
-            self.indicator_ = indicator.fit(summary[None])
-
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "indicator_")
+        return hasattr(self, "_donors")
 
 
 def _with_nan(X: np.ndarray, marker: float) -> np.ndarray:

@@ -20,6 +20,7 @@ from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require, require_flag
 from nearkin.runtime.types import FloatArray, MatrixLike
 from nearkin.search.index import Algorithm
+from nearkin.voting.rule import TIE
 
 AUTO_OFFSET = -1.5  # a row like its neighbours scores about -1
 DUPLICATES_SCORE = -1e7  # a lower score comes from neighbours that are more than k identical rows
@@ -40,7 +41,7 @@ class LocalOutlierFactor(KNeighborsMixin, sklearn.neighbors.LocalOutlierFactor):
 
     A drop-in replacement for `sklearn.neighbors.LocalOutlierFactor`, whose `fit_predict`, `predict` and
     `decision_function` it inherits. Distances are exact in float64, and rows tied for the k-th place share it, so the
-    scores do not depend on the order of the training rows.
+    labels do not depend on the order of the training rows, nor do the scores beyond rounding.
 
     Parameters
     ----------
@@ -141,7 +142,8 @@ class LocalOutlierFactor(KNeighborsMixin, sklearn.neighbors.LocalOutlierFactor):
         self._densities, factors = LocalDensities.fit(self._search, self.n_jobs)
         self.negative_outlier_factor_ = scores = -factors
         share = self.contamination
-        self.offset_ = AUTO_OFFSET if share == "auto" else float(np.percentile(scores, 100.0 * share))
+        # A little under the percentile, or rounding, which follows the order of the rows, would split equal scores.
+        self.offset_ = AUTO_OFFSET if share == "auto" else float(np.percentile(scores, 100.0 * share)) * (1 + TIE)
         if scores.min() < DUPLICATES_SCORE and not self.novelty:
             warnings.warn(
                 "Duplicate values are leading to incorrect results. "

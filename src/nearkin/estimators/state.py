@@ -93,7 +93,7 @@ def set_donors(imputer: KNNImputer, rows: np.ndarray, copies: IntArray) -> None:
     if not (copies.shape == rows.shape[:1] and (copies > 0).all()):
         raise ValueError("its rows and their counts do not match")
     imputer.n_features_in_ = rows.shape[1]
-    imputer._set_donors(Donors(rows, copies))
+    imputer._donors = Donors(rows, copies)
 
 
 def set_table_model(estimator: TableEstimator, model: TableModel) -> None:

@@ -19,7 +19,13 @@ from nearkin.estimators.base import check_fitted
 from nearkin.estimators.inputs import validated_weights
 from nearkin.estimators.public import PublicEstimator
 from nearkin.estimators.table_docs import TABLE_DOCS
-from nearkin.estimators.table_inputs import outcomes, query_cells, refuse_mixed_dict, training_cells
+from nearkin.estimators.table_inputs import (
+    outcomes,
+    query_cells,
+    refuse_mixed_dict,
+    training_cells,
+    with_unambiguous_numbers,
+)
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require_count
 from nearkin.runtime.progress import note
@@ -204,6 +210,7 @@ class TableEstimator(PublicEstimator, BaseEstimator):
                 table = rows.read_as(model.required_columns)
                 return model.calendar.prepare(table, model.date_finder.find_for(rows, as_of, self.as_of))
             refuse_mixed_dict(X, model.required_columns)
+            X = with_unambiguous_numbers(records, model.required_columns)
         # Not `feature_names_in_`, which SHAP sets to None.
         batch = query_cells(self, X, [column.name for column in model.types])
         table = read_as(batch, model.required_columns, ReadOptions())

@@ -109,7 +109,7 @@ def _fitted_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
     return {
         name: value
         for name, value in attributes.items()
-        if name.endswith("_") and not name.startswith("_") and name not in ("best_estimator_", "indicator_")
+        if name.endswith("_") and not name.startswith("_") and name != "best_estimator_"
     }
 
 

@@ -84,6 +84,7 @@ def load(path: FilePath, *, mmap: bool = False) -> Any:
 def rebuild(contents: container.Contents, version: int) -> tuple[Saveable, schema.StoredModel]:
     """The model that contents of this version describe, and the parts that it was made from."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # any were shown when the model was fitted
+        # It was shown when the model was fitted. No wider filter, since other threads share it and may even keep it.
+        warnings.filterwarnings("ignore", "The haversine distance takes")
         stored = decode(*migrate(contents, version))
         return from_stored(stored), stored

@@ -18,7 +18,7 @@ from nearkin.tables.categories import labeled_column
 from nearkin.tables.date_columns import HISTORY_ENDS
 from nearkin.tables.dates import EPOCH, MICROSECONDS_PER_DAY
 from nearkin.tables.postcodes import AREA_END
-from nearkin.tables.raw import as_series
+from nearkin.tables.raw import as_series, is_blank_cell
 from nearkin.tables.spelling import BLANKS, MAY_BE_UNTIDY, name_key
 from nearkin.tables.style import Style
 from nearkin.tables.table import EXACT_INTEGER_LIMIT, Column, ColumnType, Table
@@ -77,7 +77,7 @@ class PlainRows:
         if not self.has(column_type):
             raise NotPlain
         name, style = self._names[name_key(column_type.name)], column_type.style
-        cells = [None if _is_blank(record[name]) else record[name] for record in self._records]
+        cells = [None if is_blank_cell(record[name]) else record[name] for record in self._records]
         kinds = {type(cell) for cell in cells if cell is not None}
         if len(kinds) > 1 and not (column_type.kind == "number" and kinds <= NUMBER_TYPES):
             raise NotPlain  # they change each other's type
@@ -96,17 +96,11 @@ def _by_name_key(names: tuple[Hashable, ...]) -> dict[str, Hashable]:
     return by_key
 
 
-def _is_blank(cell: object) -> bool:
-    return cell is None or (isinstance(cell, float | datetime) and cell != cell)  # NaN or NaT
-
-
 def _number(cell: Any, style: Style) -> float:
     if type(cell) is bool or (type(cell) in NUMBER_TYPES and -EXACT_INTEGER_LIMIT < cell < EXACT_INTEGER_LIMIT):
         return float(cell)
     if type(cell) is not str or style.time or style.duration:
         raise NotPlain
-    if not cell:
-        return np.nan
     if style.convention == "," and (match := COMMA_NUMBER.fullmatch(cell)):
         return float(match["digits"].replace(".", "").replace(",", "."))
     pattern = POINT_NUMBER if style.convention == "." else ANY_NUMBER if style.convention else BARE_POINT_NUMBER
@@ -124,7 +118,7 @@ def _days(cells: list[Any], style: Style) -> np.ndarray:
     return days
 
 
-def _moment(cell: Any, style: Style) -> datetime | None:
+def _moment(cell: Any, style: Style) -> datetime:
     """In UTC, with no zone."""
     if type(cell) is date:
         return datetime(cell.year, cell.month, cell.day)
@@ -138,8 +132,6 @@ def _moment(cell: Any, style: Style) -> datetime | None:
             return datetime(year, second, first) if style.convention == "dmy" else datetime(year, first, second)
     except (ValueError, OverflowError):
         raise NotPlain from None
-    if type(cell) is str and not cell:
-        return None
     raise NotPlain
 
 

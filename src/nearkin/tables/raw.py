@@ -4,7 +4,9 @@ import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, Union, cast, get_args
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -41,7 +43,7 @@ KINDS: tuple[ColumnKind, ...] = get_args(ColumnKind)
 DECIMAL_MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
-MOMENTS = (date, np.datetime64)
+MAY_BE_NAN = (float, np.floating, date, np.datetime64)
 SOURCE_ROW = " source row"  # a column that tells a writer where each row came from; no tidy name begins with a space
 MAX_QUOTED_CHARS = 60  # of a cell or a line, in a message
 
@@ -175,11 +177,20 @@ def _record_cells(cells: list[object]) -> pl.Series:
     """One column of a list of dicts. A cell may itself be a list or a dict."""
     if not all(map(is_cell, {type(cell): cell for cell in cells}.values())):
         return pl.Series([[]] * len(cells), dtype=pl.List(pl.Null))  # as unusable as they are, and cannot fail
-    cells = [None if isinstance(cell, MOMENTS) and cell != cell else cell for cell in cells]  # NaT
-    kinds = {type(cell) for cell in cells if isinstance(cell, MOMENTS)}
-    if len(kinds) > 1 or np.datetime64 in kinds:  # Arrow would give all the unit of the first, and lose times of day
-        cells = [str(cell) if isinstance(cell, MOMENTS) else cell for cell in cells]
+    cells = [None if is_blank_cell(cell) else cell for cell in cells]
+    kinds = {type(cell) for cell in cells if cell is not None}
+    are_numbers = all(issubclass(kind, Real) and kind is not bool for kind in kinds)
+    # Arrow would give all the type of the first: a time of day would be lost, and 20200131 be taken for so many days.
+    if (len(kinds) > 1 and not are_numbers) or kinds & {np.datetime64, UUID}:
+        cells = [cell if isinstance(cell, str | None) else str(cell) for cell in cells]
     return as_series(cells)
+
+
+def is_blank_cell(cell: object) -> bool:
+    """Whether a value in a dict is None, "", NaN, NaT or pandas' NA."""
+    if isinstance(cell, str):
+        return not cell
+    return cell is None or (isinstance(cell, MAY_BE_NAN) and bool(cell != cell)) or type(cell).__name__ == "NAType"
 
 
 def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series, object]]:
