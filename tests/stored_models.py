@@ -43,7 +43,7 @@ def customers(rows=120):
         "joined": np.datetime64("2020-01-01") + days,
         "note": notes,
     }
-    return pl.DataFrame(columns), amount
+    return pl.DataFrame(columns), amount.round(6)  # since the last bit of a logarithm varies with NumPy's version
 
 
 def with_scoring_date(model):

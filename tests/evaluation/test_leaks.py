@@ -29,7 +29,7 @@ def notes(rng, endings):
 
 
 def only(rows, values):
-    return pl.Series(values).set(pl.Series(~rows), None)
+    return pl.Series(values).scatter(np.flatnonzero(~rows), None)
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from nearkin.tables.groups import equal_row_groups, group_numbers
 from nearkin.tables.hashing import float_words, row_hashes, splitmix64
 from nearkin.tables.table import Table
 from nearkin.tabular.score_model.loss import Link
+from nearkin.tabular.uplift.target import UpliftTarget
 from nearkin.voting.targets import BinaryTarget, ClassTarget, RegressionTarget, Target
 
 N_FOLDS = 4
@@ -83,6 +84,8 @@ class TrainingSample:
 
 def content_hashes(feature_hashes: np.ndarray, target: Target, seed: int) -> np.ndarray:
     """A hash of each row's features and outcome, to sort the rows by."""
+    if isinstance(target, UpliftTarget):  # whose values are computed, so that their last bits vary with the libraries
+        return content_hashes(feature_hashes + target.treated, target.outcomes, seed)
     return splitmix64(feature_hashes + splitmix64(float_words(target.values.astype(np.float64)) + np.uint64(seed)))
 
 
