@@ -60,7 +60,9 @@ def milliseconds(call, arguments):
 
 
 def one_row():
-    print("\n### Scoring one row\n\n| Model | Columns used | A dict: median (95%) | A polars frame of one row |\n|---|---:|---:|---:|")
+    print(
+        "\n### Scoring one row\n\n| Model | Columns used | A dict: median (95%) | A polars frame of one row |\n|---|---:|---:|---:|"
+    )
     cases = {"Bank": (bank, {}), "CRM": (crm, {}), "CRM, every column": (crm, {"learn": False})}
     for name, (make, parameters) in cases.items():
         X, y = make()

@@ -79,6 +79,25 @@ def test_a_small_change_keeps_the_index_of_the_earlier_rows(rng):
     assert model._growing.segments[0].rows is index
 
 
+def test_a_removal_during_a_query_does_not_renumber_its_answer(monkeypatch):
+    model = NearestNeighbors(n_neighbors=1).fit([[0], [10], [20], [30]])
+    plain_index = model._plain_index
+    monkeypatch.setattr(model, "_plain_index", lambda: (plain_index(), model.remove(0)._fitted_index())[0])
+    assert model.kneighbors([[30]]) == (0, 3)
+
+
+def test_added_rows_widen_float32_only_if_they_must():
+    model = NearestNeighbors(n_neighbors=1).fit(np.zeros((2, 1), np.float32)).partial_fit([[0.5], [3]])
+    assert model._fitted_index().rows.dtype == np.float32
+    assert model.partial_fit([[0.1]]).kneighbors([[0.1]]) == (0, 4)
+
+
+def test_a_parameter_of_none_is_learned_again():
+    model = NearestNeighbors(metric="seuclidean", metric_params={"V": None}).fit(np.arange(200.0)[:, None])
+    expected = NearestNeighbors(metric="seuclidean").fit(np.append(np.arange(200.0), 9e3)[:, None]).kneighbors([[0.5]])
+    assert_array_equal(model.partial_fit([[9e3]]).kneighbors([[0.5]]), expected)
+
+
 def test_added_rows_are_copied_and_fit_starts_again():
     row = np.array([[4.0]])
     model = NearestNeighbors(n_neighbors=1).partial_fit([[0.0]]).partial_fit(row).remove([True, False])
@@ -101,6 +120,7 @@ def test_a_saved_model_holds_no_removed_row(tmp_path, rng):
         (lambda model: model.remove(-1), "no row -1"),
         (lambda model: model.remove(3), "no row 3"),
         (lambda model: model.remove([1, 2]), "every row"),
+        (lambda model: model.remove([0, 1, 1]), "looks like a mask"),
         (lambda model: model.remove([1.0]), "whole row numbers"),
         (lambda model: model.partial_fit([[np.nan]]), "NaN"),
         (lambda model: model.partial_fit([[1, 2]]), "2 features"),

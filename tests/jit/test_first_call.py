@@ -33,6 +33,16 @@ print(json.dumps([nearkin.KNeighborsClassifier().fit(X, y).score(X, y), first_ca
     assert run(program, tmp_path) == ([pytest.approx(145 / 150), False], "")
 
 
+def test_a_model_that_began_in_plain_python_does_not_wait_for_a_wider_search(tmp_path):
+    program = """
+model = nearkin.KNeighborsClassifier().partial_fit(rng.random((1000, 10)), np.arange(1000) % 2)
+for k in 5, 40:
+    model.set_params(n_neighbors=k).partial_fit(rng.random((1, 10)), [1]).predict(rng.random((1, 10)))
+print(json.dumps(first_call.has_compiled()))
+"""
+    assert run(program, tmp_path)[0] is False
+
+
 def test_many_small_models_come_to_be_compiled(tmp_path):
     program = """
 for _ in range(60):

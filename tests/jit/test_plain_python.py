@@ -31,9 +31,9 @@ METRICS += ["haversine", "nan_euclidean", "chi2", "jensenshannon", "minkowski", 
 
 def distances(rng):
     for metric in METRICS:
-        X = rng.random((19, 2 if metric == "haversine" else 11)) * (rng.random((19, 1)) < 0.95) + 1e-3
+        X = rng.random((99, 2 if metric == "haversine" else 11)) * (rng.random((99, 1)) < 0.95) + 1e-3
         X = X > 0.5 if metric == "jaccard" else X
-        yield nearkin.pairwise_distances(X[:4], X, metric, **({"p": 1.5} if metric == "minkowski" else {}))
+        yield nearkin.pairwise_distances(X[:30], X, metric, **({"p": 1.5} if metric == "minkowski" else {}))
 
 
 def engines(rng):

@@ -50,5 +50,5 @@ def test_a_row_is_left_out_of_its_own_answer_though_it_is_not_its_nearest():
 
 @pytest.mark.parametrize("estimator", [KNeighborsClassifier, KNeighborsTransformer])
 def test_votes_and_graphs_refuse_it(estimator):
-    with pytest.raises(ValueError, match="Only NearestNeighbors"):
+    with pytest.raises(ValueError, match="does not take"):
         estimator(metric="inner_product").fit([[1.0], [2.0]], [0, 1])

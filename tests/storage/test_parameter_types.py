@@ -30,3 +30,9 @@ def test_a_loaded_model_predicts_and_refits_alike(tmp_path, parameters):
     loaded = nearkin.load(tmp_path / "model")
     np.testing.assert_array_equal(loaded.predict_proba(table), model.predict_proba(table))
     np.testing.assert_allclose(loaded.fit(table, y).predict_proba(table), model.fit(table, y).predict_proba(table))
+
+
+def test_a_file_keeps_the_kind_of_output(tmp_path):
+    imputer = nearkin.KNNImputer().set_output(transform="polars").fit([[1.0, 2.0], [3.0, 4.0]])
+    nearkin.save(imputer, tmp_path / "model")
+    assert nearkin.load(tmp_path / "model").transform([[1.0, 2.0]]).columns == ["x0", "x1"]

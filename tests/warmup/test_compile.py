@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from nearkin.jit import cache
-from nearkin.warmup import compile as compiling
+from nearkin.metrics.registry import METRICS
+from nearkin.warmup import jobs
 
 LIST_LOADED = """
 import gc
@@ -51,6 +52,17 @@ def test_the_jobs_load_all_that_the_readme_does(tmp_path, customers, prospects):
     assert needed - loaded(JOBS) == set()
 
 
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_jobs_suit_every_distance(metric, monkeypatch):
+    """Only their inputs are checked, since compiling them all would take most of an hour."""
+    searched = []
+    monkeypatch.setattr(jobs, "MANY_ROWS", 50)
+    monkeypatch.setattr(jobs, "k_nearest", lambda index, *_: searched.append(index.metric_spec))
+    monkeypatch.setattr(jobs.Index, "distances", lambda *_: None)
+    jobs.compile_search(metric, "float64")
+    assert set(searched) == {metric}
+
+
 def test_the_command_fills_the_installation_unless_told_otherwise(cli, tmp_path, monkeypatch):
     calls = []
 
@@ -58,11 +70,11 @@ def test_the_command_fills_the_installation_unless_told_otherwise(cli, tmp_path,
         calls.append((command[4:], env["NEARKIN_CACHE_DIR"]))
         return subprocess.CompletedProcess(command, 0)
 
-    monkeypatch.setattr(compiling.subprocess, "run", run)
+    monkeypatch.setattr(subprocess, "run", run)
     monkeypatch.delenv("NEARKIN_CACHE_DIR", raising=False)
     assert cli("compile", "--metric", "chi2")[:2] == (0, f"The compiled code is in {cache.INSTALLED_CACHE}.\n")
-    jobs = [["chi2", "float32"], ["chi2", "float64"], ["euclidean", "float32"], ["tables"]]
-    assert sorted(calls) == [(job, str(cache.INSTALLED_CACHE)) for job in jobs]
+    expected = [["chi2", "float32"], ["chi2", "float64"], ["euclidean", "float32"], ["tables"]]
+    assert sorted(calls) == [(job, str(cache.INSTALLED_CACHE)) for job in expected]
     assert cache.INSTALLED_CACHE in cache.cache_roots()
 
     (tmp_path / "file").touch()

@@ -22,7 +22,7 @@ from nearkin.estimators.mixins import QUERY_DOCS, KNeighborsMixin, checked_k
 from nearkin.estimators.parameter_docs import DOCS
 from nearkin.estimators.rollback import rolls_back
 from nearkin.estimators.supervised import per_output, set_classes
-from nearkin.metrics.registry import LEARNED_FROM_ROWS
+from nearkin.metrics.registry import LEARNED_FROM_ROWS, learns_from_rows
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FloatArray
@@ -55,8 +55,8 @@ class Sharded(KNeighborsMixin):
         metric, parameters = start_fit(self)
         if metric == "precomputed":
             raise InputError("A precomputed matrix cannot be sharded. Use the estimators of `nearkin` itself.")
-        needed = LEARNED_FROM_ROWS.get(metric) if isinstance(metric, str) else None
-        if needed and not needed & set(parameters):
+        if learns_from_rows(metric, parameters):
+            needed = LEARNED_FROM_ROWS[str(metric)]
             raise InputError(f"Every shard must measure alike: give {metric!r} its {min(needed)!r} in metric_params.")
         return IndexOptions(metric, parameters, self.algorithm, self.leaf_size)
 

@@ -21,6 +21,7 @@ from nearkin.estimators.metric_options import (
 )
 from nearkin.estimators.public import PublicEstimator
 from nearkin.estimators.trees import BinaryTree
+from nearkin.jit.first_call import compile_if_it_pays
 from nearkin.metrics.registry import NAN_METRICS
 from nearkin.runtime.errors import InputError, require, require_count, require_one_of
 from nearkin.runtime.types import Matrix, MatrixLike
@@ -106,7 +107,10 @@ class NeighborsBase(PublicEstimator, MultiOutputMixin, BaseEstimator):
 
     def _index_and_queries(self, X: MatrixLike | None) -> tuple[Index, Matrix | None]:
         index = self._fitted_index()
-        return index, None if X is None else index.check_queries(validated_rows(self, X, reset=False), self.n_jobs)
+        return index, self._checked_queries(index, X)
+
+    def _checked_queries(self, index: Index, X: MatrixLike | None) -> Matrix | None:
+        return None if X is None else index.check_queries(validated_rows(self, X, reset=False), self.n_jobs)
 
     # scikit-learn's estimators and graph functions take ours for one of their own, and borrow its rows by these names.
     _fit_method = "brute"
@@ -132,6 +136,7 @@ class NeighborsBase(PublicEstimator, MultiOutputMixin, BaseEstimator):
 def start_fit(estimator: NeighborsBase) -> tuple[str | DistanceFunction, MetricParams]:
     """Check the estimator's parameters, set its `effective_metric_`, and return that as an index takes it."""
     estimator._check_parameters()
+    compile_if_it_pays()
     metric, parameters = effective_metric(estimator.metric, estimator.p, estimator.metric_params)
     estimator.effective_metric_, estimator.effective_metric_params_ = metric, parameters
     _check_inner_product(estimator, metric)
@@ -140,7 +145,7 @@ def start_fit(estimator: NeighborsBase) -> tuple[str | DistanceFunction, MetricP
 
 def _check_inner_product(estimator: NeighborsBase, metric: object) -> None:
     if metric == "inner_product" and not estimator._takes_inner_product:
-        raise InputError("Only NearestNeighbors takes metric='inner_product'. Use metric='cosine' here.")
+        raise InputError(f"{type(estimator).__name__} does not take metric='inner_product'. Use metric='cosine'.")
 
 
 def check_fitted(estimator: BaseEstimator) -> None:

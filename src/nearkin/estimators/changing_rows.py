@@ -8,7 +8,6 @@ from typing import Literal, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nearkin.estimators.inputs import validated_rows
 from nearkin.estimators.mixins import QUERY_DOCS, KNeighborsMixin, RadiusNeighborsMixin, checked_k
 from nearkin.estimators.parameter_docs import DOCS
 from nearkin.runtime.docstrings import shared_docs
@@ -16,7 +15,7 @@ from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray, Matrix, MatrixLike, ObjectArray
 from nearkin.search.growing import GrowingIndex
 from nearkin.search.index import Index
-from nearkin.search.queries import k_nearest
+from nearkin.search.queries import k_nearest, within_radius
 
 _changing = threading.RLock()  # so that a query, which may compact the rows, cannot undo a change
 
@@ -58,7 +57,7 @@ class ChangingRows(KNeighborsMixin, RadiusNeighborsMixin):
         if X is None:
             return self._compacted(), None
         growing = self._as_growing()
-        return growing, growing.segments[0].rows.check_queries(validated_rows(self, X, reset=False), self.n_jobs)
+        return growing, self._checked_queries(growing.segments[0].rows, X)
 
     @shared_docs(DOCS)
     def partial_fit(self, X: MatrixLike, y: ArrayLike | None = None) -> Self:
@@ -115,6 +114,8 @@ class ChangingRows(KNeighborsMixin, RadiusNeighborsMixin):
         growing, given = self._as_growing(), np.asarray(rows)
         if given.dtype == bool:
             given = np.flatnonzero(_checked_mask("rows", given, growing))
+        elif given.shape == (growing.n_numbers,) and given.size > 2 and np.isin(given, (0, 1)).all():
+            raise InputError("`rows` looks like a mask, but holds 0 and 1. Give True and False, or row numbers.")
         require(given.dtype.kind in "iu" or not given.size, "rows", "whole row numbers, or a mask", rows)
         self._set_growing(growing.without(np.unique(given).astype(np.int64), self.n_jobs))
         return self
@@ -183,24 +184,27 @@ class ChangingRows(KNeighborsMixin, RadiusNeighborsMixin):
         (array([[ 0., 10.]]), array([[2, 0]]))
         """
         k = checked_k(self, n_neighbors)
-        if where is None and not self._has_changed():
-            distances, rows = k_nearest(*self._index_and_queries(X), k, self.n_jobs)
+        if where is None and (index := self._plain_index()):
+            distances, rows = k_nearest(index, self._checked_queries(index, X), k, self.n_jobs)
         else:
             growing, queries = self._growing_and_queries(X)
             mask = None if where is None else _checked_mask("where", where, growing)
             distances, rows = growing.k_nearest(queries, k, mask, self.n_jobs)
         return (distances, rows) if return_distance else rows
 
-    def _has_changed(self) -> bool:
-        """Whether the rows are no longer just those of `_index`, under their own numbers."""
-        growing = self._growing
-        return growing is not None and not growing.n_numbers == growing.n_live == len(growing.segments[0].numbers)
+    def _plain_index(self) -> Index | None:
+        """The index, if it holds just the rows that remain, under their own numbers."""
+        index = vars(self).get("_index")  # before `_growing`, which another thread's change sets first
+        if (growing := self._growing) is None:
+            return index or super()._fitted_index()
+        first = growing.segments[0].rows
+        return first if growing.n_numbers == growing.n_live == first.n_rows else None
 
     def _within_radius(
         self, X: MatrixLike | None, radius: ArrayLike, by_distance: bool
     ) -> tuple[ObjectArray, ObjectArray]:
-        if not self._has_changed():
-            return super()._within_radius(X, radius, by_distance)
+        if index := self._plain_index():
+            return within_radius(index, self._checked_queries(index, X), radius, by_distance, self.n_jobs)
         growing, queries = self._growing_and_queries(X)
         return growing.within_radius(queries, radius, by_distance, self.n_jobs)
 

@@ -11,7 +11,7 @@ from nearkin.estimators.cv_candidates import NamedScorer
 from nearkin.estimators.cv_results import SplitResult
 from nearkin.estimators.cv_scoring import MAX_TALLY_ENTRIES, TestSet, count_tallies, vectorized_scores
 from nearkin.estimators.knn import KNeighborsPredictor
-from nearkin.metrics.registry import LEARNED_FROM_ROWS
+from nearkin.metrics.registry import learns_from_rows
 from nearkin.runtime.types import IntArray
 from nearkin.search.queries import k_nearest
 from nearkin.voting.count import ParamGrid
@@ -86,7 +86,8 @@ def _fold_of_row(splits: list[tuple[IntArray, IntArray]], n_rows: int) -> IntArr
 def _is_like_each_split(model: KNeighborsPredictor, folds: IntArray, grid: ParamGrid) -> bool:
     """Whether every split's own model would have this one's distance and classes, and enough rows."""
     target = model._target
-    if model._fitted_index().metric_spec in LEARNED_FROM_ROWS or target.output_shape:
+    index = model._fitted_index()
+    if learns_from_rows(index.metric_spec, index.parameters) or target.output_shape:
         return False
     if isinstance(target, ClassTarget):
         classes_in_folds, _ = np.unique([target.values, folds], axis=1)

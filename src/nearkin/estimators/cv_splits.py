@@ -55,6 +55,7 @@ class SplitData(NamedTuple):
         group_numbers = None if groups is None else validated_groups(groups, len(y))
         if isinstance(cv, LeaveOneOut) or (isinstance(cv, str) and cv == "loo"):
             return cls(X, y, weights, group_numbers, [LEAVE_ONE_OUT])
+        require(not isinstance(cv, str), "cv", '"loo", a number of folds, a splitter or a list of splits', cv)
         splitter = check_cv(cv, y, classifier=stratify)
         if groups is not None and isinstance(cv, Integral | None):
             grouped = StratifiedGroupKFold if isinstance(splitter, StratifiedKFold) else GroupKFold

@@ -17,6 +17,7 @@ from nearkin.estimators.donors import Donors
 from nearkin.estimators.parameter_docs import DOCS
 from nearkin.estimators.public import PublicEstimator
 from nearkin.estimators.rollback import rolls_back
+from nearkin.jit.first_call import compile_if_it_pays
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require, require_count, require_flag
 from nearkin.runtime.types import MatrixLike
@@ -114,6 +115,7 @@ class KNNImputer(PublicEstimator, sklearn.impute.KNNImputer):
         2
         """
         self._check_parameters()
+        compile_if_it_pays()
         self._donors = Donors.from_rows(_with_nan(self._validated(X, reset=True), self._marker))
         return self
 

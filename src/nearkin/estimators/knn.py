@@ -17,7 +17,7 @@ from nearkin.estimators.mixins import KNeighborsMixin, checked_k
 from nearkin.estimators.parameter_docs import DOCS
 from nearkin.estimators.rollback import rolls_back
 from nearkin.estimators.supervised import AnyTarget, ArrayPerOutput, Classifier, Regressor, Supervised, per_output
-from nearkin.metrics.registry import LEARNED_FROM_ROWS
+from nearkin.metrics.registry import learns_from_rows
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FloatArray, Matrix, MatrixLike
@@ -140,7 +140,7 @@ class KNeighborsPredictor(KNeighborsMixin, Supervised[AnyTarget]):
     def _checked_batch(self, X: MatrixLike, y: MatrixLike, sample_weight: ArrayLike | None) -> TrainingBatch:
         old = self._index
         rows = old.stacked([old.check_queries(validated_rows(self, X, reset=False), self.n_jobs)])
-        if old.metric_spec not in LEARNED_FROM_ROWS:  # refuse now any row that would make the later merge fail
+        if not learns_from_rows(old.metric_spec, old.parameters):  # refuse now a row that would fail the later merge
             Index(rows, old.metric_spec, old.parameters, n_jobs=self.n_jobs, merge=False, copy=False)
         checked_y = self._checked_y(validated_target(self, y, rows.shape[0])).copy()
         if checked_y.shape[1:] != self._target.output_shape:

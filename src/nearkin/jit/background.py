@@ -3,7 +3,6 @@
 A thread would not do: it would hold the GIL, change the warning filters under its neighbours, and make `fork` unsafe.
 """
 
-import atexit
 import importlib
 import os
 import pickle
@@ -20,6 +19,14 @@ from nearkin.jit.cache import KernelFiles
 
 # Where Python is embedded or frozen, as under uWSGI or PyInstaller, `sys.executable` is some other program.
 HAS_INTERPRETER = Path(sys.executable or "").name.lower().startswith("python") and not hasattr(sys, "frozen")
+NICENESS = 5  # so that requests come first
+
+
+def run_module(name: str, *arguments: str, stdin: bytes = b"", **variables: str) -> subprocess.CompletedProcess[bytes]:
+    """Run a module as a program, with this process's import path and these further environment variables."""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))} | variables
+    command = [sys.executable, "-P", "-m", name, *arguments]
+    return subprocess.run(command, input=stdin, env=environment, capture_output=True)
 
 
 class Request(NamedTuple):
@@ -30,11 +37,10 @@ class Request(NamedTuple):
 
 
 class _Worker:
-    """At most one process at a time."""
+    """At most one process at a time. If this one ends first, that one goes on to fill the cache for the next run."""
 
     def __init__(self) -> None:
         self.busy = threading.Lock()
-        self.process: subprocess.Popen[bytes] | None = None
         self.tried: set[Request] = set()
 
     def run(self, requests: list[Request]) -> None:
@@ -43,27 +49,18 @@ class _Worker:
             with suppress(OSError, AttributeError, EOFError, pickle.PickleError):
                 names = [(files.function.__module__, files.function.__name__, types) for files, types in requests]
                 message = pickle.dumps(names)
-                self.process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", __name__],
-                    env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                )
-                answer, _ = self.process.communicate(message)
+                answer = run_module(__name__, stdin=message).stdout
                 for request, unsaved in zip(requests, pickle.loads(answer), strict=True):
                     request.files.unsaved.update(unsaved)
         finally:
-            self.tried.update(requests)
-            self.busy.release()
+            self.finish(requests)
 
-    def stop(self) -> None:
-        if self.process is not None:
-            self.process.kill()
+    def finish(self, requests: list[Request]) -> None:
+        self.tried.update(requests)
+        self.busy.release()
 
 
 _worker = _Worker()
-atexit.register(_worker.stop)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: vars(_worker).update(vars(_Worker())))
 
@@ -80,11 +77,16 @@ def is_busy() -> bool:
 def start(requests: list[Request]) -> None:
     """Have these compiled and cached, unless others are being. It returns at once."""
     if requests and _worker.busy.acquire(blocking=False):
-        threading.Thread(target=_worker.run, args=(requests,), name="nearkin-compile", daemon=True).start()
+        try:
+            threading.Thread(target=_worker.run, args=(requests,), name="nearkin-compile", daemon=True).start()
+        except RuntimeError:  # no more threads are allowed
+            _worker.finish(requests)
 
 
 def _serve() -> None:
     """Compile what standard input asks for. Whatever the cache could not take goes to standard output."""
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
     unsaved = []
     for module, name, argument_types in pickle.load(sys.stdin.buffer):
         kernel = getattr(importlib.import_module(module), name)

@@ -56,11 +56,10 @@ def folder_name(packages: tuple[str, ...]) -> str:
     return f"kernels-{digest.hexdigest()[:16]}"
 
 
-def _is_trusted(folder: Path) -> bool:
+def _is_trusted(status: os.stat_result) -> bool:
     """Cached kernels are machine code, so only this user, root, or whoever installed nearkin may have written them."""
     if not hasattr(os, "geteuid"):  # Windows
         return True
-    status = folder.stat()
     owners = os.geteuid(), 0, SOURCE_ROOT.stat().st_uid
     return status.st_uid in owners and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
@@ -88,10 +87,11 @@ class KernelFiles:
         """The compiled code, or None if it is missing, damaged or open to other users."""
         with suppress(OSError):
             for path in self._paths(variant):
-                with suppress(OSError):
-                    stored = path.read_bytes()
+                with suppress(OSError), path.open("rb") as file:
+                    stored = file.read()
                     checksum, payload = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
-                    if _is_trusted(path.parent) and hashlib.sha256(payload).digest() == checksum:
+                    is_trusted = _is_trusted(os.fstat(file.fileno())) and _is_trusted(path.parent.stat())
+                    if is_trusted and hashlib.sha256(payload).digest() == checksum:
                         return payload
         return self.unsaved.get(variant)
 

@@ -25,7 +25,7 @@ from nearkin.runtime import costs
 from nearkin.runtime.progress import note
 
 MAX_PYTHON_CALL = 2.0  # seconds
-PYTHON_BUDGET = 0.5  # seconds in all, after which compiling is worth its time
+PYTHON_BUDGET = 1.5  # seconds in all, after which compiling is worth its time
 MIN_CHARGE = PYTHON_BUDGET / 50  # for one call, since many calls foretell more
 SILENT_SECONDS = 2.0  # of compiling in all, before the user is told
 
@@ -74,6 +74,10 @@ history = _History()
 
 def has_compiled() -> bool:
     return history.compile_seconds > 0
+
+
+def has_run_in_python(dispatcher: object) -> bool:
+    return any(variant.kernel.dispatcher is dispatcher for variant in list(history.run_in_python))
 
 
 def in_python(function: Callable[..., object]) -> Callable[..., object]:

@@ -40,5 +40,6 @@ class Mahalanobis(SumOfSquares):
             for at in range(0, self.n_columns, WIDTH):
                 factors = load_partial(self.factor, axis * self.n_columns + at, self.n_columns - at, WIDTH)
                 products += factors * (load_row_partial(points, row, at) - load_row_partial(queries, query, at))
-            total += reduce_add_ordered(products) ** 2
+            projected = reduce_add_ordered(products)
+            total += projected * projected
         return total

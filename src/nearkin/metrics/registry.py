@@ -223,3 +223,9 @@ def make_metric(name: str, parameters: Mapping[str, object], X: Matrix) -> Metri
         if unknown := set(parameters) - set(accepted):
             raise InputError(f"Metric {name!r} has no parameter {min(unknown)!r}. Remove it from metric_params.")
     return factory(X, **parameters)
+
+
+def learns_from_rows(metric: object, parameters: Mapping[str, object]) -> bool:
+    """Whether this distance, with these parameters, depends on the training rows."""
+    given = LEARNED_FROM_ROWS.get(metric) if isinstance(metric, str) else None
+    return given is not None and all(parameters.get(name) is None for name in given)

@@ -16,7 +16,7 @@ NORMALIZE_VALUE = 3e-10
 
 # Choosing an engine
 SMALL_JOB = 1.2e-4  # a job that brute force does in less is not worth building, or compiling, anything for
-TINY_JOB = 4e-4  # one that plain Python can do while nothing is compiled yet
+TINY_JOB = 4e-4  # one that brute force does in less is not worth waiting for another engine to be compiled
 BACKGROUND_COMPILE = 0.1  # searching for this long in all is worth compiling a better engine in the background
 
 # Before and after a search

@@ -8,7 +8,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -108,10 +108,13 @@ def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], n_jobs: int
             del waiting[n_threads:]  # after an error or Ctrl-C, the other threads stop too
 
     futures = [_pool().submit(contextvars.copy_context().run, take_jobs) for _ in range(n_threads - 1)]
-    take_jobs()
-    for future in futures:
-        if not future.cancel():  # one that the pool has not started has nothing left to do
-            future.result()
+    try:
+        take_jobs()
+    except Exception:  # the caller may try another way, and the others must not go on writing then
+        wait([future for future in futures if not future.cancel()])
+        raise
+    for future in wait([future for future in futures if not future.cancel()]).done:  # the rest had nothing left to do
+        future.result()
     return [results[number] for number in range(len(jobs))]
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from nearkin.jit.cpu import aligned_empty
 from nearkin.jit.decorators import inline, small_kernel
+from nearkin.jit.first_call import has_run_in_python
 from nearkin.jit.simd import load, movemask, prefix_mask, store, trailing_zeros
 from nearkin.metrics.base import Metric, rdist_limit
 from nearkin.metrics.blocks import BLOCK_ROWS, Columns, block_rdists, transpose_rows
@@ -144,10 +145,13 @@ def _measuring_steps(metric: Metric, n_pairs: int) -> float:
 
 
 def _search_steps(metric: Metric, points: Points, queries: Points, *arguments: Any) -> float:
-    """A long scan is compiled even for one query, since such calls come in streams, and each should be quick."""
+    """A long scan is compiled even for one query, since such calls come in streams, and each should be quick.
+
+    Once one has run as plain Python, though, a longer one must not come as a surprise wait.
+    """
     n_rows, k = len(points.values), arguments[-1].rows.shape[1]
     steps = _measuring_steps(metric, n_rows) + (BLOCK_ROWS + k * math.log(2 + n_rows / k)) * push_steps(k)
-    return steps * len(queries.values) if steps <= MAX_QUERY_STEPS else math.inf
+    return steps * len(queries.values) if steps <= MAX_QUERY_STEPS or has_run_in_python(_search) else math.inf
 
 
 @small_kernel(_search_steps)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from nearkin.jit import background
-from nearkin.jit.first_call import NotCompiled, Variant, compile_in_background, has_compiled, may_compile
+from nearkin.jit.first_call import NotCompiled, Variant, compile_in_background, may_compile
 from nearkin.runtime import costs
 from nearkin.search.engine import Engine, Job
 from nearkin.search.quantized.engine import QuantizedEngine
@@ -33,9 +33,9 @@ class CompilePolicy:
         seconds = query_seconds * call.workload
         if call.is_repeat or self._is_optional(engine):
             return seconds > costs.COMPILE
-        return seconds > costs.TINY_JOB or has_compiled()
+        return seconds > costs.TINY_JOB
 
-    def is_ready(self, engine: Engine, seconds_so_far: float) -> bool:
+    def is_available(self, engine: Engine, seconds_so_far: float) -> bool:
         """False while the engine is known to lack a kernel, which is compiled once searches have taken long enough."""
         missing = self._missing.get(engine.name)
         if missing is None or missing.is_ready() or not background.can_compile(missing.request):

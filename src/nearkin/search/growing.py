@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nearkin.metrics.registry import LEARNED_FROM_ROWS
+from nearkin.metrics.registry import learns_from_rows
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray, Matrix, ObjectArray
 from nearkin.search.index import Index
@@ -64,9 +64,7 @@ class GrowingIndex(NamedTuple):
     def _learns_distance(self) -> bool:
         """Whether the distance depends on the rows, so that every change must build all again."""
         index = self.segments[0].rows
-        return index.metric_spec in LEARNED_FROM_ROWS and not LEARNED_FROM_ROWS[index.metric_spec] & set(
-            index.parameters
-        )
+        return learns_from_rows(index.metric_spec, index.parameters)
 
     def _merged(self, segments: Sequence[Segment], added: Matrix | None, n_jobs: int | None) -> Segment:
         """One segment of the live rows of these, and any that are `added`."""

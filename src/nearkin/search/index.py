@@ -8,7 +8,6 @@ from typing import Any, Literal, TypeAlias, get_args, overload
 import numpy as np
 from scipy import sparse
 
-from nearkin.jit.first_call import compile_if_it_pays
 from nearkin.metrics.base import Metric
 from nearkin.metrics.registry import make_metric
 from nearkin.runtime import costs
@@ -69,7 +68,7 @@ class Index:
         With False, an array that kernels can read as it is stays shared with the caller, who must not change it.
     compiles_sparingly : bool
         Whether to do without the engines that are not yet compiled, beyond the quantized one, unless a search is long.
-    compiled : Metric or None
+    made_metric : Metric or None
         `metric` as another index made it, so that nothing is learned from these rows.
 
     Attributes
@@ -97,10 +96,8 @@ class Index:
         merge: bool = True,
         copy: bool = True,
         compiles_sparingly: bool = False,
-        compiled: Metric | None = None,
+        made_metric: Metric | None = None,
     ) -> None:
-        if compiled is None:  # a new model, and not a change to one that is in use
-            compile_if_it_pays()
         self.compiles_sparingly = compiles_sparingly
         self.most_queries_answered = 0
         self.metric_spec = metric
@@ -108,13 +105,13 @@ class Index:
         self.algorithm = algorithm
         self.leaf_size = leaf_size
         self.n_rows, self.n_columns = X.shape
-        self.metric = compiled
+        self.metric = made_metric
         self.groups: DuplicateGroups | None = None
         self.widths_needed: dict[int, int] = {}
         if metric == "precomputed":
             self.rows: Matrix = precomputed_distances(X).copy()
             return
-        if isinstance(metric, str) and compiled is None:
+        if isinstance(metric, str) and made_metric is None:
             with np.errstate(all="ignore"):
                 self.metric = make_metric(metric, self.parameters, X)
         if sparse.issparse(X):
@@ -160,13 +157,18 @@ class Index:
         """A copy of these rows, one part below another: sparse if this index's are, and otherwise dense."""
         if sparse.issparse(self.rows):
             return sparse.vstack(parts, format="csr")
-        return np.concatenate([part if isinstance(part, np.ndarray) else part.toarray() for part in parts])
+        arrays = [part if isinstance(part, np.ndarray) else part.toarray() for part in parts]
+        with np.errstate(over="ignore"):
+            # As narrow as these rows if that changes nothing, or one added row would double the memory of them all.
+            dtype = self.rows.dtype
+            fits = all(np.can_cast(part.dtype, dtype) or np.array_equal(part, part.astype(dtype)) for part in arrays)
+        return np.concatenate(arrays, dtype=dtype if fits else np.float64, casting="unsafe")
 
     def with_rows(self, rows: Matrix, n_jobs: int | None, learns_again: bool = False) -> "Index":
         """An index like this one of other rows, which it does not copy. It has the same distance unless it learns."""
         search = self.metric_spec, self.parameters, self.algorithm, self.leaf_size, n_jobs
         merge = rows.shape[0] >= MIN_ROWS_TO_MERGE_AGAIN
-        index = Index(rows, *search, merge, copy=False, compiled=None if learns_again else self.metric)
+        index = Index(rows, *search, merge, copy=False, made_metric=None if learns_again else self.metric)
         index.most_queries_answered = self.most_queries_answered
         return index
 

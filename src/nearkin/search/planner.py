@@ -134,7 +134,7 @@ class Planner:
             engine.search(job, result)
             return True
         compiled_before = history.compile_seconds
-        if self._compiling.attempt(engine, may_wait, self._search_by, engine, job, result) is NOT_COMPILED:
+        if self._compiling.attempt(engine, may_wait, self._search_by, engine, job, result) == NOT_COMPILED:
             return False
         if may_wait and history.compile_seconds > compiled_before:  # later calls may have to fall back on it
             self.baseline.search(job.subset(np.arange(1)), Neighbors.empty(1, job.k, result.by_row))
@@ -162,7 +162,9 @@ class Planner:
             return best, True
         for engine in allowed:
             may_wait = self._compiling.may_wait(engine, call, best_cost)
-            if engine is self.baseline or not (may_wait or self._compiling.is_ready(engine, best_cost * job.workload)):
+            if engine is self.baseline or not (
+                may_wait or self._compiling.is_available(engine, best_cost * job.workload)
+            ):
                 continue
             if len(allowed) == 1:
                 return engine, may_wait

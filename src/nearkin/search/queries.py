@@ -91,7 +91,7 @@ def checked_radius(radius: ArrayLike, index: Index, queries: Matrix | None) -> F
     n_queries = _query_count(index, queries)
     least = -np.inf if index.metric is not None and index.metric.is_signed() else 0
     valid = radii.dtype.kind in "fiu" and radii.shape in ((), (1,), (n_queries,)) and bool((radii >= least).all())
-    require(valid, "radius", "a number of 0 or more, or one for each query", radius)
+    require(valid, "radius", f"a number{' of 0 or more' if least == 0 else ''}, or one for each query", radius)
     return np.full(n_queries, radii, np.float64)
 
 

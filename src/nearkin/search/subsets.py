@@ -51,6 +51,7 @@ def k_nearest_among(
         subset = index.with_rows(index.training_rows(numbers), n_jobs)
         distances[unserved], positions = k_nearest(subset, queries[unserved], k, n_jobs)
         rows[unserved] = numbers[positions]
+        index.most_queries_answered = subset.most_queries_answered
     return distances, rows
 
 

@@ -30,7 +30,7 @@ def is_plain_floats(X: np.ndarray) -> bool:
 def dense_rows(X: np.ndarray, metric: Metric | None, copy: bool, n_jobs: int | None) -> np.ndarray:
     """Check X and return it. With `copy`, return it C-ordered, in float32 if that holds it exactly or else float64."""
     if not copy and X.size <= costs.CACHED_VALUES:
-        _check_values(X, metric)
+        _check_values(X.astype(np.float64, copy=False), metric)  # so that a new type compiles nothing
         return X
     rows = X
     if copy:

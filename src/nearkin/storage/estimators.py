@@ -52,6 +52,8 @@ def to_stored(model: Saveable, kind: type | None = None) -> StoredModel:
     else:
         _store_rows(model, stored)
         stored["attributes"] = _fitted_attributes(vars(model))
+    if output := getattr(model, "_sklearn_output_config", {}).get("transform"):  # `set_output` has no getter
+        stored["output"] = output
     return stored
 
 
@@ -77,6 +79,8 @@ def from_stored(stored: StoredModel) -> Saveable:
     if issubclass(kind, BinaryTree):
         return state.tree_from_index(kind, _index(stored["index"], n_jobs=None), stored.get("weights"))
     model = kind(**stored["parameters"])
+    if "output" in stored:
+        model.set_output(transform=stored["output"])
     contents = stored.get("model")
     if isinstance(model, TableEstimator) and isinstance(contents, TableModel):
         contents.check()

@@ -25,8 +25,9 @@ def save(model: Saveable, path: FilePath) -> None:
     Parameters
     ----------
     model : estimator, KDTree or BallTree
-        Any fitted model of nearkin's, other than `NameFeatures` and those of `nearkin.cluster`. One that holds a Python
-        callable, such as a custom distance, is refused, because loading it would run code.
+        Any fitted model of nearkin's, other than `NameFeatures`, those of `nearkin.cluster`, and scikit-learn's own,
+        such as `KernelDensity`. One that holds a Python callable, such as a custom distance, is refused, because
+        loading it would run code.
     path : str or path-like
         The file to write or replace. By convention its name ends in ".nearkin".
 

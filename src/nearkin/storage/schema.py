@@ -87,6 +87,7 @@ class StoredModel(TypedDict, total=False):
     parameters: dict[str, Any]  # of the constructor
     attributes: dict[str, Any]  # the public, fitted ones
     index: StoredIndex
+    output: str  # what `set_output` chose
     row_numbers: np.ndarray  # of the rows in `index`, if others have been removed
     weights: FloatArray  # the sample weights
     classes: list[np.ndarray] | None  # for each output

@@ -214,7 +214,7 @@ def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series, object]]:
     if hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
         return [(series.name, series, given) for series, given in zip(pl.DataFrame(table), table.columns, strict=True)]
     array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
-    require(array.ndim == 2, "X", "a data frame or a 2-D array", type(table))
+    require(array.ndim == 2, "X", "a data frame, a 2-D array, or one or more dicts", type(table))
     return [(array_name(index), as_series(values), values) for index, values in enumerate(array.T)]
 
 

@@ -68,7 +68,7 @@ def _row_weight(work: Workspace, i: int) -> float:
 
 
 @inline
-def _solve_weights(work: Workspace, count: int, unit: float, length: float, nugget: float, space: _Space) -> None:
+def _solve_weights(work: Workspace, count: int, length: float, nugget: float, space: _Space) -> None:
     """Solve (covariances + noise) · weights = the covariances with the query. A heavier row has less noise.
 
     The query is factored as one more row, which does the forward substitution. Lanes past it hold nothing of use.
@@ -119,7 +119,7 @@ def _krige(
         count, unit = _count_rows(work, query)
         _measure_gaps(coordinates, work, count, unit, space)
         for covariance in range(N_COVARIANCES):
-            _solve_weights(work, count, unit, LENGTHS[covariance], NUGGETS[covariance], space)
+            _solve_weights(work, count, LENGTHS[covariance], NUGGETS[covariance], space)
             for i in range(count):
                 factor = space.weights[i] / _row_weight(work, i)
                 add_neighbor(targets, batch, query, work, i, factor, batch.tallies[number, covariance, 0])

@@ -1,12 +1,10 @@
 """Filling the kernel cache before it is needed."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from nearkin.jit.background import HAS_INTERPRETER, run_module
 from nearkin.jit.cache import INSTALLED_CACHE, cache_roots
 from nearkin.metrics.registry import METRICS, MetricName
 from nearkin.runtime.errors import InputError, require_one_of
@@ -17,14 +15,14 @@ DEFAULT_METRICS: tuple[MetricName, ...] = ("euclidean", "cosine")
 
 
 def compile_kernels(metrics: MetricName | Iterable[MetricName] = DEFAULT_METRICS, n_jobs: int | None = None) -> Path:
-    """Compile everything that table models, names, and searches by these distances can need, for this processor.
+    """Compile what table models, names, and searches by these distances need, for this processor.
 
     It takes a few minutes, and a few seconds if all is cached. Without it, each kernel is compiled when first needed.
 
     Parameters
     ----------
     metrics : str or list of str, default=("euclidean", "cosine")
-        The distances that you search arrays by, in float32 or float64.
+        The distances that you search arrays by, in float32 or float64. Column weights, `w`, are not covered.
     n_jobs : int, default=None
         Number of processes. By default, one for each core.
 
@@ -42,18 +40,18 @@ def compile_kernels(metrics: MetricName | Iterable[MetricName] = DEFAULT_METRICS
     names = [metrics] if isinstance(metrics, str) else list(metrics)
     for name in names:
         require_one_of("metrics", name, tuple(METRICS))
+    if not HAS_INTERPRETER:
+        raise InputError("This program embeds Python, and so cannot start another. Run `nearkin compile` instead.")
     folder = _writable_cache()
     searches = [(name, dtype) for name in names for dtype in ("float32", "float64")]
     jobs = [*dict.fromkeys([("euclidean", "float32"), *searches]), ("tables",)]  # table models search by the first
     advance = start_task("Compiling", len(jobs))
-    environment = os.environ | {"NEARKIN_CACHE_DIR": str(folder), "NEARKIN_EAGER_COMPILE": "1"}
 
     def run(job: tuple[str, ...]) -> None:
         # Numba compiles one function at a time, so each core needs a process.
-        command = [sys.executable, "-P", "-m", "nearkin.warmup.jobs", *job]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
+        done = run_module("nearkin.warmup.jobs", *job, NEARKIN_CACHE_DIR=str(folder), NEARKIN_EAGER_COMPILE="1")
         if done.returncode:
-            raise RuntimeError(f"Compiling for {' '.join(job)} failed:\n{done.stderr}")
+            raise RuntimeError(f"Compiling for {' '.join(job)} failed:\n{done.stderr.decode(errors='replace')}")
         advance(1)
 
     parallel_map(run, jobs, n_jobs)

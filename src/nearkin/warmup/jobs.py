@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from nearkin.estimators.table import TableClassifier
 from nearkin.metrics.registry import SPARSE_METRICS
 from nearkin.runtime.types import Matrix
 from nearkin.search.index import Index
-from nearkin.search.planner import force_engine
+from nearkin.search.planner import FORCEABLE_ENGINES, force_engine
 from nearkin.search.queries import k_nearest, within_radius
 
 MANY_ROWS = 40_000  # with these, and many queries, a tree sorts its queries
@@ -32,7 +33,7 @@ def _search_by_every_engine(rows: Matrix, metric: str) -> None:
             index = Index(rows if is_tree else rows[:MANY_QUERIES], metric, parameters)
             if quantizer is not None:
                 vars(index.planner.engines[name])["quantizers"] = [quantizer]
-            with force_engine(name):
+            with force_engine(name) if name in FORCEABLE_ENGINES else nullcontext():
                 k_nearest(index, index.training_rows(slice(MANY_QUERIES)), 3, None)
 
 

@@ -100,4 +100,4 @@ def _paired_start(sums: Vector, bias: float) -> int:
     """-bias times the sum of a run's codes, modulo 2¹⁶: of each word's first two bytes, and above that its last two."""
     last_two = reduce_add(where((iota(WIDTH) & 2) == 2, sums, 0.0))
     first_two = reduce_add(sums) - last_two
-    return (signed(-bias * first_two) & 0xFFFF) | (signed(-bias * last_two) << 16)
+    return (signed(-bias * first_two) & 0xFFFF) | (signed(-bias * last_two) << 48 >> 32)  # within int32
