@@ -78,7 +78,7 @@ def from_stored(stored: StoredModel) -> Saveable:
     kind = ESTIMATORS[stored["kind"]]
     if issubclass(kind, BinaryTree):
         return state.tree_from_index(kind, _index(stored["index"], n_jobs=None), stored.get("weights"))
-    model = kind(**stored["parameters"])
+    model: Any = kind(**stored["parameters"])
     if "output" in stored:
         model.set_output(transform=stored["output"])
     contents = stored.get("model")

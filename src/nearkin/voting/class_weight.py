@@ -21,7 +21,12 @@ def with_class_weight(
     if class_weight is None:
         return target
     rules = class_weight if isinstance(class_weight, list | tuple) else [class_weight] * len(target.outputs)
-    require(len(rules) == len(target.outputs), "class_weight", "one setting, or a list with one for each output", class_weight)
+    require(
+        len(rules) == len(target.outputs),
+        "class_weight",
+        "one setting, or a list with one for each output",
+        class_weight,
+    )
     outputs = tuple(
         replace(output, class_weight=_factors(rule, output.classes, total))
         for output, rule, total in zip(target.outputs, rules, totals, strict=True)
