@@ -60,10 +60,8 @@ def milliseconds(call, arguments):
 
 
 def one_row():
-    print(
     print("\n### Scoring one row")
     print("\n| Model | Columns used | A dict: median (95%) | A polars frame of one row |\n|---|---:|---:|---:|")
-    )
     cases = {"Bank": (bank, {}), "CRM": (crm, {}), "CRM, every column": (crm, {"learn": False})}
     for name, (make, parameters) in cases.items():
         X, y = make()
