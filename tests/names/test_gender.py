@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearkin.names import guess_gender, world
-from nearkin.names.countries import OTHER_NAMES
+from nearkin.names.countries import WITH_FIGURES
 from nearkin.runtime.bundled import FIRST_NAMES
 from nearkin.runtime.errors import InputError
 
@@ -35,6 +35,13 @@ def genders(entries, **options):
         ("male", "Никита|Илья|Петров Пётр Ильич|Олександр|Ђорђе|გიორგი"),
         ("female", "ΕΛΕΝΗ|Ευαγγελία|Παπαδοπούλου Μαρία|فاطمة|فَاطِمَة|خديجة|عائشة|زينب حسن"),
         ("male", "Γιώργος|Ανδρέας Παπαδόπουλος|محمد|مصطفى|عبد الله|نور الدين|إبراهيم"),
+        ("female", "Chief Mary Smith|دکتر مریم احمدی|Mary Smith, Trustee|Mary Smith c/o John Brown|Charlotte Church"),
+        ("male", "Sayın Ahmet Kaya|mgr inż. Piotr Nowak|Bay Mehmet|Sri Ramesh Kumar|PIOTR Nowak|Karl-Maria|Dieudonné"),
+        ("female", "Andersson Kyllikki|Yılmaz Ayşe|Demir Zeynep|Aydın Elif|Ким Ольга|García López, María|Phạm Vân"),
+        ("male", "Mäkelä Petteri|Bálint Kis|John Smith, London|Ahmed Ali, Nurse|Nguyen Van Hung|John E Smith"),
+        ("female", "Maria Costa e Silva|ياسمين|رحاب|Нинель|Ong Mei Ling"),
+        ("male", "José Ortega y Gasset|Carles Puigdemont i Casamajó|Иванов Иван И. И."),
+        (None, "R. Kelly|AB|Mx Sam Smith|#REF!|nil"),
         (None, "J.|J.R.|JK|J. Smith|M.S. Smith|MW Smith|EM Forster|Smith J.|Dr Taylor|Dr|Женя"),
         (None, "NA|NaN|NULL||李明|דוד|123|a@b.org|www.maria.com|<b>Andrea</b>"),
     ],
@@ -54,6 +61,9 @@ def test_what_is_not_text_is_blank():
             "female",
             "Mrs Smith|Frau Müller|Frau Dr. Müller|Sig.ra Andrea Rossi|Dott.ssa Bianchi|Smith, Ms|Mme ROUX Jean",
         ),
+        ("female", "Pastor (Mrs) Grace Ojo|Chief Mrs Ngozi Okafor|Ibu Siti Aminah|Puan Siti|Bà Nguyễn Minh"),
+        ("female", "Deniz Hanım|Kovács Jánosné|Gurpreet Kaur|Nguyễn Thị Minh|Oloye (Mrs) Ade"),
+        ("male", "Κος Παπαδόπουλος|Ông Nguyễn Minh|Г-н Иванов|Nguyễn Văn An"),
         ("male", "Sig. Andrea Rossi|Herr Müller|Mr Kim|Smith, Ashley, Mr|Robin Smith (Mr)|MR J SMITH"),
     ],
 )
@@ -90,6 +100,24 @@ def test_a_doubtful_title_is_not_sure(entry, gender):
         "John & Mary Smith",
         "Herr und Frau Müller",
         "Familie Müller",
+        *[
+            "Anna i Jan Kowalscy",
+            "Ayşe ve Mehmet Yılmaz",
+            "Juan Pérez y María López",
+            "Sr. e Sra. Silva",
+            "محمد و فاطمة",
+        ],
+        *[
+            "Семья Ивановых",
+            "Família Silva",
+            "Fam. Jansen",
+            "St Mary's Church",
+            "Red Cross",
+            "Ali Koç Vakfı",
+            "M/s Sharma",
+        ],
+        *["Ahmet Yılmaz A.Ş.", "Anna Bt.", "Maria Silva ME", "Ali Sdn Bhd", "Công ty Minh Anh", "شرکت پارس"],
+        *["غير معروف", "Sem nome", "Không rõ", "Директор", "Same as above", "Head Teacher", "Anônimo"],
     ],
 )
 def test_what_is_not_one_person(entry):
@@ -114,7 +142,29 @@ def test_a_name_whose_use_differs(name, male_in, female_in):
     anywhere, male, female = guess_gender([name] * 3, country=[None, male_in, female_in])
     assert anywhere["probability"] <= 0.75 and anywhere["note"].startswith("differs by country")
     assert (male["gender"], female["gender"]) == ("male", "female")
-    assert male["figures_from"] in OTHER_NAMES and male["note"] is None and male["probability"] > 0.9
+    assert male["figures_from"] in WITH_FIGURES and male["note"] is None and male["probability"] > 0.9
+
+
+@pytest.mark.parametrize("name", ["Нинель", "Sasha", "Zhenya", "Мишель", "Адель"])
+def test_one_gender_in_the_russian_list_is_not_certainty(name):
+    assert guess_gender(name, country="RU")["probability"] < 0.75
+    assert "RU" not in (guess_gender(name)["note"] or "")
+
+
+def test_roughly_labelled_arabic_names_are_not_sure():
+    assert all(answer["probability"] < 0.75 for answer in guess_gender(["عسل", "نغم", "محدثه"]))
+    assert guess_gender("فاطمة")["probability"] > 0.95
+
+
+def test_the_order_of_words_is_in_doubt_until_a_country_tells():
+    anywhere, hungarian = guess_gender(["László Éva"] * 2, country=[None, "Magyarország"])
+    assert anywhere["probability"] < 0.9 and "either word" in anywhere["note"]
+    assert hungarian["gender"] == "female" and hungarian["probability"] > 0.95
+
+
+def test_blank_and_unknown_countries_in_a_column():
+    notes = [answer["note"] for answer in guess_gender(["Tom"] * 4, country=["-", "N/A", "NA", "Itly"])]
+    assert notes == [None, None, "no figures for NA", "Itly is not a known country"]
 
 
 def test_the_american_counts_stay():
@@ -126,7 +176,7 @@ def test_the_american_counts_stay():
 
 def test_every_country_that_is_named_has_figures():
     counts = {**world.look_up("anna").counts, **world.look_up("david").counts}
-    assert set(counts) == set(OTHER_NAMES)
+    assert set(counts) == set(WITH_FIGURES)
 
 
 def test_missing_national_figures_are_said():
@@ -143,6 +193,7 @@ def test_missing_national_figures_are_said():
     ("options", "message"),
     [
         ({"country": ["IT"]}, "2 names and 1 countries"),
+        ({"country": "Itly"}, "Did you mean 'Italy'"),
         ({"country": 39}, "code or name"),
         ({"country": "IT", "table": "list.csv"}, "Leave out one"),
         ({"min_probability": 90}, "from 0 to 1"),
@@ -250,3 +301,21 @@ def test_command_with_countries(cli):
         ("male", None, None),
     ]
     assert "needs --file" in cli("names", "Tom", "--country-column", "land")[2]
+
+
+@pytest.mark.parametrize("header", ["", "name\n", "Vorname\n", "first_name\n"])
+def test_a_list_of_one_column_needs_no_header(cli, header):
+    Path("people.csv").write_text(f"{header}Maria\nTom\n")
+    answers = json.loads(cli("names", "--file", "people.csv", "--json")[1])
+    assert [answer["name"] for answer in answers] == ["Maria", "Tom"]
+
+
+def test_a_workbook_needs_no_header(cli):
+    pl.DataFrame({"Maria": ["Tom"]}).write_excel("people.xlsx")
+    assert cli("names", "--file", "people.xlsx", "-o", "out.xlsx")[0] == 0
+    assert pl.read_excel("out.xlsx").select("name", "gender").rows() == [("Maria", "female"), ("Tom", "male")]
+
+
+def test_a_file_with_no_name_column(cli):
+    Path("people.csv").write_text("id,who\n1,Maria\n")
+    assert "--column: id, who" in cli("names", "--file", "people.csv")[2]

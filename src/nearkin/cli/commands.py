@@ -99,7 +99,10 @@ app.command("compile")(compile_kernels)
 def names(
     names: Annotated[list[str] | None, Argument(metavar="NAME...", help="First names or full names.")] = None,
     file: Annotated[Path | None, Option("--file", metavar="FILE", help="Take the names from a table.")] = None,
-    column: Annotated[str | None, Option(metavar="COL", help="The column of --file that holds them.")] = None,
+    column: Annotated[
+        str | None,
+        Option(metavar="COL", help="The column of --file that holds them. Default: its only one, or `name`."),
+    ] = None,
     country: Annotated[str | None, Option(metavar="CODE", help="Use this country's figures, such as IT or US.")] = None,
     country_column: Annotated[str | None, Option(metavar="COL", help="The column of --file with countries.")] = None,
     output: options.Output = None,

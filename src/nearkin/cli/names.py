@@ -1,17 +1,21 @@
 """`nearkin names`. polars is imported only to read or write a table, so that looking a name up is instant."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from nearkin.cli.console import print_json, print_note, print_result
-from nearkin.names.countries import OTHER_NAMES, code_with_figures
+from nearkin.names.countries import WITH_FIGURES, read_country
 from nearkin.names.gender import Verdict, as_answers, verdicts_on
+from nearkin.runtime.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
 
-MAX_COUNTRIES_SHOWN = 8
+    from nearkin.tables.raw import RawBatch
+
+MAX_ITEMS_SHOWN = 12
 
 
 class NameOptions(NamedTuple):
@@ -29,13 +33,17 @@ def _verdicts(
 ) -> tuple[list[Verdict], list[int]]:
     country = options.country if countries is None else countries
     verdicts = verdicts_on(names, country, options.min_probability, options.table, options.encoding)
-    asked = {cell.strip() for cell in set(countries or [options.country or ""])}
-    if lacking := sorted(cell for cell in asked if cell and not code_with_figures(cell)):
-        shown = ", ".join(lacking[:MAX_COUNTRIES_SHOWN]) + (" and others" if lacking[MAX_COUNTRIES_SHOWN:] else "")
-        print_note(
-            f"There are no figures for {shown}, so the world list answers. There are for {', '.join(OTHER_NAMES)}."
-        )
+    asked = sorted({read_country(cell) for cell in set(countries or [options.country or ""])})
+    if unknown := [country.text for country in asked if country.text and not country.code]:
+        print_note(f"These are not known as countries, so the world list answers: {_some(unknown)}.")
+    if lacking := [country.text for country in asked if country.code and country.code not in WITH_FIGURES]:
+        others = ", ".join(WITH_FIGURES)
+        print_note(f"There are no figures for {_some(lacking)}, so the world list answers. There are for {others}.")
     return verdicts
+
+
+def _some(items: list[str]) -> str:
+    return ", ".join(items[:MAX_ITEMS_SHOWN]) + (" and others" if items[MAX_ITEMS_SHOWN:] else "")
 
 
 def _basis(verdict: Verdict) -> str:
@@ -89,6 +97,24 @@ def answer_names(names: list[str], options: NameOptions) -> None:
         )
 
 
+def _with_first_name(batch: "RawBatch") -> "RawBatch":
+    """A list of one column, with what was read as its header put back if that is a listed name."""
+    import numpy as np
+    import polars as pl
+
+    heading = batch.frame.columns[0]
+    (verdict,), _ = verdicts_on([heading], None, 0, None)
+    if verdict.source not in ("records", "title"):
+        if verdict.source:
+            print_note(f"The first row, {heading!r}, is read as the header. If it is a name, put `name` above it.")
+        return batch
+    print_note(f"The first row, {heading!r}, is read as a name. If it is the header, give it as --column.")
+    names = pl.concat([pl.Series([heading]), batch.column(heading).cast(pl.String)])
+    find_below = batch.find_text_cells
+    find_text_cells = (lambda: np.vstack([[True], find_below()])) if find_below else None
+    return replace(batch, frame=names.to_frame("name"), find_text_cells=find_text_cells)
+
+
 def answer_file(file: Path, column: str | None, sheet: str | None, options: NameOptions) -> None:
     """For a column of a table, which by default is its only one or else `name`."""
     import polars as pl
@@ -96,11 +122,15 @@ def answer_file(file: Path, column: str | None, sheet: str | None, options: Name
     from nearkin.tables.io.files import read_raw
     from nearkin.tables.io.output import with_results, writer_for
     from nearkin.tables.raw import ReadOptions
-    from nearkin.tables.spelling import find_column
+    from nearkin.tables.spelling import find_column, name_key
 
     write = writer_for(options.output)
     batch = read_raw(file, ReadOptions(options.encoding, sheet=sheet))
+    if not column and batch.frame.width == 1 and (batch.separator or batch.from_workbook):
+        batch = _with_first_name(batch)
     headings = batch.frame.columns
+    if not column and len(headings) > 1 and "name" not in map(name_key, headings):
+        raise InputError(f"There is no column 'name'. Say which holds the names with --column: {_some(headings)}.")
 
     def cells(heading: str) -> list[str]:
         return batch.column(find_column(heading, headings)).cast(pl.String).fill_null("").to_list()

@@ -1,38 +1,49 @@
-"""The countries for which the world list has national figures, and what people call them."""
+"""What people call countries, and those for which the world list has national figures."""
 
+import difflib
 import functools
+from pathlib import Path
+from typing import NamedTuple
 
+from nearkin.names import vocabulary
 from nearkin.names.alphabets import plain
+from nearkin.runtime.errors import InputError
 
-OTHER_NAMES = {  # by ISO 3166 code
-    "AT": "AUT, Austria, Österreich, Oesterreich, Autriche",
-    "AU": "AUS, Australia, Australien, Australie",
-    "BE": "BEL, Belgium, België, Belgique, Belgien, Bélgica, Belgio",
-    "CA": "CAN, Canada, Kanada",
-    "DE": "DEU, GER, Germany, Deutschland, Allemagne, Alemania, Germania, Duitsland",
-    "DK": "DNK, Denmark, Danmark, Dänemark, Danemark, Dinamarca",
-    "ES": "ESP, Spain, España, Spanien, Espagne, Spagna",
-    "FI": "FIN, Finland, Suomi, Finnland, Finlande, Finlandia",
-    "FR": "FRA, France, Frankreich, Francia, Frankrijk",
-    "GB": "GBR, UK, United Kingdom, Great Britain, Britain, England, Scotland, Wales, Northern Ireland, "
-    "Großbritannien, Royaume-Uni, Reino Unido, Regno Unito",
-    "IE": "IRL, Ireland, Republic of Ireland, Éire, Irland, Irlande, Irlanda",
-    "IS": "ISL, Iceland, Ísland, Islande, Islandia",
-    "IT": "ITA, Italy, Italia, Italien, Italie",
-    "NO": "NOR, Norway, Norge, Norwegen, Norvège, Noruega",
-    "RU": "RUS, Russia, Russian Federation, Россия, Russland, Russie, Rusia",
-    "SE": "SWE, Sweden, Sverige, Schweden, Suède, Suecia",
-    "SI": "SVN, Slovenia, Slovenija, Slowenien, Slovénie",
-    "US": "USA, United States, United States of America, America, États-Unis, Estados Unidos, Stati Uniti",
-}
-CODES = {plain(name): code for code, names in OTHER_NAMES.items() for name in [code, *names.split(",")]}
+COUNTRIES = Path(__file__).parent.parent / "data" / "countries.tsv"  # a line for each: its ISO 3166 code, then names
+WITH_FIGURES = "AT AU BE CA DE DK ES FI FR GB IE IS IT NO RU SE SI US".split()  # noqa: SIM905
+
+
+class Country(NamedTuple):
+    text: str = ""  # as it was given; empty for no country
+    code: str | None = None  # None if it is not known
+
+
+@functools.cache
+def _by_key() -> dict[str, Country]:
+    lines = [line.split("\t") for line in COUNTRIES.read_text(encoding="utf-8").splitlines()]
+    return {plain(name): Country(name, names[0]) for names in lines for name in names}
 
 
 @functools.lru_cache(1024)
-def code_with_figures(country: str) -> str | None:
-    """The code of a country, given by code or name, if there are national figures for it.
+def read_country(text: str) -> Country:
+    """The country with this code or name. Blanks and placeholders are no country, but NA is Namibia.
 
-    >>> code_with_figures("Deutschland"), code_with_figures("u.k."), code_with_figures("Japan")
-    ('DE', 'GB', None)
+    >>> [read_country(text).code for text in ("Deutschland", "u.k.", "Magyarország", "NA", "Itly")]
+    ['DE', 'GB', 'HU', 'NA', None]
+    >>> read_country("N/A") == read_country("-") == Country()
+    True
     """
-    return CODES.get(plain(country))
+    text = text.strip()
+    is_blank = text.lstrip("#") in vocabulary.BLANK_MARKS - {"NA"} or not any(map(str.isalnum, text))
+    if is_blank or vocabulary.spelling(text) in vocabulary.NOT_PEOPLE:
+        return Country()
+    return Country(text, _by_key().get(plain(text), Country()).code)
+
+
+def check_country(text: str) -> None:
+    """Refuse what is neither a country nor a blank."""
+    country = read_country(text)
+    if country.text and not country.code:
+        closest = difflib.get_close_matches(plain(text), _by_key(), n=1)
+        hint = f"Did you mean {_by_key()[closest[0]].text!r}? " if closest else ""
+        raise InputError(f"There is no country {text!r}. {hint}Give a code or name, such as IT or Italy.")

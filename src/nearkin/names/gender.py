@@ -13,10 +13,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, NamedTuple, NotRequired, TypeAlias, TypedDict, overload
 
 from nearkin.names.alphabets import accented, plain, romanized
-from nearkin.names.countries import code_with_figures
-from nearkin.names.parsing import ParsedName, parse, use_of
+from nearkin.names.countries import WITH_FIGURES, Country, check_country, read_country
+from nearkin.names.parsing import ParsedName, parse
 from nearkin.names.sources import NameSource, source_for
+from nearkin.names.titles import Title
 from nearkin.names.vocabulary import Gender
+from nearkin.names.words import read_word
 from nearkin.names.world import Listing
 from nearkin.runtime.errors import InputError, require
 from nearkin.runtime.option_names import option
@@ -26,12 +28,13 @@ if TYPE_CHECKING:
     from nearkin.tables.raw import TableLike
 
 Source: TypeAlias = Literal["records", "neighbours", "title"]
-Case: TypeAlias = tuple[ParsedName, str]  # with the country as it was given, or ""
+Case: TypeAlias = tuple[ParsedName, Country]
 
 SURE = 0.9
 MAX_PROBABILITY = 0.999
 TITLE_PROBABILITY = 0.99
 DOUBTFUL_PROBABILITY = 0.75  # of a title that the name contradicts, or a first name that is usually a surname
+MIN_RIVAL_CHANCE_NOTED = 0.1
 WORLD_RECORDS = 2  # what the world's figure counts for, beside a country's records
 USUAL_SURNAME_RATIO, POSSIBLE_SURNAME_RATIO = 50, 0.2  # bearers as a surname to bearers as a first name
 
@@ -46,6 +49,14 @@ class Verdict(NamedTuple):
     neighbours: tuple[str, ...] = ()
     figures_from: str | None = None
     note: str | None = None
+
+    @property
+    def female(self) -> float:
+        """The probability of that gender."""
+        return 0.5 if self.gender is None else self.probability if self.gender == "female" else 1 - self.probability
+
+    def in_doubt(self, note: str) -> Verdict:
+        return self._replace(probability=min(self.probability, DOUBTFUL_PROBABILITY)).with_note(note)
 
     def with_note(self, note: str) -> Verdict:
         return self._replace(note=f"{self.note}; {note}" if self.note else note)
@@ -92,6 +103,15 @@ def _lead(listing: Listing) -> float:
     return 0 if listing.female is None else abs(listing.female - 0.5)
 
 
+def _of_halves(halves: list[Listing]) -> Listing:
+    """The more one-sided half decides. If both are clear and disagree, as in Karl-Maria, the first does, in doubt."""
+    clear = [half for half in halves if _lead(half) >= SURE - 0.5]
+    is_female = [(half.female or 0) > 0.5 for half in clear]
+    if len(set(is_female)) > 1:
+        return Listing(DOUBTFUL_PROBABILITY if is_female[0] else 1 - DOUBTFUL_PROBABILITY, {})
+    return max(halves, key=_lead)
+
+
 class Judge:
     """Gives verdicts from one list of names."""
 
@@ -101,12 +121,13 @@ class Judge:
         self._from_records = functools.cache(self._judge_word)
 
     def _find_listing(self, word: str) -> Listing | None:
-        """That of a name or, if it is double and not listed whole, of its more one-sided half."""
+        """That of a name or, if it is double and not listed whole, of its halves."""
         for key in [plain(word)] if word.isascii() else [accented(word), plain(word), romanized(word)]:
             if (listing := self.source.look_up(key)) and listing.female is not None:
                 return listing
         halves = [] if word.isalpha() else [half for half in re.split("[-‐–]", word) if half != word]
-        return max(filter(None, map(self._listing, halves)), key=_lead, default=None)
+        listings = list(filter(None, map(self._listing, halves)))
+        return _of_halves(listings) if listings else None
 
     def _judge_word(self, word: str, country: str | None) -> Verdict | None:
         listing = self._listing(word)
@@ -122,13 +143,12 @@ class Judge:
                 other = "male" if verdict.gender == "female" else "female"
                 verdict = verdict.with_note(f"differs by country: mostly {other} in {', '.join(listing.differs_in)}")
         if listing.as_surname > USUAL_SURNAME_RATIO * max(listing.n_records, 100):
-            probability = min(verdict.probability, DOUBTFUL_PROBABILITY)
-            verdict = verdict._replace(probability=probability).with_note("usually a surname")
+            return verdict.in_doubt("usually a surname")
         return verdict
 
     def _is_first_name(self, word: str) -> bool:
         """Whether the one word after a title is so common a first name, and so rare a surname."""
-        listing, use = self._listing(word), use_of(word)
+        listing, use = self._listing(word), read_word(word)
         is_common = listing is not None and listing.n_records >= self.source.min_common_records
         return is_common and use.as_surname <= POSSIBLE_SURNAME_RATIO * use.as_first_name
 
@@ -144,7 +164,7 @@ class Judge:
 
     def _key_to_guess(self, parsed: ParsedName) -> str | None:
         """The spelling that the neighbours vote on, if they are needed and can."""
-        if not parsed.given or parsed.may_be_surname or (parsed.title_gender and not parsed.title_is_weak):
+        if not parsed.given or parsed.may_be_surname or (parsed.title and not parsed.title.is_weak):
             return None
         return next(filter(self.source.has_letters_of, (plain(parsed.given[0]), romanized(parsed.given[0]))), None)
 
@@ -155,36 +175,54 @@ class Judge:
             verdicts[key] = _by_share(female, "neighbours")._replace(neighbours=tuple(guess.neighbors))
         return verdicts
 
+    def _with_rival(self, verdict: Verdict, parsed: ParsedName, country: str | None) -> Verdict:
+        """Allow for the chance that another word is the first name."""
+        if not parsed.rival or not verdict.source:
+            return verdict
+        rival = self._from_records(parsed.rival, country) or Verdict()
+        mixed = _by_share(verdict.female + parsed.rival_chance * (rival.female - verdict.female), verdict.source)
+        basis = verdict if mixed.gender == verdict.gender or not rival.source else rival
+        basis = basis._replace(gender=mixed.gender, probability=mixed.probability)
+        is_noted = rival.source and rival.gender != verdict.gender and parsed.rival_chance >= MIN_RIVAL_CHANCE_NOTED
+        return basis.with_note("either word may be the first name") if is_noted else basis
+
     def verdicts(self, cases: list[Case], min_probability: float) -> list[Verdict]:
         """A verdict on each parsed name, in the country beside it."""
-        listed = [self._listed(parsed, code_with_figures(country)) for parsed, country in cases]
+        listed = [self._listed(parsed, country.code) for parsed, country in cases]
         keys = [None if verdict else self._key_to_guess(case[0]) for case, verdict in zip(cases, listed, strict=True)]
         guesses = self._guesses(sorted(set(filter(None, keys))))
         return [
-            _final(verdict or guesses[key], *case, min_probability)
-            for case, verdict, key in zip(cases, listed, keys, strict=True)
+            _final(self._with_rival(verdict or guesses[key], parsed, country.code), parsed, country, min_probability)
+            for (parsed, country), verdict, key in zip(cases, listed, keys, strict=True)
         ]
 
 
-def _with_title(verdict: Verdict, parsed: ParsedName) -> Verdict:
+def _with_title(verdict: Verdict, title: Title) -> Verdict:
     """A title that states a gender answers, even in "Mrs John Smith"."""
+    if title.is_neutral:
+        return Verdict(note="the title is of neither gender")
     is_sure = verdict.probability >= SURE
-    if parsed.title_is_weak:
-        return verdict if is_sure else Verdict(parsed.title_gender, DOUBTFUL_PROBABILITY, source="title")
-    if is_sure and verdict.gender != parsed.title_gender:
-        note = f"the first name is usually {verdict.gender}"
-        return Verdict(parsed.title_gender, DOUBTFUL_PROBABILITY, source="title", note=note)
-    return Verdict(parsed.title_gender, TITLE_PROBABILITY, source="title")
+    if title.is_weak:
+        return verdict if is_sure else Verdict(title.gender, DOUBTFUL_PROBABILITY, source="title")
+    by_title = Verdict(title.gender, TITLE_PROBABILITY, source="title")
+    if is_sure and verdict.gender != title.gender:
+        return by_title.in_doubt(f"the first name is usually {verdict.gender}")
+    return by_title
 
 
-def _final(verdict: Verdict, parsed: ParsedName, country: str, min_probability: float) -> Verdict:
+def _why_no_figures(country: Country) -> str:
+    if country.code in WITH_FIGURES:
+        return f"not in the figures for {country.code}"
+    return f"no figures for {country.text}" if country.code else f"{country.text} is not a known country"
+
+
+def _final(verdict: Verdict, parsed: ParsedName, country: Country, min_probability: float) -> Verdict:
     if parsed.is_not_a_person:
         return Verdict(note="not one person")
-    if parsed.title_gender:
-        verdict = _with_title(verdict, parsed)
-    if country and verdict.source in ("records", "neighbours") and not verdict.figures_from:
-        code = code_with_figures(country)
-        verdict = verdict.with_note(f"not in the figures for {code}" if code else f"no figures for {country}")
+    if parsed.title:
+        verdict = _with_title(verdict, parsed.title)
+    if country.text and verdict.source in ("records", "neighbours") and not verdict.figures_from:
+        verdict = verdict.with_note(_why_no_figures(country))
     if verdict.probability < min_probability or verdict.probability == 0.5:
         verdict = verdict._replace(gender=None)
     return verdict
@@ -215,16 +253,19 @@ def verdicts_on(
     if country is not None and table is not None:
         raise InputError(f"{option('table')} replaces the bundled figures of every country. Leave out one of the two.")
     require(isinstance(country, Iterable | None), "country", "a country's code or name, or one for each name", country)
+    if isinstance(country, str):
+        check_country(country)
     cells = [country] * len(names) if isinstance(country, str | None) else list(country)
     if len(cells) != len(names):
         raise InputError(f"There are {len(names)} names and {len(cells)} countries. Give one country, or one for each.")
-    countries = [cell.strip() if isinstance(cell, str) else "" for cell in cells]
+    countries = [cell if isinstance(cell, str) else "" for cell in cells]
     judge = Judge(source_for(table, encoding))
     positions_by_case: dict[Case, int] = {}
 
     @functools.cache
-    def position(name: str | None, country: str) -> int:
-        return positions_by_case.setdefault((parse(name or ""), country), len(positions_by_case))
+    def position(name: str | None, country_text: str) -> int:
+        country = read_country(country_text)
+        return positions_by_case.setdefault((parse(name or "", country.code), country), len(positions_by_case))
 
     with _no_garbage_collection():
         positions = list(map(position, names, countries))
@@ -266,6 +307,7 @@ def guess_gender(
     country : str, or list or series of str, default=None
         A code or name such as "IT" or "Italy", for all names or for each. That country's figures answer where there
         are any: docs/names-and-text.md lists them. By default, and otherwise, the world list answers.
+        One value for all names is refused if it is no country.
     min_probability : float, default=0.0
         Give None for the gender when less sure than this.
     table : str, path-like or frame, default=None

@@ -6,181 +6,148 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from nearkin.names import vocabulary, world
-from nearkin.names.alphabets import accented, plain, romanized
-from nearkin.names.vocabulary import Gender
+from nearkin.names.alphabets import romanized
+from nearkin.names.not_people import is_not_one_person
+from nearkin.names.titles import Title, take_titles
+from nearkin.names.words import Word, read_word
 
 MAX_ENTRY_LENGTH = 300
-NICKNAME = re.compile(r'\((?!M(?:rs?|s|iss)\b).*?\)|(?<=\s)["“].*?["”]')  # in brackets or quotation marks
+NICKNAME = re.compile(r'\((?!M(?i:rs?|s|iss)\b).*?\)|(?<=\s)["“].*?["”]')  # in brackets or quotation marks
+OTHER_PERSON = re.compile(r"\s[cdsw]/o\b.*", re.IGNORECASE)  # care of, or daughter, son or wife of
 DOT_BEFORE_WORD = re.compile(r"(?<=[^\W\d])\.(?=\w\w)(?!(?:ra|na|ssa)\b)", re.IGNORECASE)  # Dr.Smith, but not Sig.ra
-DOTTED_INITIALS = re.compile(r"(?:\w[.-]+)+\w?\.?")  # as in "J.R." or "J-P"
-NO_NAME = re.compile(r"[\d@<>]|www\.|\.(?:com|org|net)\b")  # a number, an address or markup
-SEVERAL_PEOPLE = re.compile(r"[&+]|\w/\w\w")
-NEEDS_CLEANING = re.compile(r'[,.("“]')
-MARIA = {"Mª", "M.ª", "Ma."}  # as Spanish and Filipino lists shorten it
+NO_NAME = re.compile(r"[\d@<>#]|www\.|\.(?:com|org|net)\b")  # a number, an address, markup or a spreadsheet's error
+SEVERAL_PEOPLE = re.compile(r"[&+]|\w/\w\w|^\s*[Mm]/[Ss]\b")  # M/s is Messrs
+NEEDS_CLEANING = re.compile(r'[./("“]')
 PATRONYMIC = re.compile(r"(?:[oe]vich|[oei]vna|ichna)$")
-SURNAME_ENDING = re.compile(r"...(?:[oe]va?|[sc]k(?:[iya]|iy|aya)|enko|poulo[su]|escu|sson|[sn]en|mann|ez|ic)$")
-MIN_RECORDS_OF_A_COMMON_NAME = 1000
-MAX_RECORDS_OF_A_STRAY_SURNAME = 50  # registers hold a few people under nearly any surname
-SURNAME_RATIO = 10  # bearers as a surname to bearers as a first name
+GREEK_OR_CYRILLIC = re.compile("[\u0370-\u052f]")
+
+# The odds that an entry starts with the surname, before its words are weighed.
+SURNAME_FIRST_COUNTRIES = {"CN", "HK", "HU", "JP", "KH", "KP", "KR", "MN", "MO", "TW", "VN"}
+USUAL_ODDS, ODDS_IN_GREEK_OR_CYRILLIC, ODDS_WHERE_CUSTOMARY, ODDS_BEFORE_COMMA = 0.05, 0.5, 5.0, 2.0
+MIN_ODDS, MIN_ODDS_IF_UNLISTED = 0.02, 0.15  # a less likely reading is ignored
+MAX_ODDS_AGAINST_DOUBLE_NAME = 10  # that "Li Ming" is a surname and a name, for it still to be read as Liming
+
+IS_ORDINARY, IN_CAPITALS = attrgetter("is_ordinary"), attrgetter("in_capitals")
 
 
 class ParsedName(NamedTuple):
     given: tuple[str, ...] = ()  # the first and any middle names, as typed
     next_word: str = ""  # after the first name: it may be the second half, as in "Xiao Ming"
     may_be_surname: bool = False  # as in "Dr Taylor"
-    title_gender: Gender | None = None
-    title_is_weak: bool = False
+    rival: str = ""  # the first name if the entry is in the other order
+    rival_chance: float = 0.0
+    title: Title | None = None  # if it says anything of gender
     is_not_a_person: bool = False  # or more than one
 
 
-NOT_A_PERSON = ParsedName(is_not_a_person=True)
-
-
-class Word(NamedTuple):
-    text: str
-    key: str  # its plain letters
-    is_initial: bool
-    is_title: bool
-    is_suffix: bool
-    in_capitals: bool  # and no initials
-    is_telling: bool  # may show that the entry is not one person
-    is_ordinary: bool  # only letters, and neither initials, a title, a suffix nor telling
-
-
-IS_ORDINARY, IN_CAPITALS = attrgetter("is_ordinary"), attrgetter("in_capitals")
-
-
-class Use(NamedTuple):
-    """How many people bear a word as each part of their name."""
-
-    as_first_name: int
-    as_surname: int
-    is_female: bool
-    has_surname_ending: bool
-
-    @property
-    def is_common(self) -> bool:
-        """As a first name."""
-        return self.as_first_name >= MIN_RECORDS_OF_A_COMMON_NAME
-
-    @property
-    def is_mostly_a_surname(self) -> bool:
-        return self.as_surname > SURNAME_RATIO * self.as_first_name
+BLANK, NOT_A_PERSON = ParsedName(), ParsedName(is_not_a_person=True)
 
 
 @functools.lru_cache(1 << 18)
-def _word(text: str) -> Word:
-    if text in MARIA:
-        text = "María"
-    key = plain(text)
-    is_dotted = not text.isalpha() and DOTTED_INITIALS.fullmatch(text) is not None
-    only_consonants = key.isascii() and len(key) <= 3 and not re.search("[aeiouy]", key)
-    one_cased_letter = len(key) == 1 and key != key.upper()  # one Chinese character is a name
-    is_initial = is_dotted or only_consonants or one_cased_letter
-    in_capitals = text.isupper() and not is_dotted and (len(key) > 2 or key in vocabulary.TWO_LETTER_SURNAMES)
-    is_telling = key in vocabulary.NOT_PEOPLE or key in vocabulary.JOINING_WORDS or key in vocabulary.SHORT_FORMS
-    is_title = key in vocabulary.TITLES and not is_dotted and text not in vocabulary.INITIALS_NOT_TITLES
-    is_suffix = key in vocabulary.SUFFIXES or text in vocabulary.DEGREES_NOT_TITLES
-    is_telling = is_telling or (key == "the" and accented(text) == key)  # Thế is a Vietnamese name
-    is_ordinary = text.isalpha() and not (is_initial or is_title or is_suffix or is_telling)
-    return Word(text, key, is_initial, is_title, is_suffix, in_capitals, is_telling, is_ordinary)
+def _only(first_name: str) -> ParsedName:
+    """The usual result, made once for all the entries that share it."""
+    return ParsedName((first_name,))
 
 
-@functools.lru_cache(1 << 18)
-def use_of(text: str) -> Use:
-    key = romanized(text)
-    listing = world.look_up(key) or world.Listing(None, {})
-    # Outside the Latin alphabet, hardly any surname is a first name too.
-    ending = SURNAME_ENDING.search(key) is not None or key != plain(text)
-    return Use(listing.n_records, listing.as_surname, (listing.female or 0) > 0.5, ending)
+def _with_given(words: list[Word], following: Word | None = None) -> ParsedName:
+    """From the given names, and the word after them if it may belong to them."""
+    words = [word for word in words if not word.is_initial]
+    if len(words) > 1:
+        return ParsedName(tuple(word.text for word in words), words[1].text)
+    if not words:
+        return BLANK
+    if following and world.has(words[0].key + following.key):
+        return ParsedName((words[0].text,), following.text)
+    return _only(words[0].text)
+
+
+def _likelier(usual: ParsedName, other: ParsedName, odds_of_other: float) -> ParsedName:
+    """One of two readings, with the other's first name as its rival."""
+    if odds_of_other > 1:
+        usual, other, odds_of_other = other, usual, 1 / odds_of_other
+    if odds_of_other < MIN_ODDS or not usual.given or not other.given:
+        return usual
+    return usual._replace(rival=other.given[0], rival_chance=round(odds_of_other / (1 + odds_of_other), 2))
+
+
+def _after_surname(words: list[Word], country: str | None) -> ParsedName:
+    """The reading in which the first word is the surname."""
+    if country == "VN" or words[0].spelling in vocabulary.VIETNAMESE_SURNAMES:
+        return _with_given(words[:0:-1])._replace(next_word="")
+    has_two_surnames = len(words) > 2 and words[1].is_clearly_a_surname and not words[2].is_clearly_a_surname
+    return _with_given(words[2:] if has_two_surnames else words[1:])
+
+
+def _min_odds(last: Word) -> float:
+    """Those below which the last word is not considered as the first name."""
+    return MIN_ODDS if last.is_listed else MIN_ODDS_IF_UNLISTED
+
+
+def _is_plainly_in_order(first: Word, last: Word) -> bool:
+    """A shortcut for most entries of two words, which spares the search for a double name."""
+    if not (first.is_clear and first.is_ordinary and last.is_ordinary) or last.in_capitals:
+        return False
+    return USUAL_ODDS * first.last_name_odds < _min_odds(last) * last.last_name_odds
+
+
+def _in_either_order(words: list[Word], country: str | None) -> ParsedName:
+    """Weigh "Marie Dupont" against "Dupont Marie", by how often the first and last words are surnames."""
+    first, last = words[0], words[-1]
+    if country in SURNAME_FIRST_COUNTRIES:
+        odds = ODDS_WHERE_CUSTOMARY
+    else:
+        odds = ODDS_IN_GREEK_OR_CYRILLIC if GREEK_OR_CYRILLIC.match(first.key) else USUAL_ODDS
+    odds *= first.last_name_odds / last.last_name_odds
+    usual = _with_given(words[:-1], words[1])
+    is_double_name = len(words) == 2 and usual.next_word and country not in SURNAME_FIRST_COUNTRIES
+    if odds < _min_odds(last) or (is_double_name and odds < MAX_ODDS_AGAINST_DOUBLE_NAME):
+        return usual
+    return _likelier(usual, _after_surname(words, country), odds)
+
+
+def _parse_words(words: list[Word], country: str | None) -> ParsedName:
+    """For two words or more with no comma, of which one may be the surname."""
+    first, last = words[0], words[-1]
+    if any(map(IN_CAPITALS, words)):  # "DUPONT Marie", "de GAULLE Charles", but not "PIOTR Nowak"
+        others = [word for word in words if not word.text.isupper() and not word.text.islower()]
+        capitals = next(filter(IN_CAPITALS, words))
+        if others and not (capitals.is_mostly_a_first_name and others[0].is_clearly_a_surname):
+            return _with_given(others)
+    if first.is_initial or (first.text.isupper() and not first.in_capitals and not last.text.isupper()):
+        return _with_given(words[1:-1])  # "J. Robert Taylor", "EM Forster"
+    if last.is_initial:  # "Smith J.", "Mary J."
+        return _with_given(words[1:] if first.is_clearly_a_surname else words)
+    if len(words) == 3 and PATRONYMIC.search(romanized(last.text)) and not first.is_common:
+        return _with_given(words[:1] if PATRONYMIC.search(romanized(words[1].text)) else words[1:2])
+    return _in_either_order(words, country)
+
+
+def _parse_word(word: Word) -> ParsedName:
+    is_pair_of_initials = len(word.key) == 2 and word.text.isupper() and not word.in_capitals and not word.is_common
+    return BLANK if word.is_initial or is_pair_of_initials else _only(word.text)
+
+
+def _parse_around_comma(before: list[Word], after: list[Word], country: str | None) -> ParsedName:
+    """Weigh "García López, María" against "John Smith, London"."""
+    given = _with_given(after)
+    if len(before) == 1 or before[0].spelling in vocabulary.PARTICLES:
+        return given
+    odds = ODDS_BEFORE_COMMA * before[0].surname_odds / after[0].surname_odds
+    return _likelier(_parse_words(before, country), given, odds)
 
 
 def _comma_separated_parts(entry: str) -> list[list[Word]]:
-    """The words of each part, without nicknames."""
+    """The words of each part, without nicknames, or the role that follows a name as in "John Smith, Sales Manager"."""
     if NEEDS_CLEANING.search(entry):
-        entry = DOT_BEFORE_WORD.sub(". ", NICKNAME.sub(" ", entry))
-    parts = ([word for word in map(_word, part.split()) if word.key] for part in entry.split(","))
-    return [words for words in parts if words]
-
-
-def _without_job(parts: list[list[Word]]) -> list[list[Word]]:
-    """Without the role that follows a full name, as in "John Smith, Sales Manager"."""
-    if len(parts) > 1 and len(parts[0]) > 1 and any(word.key in vocabulary.ROLES for word in parts[1]):
-        return parts[:1]
+        entry = DOT_BEFORE_WORD.sub(". ", NICKNAME.sub(" ", OTHER_PERSON.sub("", entry)))
+    parts: list[list[Word]] = []
+    for part in entry.split(","):
+        words = [word for word in map(read_word, part.split()) if word.key]
+        if sum(map(len, parts)) > 1 and any(word.spelling in vocabulary.ROLES for word in words):
+            break
+        if words:
+            parts.append(words)
     return parts
-
-
-def _is_not_a_person(words: list[Word]) -> bool:
-    first, last = words[0], words[-1]
-    if first.key == "the" and first.is_telling:
-        return len(words) > 1 and not words[1].is_title  # "The Rev John Smith" is one
-    if len(words) > 1 and last.key in vocabulary.SHORT_FORMS and accented(last.text) == last.key:
-        stands_out = "." in last.text or (last.text.isupper() and not first.text.isupper())
-        if stands_out or not use_of(first.text).is_common:
-            return True
-    if any(word.key in vocabulary.JOINING_WORDS for word in words[1:-1]):
-        return True
-    found = {word.key for word in words} & vocabulary.NOT_PEOPLE
-    if found and found <= vocabulary.ALSO_SURNAMES and len(words) > 1:
-        others = [word for word in words if word.key not in found]
-        return not any(word.is_title or use_of(word.text).is_common for word in others)
-    return bool(found)
-
-
-def _starts_with_surname(words: list[Word]) -> bool:
-    """Whether several words with no comma or capitals to tell are in the order of "Dupont Marie"."""
-    if len(words) == 3 and PATRONYMIC.search(romanized(words[2].text)):
-        return not PATRONYMIC.search(romanized(words[1].text)) and not use_of(words[0].text).is_common
-    first = use_of(words[0].text)
-    if not first.is_mostly_a_surname and first.as_first_name > MAX_RECORDS_OF_A_STRAY_SURNAME:
-        return False
-    second = use_of(words[1].text)
-    if not second.as_first_name or second.is_mostly_a_surname:
-        return False
-    if first.is_mostly_a_surname:
-        return first.as_first_name < max(MIN_RECORDS_OF_A_COMMON_NAME, second.as_first_name)
-    # Many surnames are men's names, so "Jiji Joseph" stays as it is.
-    return second.is_common and (second.is_female or first.has_surname_ending)
-
-
-def _without_surname(words: list[Word]) -> list[Word]:
-    if any(map(IN_CAPITALS, words)):
-        others = [word for word in words if not word.in_capitals]
-        if any(not word.text.isupper() and not word.text.islower() for word in others):
-            return [word for word in others if not word.text.islower()]  # "DUPONT Marie", "de GAULLE Charles"
-    if words[-1].is_initial and use_of(words[0].text).is_mostly_a_surname:
-        return words[1:]  # "Smith J."
-    return words[1:] if _starts_with_surname(words) else words[:-1]
-
-
-def _parse_words(words: list[Word]) -> ParsedName:
-    """For two words or more, of which one may be the surname."""
-    # Short capitals among other letters are initials, as in "EM Forster".
-    given = [
-        word.text
-        for word in _without_surname(words)
-        if not word.is_initial and not (word.text.isupper() and not word.in_capitals and not words[-1].text.isupper())
-    ]
-    next_word = given[1] if len(given) > 1 else words[1].text if given == [words[0].text] else ""
-    # Most next words are surnames. Leaving them out lets all the entries with one first name share a verdict.
-    return ParsedName(
-        tuple(given), next_word if next_word and world.has(_word(given[0]).key + _word(next_word).key) else ""
-    )
-
-
-def _take_titles(parts: list[list[Word]]) -> list[str]:
-    """Remove the titles from the parts, and return their keys."""
-    titles = []
-    for position, words in enumerate(parts):
-        while words and (words[0].is_title or (words[0].key == "the" and words[0].is_telling and len(words) > 1)):
-            if len(words) == 1 and position == 0 and len(parts) > 1 and words[0].key not in vocabulary.TITLES_ANYWHERE:
-                break  # a surname, as in "Herr, Mary"
-            if len(words) == 1 and words[0].key in vocabulary.WEAK_TITLES and not words[0].is_initial:
-                break  # a name, as in "Don"
-            titles.append(words.pop(0).key)
-        if len(words) > 1 and words[-1].is_title and words[-1].key in vocabulary.TITLES_ANYWHERE:
-            titles.append(words.pop().key)
-    return titles
 
 
 def _without_suffixes(parts: list[list[Word]]) -> list[list[Word]]:
@@ -192,42 +159,46 @@ def _without_suffixes(parts: list[list[Word]]) -> list[list[Word]]:
     return kept
 
 
-def parse(entry: str) -> ParsedName:
-    """Find the given names in a first name or a full name.
+def _parse_parts(parts: list[list[Word]], country: str | None, follows_title: bool) -> ParsedName:
+    if len(parts) > 1:
+        return _parse_around_comma(parts[0], parts[1], country)
+    if not parts:
+        return BLANK
+    if len(parts[0]) > 1:
+        return _parse_words(parts[0], country)
+    word = parts[0][0]
+    return _parse_word(word)._replace(may_be_surname=follows_title and "-" not in word.text)
+
+
+def parse(entry: str, country: str | None = None) -> ParsedName:
+    """Find the given names in a first name or a full name. The code of a country tells the usual order.
 
     >>> parsed = parse("Smith, Mrs A. Maria")
-    >>> parsed.given, parsed.title_gender
+    >>> parsed.given, parsed.title.gender
     (('Maria',), 'female')
     >>> parse("DUPONT Marie").given, parse("Acme Ltd").is_not_a_person
     (('Marie',), True)
     """
     if entry.strip() in vocabulary.BLANK_MARKS or len(entry) > MAX_ENTRY_LENGTH:
-        return ParsedName()
-    words = list(map(_word, entry.split()))
+        return BLANK
+    words = list(map(read_word, entry.split()))
+    if len(words) == 2 and country not in SURNAME_FIRST_COUNTRIES and _is_plainly_in_order(*words):
+        return _only(words[0].text)
     if words and all(map(IS_ORDINARY, words)):  # the usual case, which needs none of the steps below
-        return _parse_words(words) if len(words) > 1 else ParsedName((words[0].text,))
+        return _parse_words(words, country) if len(words) > 1 else _parse_word(words[0])
     if NO_NAME.search(entry):
-        return ParsedName()
-    parts = _without_job(_comma_separated_parts(entry))
-    all_words = [word for words in parts for word in words]
-    if SEVERAL_PEOPLE.search(entry) or (any(word.is_telling for word in all_words) and _is_not_a_person(all_words)):
-        return NOT_A_PERSON
-    parts = _without_suffixes(parts)
-    titles = _take_titles(parts) if any(word.is_title for word in all_words) else []
-    stating = [title for title in titles if title in vocabulary.TITLE_GENDERS]
-    genders = {vocabulary.TITLE_GENDERS[title] for title in stating}
-    if len(genders) > 1:  # "Mr Mrs Smith"
+        return BLANK
+    parts = _comma_separated_parts(entry)
+    if SEVERAL_PEOPLE.search(entry) or is_not_one_person([word for words in parts for word in words]):
         return NOT_A_PERSON
 
+    parts = _without_suffixes(parts)
+    first_word = parts[0][0] if parts else None
+    titles = [title for words in parts for title in take_titles(words, words is parts[0] and len(parts) > 1)]
+    stating = [title for title in titles if title.gender or title.is_neutral]
+    stating = [title for title in stating if not title.is_weak] or stating
+    if len({title.gender for title in stating}) > 1:  # "Mr Mrs Smith"
+        return NOT_A_PERSON
     parts = [words for words in parts if words]
-    if len(parts) == 1 and len(parts[0]) > 1:
-        parsed = _parse_words(parts[0])
-    else:
-        words = parts[min(1, len(parts) - 1)] if parts else []  # after a comma, they follow the surname
-        given = tuple(word.text for word in words if not word.is_initial)
-        may_be_surname = len(parts) == 1 and bool(titles) and "-" not in words[0].text
-        parsed = ParsedName(given, given[1] if given[1:] else "", may_be_surname)
-    return parsed._replace(
-        title_gender=genders.pop() if genders else None,
-        title_is_weak=bool(stating) and vocabulary.WEAK_TITLES.issuperset(stating),
-    )
+    parsed = _parse_parts(parts, country, follows_title=bool(titles and parts) and parts[0][0] is not first_word)
+    return parsed._replace(title=stating[0]) if stating else parsed

@@ -17,6 +17,7 @@ WORLD_NAMES = Path(__file__).parent.parent / "data" / "world-names.zip"
 BLOCK_NAMES = 16_384
 FIRST_OF_BLOCKS = "blocks.txt"
 ZERO = ord("0")
+SURNAME_UNIT = 100  # bearers
 
 Counts: TypeAlias = tuple[int, int]  # of women and of men
 
@@ -27,7 +28,7 @@ class Listing(NamedTuple):
     female: float | None  # the probability, with no country given; None for what is only a surname
     counts: Mapping[str, Counts]  # by country
     differs_in: tuple[str, ...] = ()  # the countries where it is mostly of the other gender
-    as_surname: int = 0  # Americans with this surname, to the nearest thousand
+    as_surname: int = 0  # about how many people have it as a surname, in the figures at hand
 
     @property
     def n_records(self) -> int:
@@ -37,7 +38,9 @@ class Listing(NamedTuple):
 def _to_fields(listing: Listing) -> str:
     female = "" if listing.female is None else round(1000 * listing.female)
     counts = " ".join(f"{country}{women or ''},{men or ''}" for country, (women, men) in sorted(listing.counts.items()))
-    return f"{female}\t{counts}\t{listing.as_surname // 1000 or ''}\t{' '.join(listing.differs_in)}".rstrip("\t")
+    return f"{female}\t{counts}\t{listing.as_surname // SURNAME_UNIT or ''}\t{' '.join(listing.differs_in)}".rstrip(
+        "\t"
+    )
 
 
 def _from_fields(fields: str) -> Listing:
@@ -47,7 +50,7 @@ def _from_fields(fields: str) -> Listing:
         women, men = cell[2:].split(",")
         by_country[cell[:2]] = int(women or 0), int(men or 0)
     probability = int(female) / 1000 if female else None
-    return Listing(probability, by_country, tuple(differs_in.split()), 1000 * int(as_surname or 0))
+    return Listing(probability, by_country, tuple(differs_in.split()), SURNAME_UNIT * int(as_surname or 0))
 
 
 def write(listings: Mapping[str, Listing], other_members: Mapping[str, bytes], path: Path) -> None:
@@ -92,6 +95,12 @@ def _fields(key: str) -> str | None:
 
 def has(key: str) -> bool:
     return _fields(key) is not None
+
+
+def use_of(key: str) -> tuple[float | None, int, int]:
+    """A word's probability of being a woman's name, and its bearers as a first name and as a surname."""
+    listing = look_up(key)
+    return (listing.female, listing.n_records, listing.as_surname) if listing else (None, 0, 0)
 
 
 def look_up(key: str) -> Listing | None:
