@@ -1,6 +1,5 @@
 """Finding the given name in what people type."""
 
-import functools
 import re
 from operator import attrgetter
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from nearkin.names import vocabulary, world
 from nearkin.names.alphabets import romanized
 from nearkin.names.not_people import is_not_one_person
 from nearkin.names.titles import Title, take_titles
-from nearkin.names.words import Word, read_word
+from nearkin.names.words import Word, by_word, read_word
 
 MAX_ENTRY_LENGTH = 300
 NICKNAME = re.compile(r'\((?!M(?i:rs?|s|iss)\b).*?\)|(?<=\s)["“].*?["”]')  # in brackets or quotation marks
@@ -43,7 +42,7 @@ class ParsedName(NamedTuple):
 BLANK, NOT_A_PERSON = ParsedName(), ParsedName(is_not_a_person=True)
 
 
-@functools.lru_cache(1 << 18)
+@by_word
 def _only(first_name: str) -> ParsedName:
     """The usual result, made once for all the entries that share it."""
     return ParsedName((first_name,))

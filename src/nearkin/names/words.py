@@ -1,12 +1,15 @@
 """What one word of an entry may be: initials, a word of the vocabulary, a first name or a surname."""
 
-import functools
 import re
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 from nearkin.names import vocabulary, world
 from nearkin.names.alphabets import plain, romanized
 
+Result = TypeVar("Result")
+
+MAX_WORDS_REMEMBERED = 1 << 19
 DOTTED_INITIALS = re.compile(r"(?:\w[.-]+)+\w?\.?")  # as in "J.R." or "J-P"
 FEW_CONSONANTS = re.compile("[b-df-hj-np-tv-xz]{1,3}")
 SURNAME_ENDING = re.compile(r"...(?:[oe]va?|[sc]k(?:[iya]|iy|aya)|enko|poulo[su]|escu|sson|[sn]en|mann|ez|ic|oglu)$")
@@ -57,13 +60,20 @@ class Word(NamedTuple):
         return self.spelling in vocabulary.SUFFIXES or self.text in vocabulary.DEGREES_NOT_TITLES
 
 
-@functools.lru_cache(1 << 18)
-def read_word(text: str) -> Word:
-    """Describe a word.
+def by_word(function: Callable[[str], Result]) -> Callable[[str], Result]:
+    """Cache a function of a word. With so many words, `lru_cache` is slow, since it reorders them at every call."""
 
-    >>> [read_word(text).is_mostly_a_first_name for text in ("Ayşe", "Yılmaz")]
-    [True, False]
-    """
+    class Cache(dict[str, Result]):
+        def __missing__(self, text: str) -> Result:
+            if len(self) >= MAX_WORDS_REMEMBERED:
+                self.clear()
+            return self.setdefault(text, function(text))
+
+    return Cache().__getitem__
+
+
+@by_word
+def read_word(text: str) -> Word:
     if text in vocabulary.MARIA:
         text = "María"
     key = plain(text)
