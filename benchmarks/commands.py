@@ -67,7 +67,13 @@ def start_up(folder):
     print(f"| The same with scikit-learn | {medians(['python', '-c', IRIS.format('sklearn.neighbors')])[0]:.1f} |")
     print(f"| First ever fit and predict, 100,000 × 30 | {cold('python', '-c', LARGER):.1f} |")
     print(f"| First ever `nearkin demo` | {cold('nearkin', 'demo'):.0f} |")
-    print(f"| `nearkin compile` | {cold('nearkin', 'compile'):.0f} |", flush=True)
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NEARKIN_CACHE_DIR": cache}
+        print(f"| `nearkin compile` | {command('nearkin', 'compile', env=environment).seconds:.0f} |")
+        compiled = set(Path(cache).rglob("*"))
+        print(f"| `nearkin demo` after that | {command('nearkin', 'demo', env=environment).seconds:.0f} |", flush=True)
+        command("python", "-c", LARGER, env=environment)
+        assert set(Path(cache).rglob("*")) == compiled
 
 
 def beside_scripts(folder):

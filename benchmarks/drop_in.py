@@ -2,7 +2,7 @@
 
 import argparse
 
-from harness import Table, machine, race
+from harness import Table, race
 
 # isort: split
 import numpy as np
@@ -16,7 +16,7 @@ RNG = np.random.default_rng(0)
 
 
 def outliers():
-    table = Table(f"LocalOutlierFactor, on {machine()}")
+    table = Table("LocalOutlierFactor")
     kinds = nearkin.LocalOutlierFactor, sklearn.neighbors.LocalOutlierFactor
     for n_rows, n_columns in (30_000, 20), (100_000, 3), (10_000, 200):
         X = RNG.normal(size=(n_rows, n_columns))
@@ -44,7 +44,7 @@ def tables_with_holes():
 
 
 def imputer():
-    table = Table(f"KNNImputer, on {machine()}")
+    table = Table("KNNImputer")
     kinds = nearkin.KNNImputer, sklearn.impute.KNNImputer
     for case, X in tables_with_holes():
         add(table, case, lambda kind, X=X: kind().fit_transform(X), kinds)
@@ -61,7 +61,7 @@ def imputer():
 
 
 def boolean():
-    table = Table(f"Jaccard on sparse rows, which scikit-learn takes only dense, on {machine()}")
+    table = Table("Jaccard on sparse rows, which scikit-learn takes only dense")
     X = RNG.random((10_000, 2048)) < 0.02
     cases = (nearkin, sparse.csr_array(X)), (sklearn.neighbors, X)
 
@@ -70,7 +70,6 @@ def boolean():
         home.NearestNeighbors(metric="jaccard", n_jobs=-1).fit(rows).kneighbors(rows[:200])
 
     add(table, "200 queries, 10,000 × 2,048, 2% yes", search, cases)
-    table.close()
 
 
 def add(table, case, job, contestants, **timing):

@@ -20,7 +20,7 @@ from nearkin.search.queries import check_enough_rows, k_nearest, within_radius, 
 from nearkin.search.subsets import k_nearest_among
 
 SIZE_RATIO = 8  # each segment is over this many times the size of the next
-SMALL_SEGMENT = 4  # times the square root of all the rows: copying it costs less than searching one more
+SMALL_SEGMENT = 6  # times the square root of all the rows: copying it costs less than searching one more
 MAX_REMOVED_SHARE = 0.25
 
 

@@ -118,7 +118,7 @@ class Planner:
 
     def search(self, job: Job, result: Neighbors) -> None:
         """Fill in `result` for every query of the job."""
-        if _forced_engine in self.engines:
+        if _forced_engine and _forced_engine in self.engines:
             self.last_engine = _forced_engine
             self._search_by(self.engines[_forced_engine], job, result)
             return
@@ -156,10 +156,10 @@ class Planner:
         job = call._replace(workload=max(call.workload, self._n_queries_seen))
         best: Engine = self.baseline
         best_cost, best_may_wait = best.estimate_cost(job, to_beat=math.inf), True
+        if self.algorithm in best.algorithms and best_cost * job.workload < costs.SMALL_JOB:
+            return best, True
         # A tree whose bound does not hold for this metric would lose neighbours, so brute force stands in for it.
         allowed = self._allowed_by(self.algorithm) or self._allowed_by("brute")
-        if allowed[0] is self.baseline and best_cost * job.workload < costs.SMALL_JOB:
-            return best, True
         for engine in allowed:
             may_wait = self._compiling.may_wait(engine, call, best_cost)
             if engine is self.baseline or not (

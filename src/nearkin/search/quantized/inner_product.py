@@ -16,7 +16,8 @@ float64 rounding, that of the distance itself included, is under 4(d + 8)·2⁻�
 
 import functools
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -39,7 +40,9 @@ from nearkin.search.topk import Neighbors
 
 MAX_CODE = 2.0**22  # whole numbers up to this are exact in float32
 MIN_EXTENT = 1e-100  # smaller rows are scaled as if they were this large, so that no scale overflows
-CHUNK_VALUES = 1 << 15
+CHUNK_VALUES = 1 << 17
+
+Result = TypeVar("Result")
 
 
 class _Codes(NamedTuple):
@@ -48,6 +51,11 @@ class _Codes(NamedTuple):
     longest: float  # Y
     row_error: float  # e(x)
     magnitude: float  # s·|c| + Y
+
+
+def _in_chunks(work: Callable[[slice], Result], rows: np.ndarray, n_jobs: int | None) -> list[Result]:
+    n_rows, n_columns = rows.shape
+    return parallel_slices(work, n_rows, n_columns * costs.EXTENT_VALUE, n_jobs, 1 + CHUNK_VALUES // n_columns)
 
 
 def _lengths(rows: FloatArray) -> FloatArray:
@@ -93,8 +101,7 @@ class InnerProductEngine(QuantizedEngine):
             centered = points.values[span] - center
             return _extents(centered, limits).max(), _lengths(centered).max()
 
-        row_seconds, max_rows = n_columns * costs.EXTENT_VALUE, 1 + CHUNK_VALUES // n_columns
-        extent, length = np.max(parallel_slices(measure, len(points.values), row_seconds, n_jobs, max_rows), axis=0)
+        extent, length = np.max(_in_chunks(measure, points.values, n_jobs), axis=0)
         scale = 1 / extent
         ones = np.pad(np.ones(n_columns), (0, WIDTH))
         params = limits._replace(center=np.pad(center, (0, WIDTH)), column_scales=ones * scale, scale=scale)
@@ -109,17 +116,19 @@ class InnerProductEngine(QuantizedEngine):
     def _new_pass(self, quantizer: Quantizer, operands: Operands, job: Job, result: Neighbors) -> FilterPass:
         codes = self._codes(quantizer, job.n_jobs)
         assert isinstance(codes, _Codes)
-        row_scale = codes.rows.params.scale
-        scales = 1 / _extents(operands.queries.values, codes.query_params)
-        scaled = operands.queries.values * scales[:, None]
-        rounded = np.rint(scaled)
-        query_errors = _lengths(rounded - scaled)
-        max_lengths = _lengths(rounded) + query_errors + 1  # of u and of q̂; the 1 covers underflow
+        queries, row_scale = operands.queries.values, codes.rows.params.scale
         float64_error = 4 * (quantizer.n_columns + 8) * EPSILON * codes.magnitude
+        rounded, terms = np.empty_like(queries), np.empty((2, len(queries)))
 
-        terms = np.empty((2, len(scales)))
-        terms[OFFSET] = row_scale * np.einsum("qc,c->q", scaled, self._center) + query_errors * codes.longest
-        terms[OFFSET] += max_lengths * (codes.row_error + float64_error) + 1
-        terms[GAIN] = row_scale * scales
+        def round_queries(span: slice) -> None:
+            scales = 1 / _extents(queries[span], codes.query_params)
+            scaled = queries[span] * scales[:, None]
+            errors = _lengths(np.rint(scaled, out=rounded[span]) - scaled)
+            max_lengths = _lengths(rounded[span]) + errors + 1  # of u and of q̂; the 1 covers underflow
+            slack = errors * codes.longest + max_lengths * (codes.row_error + float64_error) + 1
+            terms[OFFSET, span] = row_scale * np.einsum("qc,c->q", scaled, self._center) + slack
+            terms[GAIN, span] = row_scale * scales
+
+        _in_chunks(round_queries, queries, job.n_jobs)
         operands = operands._replace(embedded_queries=Points(rounded), linear_limits=terms)
         return FilterPass(self.dataset.metric, codes.rows, operands, job, result, codes.query_params)
