@@ -18,7 +18,7 @@ from nearkin.search.index import Index
 from nearkin.search.planner import FORCEABLE_ENGINES, force_engine
 from nearkin.search.queries import k_nearest, within_radius
 
-MANY_ROWS = 40_000  # with these, and many queries, a tree sorts its queries
+MANY_ROWS = 70_000  # with these, and many queries, a tree sorts its queries
 MANY_QUERIES = 1200
 ENOUGH_COLUMNS = 16  # for every quantizer
 
@@ -42,7 +42,7 @@ def compile_search(metric: str, dtype: str) -> None:
     rows = rng.random((MANY_ROWS, 2 if metric == "haversine" else ENOUGH_COLUMNS)).astype(dtype)
     rows[:, 3:] = rows[:, 3:] > 0.8
     _search_by_every_engine(rows, metric)
-    Index(rows[:2], metric, copy=False)
+    Index(rows, metric, copy=False)  # as large queries are checked
     if metric == "nan_euclidean":
         KNNImputer().fit_transform(np.array([[0, 1], [1, np.nan]], dtype))
     if metric in SPARSE_METRICS and dtype == "float64":
