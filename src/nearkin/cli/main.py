@@ -1,5 +1,7 @@
 """The entry point of the `nearkin` command: it runs a command, and turns errors and signals into a clean exit."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -49,6 +51,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # a name must not crash an ASCII terminal
     logging.getLogger("nearkin").addHandler(NoteHandler())
     _catch_ending_signals()
+    atexit.register(gc.freeze)  # or Python would search every object for garbage, several times, just before it ends
     os.environ.pop(
         "MPLBACKEND", None
     )  # charts need no backend, and one that is not installed stops Matplotlib's import

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import gc
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, NamedTuple, NotRequired, TypeAlias, TypedDict, overload
 
@@ -260,16 +260,23 @@ def verdicts_on(
         raise InputError(f"There are {len(names)} names and {len(cells)} countries. Give one country, or one for each.")
     countries = [cell if isinstance(cell, str) else "" for cell in cells]
     judge = Judge(source_for(table, encoding))
-    positions_by_case: dict[Case, int] = {}
+    cases: list[Case] = []
 
     @functools.cache
-    def position(name: str | None, country_text: str) -> int:
+    def positions_in(country_text: str) -> Callable[[str | None], int]:
+        """Caches of their own for each country, since a million pairs would be slow to hash."""
         country = read_country(country_text)
-        return positions_by_case.setdefault((parse(name or "", country.code), country), len(positions_by_case))
+
+        @functools.cache
+        def of_parsed(parsed: ParsedName) -> int:
+            cases.append((parsed, country))
+            return len(cases) - 1
+
+        return functools.cache(lambda name: of_parsed(parse(name or "", country.code)))
 
     with _no_garbage_collection():
-        positions = list(map(position, names, countries))
-        return judge.verdicts(list(positions_by_case), min_probability), positions
+        positions = [positions_in(text)(name) for name, text in zip(names, countries, strict=True)]
+        return judge.verdicts(cases, min_probability), positions
 
 
 @overload
