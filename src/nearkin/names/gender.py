@@ -263,7 +263,7 @@ def verdicts_on(
     cases: list[Case] = []
 
     @functools.cache
-    def positions_in(country_text: str) -> Callable[[str | None], int]:
+    def positions_in(country_text: str) -> Callable[[str], int]:
         """Caches of their own for each country, since a million pairs would be slow to hash."""
         country = read_country(country_text)
 
@@ -272,10 +272,12 @@ def verdicts_on(
             cases.append((parsed, country))
             return len(cases) - 1
 
-        return functools.cache(lambda name: of_parsed(parse(name or "", country.code)))
+        return functools.cache(lambda name: of_parsed(parse(name, country.code)))
 
     with _no_garbage_collection():
-        positions = [positions_in(text)(name) for name, text in zip(names, countries, strict=True)]
+        positions, texts = [0] * len(names), [name or "" for name in names]
+        for row in sorted(range(len(texts)), key=texts.__getitem__):  # entries that share a word then find it cached
+            positions[row] = positions_in(countries[row])(texts[row])
         return judge.verdicts(cases, min_probability), positions
 
 

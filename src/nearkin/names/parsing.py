@@ -1,5 +1,6 @@
 """Finding the given name in what people type."""
 
+import math
 import re
 from operator import attrgetter
 from typing import NamedTuple
@@ -45,7 +46,7 @@ BLANK, NOT_A_PERSON = ParsedName(), ParsedName(is_not_a_person=True)
 @by_word
 def _only(first_name: str) -> ParsedName:
     """The usual result, made once for all the entries that share it."""
-    return ParsedName((first_name,))
+    return ParsedName((read_word(first_name).text,))
 
 
 def _with_given(words: list[Word], following: Word | None = None) -> ParsedName:
@@ -82,11 +83,19 @@ def _min_odds(last: Word) -> float:
     return MIN_ODDS if last.is_listed else MIN_ODDS_IF_UNLISTED
 
 
-def _is_plainly_in_order(first: Word, last: Word) -> bool:
-    """A shortcut for most entries of two words, which spares the search for a double name."""
-    if not (first.is_clear and first.is_ordinary and last.is_ordinary) or last.in_capitals:
-        return False
-    return USUAL_ODDS * first.last_name_odds < _min_odds(last) * last.last_name_odds
+# Most entries of two words are plainly in order, which these two numbers show without the search for a double name.
+
+
+@by_word
+def _odds_if_first(text: str) -> float:
+    word = read_word(text)
+    return USUAL_ODDS * word.last_name_odds if word.is_clear and word.is_ordinary else math.inf
+
+
+@by_word
+def _odds_needed_if_last(text: str) -> float:
+    word = read_word(text)
+    return _min_odds(word) * word.last_name_odds if word.is_ordinary and not word.in_capitals else 0.0
 
 
 def _in_either_order(words: list[Word], country: str | None) -> ParsedName:
@@ -180,9 +189,11 @@ def parse(entry: str, country: str | None = None) -> ParsedName:
     """
     if entry.strip() in vocabulary.BLANK_MARKS or len(entry) > MAX_ENTRY_LENGTH:
         return BLANK
-    words = list(map(read_word, entry.split()))
-    if len(words) == 2 and country not in SURNAME_FIRST_COUNTRIES and _is_plainly_in_order(*words):
-        return _only(words[0].text)
+    texts = entry.split()
+    may_be_plain = len(texts) == 2 and country not in SURNAME_FIRST_COUNTRIES
+    if may_be_plain and _odds_if_first(texts[0]) < _odds_needed_if_last(texts[1]):
+        return _only(texts[0])
+    words = list(map(read_word, texts))
     if words and all(map(IS_ORDINARY, words)):  # the usual case, which needs none of the steps below
         return _parse_words(words, country) if len(words) > 1 else _parse_word(words[0])
     if NO_NAME.search(entry):
