@@ -1,8 +1,12 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from nearkin import evaluate
 from nearkin.evaluation.guards.drift import detect_drift, is_sorted
+from nearkin.evaluation.guards.training import check_before_training
+from nearkin.tables.raw import ReadOptions
+from nearkin.tabular.dataset import DatasetOptions, read_dataset
 from nearkin.voting.targets import RegressionTarget, make_class_target
 
 
@@ -68,3 +72,20 @@ def test_a_steady_rare_class_is_seldom_drift(rng, rows_each, is_grouped):
     groups = np.arange(400) // rows_each
     targets = [classes((rng.permutation(400 // rows_each) < 10)[groups]) for _ in range(200)]
     assert sum(detect_drift(target, None, groups if is_grouped else None) is not None for target in targets) <= 14
+
+
+def test_only_a_list_that_nearkin_ranked_is_spared_the_check(rng):
+    def drifts(table, types=None, **options):
+        data = read_dataset(table, "y", ReadOptions(types=types or {}), DatasetOptions(**options))
+        return any("drifts" in message for message in check_before_training(data, seed=0))
+
+    chances = np.linspace(0.6, 0.1, 400)
+    ranked = pl.DataFrame(
+        {"x": rng.random(400), "probability": chances, "rank": np.arange(1, 401), "y": rng.random(400) < chances}
+    )
+    assert not drifts(ranked)
+    assert not drifts(ranked.rename({"rank": "Rank"}))
+    assert not drifts(ranked, drop=["rank", "probability"])
+    assert drifts(ranked.drop("probability"), types={"rank": "ignored"})
+    sorted_by_day = ranked.with_columns(pl.col("probability", "rank").gather(rng.permutation(400)))
+    assert drifts(sorted_by_day)

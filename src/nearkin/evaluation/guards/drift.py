@@ -6,6 +6,7 @@ Without a time column, the order of the rows stands for time.
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy import special
 from scipy.stats import rankdata
 
@@ -20,7 +21,8 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
-from nearkin.tables.table import DROPPED
+from nearkin.tables.result_columns import RANK, SCORES, result_columns
+from nearkin.tables.spelling import name_key
 from nearkin.tabular.dataset import Dataset
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Target
 
@@ -63,8 +65,14 @@ def find_drift(data: Dataset, cv: CVResult, ablation: Ablation) -> list[DriftFin
 
 
 def is_ranked_list(data: Dataset) -> bool:
-    """Whether the rows are in the order of a contact list, down which the response is meant to fall."""
-    return data.times is None and any(column.name == "rank" and column.reason == DROPPED for column in data.table.types)
+    """Whether the rows are a list that nearkin ranked, still in its order. The response is meant to fall down it."""
+    columns = {name_key(name): column for name, column in (data.table.columns | data.dropped_columns).items()}
+    if data.times is not None or RANK not in columns:
+        return False
+    cells = pl.DataFrame(
+        {name: columns[name_key(name)].series() for name in (RANK, *SCORES) if name_key(name) in columns}
+    )
+    return RANK in result_columns(cells) and cells[RANK].cast(pl.Float64, strict=False).drop_nulls().is_sorted()
 
 
 def is_sorted(target: Target) -> bool:
