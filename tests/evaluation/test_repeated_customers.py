@@ -115,3 +115,11 @@ def test_a_few_rows_with_a_blank_key_join_their_customer():
     key = pl.Series("customer_id", [None if row % 41 == 0 else i for row, i in enumerate(who.tolist())])
     groups, _ = guard(orders(who).with_columns(key))
     assert groups.max() + 1 == len(set(zip(groups, who, strict=True))) == 75
+
+
+def test_a_few_guests_are_not_one_customer():
+    who = np.concatenate([WHO, np.arange(300, 304)])
+    ids = [str(i + 1) if i < 300 else "Guest" for i in who]
+    groups, message = guard(orders(who).with_columns(customer_id=pl.Series(ids)))
+    assert_groups_are(groups, who)
+    assert "4 rows have the customer_id 'Guest'" in message

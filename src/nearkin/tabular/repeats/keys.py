@@ -7,6 +7,8 @@ import numpy as np
 from nearkin.runtime.types import BoolArray, IntArray
 from nearkin.tables.groups import group_numbers
 from nearkin.tables.headings import ID_NAME
+from nearkin.tables.ids import id_keys
+from nearkin.tables.placeholders import without_words
 from nearkin.tables.table import CONTACT_DETAIL, DROPPED, IDENTIFIER, Column
 from nearkin.tabular.repeats.cells import MAX_PAIRS, MIN_UNEXPLAINED_GAP, Cells, Pairs, mean_gaps
 from nearkin.tabular.repeats.verdict import (
@@ -60,7 +62,10 @@ def read_key(column: Column, cells: Cells, known_groups: IntArray) -> Key | None
         if not is_id:
             return None
         values = _value_numbers(column, as_spelled=True)  # aB1 and Ab1 may well be two IDs
-    is_placeholder = _are_placeholders(values, cells.only(stable))
+    is_placeholder = _are_shared_by_strangers(values, cells.only(stable))
+    if column.keys is not None:
+        is_word = np.append(without_words(id_keys(column.keys)).is_null().to_numpy(), False)  # a blank's code is -1
+        is_placeholder |= np.bincount(values, is_word[column.values]) > 1
     placeholders = [
         Placeholder(name, str(column.take(rows[:1]).series()[0]), len(rows))
         for rows in (np.flatnonzero(values == value) for value in np.flatnonzero(is_placeholder)[:MAX_PLACEHOLDERS])
@@ -126,8 +131,11 @@ def _weigh_evidence(key: Column, values: IntArray, cells: Cells, known_groups: I
     return stable, not (is_trend and len(stable) < 2) and are_customers(cells, [name, *stable_names], outcome)
 
 
-def _are_placeholders(values: IntArray, stable: Cells) -> BoolArray:
-    """For each value, whether its rows differ in the `stable` columns, or are far more than any customer's."""
+def _are_shared_by_strangers(values: IntArray, stable: Cells) -> BoolArray:
+    """For each value, whether its rows differ in the `stable` columns, or are far more than any customer's.
+
+    The rows decide, since a key of any name may have a placeholder that no list foresees, such as the shop's address.
+    """
     sizes = np.bincount(values)
     is_large = sizes >= MIN_PLACEHOLDER_ROWS
     largest = np.sort(sizes)[::-1][: MAX_PLACEHOLDERS + 1]
