@@ -11,6 +11,7 @@ from sklearn.model_selection import cross_val_score
 
 import nearkin
 from nearkin.estimators.state import get_table_model
+from nearkin.tables.io.source import TableSource
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tabular.dataset import read_dataset
 from nearkin.tabular.dates.scoring_date import DateFinder
@@ -106,11 +107,11 @@ def test_cross_validation_needs_no_date(columns):
     cross_val_score(nearkin.TableClassifier(learn=False), rows.select(columns), y, cv=3, error_score="raise")
 
 
-def test_the_date_does_not_depend_on_batches_or_order(model):
+def test_the_date_does_not_depend_on_batches_or_order(model, monkeypatch):
     finder, rows = get_table_model(model).date_finder, customers(1, 91)[0].sort("last order")
     for size in 97, 800:
-        counts = finder.counter(ReadOptions()).count(map(RawBatch, rows.iter_slices(size)))
-        assert finder.find(counts) == finder.calendar.day + 91
+        monkeypatch.setattr(TableSource, "_batches", lambda _, size=size: map(RawBatch, rows.iter_slices(size)))
+        assert finder.find_for(RawBatch(rows), None, None) == finder.calendar.day + 91
 
 
 def test_the_commands_print_and_ask_for_the_date(cli):

@@ -135,7 +135,7 @@ def test_the_folds_of_a_table_sorted_by_date_are_not_refused(by):
     fifths = columns[by].argsort().argsort() // 200
     for fold in range(5):
         parts = where(table(**columns), fifths != fold), where(table(**columns), fifths == fold)
-        assert found(*parts) == found(*parts, "2025-09-01", usual=DAY) == DAY
+        assert found(*parts, may_be_fold=True) == found(*parts, "2025-09-01", usual=DAY, may_be_fold=True) == DAY
 
 
 @pytest.mark.parametrize("recency", ["falling", "even", "humped"])
@@ -145,6 +145,15 @@ def test_lapsed_customers_are_asked_for_their_date(recency, days, lapse):
     lapsed = where(table(**columns), columns["last"] <= DAY + days - lapse)
     with pytest.raises(InputError, match=r"such as lapsed ones.*Set as_of"):
         found(table(**dates(0, recency=recency)), lapsed)
+
+
+@pytest.mark.parametrize(
+    ("recency", "days", "lapse"), [("even", 30, 30), ("even", 365, 30), ("even", 730, 365), ("monthly", 730, 180)]
+)
+def test_lapsed_customers_are_asked_even_if_they_have_one_column_of_dates(recency, days, lapse):
+    last = dates(1, DAY + days, recency=recency)["last"]
+    with pytest.raises(InputError, match="such as lapsed ones"):
+        found(table(last=dates(0, recency=recency)["last"]), table(last=last[last <= DAY + days - lapse]))
 
 
 @pytest.mark.parametrize("days", [0, 365])

@@ -65,11 +65,11 @@ class Comparison(NamedTuple):
 
     @property
     def ends_early(self) -> bool:
-        return self._lacks(self.trained.n_between(self.found.latest + 1, self.trained.latest), NEGLIGIBLE_SHARE)
+        return self._lacks(self.trained.n_between(self.found.latest + 1, self.trained.latest))
 
     @property
     def starts_late(self) -> bool:
-        return self._lacks(self._n_older, NOTABLE_SHARE)
+        return self._lacks(self._n_older)
 
     @property
     def has_moved_on(self) -> bool:
@@ -105,11 +105,10 @@ class Comparison(NamedTuple):
         """How many training rows are older than any of these."""
         return self.trained.n_between(self.trained.earliest, self.found.earliest - 1)
 
-    def _lacks(self, n_trained: int, share: float) -> bool:
-        """Whether so many training rows, in days where none of these lies, are over this share, and not by chance."""
-        return (
-            n_trained > share * self.trained.n_rows and _chance(n_trained, self.trained, 0, self.found) < SIGNIFICANCE
-        )
+    def _lacks(self, n_trained: int) -> bool:
+        """Whether so many training rows, in days where none of these lies, are too many to neglect or to be chance."""
+        is_notable = n_trained > NEGLIGIBLE_SHARE * self.trained.n_rows
+        return is_notable and _chance(n_trained, self.trained, 0, self.found) < SIGNIFICANCE
 
     def _chance_after(self, day: int) -> float:
         return _chance(self.found.n_after(day), self.found, self.trained.n_after(day), self.trained)

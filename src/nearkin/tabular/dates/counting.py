@@ -1,7 +1,8 @@
 """Counting the days of the rows to score, in a pass over their dates alone."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Iterable, Iterator, Sequence
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import without_notes
@@ -17,38 +18,30 @@ from nearkin.tabular.dates.as_of import day_counts
 from nearkin.tabular.dates.day_counts import DayCounts
 
 
-class DayCounter:
-    """Counts the `needed` columns of dates, and those of the `optional` ones that a table has in readable form."""
+def count_days(
+    source: TableSource | PlainRows, needed: Sequence[ColumnType], optional: Sequence[ColumnType]
+) -> dict[str, DayCounts]:
+    """Days since 1970, by training's names, of the `needed` columns and the `optional` ones that can be read."""
+    if isinstance(source, PlainRows):
+        return day_counts(source.read_as([*needed, *filter(source.has, optional)]))
+    work = functools.partial(_count_batches, needed, optional, source.options)
+    with without_notes():  # the pass that scores the rows makes them
+        return _add(source.map(work, [column.name for column in (*needed, *optional)]))
 
-    def __init__(self, needed: Sequence[ColumnType], optional: Sequence[ColumnType], options: ReadOptions) -> None:
-        self.needed = needed
-        self.optional = optional
-        self.options = options
 
-    def count(self, batches: Iterable[RawBatch]) -> dict[str, DayCounts]:
-        """Days since 1970, by the columns' names in training."""
-        settled = SettledConventions()
-        return _add(self._count_batch(batch, settled) for batch in batches)
-
-    def count_in(self, source: TableSource) -> dict[str, DayCounts]:
-        with without_notes():  # the pass that scores the rows makes them
-            return _add(source.map(self._count_part, [column.name for column in (*self.needed, *self.optional)]))
-
-    def count_plain(self, rows: PlainRows) -> dict[str, DayCounts]:
-        return day_counts(rows.read_as([*self.needed, *filter(rows.has, self.optional)]))
-
-    def _count_part(self, batches: Iterable[RawBatch]) -> list[dict[str, DayCounts]]:
-        return [self.count(batches)]
-
-    def _count_batch(self, batch: RawBatch, settled: SettledConventions) -> dict[str, DayCounts]:
-        if not {name_key(column.name) for column in self.needed} <= set(map(name_key, batch.frame.columns)):
-            return {}  # scoring refuses the table, and names all the columns that it lacks
+def _count_batches(
+    needed: Sequence[ColumnType], optional: Sequence[ColumnType], options: ReadOptions, batches: Iterable[RawBatch]
+) -> Iterator[dict[str, DayCounts]]:
+    settled = SettledConventions()
+    for batch in batches:
+        if not {name_key(column.name) for column in needed} <= set(map(name_key, batch.frame.columns)):
+            return  # scoring refuses the table, and names all the columns that it lacks
         # Scoring tells of any bad cells.
-        counts = day_counts(read_as(batch, self.needed, self.options, settled, BadCells(quotes=False)))
-        for column in self.optional:
+        counts = day_counts(read_as(batch, needed, options, settled, BadCells(quotes=False)))
+        for column in optional:
             with contextlib.suppress(InputError):
-                counts |= day_counts(read_as(batch, [column], self.options, settled))
-        return counts
+                counts |= day_counts(read_as(batch, [column], options, settled))
+        yield counts
 
 
 def _add(parts: Iterable[dict[str, DayCounts]]) -> dict[str, DayCounts]:

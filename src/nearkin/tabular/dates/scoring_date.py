@@ -8,11 +8,11 @@ from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.plain_rows import PlainRows
-from nearkin.tables.raw import RawBatch, ReadOptions
+from nearkin.tables.raw import RawBatch
 from nearkin.tabular.dates.as_of import MAX_DAYS_BEYOND, DateLike, read_day, real_dates, refuse_later_events, to_date
 from nearkin.tabular.dates.calendar import Calendar
 from nearkin.tabular.dates.comparison import MIN_ROWS_FOR_NEW_DATE, Comparison
-from nearkin.tabular.dates.counting import DayCounter
+from nearkin.tabular.dates.counting import count_days
 from nearkin.tabular.dates.day_counts import DayCounts
 from nearkin.tabular.dates.evidence import days_moved
 
@@ -37,33 +37,38 @@ class DateFinder:
                 f"Train with {option('as_of')} set to the day on which that table was exported."
             )
 
-    def counter(self, options: ReadOptions, given: int | None = None) -> DayCounter | None:
-        """What counts the days that `find` takes, or None if the model has no use for an as-of date."""
-        columns = self.calendar.columns
-        if given is not None and self.weights and not columns:
-            note("The as-of date is not used, because this model learned dates and not ages. Train it again.")
-        needed = [column.type for column in columns if column.type.name in self.weights]
-        optional = [column.type for column in columns if column.type not in needed and column.role != "future"]
-        return DayCounter(needed, optional if given is None else [], options) if needed else None
-
     def find_for(self, rows: RawBatch | PlainRows, as_of: DateLike | None, parameter: DateLike | None) -> int | None:
-        """`find_in` for a table in memory."""
-        return self.find_in(rows if isinstance(rows, PlainRows) else TableSource(rows), as_of, parameter)
+        """`find_in` for the rows given to an estimator's method, which cross-validation may have called."""
+        source = rows if isinstance(rows, PlainRows) else TableSource(rows)
+        return self.find_in(source, as_of, parameter, may_be_fold=True)
 
     def find_in(
-        self, source: TableSource | PlainRows, as_of: DateLike | None, parameter: DateLike | None
+        self,
+        source: TableSource | PlainRows,
+        as_of: DateLike | None,
+        parameter: DateLike | None,
+        may_be_fold: bool = False,
     ) -> int | None:
         """`find`, after a pass over the rows, with the `as_of` of a call and that of its estimator."""
         given, usual = read_day(as_of), read_day(parameter)
         if given is None and usual != self.calendar.day:  # it was set after fitting
             given = usual
-        counter = self.counter(ReadOptions() if isinstance(source, PlainRows) else source.options, given)
-        if counter is None:
+        columns = self.calendar.columns
+        if given is not None and self.weights and not columns:
+            note("The as-of date is not used, because this model learned dates and not ages. Train it again.")
+        needed = [column.type for column in columns if column.type.name in self.weights]
+        if not needed:
             return None
-        counts = counter.count_plain(source) if isinstance(source, PlainRows) else counter.count_in(source)
-        return self.find(counts, given, usual)
+        optional = [column.type for column in columns if column.type not in needed and column.role != "future"]
+        return self.find(count_days(source, needed, optional if given is None else []), given, usual, may_be_fold)
 
-    def find(self, counts: Mapping[str, DayCounts], given: int | None = None, usual: int | None = None) -> int | None:
+    def find(
+        self,
+        counts: Mapping[str, DayCounts],
+        given: int | None = None,
+        usual: int | None = None,
+        may_be_fold: bool = False,
+    ) -> int | None:
         """The day to score on, from the days since 1970 of all the rows. None leaves the dates as they are.
 
         It is the `given` day, or else the one that the rows show, or else the `usual` one if they may be of it.
@@ -87,7 +92,7 @@ class DateFinder:
         if given is not None:
             refuse_later_events(events, given)
             return given
-        if (days := days_moved(columns)) is not None:
+        if (days := days_moved(columns, may_be_fold)) is not None:
             return calendar.day + days
         if usual is not None and not any(map(_is_later, columns)):
             if self.date_matters:

@@ -108,14 +108,14 @@ def _effects(bins: IntArray, residuals: FloatArray, n_bins: int) -> FloatArray:
 
 def _explained(candidate: _Candidate, residuals: FloatArray) -> float:
     """The share of the variance that each half's effects explain in the other; 0 unless both are beyond chance."""
-    bins, own_residuals = candidate.bins, residuals[candidate.rows]
+    bins, known = candidate.bins, residuals[candidate.rows]
     explained = 0.0
-    for is_taught in candidate.in_first_half, ~candidate.in_first_half:
-        if is_taught.all() or not is_taught.any():
+    for in_train in candidate.in_first_half, ~candidate.in_first_half:
+        if in_train.all() or not in_train.any():
             return 0.0
-        predicted = _effects(bins[is_taught], own_residuals[is_taught], bins.max() + 1)[bins[~is_taught]]
-        actual = own_residuals[~is_taught] - own_residuals[~is_taught].mean(axis=0)
-        agreement = np.bincount(candidate.moments[~is_taught], (predicted * actual).sum(axis=1))
+        predicted = _effects(bins[in_train], known[in_train], bins.max() + 1)[bins[~in_train]]
+        actual = known[~in_train] - known[~in_train].mean(axis=0)
+        agreement = np.bincount(candidate.moments[~in_train], (predicted * actual).sum(axis=1))
         if agreement.sum() <= MIN_Z * np.linalg.norm(agreement):
             return 0.0
         explained += agreement.sum() ** 2 / (predicted**2).sum()
