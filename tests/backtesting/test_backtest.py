@@ -1,6 +1,8 @@
 """Holding a model against real outcomes, beside slow and obvious references."""
 
 import json
+import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -398,3 +400,10 @@ def test_a_tiny_table_with_no_response_still_gets_a_report(classifier, regressor
     for model in classifier, regressor:
         result = backtest(model, table, by="income", **options)
         assert "nan" not in str(result) and json.dumps(result.to_dict(), allow_nan=False) and result.to_html()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_model_whose_file_name_is_not_unicode_gets_its_report(classifier, later, tmp_path):
+    path = tmp_path / os.fsdecode(b"mod\xe8le.nearkin")
+    nearkin.save(classifier, path)
+    assert "mod?le.nearkin" in backtest(path, later.head(60)).to_html(tmp_path / "report.html")

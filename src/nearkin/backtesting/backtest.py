@@ -118,13 +118,12 @@ def backtest(
     if blank_target is not None:
         require_one_of("blank_target", blank_target, get_args(BlankTarget))
     source = TableSource.of(table, ReadOptions(encoding, decimal, date_order, sheet), rename, scheduler=None)
-    kept = [keep] if isinstance(keep, str) else keep
-    options = ScoringOptions(False, positive, as_of, kept, blank_bad_cells, note_drift=False)  # the result reports it
+    options = ScoringOptions(False, positive, as_of, keep, blank_bad_cells, note_drift=False)  # the result reports it
     score = score_of(load_estimator(model), positive, ranks=True)
     if is_contact_list(source, score):  # the best customers are often alike in a column
         options = replace(options, refuse_lost_columns=False)
     is_listed = ListedScores.are_needed(source, score)
     scoring = ListedScores(score, source, options) if is_listed else Scoring.of_score(score, source, options, model)
-    choices = ColumnChoices(target, blank_target, treatment, control, [by] if isinstance(by, str) else by)
+    choices = ColumnChoices(target, blank_target, treatment, control, by)
     figures = measure(read_customers(scoring, choices), scoring, cutoff, model)
     return Backtest(BacktestSummary(verdict=warnings(figures) + conclusions(figures), **figures))

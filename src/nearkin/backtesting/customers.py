@@ -11,6 +11,7 @@ from nearkin.backtesting import outcomes
 from nearkin.backtesting.listed_scores import ListedScores
 from nearkin.backtesting.overlap import TrainingRows
 from nearkin.campaign.cutoff import Cutoff
+from nearkin.campaign.headings import find_headings, heading
 from nearkin.campaign.identity import Identity, id_order
 from nearkin.campaign.scores import Uplift
 from nearkin.campaign.scoring import Scoring
@@ -38,7 +39,7 @@ class ColumnChoices(NamedTuple):
     blank_target: BlankTarget | None
     treatment: str | None
     control: Label | None
-    by: Sequence[str]
+    by: str | Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -80,10 +81,10 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
     treatment_name = outcomes.treatment_column(source, score, choices.treatment, choices.control)
     if treatment_name == target:
         raise InputError(f"Column {target!r} is the outcome, so it cannot also say who was contacted.")
-    by = list(dict.fromkeys(map(source.find_column, choices.by)))
-    listed_scores = outcomes.heading(source, score.column) if outcomes.is_contact_list(source, score) else None
+    by = find_headings(source, choices.by)
+    listed_scores = heading(source, score.column) if outcomes.is_contact_list(source, score) else None
     # The model's numbers and dates show how to read an outcome of 1,200, or a date of 01/02/2024.
-    examples = [outcomes.heading(source, own.name) for own in score.model.required_columns if own.kind in NOTATIONS]
+    examples = [heading(source, column.name) for column in score.model.required_columns if column.kind in NOTATIONS]
     needed = dict.fromkeys(filter(None, (target, treatment_name, listed_scores, *by, *examples)))
 
     identity = Identity.of(source, score.model)

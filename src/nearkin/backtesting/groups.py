@@ -39,7 +39,8 @@ def _pooled(names: list[str], groups: IntArray) -> tuple[list[str], IntArray]:
     kept.sort()
     new_groups = np.full(len(names), len(kept))
     new_groups[kept] = np.arange(len(kept))
-    return [names[group] for group in kept] + [OTHER] * bool(sizes[kept].sum() < len(groups)), new_groups[groups]
+    pool = [OTHER] if sizes[kept].sum() < len(groups) else []
+    return [names[group] for group in kept] + pool, new_groups[groups]
 
 
 def _bands(column: Column, values: FloatArray) -> tuple[list[str], IntArray]:
@@ -55,15 +56,17 @@ def _bands(column: Column, values: FloatArray) -> tuple[list[str], IntArray]:
     elif column.type.style.time:
         edges, write = edges // 3600 * 3600, lambda seconds: f"{seconds // 3600:02.0f}:00"
     else:
-        edges, write = (
-            _round_numbers(edges),
-            lambda number: f"{number:,.12g}" if abs(number) >= 1e4 else f"{number:.12g}",
-        )
+        edges, write = _round_numbers(edges), _format_edge
     edges = np.unique(edges)
     below, up_to, above = ("before", "to before", "or later") if is_date else ("under", "to under", "or more")
     texts = [write(edge) for edge in edges]
     between = [f"{start} {up_to} {end}" for start, end in pairwise(texts)]
     return [f"{below} {texts[0]}", *between, f"{texts[-1]} {above}"], edges.searchsorted(values, "right")
+
+
+def _format_edge(number: float) -> str:
+    """A year gets no thousands separator."""
+    return f"{number:,.12g}" if abs(number) >= 1e4 else f"{number:.12g}"
 
 
 def _round_numbers(edges: FloatArray) -> FloatArray:
@@ -78,4 +81,4 @@ def _round_days(edges: FloatArray) -> FloatArray:
     """To the start of the year, month or day: the longest that keeps them apart."""
     days = np.floor(edges).astype("datetime64[D]")
     starts = (days.astype(f"datetime64[{unit}]").astype(days.dtype) for unit in "YMD")
-    return next(own for own in starts if len(np.unique(own)) == len(np.unique(days))).astype(np.float64)
+    return next(start for start in starts if len(np.unique(start)) == len(np.unique(days))).astype(np.float64)

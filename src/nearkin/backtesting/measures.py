@@ -12,7 +12,7 @@ from nearkin.backtesting.schema import Curve, Estimate, Profit, Results
 from nearkin.campaign.economics import Economics
 from nearkin.campaign.qini import Experiment, QiniRanking
 from nearkin.campaign.ranking import N_CURVE_POINTS, N_DECILES, Ranking
-from nearkin.evaluation.statistics import Z
+from nearkin.evaluation.statistics import Z, wilson_interval
 from nearkin.runtime.types import BoolArray, FloatArray
 
 ROUNDING_ERROR = 1e-9
@@ -71,8 +71,8 @@ class Campaign:
     def curve(self) -> Curve:
         depths, n = np.linspace(0, 1, N_CURVE_POINTS), len(self.scores)
         promised, actual = (
-            Ranking(own * self.is_contact, self.scores).responses_in_top(depths * n)
-            for own in (self.scores, self.outcomes)
+            Ranking(values * self.is_contact, self.scores).responses_in_top(depths * n)
+            for values in (self.scores, self.outcomes)
         )
         if self.is_uplift:
             shares = np.full(n, self.is_contact.mean())
@@ -86,8 +86,10 @@ class Campaign:
         if self.are_amounts or self.is_uplift or min(responded.sum(), (~responded).sum()) < 2:
             return None
         ranks = rankdata(scores)
-        wins = [(ranks[own] - rankdata(scores[own])) / (~own).sum() for own in (responded, ~responded)]
-        auc, error = float(wins[0].mean()), np.sqrt(sum(own.var(ddof=1) / len(own) for own in wins))
+        wins = [
+            (ranks[in_class] - rankdata(scores[in_class])) / (~in_class).sum() for in_class in (responded, ~responded)
+        ]
+        auc, error = float(wins[0].mean()), np.sqrt(sum(shares.var(ddof=1) / len(shares) for shares in wins))
         low, high = expit(logit(auc) + np.array([-Z, Z]) * error / (auc * (1 - auc))) if 0 < auc < 1 else (auc, auc)
         return Estimate(value=auc, low=float(low), high=float(high))
 
@@ -121,9 +123,7 @@ class Campaign:
             refunds = self.outcomes.clip(max=0)
             low = max(low, part @ refunds / n + _margins(refunds, part, refunds.min())[0])
         else:
-            center = (n * mean + Z**2 / 2) / (n + Z**2)
-            margin = Z * np.sqrt(n * mean * (1 - mean) + Z**2 / 4) / (n + Z**2)
-            low, high = center - margin, center + margin
+            low, high = wilson_interval(np.array([mean]), n, overlap=1)[:, 0]
         return Estimate(value=mean, low=min(mean, float(low)), high=max(mean, float(high)))
 
 
@@ -150,5 +150,5 @@ def _difference(a: Estimate, b: Estimate) -> Estimate:
 def _scaled(estimate: Estimate | None, factor: float, offset: float = 0) -> Estimate | None:
     if estimate is None:
         return None
-    value, low, high = (factor * own + offset for own in (estimate["value"], estimate["low"], estimate["high"]))
+    value, low, high = (factor * number + offset for number in (estimate["value"], estimate["low"], estimate["high"]))
     return Estimate(value=value, low=low, high=high)

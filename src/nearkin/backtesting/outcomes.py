@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from nearkin.campaign.headings import heading, unknown_headings
 from nearkin.campaign.scores import Chance, ExpectedAmount, Score
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
@@ -46,11 +47,6 @@ def trained_numbers(score: Score) -> FloatArray:
     return of_class[outcomes.values].astype(np.float64)
 
 
-def heading(source: TableSource, name: str) -> str | None:
-    """The table's own spelling of a column's name, if it has the column."""
-    return next((own for own in source.head.frame.columns if name_key(own) == name_key(name)), None)
-
-
 def is_contact_list(source: TableSource, score: Score) -> bool:
     """Whether the table has the `rank` that `predict` gives a list, and not one that the customers always had."""
     if (rank := heading(source, RANK)) is None:
@@ -63,13 +59,11 @@ def outcome_column(source: TableSource, model: TableModel, target: str | None) -
     trained_name = trained_outcomes(model).name
     name = heading(source, trained_name) if target is None else source.find_column(target)
     if name is None:
-        known = {name_key(name) for name in model.column_types}
-        others = ", ".join(name for name in source.head.frame.columns if name_key(name) not in known)
+        others = ", ".join(unknown_headings(source, model))
+        hint = f" The columns that the model does not know are: {others}." if others else ""
         raise InputError(
             f"The table has no column {trained_name!r} with the real outcomes. Add it, or name the column that holds "
-            f"them with {option('target', 'COL')}."
-            + f" The columns that the model does not know are: {others}."
-            * bool(others)
+            f"them with {option('target', 'COL')}.{hint}"
         )
     if name_key(name) in {name_key(column.name) for column in model.required_columns}:
         raise InputError(f"The model scores from column {name!r}, so that cannot be the outcome too.")
@@ -80,10 +74,10 @@ def treatment_column(source: TableSource, score: Score, treatment: str | None, c
     """The column that says who was contacted: the one named, else a list's own, else that of an uplift model."""
     target = score.model.target
     trained = heading(source, target.treatment) if isinstance(target, UpliftTarget) else None
-    own = heading(source, CONTROL)
-    if own is not None and name_key(own) in map(name_key, score.model.column_types):
-        own = own if is_contact_list(source, score) else None
-    name = (own or trained) if treatment is None else source.find_column(treatment)
+    listed = heading(source, CONTROL)
+    if listed is not None and name_key(listed) in map(name_key, score.model.column_types):
+        listed = listed if is_contact_list(source, score) else None
+    name = (listed or trained) if treatment is None else source.find_column(treatment)
     if name is None and control is not None:
         raise InputError(f"{option('control')} needs {option('treatment')}: the column that says who was contacted.")
     if name is None and isinstance(target, UpliftTarget):

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from scipy.special import bdtrc
 
-from nearkin.backtesting.outcomes import heading, trained_numbers
+from nearkin.backtesting.outcomes import trained_numbers
+from nearkin.campaign.headings import heading
 from nearkin.campaign.scores import Score
 from nearkin.runtime.types import FloatArray
 from nearkin.tables.bad_cells import BadCells
@@ -31,7 +32,9 @@ class TrainingRows:
         rows = score.model.rows
         # Postcodes are stored as their areas.
         self._types = [
-            own for own in score.model.required_columns if own.name in rows.columns and not own.style.postcode
+            column
+            for column in score.model.required_columns
+            if column.name in rows.columns and not column.style.postcode
         ]
         self._id_column = heading(source, rows.identifiers[0].type.name) if rows.identifiers else None
         self._trained = self._hashes(rows, rows.identifiers[0].series() if self._id_column else None)
@@ -54,7 +57,7 @@ class TrainingRows:
         return n_same if bdtrc(n_same - 1, len(hashes), twin_rate) < FALSE_ALARM_RATE else 0
 
     def _hashes(self, table: Table, ids: pl.Series | None) -> np.ndarray:
-        columns = {own.name: table.columns[own.name] for own in self._types}
+        columns = {column.name: table.columns[column.name] for column in self._types}
         for name, column in columns.items():
             if column.type.kind == "date":
                 columns[name] = replace(column, values=column.days.round(DAY_DECIMALS))

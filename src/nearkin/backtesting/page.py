@@ -6,6 +6,7 @@ from nearkin.backtesting import wording
 from nearkin.backtesting.schema import Figures
 from nearkin.backtesting.tables import group_tables, result_tables
 from nearkin.report.charts.chart import BLUE, ORANGE, Chart, chart_style, tick_amounts, tick_percentages
+from nearkin.report.charts.uplift import plot_deciles
 from nearkin.report.page import render_page
 
 
@@ -28,19 +29,15 @@ def _decile_chart(figures: Figures) -> Chart:
     is_amount = figures["outcome"] == "amount"
     measure = "uplift" if figures["uplift"] else "mean amount" if is_amount else "response rate"
     chart = Chart("By decile", f"The actual {measure} of each tenth, with its 95% interval, beside the promise.")
-    axes, deciles = chart.axes, figures["deciles"]
-    numbers, rates = np.arange(1, len(deciles) + 1), np.full((len(deciles), 3), np.nan)
+    deciles = figures["deciles"]
+    rates = np.full((len(deciles), 3), np.nan)
     for row, decile in enumerate(deciles):
         if actual := decile["actual"]:
             rates[row] = np.array([actual["value"], actual["low"], actual["high"]]) / decile["contacts"]
-    mean, low, high = rates.T
-    axes.errorbar(numbers, mean, [mean - low, high - mean], fmt="o", color=BLUE, capsize=3, label="actual")
-    promised = np.array([decile["promised_rate"] for decile in deciles], dtype=float)
-    axes.plot(numbers, promised, color=ORANGE, linewidth=1.2, label="promised")
-    axes.set_xticks(numbers)
-    axes.set(xlabel="decile, best scores first", ylabel=measure)
-    (tick_amounts if is_amount else tick_percentages)(axes.yaxis)
-    chart.add_reference_line([0.5, len(deciles) + 0.5], [figures["overall"]["actual_rate"] or 0.0] * 2, "everyone")
+    promised = [decile["promised_rate"] for decile in deciles]
+    plot_deciles(chart, rates, promised, figures["overall"]["actual_rate"], ("actual", "promised"))
+    chart.axes.set(ylabel=measure)
+    (tick_amounts if is_amount else tick_percentages)(chart.axes.yaxis)
     return chart
 
 
@@ -55,7 +52,7 @@ def _curve_chart(figures: Figures) -> Chart:
     axes.plot(curve["depth"], curve["actual"], color=BLUE, label="actual")
     axes.plot(curve["depth"], curve["promised"], color=ORANGE, linewidth=1.2, label="promised")
     total = "amount" if figures["outcome"] == "amount" else "responses"
-    axes.set(xlabel="depth of the ranking", ylabel=total + " added" * figures["uplift"])
+    axes.set(xlabel="depth of the ranking", ylabel=f"{total} added" if figures["uplift"] else total)
     tick_percentages(axes.xaxis)
     tick_amounts(axes.yaxis)
     chart.add_reference_line([0, 1], [0, curve["actual"][-1]])

@@ -2,23 +2,23 @@
 
 import datetime
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from nearkin.backtesting.customers import Customers
 from nearkin.backtesting.groups import group_customers
-from nearkin.backtesting.listed_scores import ListedScores, missing_columns
+from nearkin.backtesting.listed_scores import ListedScores
 from nearkin.backtesting.measures import Campaign
 from nearkin.backtesting.outcomes import is_contact_list, positive_label, trained_outcomes
 from nearkin.backtesting.schema import ControlGroup, DriftedColumn, Figures, Finding, Group
 from nearkin.campaign.cutoff import Cutoff
+from nearkin.campaign.headings import missing_columns
 from nearkin.campaign.ranking import N_DECILES
 from nearkin.campaign.scores import Uplift
 from nearkin.campaign.scoring import Scoring
+from nearkin.report.wording import file_name
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import BoolArray, FloatArray
@@ -54,8 +54,8 @@ def measure(customers: Customers, scoring: Scoring, cutoff: Cutoff, model: objec
     drifted = [] if isinstance(scoring, ListedScores) else scoring.drift.drifted(scoring.profiles)
     drift = [DriftedColumn(column=name, psi=psi) for name, psi in drifted]
     return Figures(
-        source=_file_name(scoring.source.table),
-        model=_file_name(model),
+        source=file_name(scoring.source.table),
+        model=file_name(model),
         date=datetime.date.today().isoformat(),
         target=trained_outcomes(score.model).name,
         positive=positive,
@@ -77,10 +77,6 @@ def measure(customers: Customers, scoring: Scoring, cutoff: Cutoff, model: objec
         by={column.type.name: list(_groups(column, campaign, is_known, on_list)) for column in customers.by},
         findings=list(_findings(customers, campaign, scoring, drift)),
     )
-
-
-def _file_name(source: object) -> str | None:
-    return Path(source).name if isinstance(source, str | os.PathLike) else None
 
 
 def _groups(column: Column, campaign: Campaign, is_known: BoolArray, on_list: FloatArray) -> Iterator[Group]:
@@ -116,9 +112,10 @@ def _findings(
         )
         yield Finding(kind="other_scores", message=message)
     if isinstance(scoring, ListedScores):
+        lacking = ", ".join(missing_columns(scoring.source, scoring.score.model))
         message = (
-            f"The table lacks {', '.join(missing_columns(scoring.source, scoring.score))}, so the promise is its own "
-            f"{scoring.score.column!r}. Neither drift, nor that this model made those scores, could be checked."
+            f"The table lacks {lacking}, so the promise is its own {scoring.score.column!r}. "
+            "Neither drift, nor that this model made those scores, could be checked."
         )
         yield Finding(kind="own_scores", message=message)
     if _scores_differ_by_group(campaign):

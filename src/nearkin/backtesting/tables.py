@@ -84,23 +84,24 @@ def _control_table(figures: Figures, parts: Mapping[str, Results]) -> TextTable:
 
 
 def _profit_table(figures: Figures, parts: Mapping[str, Results]) -> TextTable:
-    has_incremental = figures["control_group"] is not None and not figures["uplift"]
-    profits = [part["profit"] for part in parts.values()]
-    decimals = decimals_for("amount", (one for own in profits for one in (own["actual"], own["incremental"])))
-    cost_decimals = max(money_decimals([own["cost"]]) for own in profits)  # so that it is the contacts times the cost
-    rows = []
-    for name, part in parts.items():
-        profit = part["profit"]
-        rows.append(
-            [
-                name,
-                f"{profit['cost']:,.{cost_decimals}f}",
-                f"{profit['promised']:z,.{decimals}f}",
-                format_estimate("amount", profit["actual"], decimals),
-            ]
-        )
-        rows[-1] += [format_estimate("amount", profit["incremental"], decimals)] * has_incremental
-    return TextTable(["Customers", "Cost", "Promised", "Actual", *["Incremental"] * has_incremental], rows)
+    profits = {name: part["profit"] for name, part in parts.items()}
+    estimates = (estimate for profit in profits.values() for estimate in (profit["actual"], profit["incremental"]))
+    decimals = decimals_for("amount", estimates)
+    cost_decimals = max(money_decimals([profit["cost"]]) for profit in profits.values())  # so that no cost is rounded
+    rows = [
+        [
+            name,
+            f"{profit['cost']:,.{cost_decimals}f}",
+            f"{profit['promised']:z,.{decimals}f}",
+            format_estimate("amount", profit["actual"], decimals),
+            format_estimate("amount", profit["incremental"], decimals),
+        ]
+        for name, profit in profits.items()
+    ]
+    header = ["Customers", "Cost", "Promised", "Actual", "Incremental"]
+    if figures["control_group"] is None or figures["uplift"]:
+        return TextTable(header[:-1], [row[:-1] for row in rows])
+    return TextTable(header, rows)
 
 
 def _group_table(figures: Figures, column: str, groups: list[Group]) -> TextTable:

@@ -10,7 +10,9 @@ from nearkin.runtime.text import plain_table, printable
 def render_text(summary: BacktestSummary) -> str:
     """The verdict, the findings and the tables."""
     lines = ["Verdict", *(wrapped(sentence, "  ") for sentence in summary["verdict"])]
-    if findings := [own["message"] for own in summary["findings"] if own["message"] not in summary["verdict"]]:
+    if findings := [
+        finding["message"] for finding in summary["findings"] if finding["message"] not in summary["verdict"]
+    ]:
         lines += ["", "Findings", *(wrapped(message, "  - ") for message in findings)]
     lines += ["", wrapped(scope_sentences(summary))]
     for title, table in (result_tables(summary) | group_tables(summary)).items():

@@ -16,7 +16,7 @@ def _numbers(estimate: Estimate) -> tuple[float, float, float]:
 
 def decimals_for(outcome: Outcome, estimates: Iterable[Estimate | None]) -> int:
     """How many decimals totals that stand together all get."""
-    return money_decimals(own for one in estimates if one for own in _numbers(one)) if outcome == "amount" else 0
+    return money_decimals(number for one in estimates if one for number in _numbers(one)) if outcome == "amount" else 0
 
 
 def format_count(count: float) -> str:
@@ -29,7 +29,7 @@ def format_estimate(outcome: Outcome, estimate: Estimate | None, decimals: int |
     if estimate is None:
         return NO_VALUE
     decimals = decimals_for(outcome, [estimate]) if decimals is None else decimals
-    value, low, high = (f"{own:z,.{decimals}f}" for own in _numbers(estimate))
+    value, low, high = (f"{number:z,.{decimals}f}" for number in _numbers(estimate))
     return f"{value} ({low} to {high})"
 
 

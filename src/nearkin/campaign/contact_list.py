@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from nearkin.campaign.cutoff import Cutoff
-from nearkin.campaign.exclusions import Excluded, SkippedValues
+from nearkin.campaign.exclusion_files import Excluded, exclusion_list
+from nearkin.campaign.exclusions import SkippedValues
 from nearkin.campaign.list_builder import ListBuilder, ListOptions
 from nearkin.campaign.scoring import Scoring, ScoringOptions
 from nearkin.estimators.table import TableEstimator
 from nearkin.runtime.docstrings import entries, shared_docs
-from nearkin.runtime.errors import InputError
-from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import FilePath
 from nearkin.tables.io.source import TableSource
@@ -23,9 +20,6 @@ from nearkin.tables.raw import SOURCE_ROW, DateOrder, DecimalMark, ReadOptions, 
 from nearkin.tables.read import READ_OPTION_DOCS
 from nearkin.tabular.dates.as_of import DateLike
 from nearkin.voting.targets import Label
-
-# A separator, or a suffix that is not the end of an e-mail address.
-LIKE_A_PATH = re.compile(r"^[^@]*(?:[/\\]|\.[a-z]{2,7}$)|\.(?:[ct]sv|txt|gz|xlsx|parquet)$", re.IGNORECASE)
 
 LIST_DOCS = entries("""
     top : int, default=None
@@ -137,39 +131,11 @@ def contact_list(
     [(1, 3, 68), (2, 1, 25)]
     """
     options = ListOptions(
-        Cutoff(top, cost, gain, budget),
-        exclusions(exclude),
-        {} if skip is None else skip,
-        holdout,
-        [columns] if isinstance(columns, str) else columns,
+        Cutoff(top, cost, gain, budget), exclusion_list(exclude), {} if skip is None else skip, holdout, columns
     )
     source = TableSource.of(table, ReadOptions(encoding, decimal, date_order, sheet), rename, scheduler)
-    scoring_options = ScoringOptions(
-        reasons, positive, as_of, [keep] if isinstance(keep, str) else keep, blank_bad_cells
-    )
+    scoring_options = ScoringOptions(reasons, positive, as_of, keep, blank_bad_cells)
     contacts = ListBuilder(Scoring.of(model, source, scoring_options, ranks=True), options).ranked()
     note(contacts.counts)
     note(contacts.expectation)
     return contacts.rows.drop(SOURCE_ROW, strict=False)
-
-
-def exclusions(exclude: Excluded | Sequence[Excluded]) -> list[Excluded]:
-    """A user's `exclude` as a list of files and tables. A list of IDs or e-mail addresses is one table."""
-    if not isinstance(exclude, list | tuple):
-        return [exclude]
-    ids = [item for item in exclude if not _is_file_or_table(item)]
-    if not ids:
-        return list(exclude)
-    if files := [item for item in exclude if _is_file_or_table(item)]:
-        other = repr(files[0]) if isinstance(files[0], str | os.PathLike) else "a table"
-        raise InputError(
-            f"{option('exclude')} has {ids[0]!r}, which is no file, beside {other}, which does not look like an ID. "
-            "Give IDs as a set of their own, as in exclude=[{'007', '012'}, 'opted_out.csv']."
-        )
-    return [exclude]
-
-
-def _is_file_or_table(item: object) -> bool:
-    if not isinstance(item, str):
-        return isinstance(item, os.PathLike) or hasattr(item, "__len__")
-    return bool(LIKE_A_PATH.search(item)) or os.path.exists(item)

@@ -131,8 +131,8 @@ class DriftMeter:
 
     def drifted(self, profiles: Profiles) -> list[Drift]:
         """The file's own columns that have drifted, the most first."""
-        own = {name: profile for name, profile in profiles.items() if not self._is_derived(name)}
-        psis = {name: self._references[name].psi_beyond_chance(profile) for name, profile in own.items()}
+        underived = {name: profile for name, profile in profiles.items() if not self._is_derived(name)}
+        psis = {name: self._references[name].psi_beyond_chance(profile) for name, profile in underived.items()}
         return sorted((Drift(name, psi) for name, psi in psis.items() if psi), key=lambda drift: -drift.psi)
 
     def refuse_lost_columns(self, profiles: Profiles, keep: Collection[str]) -> None:

@@ -1,7 +1,8 @@
 """Reading an exclusion file so that nobody in it is missed: every sheet, and first lines that are no header."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias, cast
 
@@ -33,11 +34,35 @@ from nearkin.tables.spelling import default_name, safely_named
 Excluded: TypeAlias = FilePath | TableLike | ColumnLike  # a file or table of customers, or just their IDs
 
 MAX_SHAPES_COMPARED = 2000
+# A separator, or a suffix that is not the end of an e-mail address.
+LIKE_A_PATH = re.compile(r"^[^@]*(?:[/\\]|\.[a-z]{2,7}$)|\.(?:[ct]sv|txt|gz|xlsx|parquet)$", re.IGNORECASE)
 
 
 class ExcludedTable(NamedTuple):
     name: str  # for messages
     columns: dict[str, pl.Series]
+
+
+def exclusion_list(exclude: Excluded | Sequence[Excluded]) -> list[Excluded]:
+    """A user's `exclude` as a list of files and tables. A list of IDs or e-mail addresses is one table."""
+    if not isinstance(exclude, list | tuple):
+        return [exclude]
+    ids = [item for item in exclude if not _is_file_or_table(item)]
+    if not ids:
+        return list(exclude)
+    if files := [item for item in exclude if _is_file_or_table(item)]:
+        other = repr(files[0]) if isinstance(files[0], str | os.PathLike) else "a table"
+        raise InputError(
+            f"{option('exclude')} has {ids[0]!r}, which is no file, beside {other}, which does not look like an ID. "
+            "Give IDs as a set of their own, as in exclude=[{'007', '012'}, 'opted_out.csv']."
+        )
+    return [exclude]
+
+
+def _is_file_or_table(item: object) -> bool:
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike) or hasattr(item, "__len__")
+    return bool(LIKE_A_PATH.search(item)) or os.path.exists(item)
 
 
 def read_excluded(excluded: Excluded, encoding: str) -> list[ExcludedTable]:
@@ -127,6 +152,6 @@ def _with_first_rows(columns: dict[str, pl.Series], names: list[str], above: lis
 
 def _is_cell_of(heading: str, cells: pl.Series) -> bool:
     """Whether a heading is an e-mail address, or a code like those under it."""
-    own = pl.Series([heading])
-    is_code = any(map(str.isdigit, heading)) and (cells.is_empty() or shapes(id_keys(own)) & shapes(id_keys(cells)))
-    return bool(is_code) or ValueSample(own).holds_emails
+    cell = pl.Series([heading])
+    is_code = any(map(str.isdigit, heading)) and (cells.is_empty() or shapes(id_keys(cell)) & shapes(id_keys(cells)))
+    return bool(is_code) or ValueSample(cell).holds_emails

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.campaign.distinct import KeySet
-from nearkin.campaign.exclusion_files import Excluded as Excluded
-from nearkin.campaign.exclusion_files import ExcludedTable, read_excluded
+from nearkin.campaign.exclusion_files import Excluded, ExcludedTable, read_excluded
 from nearkin.campaign.exclusion_pairs import may_hold_ids, pair_columns
 from nearkin.campaign.identity import Identity, frames
 from nearkin.campaign.linked_rows import People, find_people, linking_emails

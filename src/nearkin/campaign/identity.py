@@ -46,12 +46,12 @@ class Identity:
 
         # One pass serves, unless the first rows mislead about the column.
         guess = _choose({name: ValueSample(head[name][:MAX_SAMPLE_ROWS]) for name in names}, types, stored_id)
-        census = _take_census(sampled(), guess)
+        survey = _survey_ids(sampled(), guess)
         choice = self._choice = _choose(self.samples, types, stored_id)
         if (choice.column, choice.keep_case) != (guess.column, guess.keep_case):
-            census = _take_census(frames(table), choice)
+            survey = _survey_ids(frames(table), choice)
         self.id_columns, self.email_columns, self.own_emails, self.column, self.keep_case = choice
-        self.placeholders, self.has_rows_without_id = census
+        self.placeholders, self.has_rows_without_id = survey
         self._merges_rows = self.column is None and _are_distinctive(frames(table), names)
 
     @classmethod
@@ -133,7 +133,7 @@ def _choose(samples: Mapping[str, ValueSample], types: Sequence[ColumnType], sto
     return _Choice(ids, emails, own_emails, column, column is not None and case_tells_apart(samples[column].values))
 
 
-def _take_census(batches: Iterable[pl.DataFrame], choice: _Choice) -> tuple[Placeholders, bool]:
+def _survey_ids(batches: Iterable[pl.DataFrame], choice: _Choice) -> tuple[Placeholders, bool]:
     """The placeholders among the IDs, and whether any row has no ID."""
     suspects: Counter[str] = Counter()
     ends, has_blanks = pl.Series(dtype=pl.String), False

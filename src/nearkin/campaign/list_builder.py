@@ -11,7 +11,9 @@ import polars as pl
 
 from nearkin.campaign.cutoff import Cutoff
 from nearkin.campaign.distinct import RepeatCounter
-from nearkin.campaign.exclusions import Excluded, Removals, SkippedValues
+from nearkin.campaign.exclusion_files import Excluded
+from nearkin.campaign.exclusions import Removals, SkippedValues
+from nearkin.campaign.headings import find_headings
 from nearkin.campaign.identity import Identity, id_order, row_text
 from nearkin.campaign.scoring import ScoredBatch, Scoring
 from nearkin.runtime.errors import require
@@ -35,7 +37,7 @@ class ListOptions:
     exclude: Sequence[Excluded] = ()
     skip: Mapping[str, SkippedValues] = field(default_factory=dict)
     holdout: float | None = None
-    columns: Sequence[str] | None = None
+    columns: str | Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         is_share = self.holdout is None or (isinstance(self.holdout, Real) and 0 <= self.holdout < 1)
@@ -63,7 +65,7 @@ class ListBuilder:
         self.written = source.head  # tells a writer what kind of file the cells come from
         self._columns = None
         if options.columns is not None:
-            self._columns = list(dict.fromkeys(map(source.find_column, options.columns)))
+            self._columns = find_headings(source, options.columns)
             if find_text_cells := source.head.find_text_cells:
                 positions = [source.head.frame.columns.index(name) for name in self._columns]
                 self.written = replace(source.head, find_text_cells=lambda: find_text_cells()[:, positions])

@@ -11,6 +11,7 @@ import numpy as np
 
 from nearkin.runtime.compat import trapezoid
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
+from nearkin.tables.groups import group_numbers
 
 N_BOOTSTRAP_SAMPLES = 200
 
@@ -25,7 +26,7 @@ class Experiment(NamedTuple):
     customers: IntArray  # numbered from 0; one customer's rows are not independent
 
     def take(self, rows: IntArray) -> "Experiment":
-        customers = np.unique(self.customers[rows], return_inverse=True)[1]
+        customers = group_numbers(self.customers[rows])
         return Experiment(
             self.outcomes[rows], self.treated[rows], self.weights[rows], self.propensities[rows], customers
         )
@@ -71,11 +72,11 @@ def qini_coefficients(experiment: Experiment, rankings: list[FloatArray], seed: 
     def coefficients(times_drawn: IntArray | None) -> FloatArray:
         return np.array([ranking.area(times_drawn) for ranking in ranked]) / (perfect.area(times_drawn) or np.inf)
 
-    return coefficients(None), np.array([coefficients(drawn) for drawn in _bootstrap(experiment.customers, seed)])
+    return coefficients(None), np.array([coefficients(drawn) for drawn in bootstrap_counts(experiment.customers, seed)])
 
 
-def _bootstrap(customers: IntArray, seed: int) -> Iterator[IntArray]:
-    """How many times each customer is drawn, in each sample."""
+def bootstrap_counts(customers: IntArray, seed: int) -> Iterator[IntArray]:
+    """How many times each customer is drawn, in each bootstrap sample. The same seed gives the same samples."""
     n_customers = int(customers.max()) + 1
     rng = np.random.default_rng(seed)
     for _ in range(N_BOOTSTRAP_SAMPLES):

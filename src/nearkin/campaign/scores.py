@@ -12,6 +12,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.text import format_number
 from nearkin.runtime.types import FloatArray
+from nearkin.tables.result_columns import CONTROL, RANK
 from nearkin.tables.table import Table
 from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.model import TableModel
@@ -227,7 +228,7 @@ def _chance_of_likeliest(prediction: Prediction) -> pl.Series:
 
 def _would_buy_anyway(contacts: pl.DataFrame) -> str:
     """A list's own `control` follows its `rank`. One before that came with the table."""
-    has_controls = "control" in contacts.columns[contacts.get_column_index("rank") :]
+    has_controls = CONTROL in contacts.columns[contacts.get_column_index(RANK) :]
     return WITH_CONTROL_GROUP if has_controls else NO_CONTROL_GROUP
 
 

@@ -1,6 +1,5 @@
 """Scoring a table of prospects a batch at a time, and checking it on the way."""
 
-import difflib
 import functools
 import os
 from collections.abc import Iterable, Iterator
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from nearkin.campaign.drift import DriftMeter, Profiles, add_profiles
+from nearkin.campaign.headings import require_columns
 from nearkin.campaign.scores import Reasons, Score, choose_score
 from nearkin.estimators.base import check_fitted
 from nearkin.estimators.state import get_table_model
@@ -25,8 +25,9 @@ from nearkin.tables.conventions import SettledConventions
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.parse import read_as
 from nearkin.tables.raw import RawBatch, ReadOptions
-from nearkin.tables.spelling import MAX_LISTED_COLUMNS, find_column, name_key
+from nearkin.tables.result_columns import OUT_OF_RANGE
 from nearkin.tables.table import Table
+from nearkin.tabular.dataset import find_columns
 from nearkin.tabular.dates.as_of import DateLike, to_date
 from nearkin.tabular.dates.wording import as_of_sentence
 from nearkin.tabular.model import TableModel
@@ -43,7 +44,7 @@ class ScoringOptions:
     reasons: bool = False
     positive: Label | None = None
     as_of: DateLike | None = None
-    keep: Iterable[str] = ()
+    keep: str | Iterable[str] = ()
     blank_bad_cells: bool = False
     refuse_lost_columns: bool = True  # those that the model leans on, and that are blank or constant throughout
     note_drift: bool = True
@@ -70,7 +71,7 @@ class Scoring:
     def __init__(self, score: Score, source: TableSource, options: ScoringOptions, n_jobs: int | None = None) -> None:
         """The score's model must be on the table's day already: see `on_day_of`."""
         self.score, self.source, self.options = score, source, options
-        self._keep = [find_column(name, score.model.column_types) for name in options.keep]
+        self._keep = find_columns(options.keep, list(score.model.column_types))
         self.drift = DriftMeter(score.model)
         self._scorer = _BatchScorer(score, self.drift, source.options, options, n_jobs)
         self.n_rows = self.n_out_of_range = 0
@@ -89,7 +90,7 @@ class Scoring:
         cls, score: Score, source: TableSource, options: ScoringOptions, model: TableEstimator | FilePath
     ) -> "Scoring":
         """`model` is as the user gave it: an estimator's own `as_of` and `n_jobs` count, but not a file's."""
-        _require_columns(score.model, source)
+        require_columns(source, score.model)
         usual_day, n_jobs = (model.as_of, model.n_jobs) if isinstance(model, TableEstimator) else (None, None)
         score = replace(score, model=on_day_of(score.model, source, options.as_of, usual_day))
         return cls(score, source, options, n_jobs)
@@ -104,7 +105,7 @@ class Scoring:
                 self.profiles = add_profiles(self.profiles, part.profiles)
                 continue
             self.n_rows += len(part.cells)
-            self.n_out_of_range += int((part.results["out_of_range"] != "").sum())
+            self.n_out_of_range += int((part.results[OUT_OF_RANGE] != "").sum())
             advance(len(part.cells))
             yield part
         if blanked := settle_bad_cells(bad_cells, self.options.blank_bad_cells):
@@ -197,25 +198,3 @@ def on_day_of(
     if day is not None:
         note(as_of_sentence(to_date(day)))
     return model.on_day(day)
-
-
-def _require_columns(model: TableModel, source: TableSource) -> None:
-    """Refuse a table that lacks columns, and suggest the headings that they may have now."""
-    headings = {name_key(name): name for name in source.head.frame.columns}
-    missing = [column.name for column in model.required_columns if name_key(column.name) not in headings]
-    if not missing:
-        return
-    known = {name_key(name) for name in (*model.column_types, model.target.name)}
-    unknown = [key for key in headings if key not in known]
-    listed = ", ".join(headings[key] for key in unknown[:MAX_LISTED_COLUMNS])
-    others = f" It does not know: {listed}." if listed else ""
-    guesses: dict[str, str] = {}
-    for name in missing:
-        close = [key for key in unknown if name_key(name) in key]
-        if close := close or difflib.get_close_matches(name_key(name), unknown, n=1):
-            guesses[headings[close[0]]] = name
-            unknown.remove(close[0])
-    raise InputError(
-        f"The model needs columns that this table lacks: {', '.join(missing)}.{others} "
-        f"Add them or, if a heading has changed, mend it as in {option('rename', guesses or {'HEADING': missing[0]})}."
-    )

@@ -1,14 +1,12 @@
 """`nearkin backtest`. It imports what it needs when it runs, so that `--help` is instant."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 import nearkin
 from nearkin.cli import list_options, options
-from nearkin.cli.console import print_json, print_note, print_result, showing_progress
-from nearkin.cli.predict import Keep
+from nearkin.cli.console import show_result, showing_progress
 from nearkin.runtime.files import check_output
 
 
@@ -29,7 +27,7 @@ def backtest(
     by: Annotated[
         list[str] | None, Option(metavar="COL", help="Give selection and response rates by this column. Repeatable.")
     ] = None,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write the full report here.")] = None,
+    report: options.Report = None,
     json: options.Json = False,
     positive: Annotated[
         str | None, Option(metavar="VALUE", help="The class that counts as a response. By default the model's own.")
@@ -37,7 +35,7 @@ def backtest(
     blank_target: options.BlankTarget = None,
     rename: list_options.Rename = None,
     blank_bad_cells: list_options.BlankBadCells = False,
-    keep: Keep = None,
+    keep: list_options.Keep = None,
     as_of: options.AsOf = None,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
@@ -74,10 +72,4 @@ def backtest(
             date_order=date_order,
             sheet=sheet,
         )
-    if json:
-        print_json(result.to_dict())
-    else:
-        print_result(result)
-    if report:
-        result.to_html(report)
-        print_note(f"Wrote the report to {report}.")
+    show_result(result, json, report)

@@ -73,7 +73,7 @@ def explain(
     sheet: options.Sheet = None,
 ) -> None:
     """Trace one row's score to the customers behind it."""
-    from nearkin.cli.models import explain_row
+    from nearkin.cli.explain import explain_row
     from nearkin.tables.raw import ReadOptions
 
     explanation = explain_row(model, file, row, ReadOptions(encoding, decimal, date_order, sheet), as_of)

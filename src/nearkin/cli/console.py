@@ -5,9 +5,15 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nearkin.runtime.progress import Advance, watching
 from nearkin.runtime.text import printable
+
+if TYPE_CHECKING:
+    from nearkin.backtesting.result import Backtest
+    from nearkin.evaluation.result import Evaluation
 
 
 def print_result(result: object) -> None:
@@ -16,6 +22,17 @@ def print_result(result: object) -> None:
 
 def print_json(result: object) -> None:
     print(json.dumps(result, indent=2, default=str))
+
+
+def show_result(result: "Evaluation | Backtest", as_json: bool, report: Path | None) -> None:
+    """Print it, and write its page if a `report` is wanted."""
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_result(result)
+    if report:
+        result.to_html(report)
+        print_note(f"Wrote the report to {report}.")
 
 
 def print_note(text: str) -> None:

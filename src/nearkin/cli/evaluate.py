@@ -1,13 +1,12 @@
 """The `evaluate` command."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Option
 
 import nearkin
 from nearkin.cli import options
-from nearkin.cli.console import print_json, print_note, print_result, showing_progress
+from nearkin.cli.console import show_result, showing_progress
 from nearkin.runtime.files import check_output
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ def evaluate(
     time: Annotated[str | None, Option(metavar="COL", help="The column that orders rows in time.")] = None,
     cost: options.Cost = None,
     gain: options.Gain = None,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write the full report here.")] = None,
+    report: options.Report = None,
     json: options.Json = False,
     drop: options.Drop = None,
     keep: options.Keep = None,
@@ -87,10 +86,4 @@ def evaluate(
             sheet=sheet,
             scheduler=scheduler,
         )
-    if json:
-        print_json(result.to_dict())
-    else:
-        print_result(result)
-    if report:
-        result.to_html(report)
-        print_note(f"Wrote the report to {report}.")
+    show_result(result, json, report)

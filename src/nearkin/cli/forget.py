@@ -81,7 +81,9 @@ def _read_ids(file: Path, name: str | None, held: "Column", read_options: "ReadO
     looks_like_id = len(names) == 1 and heading[-1].isdigit() and heading != default_name(0)
     is_id = looks_like_id or bool(find_ids(pl.Series([heading]), held_ids(held)).n_ids)
     cells = as_text(batch.column(heading)).to_list()
-    return [cell for cell in [heading] * is_id + cells if cell != held.type.name]
+    if is_id:
+        cells.insert(0, heading)
+    return [cell for cell in cells if cell != held.type.name]
 
 
 def _replace(path: Path, estimator: "TableEstimator", before: os.stat_result) -> None:

@@ -1,5 +1,6 @@
 """The options that cut and clean a ranked list, for every command that makes one."""
 
+import csv
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,6 +33,10 @@ Columns = Annotated[
 ]
 Rename = Annotated[list[str] | None, Option("--rename", metavar="OLD=NEW", help="Mend a changed heading. Repeatable.")]
 BlankBadCells = Annotated[bool, Option("--blank-bad-cells", help="Score cells that cannot be read as blanks.")]
+Keep = Annotated[
+    list[str] | None,
+    Option("--keep", metavar="COL", help="Score although this column is blank or constant. Repeatable."),
+]
 Reasons = Annotated[bool, Option("--reasons", help="Add each row's main reasons.")]
 
 
@@ -45,8 +50,6 @@ def parse_list_options(
     holdout: float | None,
     columns: list[str] | None,
 ) -> "ListOptions":
-    import csv
-
     from nearkin.campaign.cutoff import Cutoff
     from nearkin.campaign.list_builder import ListOptions
 

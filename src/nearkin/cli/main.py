@@ -52,9 +52,8 @@ def main() -> None:
     logging.getLogger("nearkin").addHandler(NoteHandler())
     _catch_ending_signals()
     atexit.register(gc.freeze)  # or Python would search every object for garbage, several times, just before it ends
-    os.environ.pop(
-        "MPLBACKEND", None
-    )  # charts need no backend, and one that is not installed stops Matplotlib's import
+    # Charts need no backend, and one that is not installed stops Matplotlib's import.
+    os.environ.pop("MPLBACKEND", None)
     try:
         try:
             app()

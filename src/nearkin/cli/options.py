@@ -19,6 +19,7 @@ File = Annotated[
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file written by `nearkin train`.")]
 Json = Annotated[bool, Option("--json", help="Print everything as JSON.")]
+Report = Annotated[Path | None, Option("--report", metavar="FILE.html", help="Write the full report here.")]
 Output = Annotated[
     Path | None,
     Option(

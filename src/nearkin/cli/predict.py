@@ -7,10 +7,6 @@ from typer import Option
 from nearkin.cli import list_options, options
 from nearkin.runtime.files import check_output
 
-Keep = Annotated[
-    list[str] | None, Option(metavar="COL", help="Score although this column is blank or constant. Repeatable.")
-]
-
 
 def predict(
     model: options.Model,
@@ -30,7 +26,7 @@ def predict(
     ] = None,
     rename: list_options.Rename = None,
     blank_bad_cells: list_options.BlankBadCells = False,
-    keep: Keep = None,
+    keep: list_options.Keep = None,
     as_of: options.AsOf = None,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,

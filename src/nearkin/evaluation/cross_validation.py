@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.campaign.qini import bootstrap_counts
 from nearkin.evaluation.candidates import CandidateModel, Tuning
 from nearkin.evaluation.runners import SplitRunner
 from nearkin.evaluation.scoring import Predictions, Scores, compute_scores, default_score, weights_of
 from nearkin.evaluation.splits import Split
 from nearkin.report.schema import RANKING_SCORES, SchemeName, ScoreName
 from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.tables.groups import group_numbers
 from nearkin.voting.targets import Target
 
 MAX_TRAIN_ROWS_SCORED = 1000
-N_BOOTSTRAP_SAMPLES = 200
 
 
 class SplitResult(NamedTuple):
@@ -118,7 +119,7 @@ class CVResult:
     def test_groups(self) -> IntArray:
         """The group of each of `test_rows`, numbered from 0. Without groups, each row is its own."""
         rows = self.test_rows
-        return np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)[1]
+        return group_numbers(rows if self.groups is None else self.groups[rows])
 
     @functools.cached_property
     def test_weights(self) -> FloatArray:
@@ -221,10 +222,7 @@ class CVResult:
     def _bootstrap(self) -> Iterator[IntArray]:
         """Bootstrap samples of positions in `test_rows`, drawn by whole groups. Every call gives the same ones."""
         groups = self.test_groups
-        n_groups = groups.max() + 1
-        rng = np.random.default_rng(self.seed)
-        for _ in range(N_BOOTSTRAP_SAMPLES):
-            times_drawn = np.bincount(rng.integers(n_groups, size=n_groups), minlength=n_groups)
+        for times_drawn in bootstrap_counts(groups, self.seed):
             yield np.arange(len(groups)).repeat(times_drawn[groups])
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypedDict, Unpack
@@ -27,6 +26,7 @@ from nearkin.evaluation.summary import RunDetails, summarize
 from nearkin.evaluation.table_candidate import PLAIN, TUNED, TableCandidate, textbook_options
 from nearkin.evaluation.uplift import evaluate_uplift
 from nearkin.report.schema import BASELINE, SchemeName, WeightingSummary
+from nearkin.report.wording import file_name
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError, require_count
 from nearkin.runtime.option_names import option
@@ -217,9 +217,8 @@ def evaluate(
                 f"{len(data.target.classes)} classes. Name the one that counts as a response with {option('positive')}."
             )
         require_clear_positive(data.target, data.chosen_positive)
-    source = os.path.basename(os.fsdecode(table)) if isinstance(table, str | os.PathLike) else None
     tuned.setdefault("random_state", cv_options.seed)
-    return _evaluate_dataset(data, cv_options, TableOptions(**tuned), k, economics, scheduler, seed, source)
+    return _evaluate_dataset(data, cv_options, TableOptions(**tuned), k, economics, scheduler, seed, file_name(table))
 
 
 def _evaluate_dataset(
@@ -260,7 +259,7 @@ def _evaluate_dataset(
         "seed": seed,
     }
     if source is not None:
-        details["source"] = source.encode(errors="replace").decode()  # a file's name need not be valid Unicode
+        details["source"] = source
     if (day := table_day(data.table)) is not None:
         details["as_of"] = to_date(day).isoformat()
     if data.weight_column is not None or data.base_rate is not None:

@@ -13,8 +13,8 @@ import numpy as np
 from nearkin.campaign.ranking import N_DECILES
 from nearkin.evaluation import statistics
 from nearkin.evaluation.cross_validation import CVResult, ScoreEstimate
-from nearkin.evaluation.cut_doubt import cut_errors
 from nearkin.evaluation.scoring import SCORE_RANGES, label_totals, ranking_scores, scored_classes, shares_of
+from nearkin.evaluation.threshold_errors import threshold_errors
 from nearkin.report.schema import ScoreName
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.voting.scorers import log_losses
@@ -34,7 +34,7 @@ def score_intervals(cv: CVResult, model: str) -> dict[ScoreName, Interval]:
     from_rows = [_from_rows(view, model) for view in views]
     chance = _chance_scores(cv)
     # Splits in time train on much less than the final model does, so its cut may fall elsewhere.
-    errors = cut_errors(cv, model) if cv.scheme == "time" else {}
+    errors = threshold_errors(cv, model) if cv.scheme == "time" else {}
     intervals = {}
     for name, estimate in cv.estimates[model].items():
         bounds = [*_from_samples(cv, estimate), *(bound for found in from_rows for bound in found.get(name, ()))]

@@ -20,7 +20,7 @@ RESIDUAL_QUANTILES = (0.005, 0.995)  # residuals beyond these are counted in the
 N_RESIDUAL_BINS = 40
 
 
-def summarize_model(cv: CVResult, model: str, customers_per_row: float = 1) -> ModelSummary:
+def summarize_model(cv: CVResult, model: str, customers_per_row: float) -> ModelSummary:
     results = cv.split_results[model]
     y_true, predictions = cv.out_of_fold(model)
     summary = ModelSummary(
@@ -66,7 +66,7 @@ def _quantiles(values: FloatArray, shares: tuple[float, float], weights: FloatAr
 
 
 def summarize_regression_fit(
-    y_true: FloatArray, y_pred: FloatArray, weights: FloatArray | None = None, customers_per_row: float = 1
+    y_true: FloatArray, y_pred: FloatArray, weights: FloatArray | None, customers_per_row: float
 ) -> RegressionFit:
     """Bands of rows in order of prediction, and a histogram of the residuals."""
     n_bands = int(np.clip(len(y_pred) // MIN_BAND_ROWS, 1, MAX_BANDS))

@@ -73,7 +73,7 @@ def weights_of(weights: FloatArray | None, rows: IntArray) -> FloatArray | None:
     return None if weights is None else weights[rows] / weights[rows].mean()
 
 
-def default_score(target: Target, y_true: np.ndarray, y_pred: np.ndarray, weights: FloatArray | None = None) -> float:
+def default_score(target: Target, y_true: np.ndarray, y_pred: np.ndarray, weights: FloatArray | None) -> float:
     """R² or accuracy."""
     if target.task == "regression":
         return float(scorers.r2(y_true, y_pred[:, None], weights)[0])

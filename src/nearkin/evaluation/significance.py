@@ -7,14 +7,14 @@ import numpy as np
 from nearkin.campaign.ranking import Ranking
 from nearkin.evaluation import statistics
 from nearkin.evaluation.cross_validation import CVResult
-from nearkin.evaluation.cut_doubt import cut_errors
+from nearkin.evaluation.threshold_errors import threshold_errors
 from nearkin.report.schema import Comparison, PairedTestName, ScoreName
 from nearkin.runtime.types import BoolArray, FloatArray
 
 
 def compare_pairs(cv: CVResult) -> list[Comparison]:
     """Compare each model with those before it, in every score that both have."""
-    errors = {model: cut_errors(cv, model) for model in cv.estimates}
+    errors = {model: threshold_errors(cv, model) for model in cv.estimates}
     return [
         compare_score(cv, a, b, score, np.hypot(errors[a].get(score, 0), errors[b].get(score, 0)))
         for b, a in itertools.combinations(cv.estimates, 2)
@@ -23,11 +23,11 @@ def compare_pairs(cv: CVResult) -> list[Comparison]:
     ]
 
 
-def compare_score(cv: CVResult, a: str, b: str, score: ScoreName, cut_error: float = 0) -> Comparison:
+def compare_score(cv: CVResult, a: str, b: str, score: ScoreName, threshold_error: float = 0) -> Comparison:
     difference = cv.estimates[a][score].value - cv.estimates[b][score].value
     test, p_value = _paired_test(cv, a, b, score, difference)
-    if cut_error and test != "none":
-        p_value = max(p_value, statistics.z_test(difference, cut_error))
+    if threshold_error and test != "none":
+        p_value = max(p_value, statistics.z_test(difference, threshold_error))
     return Comparison(a=a, b=b, scheme=cv.scheme, score=score, difference=difference, p_value=p_value, test=test)
 
 

@@ -34,9 +34,9 @@ def bootstrap_interval(score: float, bootstrap_scores: FloatArray) -> tuple[floa
     return low, high
 
 
-def wilson_interval(shares: FloatArray, n_trials: np.ndarray) -> FloatArray:
+def wilson_interval(shares: FloatArray, n_trials: np.ndarray, overlap: float = OVERLAP) -> FloatArray:
     """[low or high, share]: Wilson's interval, widened for the overlap. It stays open at a share of 0 or 1."""
-    n = n_trials / OVERLAP
+    n = n_trials / overlap
     z = special.ndtri(TAILS)[:, None]
     return (n * shares + z**2 / 2 + z * np.sqrt(n * shares * (1 - shares) + z**2 / 4)) / (n + z**2)
 

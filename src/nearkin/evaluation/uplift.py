@@ -6,7 +6,7 @@ import time
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import norm, rankdata
+from scipy.stats import rankdata
 
 from nearkin.campaign.economics import Economics
 from nearkin.campaign.incremental import UpliftScores, summarize_uplift
@@ -17,7 +17,7 @@ from nearkin.evaluation.guards.sampled_folds import find_sampling
 from nearkin.evaluation.model_summary import summarize_tunings
 from nearkin.evaluation.runners import SplitRunner
 from nearkin.evaluation.splits import Split
-from nearkin.evaluation.statistics import OVERLAP
+from nearkin.evaluation.statistics import OVERLAP, Z, z_test
 from nearkin.evaluation.summary import RunDetails, count_customers, with_verdict
 from nearkin.evaluation.table_candidate import TUNED, TableCandidate
 from nearkin.report.schema import (
@@ -117,7 +117,7 @@ def _require_both_groups(cv: CVResult, treated: BoolArray) -> None:
             )
 
 
-def standard_error(samples: FloatArray) -> float:
+def _standard_error(samples: FloatArray) -> float:
     """Of a cross-validated figure, from its bootstrap samples."""
     return float(np.sqrt(OVERLAP * samples.var(ddof=1)))
 
@@ -136,15 +136,15 @@ def _response_scores(cv: CVResult) -> list[FloatArray]:
 
 def _ranks_within_splits(scores: list[FloatArray]) -> FloatArray:
     """Between 0 and 1. Two fitted models' scores are never ranked against each other."""
-    return np.concatenate([(rankdata(own) - 0.5) / len(own) for own in scores])
+    return np.concatenate([(rankdata(in_split) - 0.5) / len(in_split) for in_split in scores])
 
 
 def _results(cv: CVResult, fits: list[UpliftFit], values: FloatArray, samples: FloatArray) -> list[ModelSummary]:
     of_response = [(result.fit_seconds, result.predict_seconds) for result in cv.split_results[TUNED]]
     results = []
     for i, seconds in enumerate(([(0.0, 0.0)], of_response, [fit.seconds for fit in fits])):
-        error = standard_error(samples[:, i])
-        margin = norm.ppf(0.975) * error
+        error = _standard_error(samples[:, i])
+        margin = Z * error
         fit_seconds, predict_seconds = np.median(seconds, axis=0)
         results.append(
             ModelSummary(
@@ -166,8 +166,8 @@ def _results(cv: CVResult, fits: list[UpliftFit], values: FloatArray, samples: F
 def _comparisons(cv: CVResult, values: FloatArray, samples: FloatArray) -> list[Comparison]:
     comparisons = []
     for b, a in itertools.combinations(range(len(MODELS)), 2):
-        difference, error = values[a] - values[b], standard_error(samples[:, a] - samples[:, b])
-        p_value = 2 * norm.sf(abs(difference) / error) if error else 1.0
+        difference, error = values[a] - values[b], _standard_error(samples[:, a] - samples[:, b])
+        p_value = z_test(difference, error) if error else 1.0
         comparisons.append(
             Comparison(
                 a=MODELS[a],

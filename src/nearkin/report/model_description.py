@@ -6,9 +6,10 @@ from nearkin.estimators.state import get_table_model
 from nearkin.estimators.table import TableEstimator
 from nearkin.estimators.trees import BinaryTree
 from nearkin.report.schema import class_labels, summarize_target
+from nearkin.report.tables import driver_table
 from nearkin.report.text import column_type_lines, wrapped
 from nearkin.report.wording import SCORE_NAMES, task_sentence
-from nearkin.runtime.text import format_number, plain_table, printable
+from nearkin.runtime.text import format_number, plain_table
 from nearkin.tabular.dates.calendar import Calendar
 from nearkin.tabular.dates.wording import as_of_sentence
 from nearkin.tabular.explain.explainer import Explainer
@@ -68,8 +69,7 @@ def _driver_lines(model: TableModel) -> list[str]:
     drivers = Explainer(model).drivers[:MAX_DRIVERS_LISTED]
     if not drivers:
         return ["No column was shown to carry anything."]
-    rows = [[driver["column"], f"{driver['importance']:.0%}", driver["direction"]] for driver in drivers]
-    return ["", printable(plain_table(["Column", "Importance", "Direction"], rows))]
+    return ["", plain_table(*driver_table(drivers))]
 
 
 def _describe_table_model(model: TableModel, base_rate: float | None) -> str:

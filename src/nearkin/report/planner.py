@@ -21,7 +21,9 @@ class Plan(TypedDict):
 def make_plan(ranking: CampaignSummary | UpliftSummary) -> Plan:
     """The recommended cut is one of the points, so that the planner starts from the verdict's very figures."""
     curve, n_customers, profit = ranking["curve"], ranking["customers"], ranking.get("profit")
-    points = {round(depth * n_customers, 6): own for depth, own in zip(curve["depth"], curve["responses"], strict=True)}
+    points = {
+        round(depth * n_customers, 6): total for depth, total in zip(curve["depth"], curve["responses"], strict=True)
+    }
     contacts = round(DEPTH_WITHOUT_COST * n_customers)
     if profit is not None:
         cut = profit["break_even"]

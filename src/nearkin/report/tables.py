@@ -115,7 +115,10 @@ def threshold_table(campaign: CampaignSummary, only_main: bool = False) -> TextT
     """Precision and recall at each threshold, or `only_main` at 0.5, and at the one that is recommended."""
     cuts = [(cut, "") for cut in campaign["thresholds"] if not only_main or cut["threshold"] == 0.5]
     if "recommended" in campaign:
-        cuts = [(campaign["recommended"], ", recommended"), *(own for own in cuts if own[0] != campaign["recommended"])]
+        cuts = [
+            (campaign["recommended"], ", recommended"),
+            *(other for other in cuts if other[0] != campaign["recommended"]),
+        ]
     rows = [
         [f"{cut['threshold']:.3g}{label}", *map(format_percent, (cut["contacted"], cut["precision"], cut["recall"]))]
         for cut, label in cuts

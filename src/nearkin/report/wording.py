@@ -1,6 +1,8 @@
 """Names, phrases and number formats that the verdict, the terminal and the page share."""
 
+import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from nearkin.campaign.schema import Outcome
 from nearkin.report.schema import SchemeName, ScoreName, ScoreSummary, TargetSummary, TreatmentGroups, WeightingSummary
@@ -31,6 +33,13 @@ SCHEME_NAMES: dict[SchemeName, str] = {
     "5x2": "5×2 folds",
     "time": "forward-in-time splits",
 }
+
+
+def file_name(source: object) -> str | None:
+    """The name of a file without its folder, in valid Unicode. None for a table or a model in memory."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    return Path(source).name.encode(errors="replace").decode()
 
 
 def format_score(name: ScoreName, value: float | None) -> str:

@@ -14,7 +14,7 @@ from nearkin.runtime.option_names import at_command_line, option
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import FilePath, IntArray
 from nearkin.tables.bad_cells import BadCells
-from nearkin.tables.groups import group_numbers
+from nearkin.tables.groups import first_rows, validated_groups
 from nearkin.tables.hashing import row_hashes
 from nearkin.tables.infer import guess_kind, infer_table
 from nearkin.tables.io.files import read_raw
@@ -23,6 +23,7 @@ from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, TableLike, with_named_index
 from nearkin.tables.spelling import find_column, name_key
 from nearkin.tables.table import CONSTANT, ColumnType, Table
+from nearkin.tabular.dataset import find_columns
 
 MIN_BUYERS = 10
 
@@ -39,14 +40,17 @@ class Buyers(NamedTuple):
     def types_of_prospects(self) -> list[ColumnType]:
         """The features, with the decimal mark and the date order left to the prospects' own cells."""
         types = (column.type for column in self.table.features)
-        return [own.with_style(own.style._replace(convention=None, points=False, accounting=False)) for own in types]
+        return [
+            column.with_style(column.style._replace(convention=None, points=False, accounting=False))
+            for column in types
+        ]
 
 
 def read_buyers(
     buyers: FilePath | TableLike,
     options: ReadOptions,
     prospects: TableSource,
-    drop: Collection[str],
+    drop: str | Collection[str],
     blank_bad_cells: bool,
 ) -> Buyers:
     """`options.types` and `drop` may name the columns of either table."""
@@ -59,7 +63,7 @@ def read_buyers(
     cells = batch.frame.rename(new_names)
     batch = replace(batch, frame=cells, categorical=frozenset(new_names[name] for name in batch.categorical))
     either = list(dict.fromkeys([*headings.values(), *cells.columns]))
-    dropped = {find_column(name, either) for name in drop}
+    dropped = find_columns(drop, either)
     shared = [name for name in cells.columns if name_key(name) in headings and name not in dropped]
     kinds = {find_column(name, either): kind for name, kind in options.types.items()}
     bad_cells = BadCells()
@@ -105,6 +109,6 @@ def _read_shared(
 
 def _one_row_each(keys: pl.Series, table: Table) -> IntArray:
     """Of a customer's several rows, their content decides which."""
-    customers = group_numbers(keys.rank("dense").fill_null(0).to_numpy(), keys.is_null().to_numpy())
+    customers = validated_groups(keys, len(keys))
     order = np.argsort(row_hashes(table), kind="stable")
-    return order[np.unique(customers[order], return_index=True)[1]]
+    return order[first_rows(customers[order])]

@@ -27,8 +27,8 @@ from nearkin.runtime.types import BoolArray, FilePath
 from nearkin.tables.hashing import row_hashes
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.raw import ReadOptions, TableLike
-from nearkin.tables.spelling import find_column
 from nearkin.tables.table import EMPTY, Table
+from nearkin.tabular.dataset import find_columns
 from nearkin.tabular.dates.as_of import DateLike, counted_from, table_day, to_date
 
 MIN_PROSPECTS = 10
@@ -41,7 +41,7 @@ class LookalikeOptions:
     """What the user says about the comparison. `lookalikes` describes each field."""
 
     buyers_reading: ReadOptions
-    drop: Collection[str] = ()
+    drop: str | Collection[str] = ()
     buyers_as_of: DateLike | None = None
 
 
@@ -60,7 +60,7 @@ def lookalike_scoring(
     """Learn what the buyers are like, and make ready to score the prospects who are not among them."""
     start_task("Comparing the buyers with the prospects")
     known = read_buyers(buyers, options.buyers_reading, source, options.drop, scoring.blank_bad_cells)
-    keep = [find_column(name, known.table.columns) for name in scoring.keep]
+    keep = find_columns(scoring.keep, list(known.table.columns))
     with without_notes():  # the pass that scores the rows makes them
         prospects = Prospects(source, known.types_of_prospects)
         sample = prospects.sample()
@@ -139,8 +139,8 @@ def _note_columns(known: Buyers, table: Table, days: tuple[int | None, int | Non
         if column.reason == EMPTY:
             note(f"Column {column.name!r} is blank for every buyer, so it is left out.")
     note(f"Comparing {len(known.customers):,} buyers with the prospects by: {', '.join(table.columns)}.")
-    if own := [name for name in known.cells.columns if name not in known.table.columns]:
-        note(f"These columns of the buyers are dropped, or the prospects lack them: {', '.join(own)}.")
+    if unshared := [name for name in known.cells.columns if name not in known.table.columns]:
+        note(f"These columns of the buyers are dropped, or the prospects lack them: {', '.join(unshared)}.")
     if table_day(table) is not None and days[0] is not None and days[1] is not None:
         note(
             f"Dates count as ages as of {to_date(days[0])} for the buyers and {to_date(days[1])} for the prospects. "
@@ -154,9 +154,9 @@ def _ask_about_unbought(table: Table, is_buyer: BoolArray, keep: Collection[str]
     for name, column in table.columns.items():
         labels, share = labels_that_no_buyer_has(column, is_buyer)
         if labels and name not in keep:
-            listed = " or ".join(map(repr, labels[:MAX_LISTED_LABELS])) + " or others" * (
-                len(labels) > MAX_LISTED_LABELS
-            )
+            listed = " or ".join(map(repr, labels[:MAX_LISTED_LABELS]))
+            if len(labels) > MAX_LISTED_LABELS:
+                listed += " or others"
             questions.append(
                 f"In column {name!r}, {share:.0%} of the prospects have {listed}, but no buyer does. "
                 f"Is that a new code, or do such people not buy? If it is new, leave the column out with "

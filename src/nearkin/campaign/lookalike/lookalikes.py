@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from nearkin.campaign.contact_list import LIST_DOCS, exclusions
+from nearkin.campaign.contact_list import LIST_DOCS
 from nearkin.campaign.cutoff import Cutoff
-from nearkin.campaign.exclusions import Excluded, SkippedValues
+from nearkin.campaign.exclusion_files import Excluded, exclusion_list
+from nearkin.campaign.exclusions import SkippedValues
 from nearkin.campaign.list_builder import ListBuilder, ListOptions
 from nearkin.campaign.lookalike.compare import LookalikeOptions, check_cutoff, lookalike_scoring
 from nearkin.campaign.scoring import ScoringOptions
@@ -107,19 +108,14 @@ def lookalikes(
     """
     check_cutoff(cost, None, budget)
     cutoff = Cutoff(top, cost, None, budget)
-    chosen = None if columns is None else _names(columns)
-    wanted = ListOptions(cutoff, exclusions(exclude), {} if skip is None else skip, holdout, chosen)
+    wanted = ListOptions(cutoff, exclusion_list(exclude), {} if skip is None else skip, holdout, columns)
     reading = ReadOptions(encoding, decimal, date_order, sheet)
     scoring = lookalike_scoring(
         buyers,
         TableSource.of(prospects, reading, rename, None),
-        LookalikeOptions(replace(reading, types=types or {}), _names(drop), buyers_as_of),
-        ScoringOptions(reasons, None, as_of, _names(keep), blank_bad_cells),
+        LookalikeOptions(replace(reading, types=types or {}), drop, buyers_as_of),
+        ScoringOptions(reasons, None, as_of, keep, blank_bad_cells),
     )
     rows, *sentences = ListBuilder(scoring, wanted).ranked()
     note("\n".join(sentences))
     return rows.drop(SOURCE_ROW, strict=False)
-
-
-def _names(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names

@@ -13,6 +13,7 @@ import polars as pl
 from nearkin.campaign.lookalike.stacking import respelled
 from nearkin.runtime.types import BoolArray, IntArray
 from nearkin.tables.hashing import row_hashes
+from nearkin.tables.result_columns import OUT_OF_RANGE
 from nearkin.tables.table import ColumnType, Table
 from nearkin.tabular.fit import TableOptions, fit_grouped_rows
 from nearkin.tabular.model import TableModel
@@ -66,23 +67,23 @@ class LookalikeModel(TableModel):
 
     def predict(self, table: Table, n_jobs: int | None = None) -> Prediction:
         values = np.empty((table.n_rows, 2))
-        for half, rows, own in self.shared_out(table):
+        for half, rows, part in self.shared_out(table):
             model = self.halves[half]
-            values[rows] = TableModel.predict(model, own, n_jobs).values / model.prior
+            values[rows] = TableModel.predict(model, part, n_jobs).values / model.prior
         values /= values.sum(axis=1, keepdims=True)
         return Prediction(values, values, np.zeros(table.n_rows), np.zeros(table.n_rows))
 
     def out_of_range(self, table: Table, prediction: Prediction, n_jobs: int | None = None) -> pl.Series:
         """None is, since the rows to score are those that were sampled."""
-        return pl.repeat("", table.n_rows, eager=True).alias("out_of_range")
+        return pl.repeat("", table.n_rows, eager=True).alias(OUT_OF_RANGE)
 
 
 def _hashes(table: Table) -> np.ndarray:
     """With dates as whole days, as they were learned."""
     dates = {
-        name: replace(own, values=np.floor(own.values))
-        for name, own in table.columns.items()
-        if own.type.kind == "date"
+        name: replace(column, values=np.floor(column.values))
+        for name, column in table.columns.items()
+        if column.type.kind == "date"
     }
     return row_hashes(Table(table.columns | dates, table.n_rows))
 

@@ -57,7 +57,7 @@ def find_overlap(buyers: Buyers, features: Table, prospects: Prospects, sample: 
         pair: _Match(_keys(buyers.cells, pair[0], buyers.identity, keep_case)) for pair in id_pairs + email_pairs
     }
     doubtful = [(own, other) for own, other in id_pairs if _is_doubtful(buyers.cells[own], head[other])]
-    details = [own.name for own in buyers.table.types if own.reason == CONTACT_DETAIL]
+    details = [column.name for column in buyers.table.types if column.reason == CONTACT_DETAIL]
     of_buyers = _comparable(list(features.columns.values()), buyers.cells, details)
     identical = _Match(row_text(of_buyers))
     for batch in prospects.batches():

@@ -13,6 +13,7 @@ from nearkin.campaign.scores import Reasons, Score
 from nearkin.campaign.scoring import ScoredBatch, Scoring, ScoringOptions
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.io.source import TableSource
+from nearkin.tables.result_columns import OUT_OF_RANGE
 from nearkin.tables.table import Table
 from nearkin.tabular.explain.effects import EffectFinder
 from nearkin.tabular.explain.reasons import ReasonFinder
@@ -40,8 +41,8 @@ class Resemblance(Score):
 
         def reasons(table: Table, values: FloatArray) -> pl.Series:
             texts = np.empty(table.n_rows, object)
-            for half, rows, own in self.model.shared_out(table):
-                texts[rows] = finders[half].reasons(own, values[rows]).to_numpy()
+            for half, rows, part in self.model.shared_out(table):
+                texts[rows] = finders[half].reasons(part, values[rows]).to_numpy()
             return pl.Series("reasons", texts.tolist(), pl.String).str.replace_all(POINTS, "$1%)")
 
         return reasons
@@ -88,4 +89,4 @@ class LookalikeScoring(Scoring):
         super().__init__(Resemblance(model), source, options)
 
     def batches(self) -> Iterator[ScoredBatch]:
-        return (batch._replace(results=batch.results.drop("out_of_range")) for batch in super().batches())
+        return (batch._replace(results=batch.results.drop(OUT_OF_RANGE)) for batch in super().batches())

@@ -9,6 +9,7 @@ import polars as pl
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.tables.categories import match_keys
+from nearkin.tables.groups import first_rows
 from nearkin.tables.table import Column, Table
 from nearkin.tabular.dates.as_of import DateLike, day_counts, read_day, real_dates, refuse_later_events, to_date
 from nearkin.tabular.dates.day_counts import YEAR, DayCounts
@@ -54,7 +55,7 @@ def _stacked(first: Column, second: Column) -> Column:
     labels = pl.concat([second.distinct_labels, first.distinct_labels])
     codes = keys.rank("dense").to_numpy().astype(np.int32) - 1
     of_second, of_first = (np.append(part, np.int32(-1)) for part in np.split(codes, [len(second.distinct_keys)]))
-    distinct = np.unique(codes, return_index=True)[1]
+    distinct = first_rows(codes)
     values = np.append(of_first[first.values], of_second[second.values])
     return Column(second.type, values, labels.gather(distinct), keys.gather(distinct))
 
@@ -73,7 +74,8 @@ def as_of_days(
         if day is None and buyers_day is not None and of_prospects:
             raise InputError(f"The prospects do not show their as-of date. Give it with {option('as_of')}.")
         return day if buyers_day is None else buyers_day, day
-    ours, theirs = (max(map(own.__getitem__, events), key=attrgetter("latest")) for own in (of_buyers, of_prospects))
+    ours = max((of_buyers[name] for name in events), key=attrgetter("latest"))
+    theirs = max((of_prospects[name] for name in events), key=attrgetter("latest"))
     gap = theirs.latest - ours.latest
     if -theirs.slack <= gap <= ours.slack:  # few rows end some days early by chance
         gap = 0

@@ -1,8 +1,7 @@
 """An orders log as arrays, at 16 bytes a line however wide the file is."""
 
 import itertools
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +13,9 @@ from nearkin.campaign.orders.period import settle_day
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note, start_task
-from nearkin.runtime.types import BoolArray, FloatArray, IntArray
-from nearkin.tables.io.files import read_raw, stream_raw
-from nearkin.tables.raw import RawBatch, ReadOptions, TableLike, with_named_index
+from nearkin.runtime.types import BoolArray, FilePath, FloatArray, IntArray
+from nearkin.tables.io.source import TableSource
+from nearkin.tables.raw import RawBatch, ReadOptions, TableLike
 from nearkin.tables.spelling import find_column
 
 MAX_DECIMALS = 6
@@ -40,7 +39,7 @@ class OrderLog:
 
 
 def read_log(
-    orders: str | os.PathLike[str] | TableLike,
+    orders: FilePath | TableLike,
     customer: str,
     date: str,
     amount: str,
@@ -49,7 +48,7 @@ def read_log(
     horizon: int | None,
 ) -> OrderLog:
     """Read these three columns, settle the as-of date, and note the lines that cannot be used in full."""
-    batches = _batches(orders, options)
+    batches = (batch for batch in TableSource.of(orders, options, None, None).map(iter) if len(batch.frame))
     first = next(batches, None)
     if first is None:
         raise InputError("The table has no rows.")
@@ -100,15 +99,6 @@ def read_log(
 def _require_customers(is_known: BoolArray, name: str) -> None:
     if not is_known.any():
         raise InputError(f"Column {name!r} holds no customer IDs, only blanks or placeholders. Choose another.")
-
-
-def _batches(orders: str | os.PathLike[str] | TableLike, options: ReadOptions) -> Iterator[RawBatch]:
-    batches = (
-        stream_raw(orders, options)
-        if isinstance(orders, str | os.PathLike)
-        else [read_raw(with_named_index(orders), options)]
-    )
-    return (batch for batch in batches if len(batch.frame))
 
 
 def _find_columns(batch: RawBatch, **wanted: str) -> list[str]:

@@ -9,9 +9,9 @@ from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
 from nearkin.runtime.threads import slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
+from nearkin.tabular.dates.day_counts import YEAR
 
 QUARTER = 90
-YEAR = 365
 RATE_DECIMALS = 4
 LINES_AT_A_TIME = 1 << 20  # so that no whole array is copied
 # Kinds of line. The least of a day's says what the day is, so free postage beside a refund makes no order.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 import polars as pl
 
 from nearkin.campaign.orders.log import read_log
@@ -11,6 +9,7 @@ from nearkin.campaign.orders.summary import summarize
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError, require_count
 from nearkin.runtime.progress import note
+from nearkin.runtime.types import FilePath
 from nearkin.tables.raw import DateOrder, DecimalMark, ReadOptions, TableLike
 from nearkin.tables.read import READ_OPTION_DOCS
 from nearkin.tables.spelling import name_key
@@ -19,7 +18,7 @@ from nearkin.tabular.dates.as_of import DateLike, read_day, to_date
 
 @shared_docs(READ_OPTION_DOCS)
 def customer_table(
-    orders: str | os.PathLike[str] | TableLike,
+    orders: FilePath | TableLike,
     *,
     customer: str,
     date: str,

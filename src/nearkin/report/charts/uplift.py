@@ -1,5 +1,7 @@
 """Charts of what contact adds down a ranked list."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from nearkin.campaign.schema import UpliftSummary
@@ -28,17 +30,25 @@ def qini_chart(uplift: UpliftSummary) -> Chart:
     return chart
 
 
+def plot_deciles(
+    chart: Chart, intervals: np.ndarray, line: Sequence[float | None], everyone: float | None, labels: tuple[str, str]
+) -> None:
+    """Error bars from `intervals[decile, mean or low or high]`, beside a `line`. `labels` name the two."""
+    axes, numbers = chart.axes, np.arange(1, len(line) + 1)
+    mean, low, high = intervals.T
+    axes.errorbar(numbers, mean, [mean - low, high - mean], fmt="o", color=BLUE, capsize=3, label=labels[0])
+    axes.plot(numbers, np.array(line, dtype=float), color=ORANGE, linewidth=1.2, label=labels[1])
+    axes.set_xticks(numbers)
+    axes.set(xlabel="decile, best scores first")
+    chart.add_reference_line([0.5, len(line) + 0.5], [everyone or 0.0] * 2, "everyone")
+
+
 def uplift_chart(uplift: UpliftSummary) -> Chart:
     chart = Chart("Uplift by decile", "Contacted customers less controls in each tenth, with its 95% interval.")
-    axes, deciles = chart.axes, uplift["deciles"]
-    numbers = [decile["decile"] for decile in deciles]
-    mean, low, high = np.array([[own["uplift"], own["low"], own["high"]] for own in deciles], dtype=float).T
-    axes.errorbar(numbers, mean, [mean - low, high - mean], fmt="o", color=BLUE, capsize=3, label="observed")
-    axes.plot(numbers, [decile["predicted"] for decile in deciles], color=ORANGE, linewidth=1.2, label="predicted")
-    axes.set_xticks(numbers)
-    axes.set(xlabel="decile, best scores first", ylabel="uplift")
-    (tick_amounts if uplift["outcome"] == "amount" else tick_percentages)(axes.yaxis)
-    chart.add_reference_line(
-        [numbers[0] - 0.5, numbers[-1] + 0.5], [uplift["overall"]["uplift"] or 0.0] * 2, "everyone"
-    )
+    deciles = uplift["deciles"]
+    intervals = np.array([[decile["uplift"], decile["low"], decile["high"]] for decile in deciles], dtype=float)
+    predicted = [decile["predicted"] for decile in deciles]
+    plot_deciles(chart, intervals, predicted, uplift["overall"]["uplift"], ("observed", "predicted"))
+    chart.axes.set(ylabel="uplift")
+    (tick_amounts if uplift["outcome"] == "amount" else tick_percentages)(chart.axes.yaxis)
     return chart

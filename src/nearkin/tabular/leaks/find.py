@@ -50,8 +50,9 @@ def leaking_columns(table: Table, target: Target, groups: IntArray | None, seed:
         leaks = {column.type.name for column in screen.sample.table.identifiers if presence_tells(column, screen)}
         if len(table.features) > 1:  # a lone column is meant to tell the outcome
             suspects = _Suspects.from_screen(screen)
-            first = _telltales, _ranges, _combinations, _too_good_alone, _tallies, _too_good_together
-            for find in *first, _ranges, _tallies:  # again, since a set of leaks may have made the outcome look easy
+            steps = _telltales, _ranges, _combinations, _too_good_alone, _tallies, _too_good_together
+            repeated = _ranges, _tallies  # since a set of leaks may have made the outcome look easy
+            for find in steps + repeated:
                 found = find(suspects)
                 leaks.update(found)
                 suspects = suspects.without(found)

@@ -10,7 +10,7 @@ from scipy import sparse, special
 from scipy.stats import rankdata
 
 from nearkin.runtime.types import FloatArray, IntArray
-from nearkin.tables.groups import group_numbers
+from nearkin.tables.groups import first_rows, group_numbers
 from nearkin.tables.table import Column, Table
 from nearkin.tabular.encoders import TextEncoder, target_encoding
 from nearkin.tabular.sample import Fold, TrainingSample, draw_sample
@@ -173,8 +173,7 @@ def _choose_rows(classes: IntArray, groups: IntArray, seed: int) -> IntArray:
     rows = np.random.default_rng(seed).permutation(len(classes))
     n_classes = classes.max() + 1
     if groups.max() >= MIN_CUSTOMERS:
-        _, firsts = np.unique((groups * n_classes + classes)[rows], return_index=True)
-        rows = rows[np.sort(firsts)]
+        rows = rows[np.sort(first_rows((groups * n_classes + classes)[rows]))]
     if len(rows) <= MAX_ROWS:
         return rows
     place_in_class = rankdata(classes[rows], "ordinal") - rankdata(classes[rows], "min")

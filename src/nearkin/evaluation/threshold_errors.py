@@ -13,8 +13,8 @@ from nearkin.report.schema import ScoreName
 from nearkin.voting.targets import BinaryTarget
 
 
-def cut_errors(cv: CVResult, model: str) -> dict[ScoreName, float]:
-    """Each score's standard error from that cause: half its change as the cut moves a standard error either way."""
+def threshold_errors(cv: CVResult, model: str) -> dict[ScoreName, float]:
+    """Each score's standard error from that cause: half its change as the threshold moves one either way."""
     y_true, predictions = cv.pooled(model)
     if not isinstance(cv.target, BinaryTarget) or predictions.probabilities is None:
         return {}

@@ -15,14 +15,13 @@ from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.explain.explanation import Explanation
 
 
-def explain_row(model_path: Path, file: Path, row: int, options: ReadOptions, as_of: str | None = None) -> Explanation:
+def explain_row(model_path: Path, file: Path, row: int, options: ReadOptions, as_of: str | None) -> Explanation:
     """`row` counts from 1."""
     model = on_day_of(get_table_model(load_estimator(model_path)), TableSource(file, options), as_of)
     n_rows = 0
     for batch, table in read_batches_as(stream_raw(file, options), model.required_columns, options):
         n_rows += len(batch.frame)
         if batch.first_row < row <= n_rows:
-            return Explainer(model).explain(model.calendar.prepare(table.take(np.array([row - 1 - batch.first_row]))))[
-                0
-            ]
+            one_row = table.take(np.array([row - 1 - batch.first_row]))
+            return Explainer(model).explain(model.calendar.prepare(one_row))[0]
     raise InputError(f"There is no row {row}. The rows of {file} are numbered from 1 to {n_rows:,}.")
