@@ -43,7 +43,7 @@ def test_weights_score_as_repeated_rows_do():
     assert weighted["profit"] == repeated["profit"]
     for part in "deciles", "thresholds":
         assert weighted[part] == [pytest.approx(entry) for entry in repeated[part]]
-    fit = summarize_regression_fit(1.0 * y[:40], chances[:40], 1.0 * counts[:40])
+    fit = summarize_regression_fit(1.0 * y[:40], chances[:40], 1.0 * counts[:40], customers_per_row=1)
     assert fit["actual"] == pytest.approx([y[:40].repeat(counts[:40]).mean()])
     assert sum(fit["residual_counts"]) == counts[:40].sum()
 
