@@ -48,9 +48,10 @@ def report(title, make_jobs, warm_up=True):
                 ours()
             times.setdefault(name, []).append(best_seconds(ours))
             cell = harness.duration(times[name][-1])
-            if peer and not (n_rows == SIZES[-1] and 40 * peer_times[name] > LONGEST):
+            if peer and not (n_rows == SIZES[-1] and 100 * peer_times[name] > LONGEST):
                 peer_times[name] = best_seconds(peer)
-                cell += f" ({peer_times[name] / times[name][-1]:.1f}×)"
+                ratio = peer_times[name] / times[name][-1]
+                cell += f" ({ratio:.0f}×)" if ratio >= 10 else f" ({ratio:.2g}×)"
             cells.setdefault(name, []).append(cell)
     print(f"\n### {title}\n\n| Job | {' | '.join(f'{n:,} rows' for n in SIZES)} | Growth |\n|---|---:|---:|---:|---:|")
     for name, row in cells.items():

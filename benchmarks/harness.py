@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import re
 import statistics
 import subprocess
 import sys
@@ -36,7 +37,9 @@ SETTLE_SECONDS = 0.12  # OpenMP and OpenBLAS threads spin for a while after a ca
 def machine():
     import llvmlite.binding
 
-    return f"{platform.machine()} {llvmlite.binding.get_host_cpu_name()}, {len(os.sched_getaffinity(0))} cores"
+    name = re.search(r"model name\s*: (.*)", CPU_INFO)
+    design = llvmlite.binding.get_host_cpu_name()
+    return f"{len(os.sched_getaffinity(0))} cores of an {name[1] if name else platform.machine()} ({design})"
 
 
 def seconds(job, repeats=1):

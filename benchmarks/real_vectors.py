@@ -6,7 +6,7 @@ import sys
 import warnings
 from statistics import geometric_mean
 
-from harness import AVX2_FEATURES, LIMIT, Table, fastest, machine, median_seconds, race, run_parts
+from harness import AVX2_FEATURES, LIMIT, Table, fastest, median_seconds, race, run_parts
 
 # isort: split
 import numpy as np
@@ -33,7 +33,6 @@ def queries(folder):
         untuned.append(theirs / ours)
     table.close()
     print(f"\nWithout hand-tuned FAISS, the mean is {geometric_mean(untuned):.1f}× and the least {min(untuned):.1f}×.")
-    print(f"Measured on {machine()}.")
 
 
 def graphs(folder):
@@ -85,7 +84,7 @@ def inner_product(folder):
 
 
 def planning(folder):
-    table = Table("The same on real vectors")
+    table = Table("`auto` on real vectors")
     for name in vectors.SETS:
         rows = vectors.load(name, folder)
         engines = ["quantized", "clustered", "projected" if rows.shape[1] > 100 else "kd_tree"]

@@ -9,10 +9,10 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
+import harness  # noqa: F401
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier, CatBoostRegressor
-from harness import machine
 from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import train_test_split
 
@@ -99,7 +99,6 @@ def main(folder, seeds):
     print(
         f"| **All** | | | **{np.expm1(np.mean(log_ratios)):+.1%}** | **{our_seconds:.1f}** | **{their_seconds:.1f}** |"
     )
-    print(f"\nMeasured on {machine()}.")
 
 
 if __name__ == "__main__":

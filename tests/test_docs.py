@@ -40,7 +40,7 @@ def write_example_files(customers, prospects):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(page, cli, customers, prospects):
+def test_examples_run(page, cli, customers, prospects):
     write_example_files(customers, prospects)
     text, variables = page.read_text(encoding="utf-8"), {}
     for language, code in re.findall(r"^ *```(\w+)\n(.*?)^ *```", text, re.DOTALL | re.MULTILINE):
@@ -50,8 +50,16 @@ def test_examples_run_and_links_lead_somewhere(page, cli, customers, prospects):
             if line.startswith("nearkin ") and "--scheduler" not in line:
                 status, _, errors = cli(*shlex.split(line, comments=True)[1:])
                 assert status == 0, errors
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / (file or page.name)
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -5,7 +5,7 @@ Start with `KNeighborsClassifier` for arrays, and with `evaluate` or `TableClass
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # `__init__.pyi` lists the public names. Each is imported when first used, so that `import nearkin` is instant.
 __getattr__, __dir__, _exported = lazy_loader.attach_stub(__name__, __file__)
