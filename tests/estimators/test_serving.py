@@ -151,3 +151,10 @@ def test_as_in_shaps_explainer():
     assert_array_equal(model(frame.astype(float)), model.predict_proba(frame)[:, 0])
     model.set_params(positive=None).fit(frame, np.arange(150) % 3)
     assert_array_equal(model(frame), model.predict_proba(frame))
+
+
+def test_a_tool_that_drops_the_names_of_columns_is_refused(model):
+    with pytest.raises(ValueError, match="keep_index=True"):
+        model(TABLE.to_pandas().to_numpy(), **DAY)
+    unnamed = nearkin.TableRegressor(learn=False).fit(AMOUNT[:, None], AMOUNT)
+    assert_array_equal(unnamed(AMOUNT[:, None]), unnamed.predict(AMOUNT[:, None]))

@@ -3,18 +3,20 @@
 import naive
 import numpy as np
 import pytest
+from metric_claims import check_claims
 from numpy.testing import assert_allclose, assert_array_equal
 from search_problems import DENSE_ENGINES
 from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import VALID_METRICS
 
 from nearkin import KDTree, NearestNeighbors, pairwise_distances
-from nearkin.metrics.registry import METRICS, make_metric
+from nearkin.metrics.registry import METRICS
 from nearkin.search.planner import force_engine
 
-PLAIN = ["euclidean", "manhattan", "chebyshev", "sqeuclidean", "cosine", "correlation", "canberra", "braycurtis"]
-PLAIN += ["hamming", "haversine", "nan_euclidean", "chi2", "hellinger", "jensenshannon", *naive.BOOLEAN]
-CASES = [*PLAIN, "p=0.5", "p=1.5", "p=3", "weighted p=2", "weighted p=2.5", "seuclidean", "mahalanobis", "gower"]
+# Other names of a case, and the inner product, which has tests of its own.
+TESTED_OTHERWISE = {"minkowski", "p", "l1", "l2", "cityblock", "infinity", "inner_product"}
+CASES = [name for name in METRICS if name not in TESTED_OTHERWISE]
+CASES += ["p=0.5", "p=1.5", "p=3", "weighted p=2", "weighted p=2.5"]
 
 
 def problem(case, columns, rng, rows=220):
@@ -49,6 +51,7 @@ def problem(case, columns, rng, rows=220):
 @pytest.mark.parametrize("case", CASES)
 def test_distance_on_every_engine(case, rng):
     """One test for each distance, so that parallel test runs compile its kernels only once."""
+    check_claims(*problem(case, 4, rng, rows=30))
     for columns in 3, 8, 21:
         X, metric, parameters = problem(case, columns, rng)
         X, Q = X[:200], X[195:]
@@ -58,30 +61,13 @@ def test_distance_on_every_engine(case, rng):
         for engine in DENSE_ENGINES:
             model = NearestNeighbors(algorithm="brute", leaf_size=4, metric=metric, p=None, metric_params=parameters)
             with force_engine(engine):
-                assert_array_equal(model.fit(X).kneighbors(Q, 6), expected)
+                assert_array_equal(model.fit(X).kneighbors(Q, 6), expected, f"Under the engine {engine}.")
                 if engine == "symmetric":
                     assert_array_equal(
                         model.kneighbors(X, 6), naive.nearest(pairwise_distances(X, X, metric, **parameters), 6)
                     )
             planner = model._index.planner
             assert planner.last_engine == (engine if engine in planner.engines else "brute")
-    check_declared_bounds(case, rng)
-
-
-def check_declared_bounds(case, rng):
-    X, name, parameters = problem(case, 4, rng, rows=60)
-    metric, table = make_metric(name, parameters, X), naive.distances(X, X, name, **parameters)
-    if metric.ball_bound:
-        assert (table[:, None, :] <= (table[:, :, None] + table[None]) * (1 + 1e-12)).all()
-    if metric.box_bound:
-        nearest_in_box = X.clip(X[:5].min(axis=0), X[:5].max(axis=0))
-        rdists = np.vectorize(lambda distance: metric.dist_to_rdist(distance), otypes=[float])
-        to_box = naive.distances(X, nearest_in_box, name, **parameters).diagonal()
-        assert (rdists(to_box) <= rdists(table[:, :5].min(axis=1))).all()
-    if metric.bounding_metric() is not metric:
-        embedded = metric.embed(metric.prepare(X))[0].normalized()
-        rdists = np.vectorize(metric.dist_to_rdist)(table)
-        assert (naive.distances(embedded, embedded, "sqeuclidean") <= rdists * (1 + 1e-9) + 1e-14).all()
 
 
 @pytest.mark.parametrize("shift", [0, 1, 4])

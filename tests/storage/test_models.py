@@ -20,6 +20,7 @@ import nearkin
 from nearkin.names import NameClassifier
 from nearkin.runtime.errors import InputError
 from nearkin.storage import container, migrations, schema
+from nearkin.storage.estimators import ESTIMATORS
 
 X = np.random.default_rng(0).integers(5, size=(400, 3)) / 3
 LABELS = np.where(X[:, 0] > 0.5, "high", "low")
@@ -213,7 +214,7 @@ def test_the_first_stored_answers(name):
 
 
 def test_every_kind_of_model_has_a_stored_file():
-    assert {type(nearkin.load(path)).__name__ for path in STORED} == set(schema.ESTIMATORS)
+    assert {type(nearkin.load(path)).__name__ for path in STORED} == set(ESTIMATORS)
 
 
 def test_names(tmp_path):

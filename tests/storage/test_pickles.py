@@ -27,6 +27,7 @@ import nearkin
 from nearkin.names import NameClassifier, NameFeatures
 from nearkin.runtime.errors import InputError
 from nearkin.storage import migrations, save_load, schema
+from nearkin.storage.estimators import ESTIMATORS
 
 MORE_MAKERS = {
     "sparse": lambda: nearkin.KNeighborsRegressor(metric="cosine").fit(sparse.csr_array(X), X[:, 0]),
@@ -82,7 +83,7 @@ def test_every_way_of_storing_gives_the_same_model_from_plain_data(name, tmp_pat
         assert re.sub(r"0x\w+", "", repr(twin)) == re.sub(r"0x\w+", "", repr(model))
 
 
-@pytest.mark.parametrize("kind", [*(kind for kind in schema.ESTIMATORS.values() if hasattr(kind, "fit")), NameFeatures])
+@pytest.mark.parametrize("kind", [*(kind for kind in ESTIMATORS.values() if hasattr(kind, "fit")), NameFeatures])
 def test_an_unfitted_estimator(kind):
     assert names_in(pickle.dumps(kind())) == {public_name(kind())}
     assert_equal(vars(pickled(kind())), vars(kind()))

@@ -153,8 +153,7 @@ class NearestNeighbors(Sharded, unsupervised.NearestNeighbors):  # type: ignore[
         Parameters
         ----------
         {X}
-        y : ignored
-            Accepted so that the estimator fits in a pipeline.
+        {ignored_y}
 
         Returns
         -------

@@ -67,8 +67,7 @@ class ChangingRows(KNeighborsMixin, RadiusNeighborsMixin):
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
             The rows to add, which are copied.
-        y : ignored
-            Accepted so that the estimator fits in a pipeline.
+        {ignored_y}
 
         Returns
         -------

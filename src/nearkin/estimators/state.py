@@ -4,7 +4,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from nearkin.estimators.base import NeighborsBase
+from nearkin.estimators.base import NeighborsBase, check_fitted
 from nearkin.estimators.changing_rows import ChangingRows
 from nearkin.estimators.donors import Donors
 from nearkin.estimators.imputer import KNNImputer
@@ -47,6 +47,7 @@ def get_targets(model: Supervised) -> TrainingTargets:
 
 
 def get_table_model(estimator: TableEstimator) -> TableModel:
+    check_fitted(estimator)
     return estimator._model
 
 

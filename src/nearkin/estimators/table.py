@@ -176,7 +176,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             n_done += part.n_rows
         return probabilities
 
-    def __call__(self, X: TableLike, *, as_of: DateLike | None = None) -> FloatArray:
+    def _scores(self, X: TableLike, as_of: DateLike | None) -> FloatArray:
         probabilities = self.predict_proba(X, as_of=as_of)
         if self.positive_ is None:
             return probabilities

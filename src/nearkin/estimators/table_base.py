@@ -22,6 +22,7 @@ from nearkin.estimators.table_docs import TABLE_DOCS
 from nearkin.estimators.table_inputs import (
     outcomes,
     query_cells,
+    refuse_lost_names,
     refuse_mixed_dict,
     training_cells,
     with_unambiguous_numbers,
@@ -230,6 +231,11 @@ class TableEstimator(PublicEstimator, BaseEstimator):
         scores : ndarray of shape (n_queries,) or (n_queries, n_classes)
             The amount, the uplift, or the probability of `positive_`. Without that, the probability of each class.
         """
+        check_fitted(self)
+        refuse_lost_names(X, list(self.column_types_))
+        return self._scores(X, as_of)
+
+    def _scores(self, X: TableLike, as_of: DateLike | None) -> FloatArray:
         return self.predict(X, as_of=as_of)
 
     @shared_docs(TABLE_DOCS)

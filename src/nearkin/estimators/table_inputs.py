@@ -55,10 +55,23 @@ def training_cells(X: TableLike) -> RawBatch:
     return batch
 
 
+def _are_array_names(names: list[str]) -> bool:
+    return names == [array_name(number) for number in range(len(names))]
+
+
+def refuse_lost_names(X: TableLike, names: list[str]) -> None:
+    """For rows that come from a tool, which may have dropped the names of columns that were in another order."""
+    if not (_has_names(X) or _are_array_names(names)):
+        raise InputError(
+            "The model was fitted on named columns, but was called with an array, whose columns may be in another "
+            "order. Pass a frame: with shap.KernelExplainer, add keep_index=True."
+        )
+
+
 def query_cells(estimator: BaseEstimator, X: TableLike, names: list[str]) -> RawBatch:
     """The cells of X. If it or the training table had no column names, they get the fitted `names` by position."""
     batch = _cells(X)
-    fitted_on_array = names == [array_name(number) for number in range(len(names))]
+    fitted_on_array = _are_array_names(names)
     if fitted_on_array and all(name.isdigit() for name in batch.frame.columns):
         return _renamed(batch, [array_name(name) for name in batch.frame.columns])
     if _has_names(X):

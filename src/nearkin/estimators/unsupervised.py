@@ -35,8 +35,7 @@ class Unsupervised(NeighborsBase):
         ----------
         {X}
             It may also be a `KDTree`, a `BallTree` or a fitted estimator, whose rows are then used.
-        y : ignored
-            Accepted so that the estimator fits in a pipeline.
+        {ignored_y}
 
         Returns
         -------

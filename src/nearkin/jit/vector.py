@@ -40,6 +40,9 @@ class Vector:
     def __repr__(self) -> str:
         return f"Vector({self.lanes!r})"
 
+    def __bool__(self) -> bool:
+        raise TypeError("A vector has a truth value in each lane. Use `where` in place of `if`, `min` and `max`.")
+
     __add__, __radd__ = _operator(np.add), _reflected(np.add)
     __sub__, __rsub__ = _operator(np.subtract), _reflected(np.subtract)
     __mul__, __rmul__ = _operator(np.multiply), _reflected(np.multiply)

@@ -37,7 +37,8 @@ class Metric(Record):
         fold            adds those terms up, in WIDTH lanes side by side
         fold_lanes      adds the lanes up, to one total for each sum
         sums_to_rdist   combines the totals, as in a ratio
-        rdist_to_dist   takes a last step, such as a root; `dist_to_rdist` undoes it
+        rdist_to_dist   takes a last step, such as a root, on a float
+        dist_to_rdist   undoes that step. It may give more, such as infinity, but never less
 
     Only a subclass knows how many sums it keeps, so it narrows the types that are left open here.
 
@@ -49,9 +50,9 @@ class Metric(Record):
     n_columns: int  # how many each row has
     weights: FloatArray | None = None  # one for each column
 
-    # What an engine may rely on.
+    # What an engine may rely on. A false claim loses neighbours, so tests/metric_claims.py checks each.
     by_column = True  # `rdist` is not overridden, so `terms` can measure many rows at once
-    box_bound = False  # if a point of a box is within `dist_to_rdist(d)` of a query, so is the query clipped to the box
+    box_bound = False  # moving a row away from the query along one column never brings it nearer
     ball_bound = False  # the triangle inequality holds
     norm: ClassVar[float | None] = None  # the rdist is the weighted Lp sum (or maximum) for this p, so it quantizes
     sparse = False  # columns in which both rows are 0 can be skipped

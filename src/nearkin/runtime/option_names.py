@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 # Every other option is its parameter's name, with hyphens.
-RENAMED = {"n_neighbors": "k", "random_state": "seed", "sample_weight": "weight", "types": "type"}
+RENAMED = {"metrics": "metric", "n_neighbors": "k", "random_state": "seed", "sample_weight": "weight", "types": "type"}
 
 _at_command_line = False  # not a context variable, because pooled threads must see it too
 

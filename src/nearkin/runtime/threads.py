@@ -5,7 +5,9 @@ The calling thread works too, so nested and concurrent calls cannot deadlock, an
 
 import contextvars
 import functools
+import importlib
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -84,6 +86,8 @@ def thread_count(n_jobs: int | None) -> int:
         available = 1 if backend.nesting_level else _n_cores()
     if configured and not backend.nesting_level:  # inside a worker, it is the number of workers
         available = min(available, thread_count(configured))
+    if "sklearn" not in sys.modules:  # so its OpenMP is not loaded, and cannot have been limited
+        return available
     # `threadpool_limits` lowers OpenMP's count, which is what scikit-learn's own search goes by.
     openmp = [library.num_threads for library in _thread_pools("openmp").lib_controllers]
     return min(available, max(openmp, default=available))
@@ -162,18 +166,12 @@ def parallel_slices(
 
 
 @functools.cache
-def _all_thread_pools() -> "ThreadpoolController":
-    # These load a BLAS and an OpenMP of their own, which must be there to be found.
-    import scipy.linalg  # noqa: F401
-    import sklearn  # noqa: F401
+def _thread_pools(api: Literal["blas", "openmp"]) -> "ThreadpoolController":
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
-
-
-@functools.cache
-def _thread_pools(api: Literal["blas", "openmp"]) -> "ThreadpoolController":
-    return _all_thread_pools().select(user_api=api)
+    # Each loads a library of its own for that interface, which must be there to be found.
+    importlib.import_module("scipy.linalg" if api == "blas" else "sklearn")
+    return ThreadpoolController().select(user_api=api)
 
 
 class _SerialBlas:

@@ -5,7 +5,6 @@ of `schema.py` can be built, so loading runs no code.
 """
 
 import datetime
-import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -13,21 +12,16 @@ import numpy as np
 import polars as pl
 import pyarrow
 from scipy import sparse
-from sklearn import model_selection
-from sklearn.metrics import DistanceMetric
 
-from nearkin.estimators.metric_options import searchable_metric
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import CsrMatrix
 from nearkin.search.validation import sparse_rows
+from nearkin.storage import sklearn_objects
 from nearkin.storage.container import DTYPE_NAMES
 from nearkin.storage.schema import RECORDS
 
 TIME_KINDS = "Mm"  # NumPy's datetime64 and timedelta64
 BIT_GENERATORS = {name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")}
-SPLITTERS = {
-    name: kind for name, kind in vars(model_selection).items() if inspect.isclass(kind) and hasattr(kind, "split")
-}
 
 
 class Unchanged(NamedTuple):
@@ -41,12 +35,11 @@ def is_kept_exactly(value: Any) -> bool:
     kind = type(value)
     if kind in (list, tuple, dict):
         return all(map(is_kept_exactly, value.items() if kind is dict else value))
-    if SPLITTERS.get(kind.__name__) is kind:
-        return is_kept_exactly(_splitter_arguments(value))
     if kind is np.ndarray:
         return value.dtype in DTYPE_NAMES
-    if kind.__module__.startswith("sklearn.") and kind.__name__.endswith("Distance64"):
-        return is_kept_exactly(searchable_metric(value, {}))
+    if found := sklearn_objects.tag_and_parts(value):
+        is_float32_distance = kind.__name__.endswith("Distance32")  # it would come back as the float64 one
+        return not is_float32_distance and is_kept_exactly(found[1])
     return kind in (str, int, float, bool, type(None), datetime.date)
 
 
@@ -91,11 +84,6 @@ def _appended(value: Any, arrays: list[Any]) -> dict[str, int]:
     return {"array": len(arrays) - 1}
 
 
-def _splitter_arguments(splitter: Any) -> dict[str, Any]:
-    known = vars(splitter) | getattr(splitter, "cvargs", {})  # repeated splitters keep some arguments there
-    return {name: known[name] for name in inspect.signature(type(splitter)).parameters}
-
-
 def _tag_and_parts(value: Any) -> tuple[str, Iterable[object]]:
     """How a container or a library's object is stored. `BUILDERS` puts the parts together again."""
     if isinstance(value, tuple):
@@ -115,12 +103,9 @@ def _tag_and_parts(value: Any) -> tuple[str, Iterable[object]]:
         return "strings", [np.frombuffer(text.str.join("").item().encode(), np.uint8), text.str.len_bytes().to_numpy()]
     if sparse.issparse(value):
         return "csr", [value.data, value.indices, value.indptr, list(value.shape)]
-    kind = type(value)
-    if SPLITTERS.get(kind.__name__) is kind:
-        return "splitter", [kind.__name__, _splitter_arguments(value)]
-    if hasattr(value, "pairwise"):
-        return "metric", searchable_metric(value, {})
-    what = "a Python callable" if callable(value) else f"a {kind.__name__}"
+    if found := sklearn_objects.tag_and_parts(value):
+        return found
+    what = "a Python callable" if callable(value) else f"a {type(value).__name__}"
     raise InputError(
         f"Cannot save a model that holds {what} ({value!r}): loading it would run code. Use a name or plain data."
     )
@@ -168,8 +153,8 @@ BUILDERS: dict[str, Callable[..., object]] = {
     "random_state": _random_state,
     "strings": _strings,
     "csr": _csr,
-    "splitter": lambda name, arguments: SPLITTERS[name](**arguments),
-    "metric": lambda name, arguments: DistanceMetric.get_metric(name, **arguments),
+    "splitter": sklearn_objects.splitter,
+    "metric": sklearn_objects.metric,
 }
 
 

@@ -3,12 +3,14 @@
 An index's search structures are not stored. It is rebuilt from the rows, which also checks them.
 """
 
+import warnings
 from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+import nearkin
 from nearkin.estimators import state
 from nearkin.estimators.base import NeighborsBase
 from nearkin.estimators.cv import KNeighborsCV
@@ -22,11 +24,31 @@ from nearkin.names.classifier import NameClassifier, get_name_model, set_name_mo
 from nearkin.names.model import GramWeights, NameModel
 from nearkin.runtime.errors import InputError
 from nearkin.search.index import Index
-from nearkin.storage.schema import ESTIMATORS, StoredIndex, StoredModel, StoredNames
+from nearkin.storage.schema import StoredIndex, StoredModel, StoredNames
 from nearkin.tabular.model import TableModel
 
 Saveable: TypeAlias = BaseEstimator | BinaryTree
 
+# By the `kind` that a file stores. The keys are part of the format, and are frozen.
+ESTIMATORS: dict[str, type] = {
+    "NearestNeighbors": nearkin.NearestNeighbors,
+    "KNeighborsTransformer": nearkin.KNeighborsTransformer,
+    "RadiusNeighborsTransformer": nearkin.RadiusNeighborsTransformer,
+    "KDTree": nearkin.KDTree,
+    "BallTree": nearkin.BallTree,
+    "KNeighborsClassifier": nearkin.KNeighborsClassifier,
+    "KNeighborsRegressor": nearkin.KNeighborsRegressor,
+    "RadiusNeighborsClassifier": nearkin.RadiusNeighborsClassifier,
+    "RadiusNeighborsRegressor": nearkin.RadiusNeighborsRegressor,
+    "KNeighborsClassifierCV": nearkin.KNeighborsClassifierCV,
+    "KNeighborsRegressorCV": nearkin.KNeighborsRegressorCV,
+    "LocalOutlierFactor": nearkin.LocalOutlierFactor,
+    "KNNImputer": nearkin.KNNImputer,
+    "TableClassifier": nearkin.TableClassifier,
+    "TableRegressor": nearkin.TableRegressor,
+    "TableUplift": nearkin.TableUplift,
+    "NameClassifier": NameClassifier,
+}
 KINDS = {kind: name for name, kind in ESTIMATORS.items()}
 
 
@@ -129,7 +151,10 @@ def _stored_index(index: Index) -> StoredIndex:
 
 def _index(stored: StoredIndex, n_jobs: int | None) -> Index:
     search = stored["metric"], stored["parameters"], stored["algorithm"], stored["leaf_size"]
-    return Index(stored["X"], *search, n_jobs, copy=False)
+    with warnings.catch_warnings():
+        # It was shown when the model was fitted. No wider filter, since other threads share it and may even keep it.
+        warnings.filterwarnings("ignore", "The haversine distance takes")
+        return Index(stored["X"], *search, n_jobs, copy=False)
 
 
 def _store_targets(model: Supervised, stored: StoredModel) -> None:

@@ -13,10 +13,10 @@ import numpy as np
 from nearkin.estimators.public import PACKED, default_parameters, public_class
 from nearkin.runtime.errors import InputError
 from nearkin.storage import schema
-from nearkin.storage.codec import Unchanged, encode, is_kept_exactly
+from nearkin.storage.codec import Unchanged, decode, encode, is_kept_exactly
 from nearkin.storage.container import Contents
-from nearkin.storage.estimators import KINDS, Saveable, to_stored
-from nearkin.storage.save_load import rebuild
+from nearkin.storage.estimators import KINDS, Saveable, from_stored, to_stored
+from nearkin.storage.migrations import migrate
 
 
 def pack(model: Saveable, stored_attributes: Collection[str]) -> dict[str, Any]:
@@ -59,8 +59,8 @@ def unpack(state: dict[str, Any]) -> dict[str, Any]:
             "Upgrade nearkin."
         )
     contents = Contents(json.loads(packed["model"]), [_writable(array) for array in packed["arrays"]])
-    model, stored = rebuild(contents, packed["version"])
-    return vars(model) | stored["attributes"] | others
+    stored = decode(*migrate(contents, packed["version"]))
+    return vars(from_stored(stored)) | stored["attributes"] | others
 
 
 def _writable(array: Any) -> Any:

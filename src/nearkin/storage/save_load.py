@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
-import numpy as np
-
-from nearkin.runtime.errors import InputError
-from nearkin.runtime.memory import TooLarge
 from nearkin.runtime.types import FilePath
-from nearkin.storage import container, schema
-from nearkin.storage.codec import decode, encode
 from nearkin.storage.estimators import Saveable, from_stored, to_stored
-from nearkin.storage.migrations import migrate
+from nearkin.storage.files import read_stored, write_stored
 
 
 def save(model: Saveable, path: FilePath) -> None:
@@ -40,9 +33,7 @@ def save(model: Saveable, path: FilePath) -> None:
     >>> import nearkin
     >>> nearkin.save(nearkin.KNeighborsRegressor(2).fit([[0], [1]], [10, 20]), "model.nearkin")
     """
-    arrays: list[np.ndarray] = []
-    description = encode(to_stored(model), arrays)
-    container.write(path, container.Contents(description, arrays), schema.VERSION)
+    write_stored(to_stored(model), path)
 
 
 def load(path: FilePath, *, mmap: bool = False) -> Any:
@@ -74,18 +65,4 @@ def load(path: FilePath, *, mmap: bool = False) -> Any:
     >>> nearkin.load("model.nearkin").predict([[0]])
     array([15.])
     """
-    try:
-        return rebuild(*container.read(path, schema.VERSION, mmap))[0]
-    except (OSError, MemoryError, container.UnreadableFile, TooLarge):
-        raise
-    except Exception as error:  # the checksum holds, so something other than nearkin wrote it
-        raise InputError(f"{path} is not a valid nearkin model ({error!r}). Train it again.") from None
-
-
-def rebuild(contents: container.Contents, version: int) -> tuple[Saveable, schema.StoredModel]:
-    """The model that contents of this version describe, and the parts that it was made from."""
-    with warnings.catch_warnings():
-        # It was shown when the model was fitted. No wider filter, since other threads share it and may even keep it.
-        warnings.filterwarnings("ignore", "The haversine distance takes")
-        stored = decode(*migrate(contents, version))
-        return from_stored(stored), stored
+    return read_stored(path, from_stored, mmap)

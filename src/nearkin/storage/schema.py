@@ -11,9 +11,6 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-import nearkin
-from nearkin.estimators.metric_options import MetricParams
-from nearkin.names.classifier import NameClassifier
 from nearkin.runtime.types import FloatArray, Matrix
 from nearkin.search.dataset import DistanceFunction
 from nearkin.search.index import Algorithm
@@ -39,31 +36,11 @@ from nearkin.voting.targets import BinaryTarget, ClassTarget, RegressionTarget, 
 
 VERSION = 2
 
-ESTIMATORS: dict[str, type] = {
-    "NearestNeighbors": nearkin.NearestNeighbors,
-    "KNeighborsTransformer": nearkin.KNeighborsTransformer,
-    "RadiusNeighborsTransformer": nearkin.RadiusNeighborsTransformer,
-    "KDTree": nearkin.KDTree,
-    "BallTree": nearkin.BallTree,
-    "KNeighborsClassifier": nearkin.KNeighborsClassifier,
-    "KNeighborsRegressor": nearkin.KNeighborsRegressor,
-    "RadiusNeighborsClassifier": nearkin.RadiusNeighborsClassifier,
-    "RadiusNeighborsRegressor": nearkin.RadiusNeighborsRegressor,
-    "KNeighborsClassifierCV": nearkin.KNeighborsClassifierCV,
-    "KNeighborsRegressorCV": nearkin.KNeighborsRegressorCV,
-    "LocalOutlierFactor": nearkin.LocalOutlierFactor,
-    "KNNImputer": nearkin.KNNImputer,
-    "TableClassifier": nearkin.TableClassifier,
-    "TableRegressor": nearkin.TableRegressor,
-    "TableUplift": nearkin.TableUplift,
-    "NameClassifier": NameClassifier,
-}
-
 
 class StoredIndex(TypedDict):
     X: Matrix  # the training rows, duplicates included
     metric: str | DistanceFunction  # a function is refused on saving
-    parameters: MetricParams
+    parameters: dict[str, Any]
     algorithm: Algorithm
     leaf_size: int
 
@@ -83,7 +60,7 @@ class StoredNames(TypedDict):
 class StoredModel(TypedDict, total=False):
     """The top of a file's description. Each kind of model has only the keys that it needs."""
 
-    kind: Required[str]  # a key of ESTIMATORS
+    kind: Required[str]  # a key of `estimators.ESTIMATORS`
     parameters: dict[str, Any]  # of the constructor
     attributes: dict[str, Any]  # the public, fitted ones
     index: StoredIndex

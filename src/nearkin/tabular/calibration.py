@@ -1,8 +1,8 @@
 """Calibrating prediction intervals: from held-out errors to the sorted residuals whose quantiles are the bounds."""
 
 import numpy as np
-from scipy.stats import rankdata
 
+from nearkin.runtime.ranks import average_ranks
 from nearkin.runtime.types import FloatArray, IntArray
 
 RELATIVE_SLOPES = (0, 1, 4, 30)  # what the prediction adds to a typical unit, as a multiple of it
@@ -65,7 +65,7 @@ def widest(first: FloatArray, second: FloatArray) -> FloatArray:
 
 def _design_effect(residuals: FloatArray, groups: IntArray) -> float:
     """How many of these rows are worth one independent row."""
-    ranks = rankdata(residuals) - (len(residuals) + 1) / 2
+    ranks = average_ranks(residuals) - (len(residuals) + 1) / 2
     return max(1.0, float((np.bincount(groups, ranks) ** 2).sum() / ((ranks**2).sum() or 1)))
 
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
+from nearkin.runtime.ranks import weight_below
 from nearkin.runtime.types import BoolArray, FloatArray
 
 EPSILON = np.finfo(np.float64).eps
@@ -26,23 +26,12 @@ def squared_errors(truth: np.ndarray, predicted: np.ndarray) -> FloatArray:
 
 def roc_auc(positive: BoolArray, scores: np.ndarray, weights: FloatArray | None = None) -> FloatArray:
     """By the rank sum, in which tied scores count half. NaN where all the queries are of one class."""
-    by_candidate = np.ascontiguousarray(scores.T)
-    if weights is None:
-        weights = np.ones(len(positive))
-        ranks = rankdata(by_candidate, axis=1) - 0.5
-    else:
-        ranks = np.array([_weight_below(values, weights) for values in by_candidate])
+    weights = np.ones(len(positive)) if weights is None else weights
+    ranks = np.array([weight_below(values, weights) for values in np.ascontiguousarray(scores.T)])
     of_positives, of_others = weights[positive].sum(), weights[~positive].sum()
     with np.errstate(invalid="ignore", divide="ignore"):
         areas = (ranks[:, positive] @ weights[positive] - of_positives**2 / 2) / (of_positives * of_others)
     return areas if of_others else np.full(len(areas), np.nan)
-
-
-def _weight_below(values: np.ndarray, weights: FloatArray) -> FloatArray:
-    """For each value, the weight of the lower ones and half that of the equal ones, itself included."""
-    _, positions = np.unique(values, return_inverse=True)
-    totals = np.bincount(positions, weights)
-    return (totals.cumsum() - totals / 2)[positions]
 
 
 def balanced_accuracy(truth: np.ndarray, predicted: np.ndarray) -> FloatArray:

@@ -3,8 +3,8 @@
 from typing import TypedDict
 
 import numpy as np
-from scipy.stats import rankdata
 
+from nearkin.runtime.ranks import average_ranks
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
 from nearkin.tables.table import Column, Table
@@ -112,7 +112,7 @@ def _of_numbers(column: Column, effects: FloatArray, weights: FloatArray, everyo
     known = known[np.argsort(column.values[known], kind="stable")]
     if len(np.unique(column.values[known])) < 2:
         return _of_levels(column, effects, weights, everyone)
-    bands = (rankdata(column.values[known]) - 0.5) * N_BANDS // len(known)
+    bands = (average_ranks(column.values[known]) - 0.5) * N_BANDS // len(known)
     means, first_positions = _group_means(bands, effects[known], weights[known])
     if np.ptp(means) < np.ptp(_group_means(column.missing, effects, weights)[0]):
         is_higher = np.average(effects[column.missing]) > np.average(effects[known])
