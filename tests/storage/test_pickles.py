@@ -26,7 +26,7 @@ from stored_models import LABELS, MAKERS, NAMES, QUERIES, X, answers, assert_sam
 import nearkin
 from nearkin.names import NameClassifier, NameFeatures
 from nearkin.runtime.errors import InputError
-from nearkin.storage import migrations, save_load, schema
+from nearkin.storage import migrations, pickles, schema
 from nearkin.storage.estimators import ESTIMATORS
 
 MORE_MAKERS = {
@@ -113,7 +113,7 @@ def test_loading_silences_only_the_warning_that_fit_gave(monkeypatch):
         warnings.warn("unrelated", stacklevel=1)
         return migrations.migrate(contents, version)
 
-    monkeypatch.setattr(save_load, "migrate", migrate_while_another_thread_warns)
+    monkeypatch.setattr(pickles, "migrate", migrate_while_another_thread_warns)
     with pytest.warns(UserWarning, match="unrelated") as shown:
         pickled(model)
     assert len(shown) == 1
