@@ -135,3 +135,19 @@ def test_the_demo_overwrites_nothing_and_its_commands_run(cli, monkeypatch):
     code, out, _ = cli("demo")
     assert code == 0 and "known only after the call" in out and not list(Path("nearkin-demo").iterdir())
     assert [cli(*line.split()[1:])[0] for line in out.splitlines() if line.startswith("  nearkin ")] == [0] * 3
+
+
+def test_commands_on_table_models_start_without_scikit_learn(files):
+    program = """if True:
+        import sys
+        from nearkin.cli.main import main
+        for line in sys.argv[1:]:
+            sys.argv[1:] = line.split()
+            try:
+                main()
+            except SystemExit as ending:
+                assert not ending.code
+        print({"sklearn", "scipy.stats"} & set(sys.modules))"""
+    lines = ["train customers.csv --target bought -o new", "info new", "predict new prospects.csv --top 5 --reasons"]
+    lines += ["explain new prospects.csv --row 1", "backtest new customers.csv"]
+    assert subprocess.check_output([sys.executable, "-c", program, *lines], text=True).endswith("set()\n")

@@ -8,13 +8,13 @@ from sklearn import metrics
 from nearkin import evaluate
 from nearkin.campaign.economics import Economics
 from nearkin.campaign.ranking import Audience, Ranking, summarize_rankings
-from nearkin.estimators.table_kinds import fit_estimator
 from nearkin.evaluation.model_summary import summarize_regression_fit
 from nearkin.evaluation.scoring import Predictions, compute_scores
 from nearkin.tables.raw import ReadOptions
 from nearkin.tabular.dataset import DatasetOptions, read_dataset
 from nearkin.tabular.explain import importance
 from nearkin.tabular.fit import TableOptions
+from nearkin.tabular.train import fit_table_model
 from nearkin.voting.targets import BinaryTarget, RegressionTarget
 
 
@@ -103,4 +103,4 @@ def test_training_sees_a_dropped_key_and_does_not_keep_it():
     )
     data = read_dataset(table, "y", ReadOptions(), DatasetOptions(drop=["customer_id", "junk", "nested"]))
     assert data.repeats.groups.max() == 299
-    assert list(fit_estimator(data, TableOptions()).column_types_) == ["x", "z"]
+    assert list(fit_table_model(data, TableOptions()).column_types) == ["x", "z"]

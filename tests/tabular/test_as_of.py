@@ -4,11 +4,14 @@ from datetime import date, datetime
 
 import numpy as np
 import pytest
+from scipy.stats import hypergeom
 
 from nearkin.runtime.errors import InputError
 from nearkin.tables.table import Column, ColumnType, Table
 from nearkin.tabular.dates.as_of import day_counts, read_day, table_day, with_ages
 from nearkin.tabular.dates.calendar import Calendar
+from nearkin.tabular.dates.comparison import _chance
+from nearkin.tabular.dates.day_counts import DayCounts
 from nearkin.tabular.dates.scoring_date import DateFinder
 
 DAY = read_day("2025-09-01")
@@ -187,3 +190,11 @@ def test_a_date_before_the_past_events_is_refused():
         with_ages(table(**dates(0)), "2025-06-01")
     with pytest.raises(InputError, match=message):
         found(table(**dates(0)), table(**dates(1)), given=read_day("2025-06-01"))
+
+
+def test_fishers_test_is_scipys(rng):
+    for sizes in (10 ** rng.uniform(0, 4, (50, 2))).astype(int):
+        first, second = rng.binomial(sizes, rng.random() ** 3)
+        groups = [DayCounts(np.array([0]), np.array([size])) for size in sizes]
+        expected = hypergeom.sf(first - 1, sizes.sum(), first + second, sizes[0])
+        assert _chance(first, groups[0], second, groups[1]) == pytest.approx(expected, rel=1e-8)

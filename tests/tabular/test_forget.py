@@ -88,7 +88,7 @@ def check_works(model, table, gone_rows):
     for explanation in model.explain(table[gone_rows[:2]], as_of=model.as_of_):
         assert str(explanation)
         assert not {voter["row"] - 1 for voter in explanation.neighbours} & set(gone_rows)
-    assert describe_model(model)
+    assert describe_model(model._model, None)
 
 
 @pytest.mark.parametrize("kind", MODELS)

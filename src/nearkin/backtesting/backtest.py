@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from nearkin.backtesting.customers import ColumnChoices, read_customers
 from nearkin.backtesting.listed_scores import ListedScores
@@ -15,17 +15,20 @@ from nearkin.backtesting.summary import measure
 from nearkin.backtesting.wording import conclusions, warnings
 from nearkin.campaign.contact_list import LIST_DOCS
 from nearkin.campaign.cutoff import Cutoff
-from nearkin.campaign.scoring import Scoring, ScoringOptions, load_estimator, score_of
-from nearkin.estimators.table import TableEstimator
+from nearkin.campaign.scoring import Scoring, ScoringOptions, score_of
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require_one_of
 from nearkin.runtime.types import FilePath
+from nearkin.storage.table_models import SavedTableModel
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.raw import DateOrder, DecimalMark, ReadOptions, TableLike
 from nearkin.tables.read import READ_OPTION_DOCS
 from nearkin.tabular.blank_targets import BlankTarget
 from nearkin.tabular.dates.as_of import DateLike
 from nearkin.voting.targets import Label
+
+if TYPE_CHECKING:
+    from nearkin.estimators.table import TableEstimator
 
 
 @shared_docs(READ_OPTION_DOCS, LIST_DOCS)
@@ -119,11 +122,12 @@ def backtest(
         require_one_of("blank_target", blank_target, get_args(BlankTarget))
     source = TableSource.of(table, ReadOptions(encoding, decimal, date_order, sheet), rename, scheduler=None)
     options = ScoringOptions(False, positive, as_of, keep, blank_bad_cells, note_drift=False)  # the result reports it
-    score = score_of(load_estimator(model), positive, ranks=True)
+    saved = SavedTableModel.of(model)
+    score = score_of(saved, positive, ranks=True)
     if is_contact_list(source, score):  # the best customers are often alike in a column
         options = replace(options, refuse_lost_columns=False)
     is_listed = ListedScores.are_needed(source, score)
-    scoring = ListedScores(score, source, options) if is_listed else Scoring.of_score(score, source, options, model)
+    scoring = ListedScores(score, source, options) if is_listed else Scoring.of(saved, source, options, ranks=True)
     choices = ColumnChoices(target, blank_target, treatment, control, by)
     figures = measure(read_customers(scoring, choices), scoring, cutoff, model)
     return Backtest(BacktestSummary(verdict=warnings(figures) + conclusions(figures), **figures))

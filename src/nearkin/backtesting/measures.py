@@ -6,13 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, logit
-from scipy.stats import rankdata
 
 from nearkin.backtesting.schema import Curve, Estimate, Profit, Results
 from nearkin.campaign.economics import Economics
 from nearkin.campaign.qini import Experiment, QiniRanking
 from nearkin.campaign.ranking import N_CURVE_POINTS, N_DECILES, Ranking
 from nearkin.evaluation.statistics import Z, wilson_interval
+from nearkin.runtime.ranks import average_ranks
 from nearkin.runtime.types import BoolArray, FloatArray
 
 ROUNDING_ERROR = 1e-9
@@ -85,9 +85,10 @@ class Campaign:
         scores, responded = self.scores[self.is_contact], self.outcomes[self.is_contact] == 1
         if self.are_amounts or self.is_uplift or min(responded.sum(), (~responded).sum()) < 2:
             return None
-        ranks = rankdata(scores)
+        ranks = average_ranks(scores)
         wins = [
-            (ranks[in_class] - rankdata(scores[in_class])) / (~in_class).sum() for in_class in (responded, ~responded)
+            (ranks[in_class] - average_ranks(scores[in_class])) / (~in_class).sum()
+            for in_class in (responded, ~responded)
         ]
         auc, error = float(wins[0].mean()), np.sqrt(sum(shares.var(ddof=1) / len(shares) for shares in wins))
         low, high = expit(logit(auc) + np.array([-Z, Z]) * error / (auc * (1 - auc))) if 0 < auc < 1 else (auc, auc)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -11,15 +12,18 @@ from nearkin.campaign.exclusion_files import Excluded, exclusion_list
 from nearkin.campaign.exclusions import SkippedValues
 from nearkin.campaign.list_builder import ListBuilder, ListOptions
 from nearkin.campaign.scoring import Scoring, ScoringOptions
-from nearkin.estimators.table import TableEstimator
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import FilePath
+from nearkin.storage.table_models import SavedTableModel
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.raw import SOURCE_ROW, DateOrder, DecimalMark, ReadOptions, TableLike
 from nearkin.tables.read import READ_OPTION_DOCS
 from nearkin.tabular.dates.as_of import DateLike
 from nearkin.voting.targets import Label
+
+if TYPE_CHECKING:
+    from nearkin.estimators.table import TableEstimator
 
 LIST_DOCS = entries("""
     top : int, default=None
@@ -135,7 +139,8 @@ def contact_list(
     )
     source = TableSource.of(table, ReadOptions(encoding, decimal, date_order, sheet), rename, scheduler)
     scoring_options = ScoringOptions(reasons, positive, as_of, keep, blank_bad_cells)
-    contacts = ListBuilder(Scoring.of(model, source, scoring_options, ranks=True), options).ranked()
+    scoring = Scoring.of(SavedTableModel.of(model), source, scoring_options, ranks=True)
+    contacts = ListBuilder(scoring, options).ranked()
     note(contacts.counts)
     note(contacts.expectation)
     return contacts.rows.drop(SOURCE_ROW, strict=False)

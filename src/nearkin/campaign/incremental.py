@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import t as student
+from scipy.special import stdtrit
 
 from nearkin.campaign.economics import Economics
 from nearkin.campaign.qini import Experiment, QiniRanking
@@ -44,7 +44,7 @@ def contrast(experiment: Experiment, included: np.ndarray) -> Contrast:
     if n_smaller < 2:
         return Contrast(treated=treated, control=control, uplift=uplift, low=None, high=None)
     variance = (np.bincount(experiment.customers, pulls) ** 2).sum() * n_smaller / (n_smaller - 1)
-    margin = float(student.ppf(0.975, n_smaller - 1) * np.sqrt(variance))
+    margin = float(stdtrit(n_smaller - 1, 0.975) * np.sqrt(variance))
     return Contrast(treated=treated, control=control, uplift=uplift, low=uplift - margin, high=uplift + margin)
 
 

@@ -1,7 +1,6 @@
 """Scoring a table of prospects a batch at a time, and checking it on the way."""
 
 import functools
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,15 +10,11 @@ import polars as pl
 from nearkin.campaign.drift import DriftMeter, Profiles, add_profiles
 from nearkin.campaign.headings import require_columns
 from nearkin.campaign.scores import Reasons, Score, choose_score
-from nearkin.estimators.base import check_fitted
-from nearkin.estimators.state import get_table_model
-from nearkin.estimators.table import TableEstimator
-from nearkin.runtime.errors import InputError, require
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note, start_task
 from nearkin.runtime.threads import slices
-from nearkin.runtime.types import FilePath
-from nearkin.storage.save_load import load
+from nearkin.storage.table_models import SavedTableModel
 from nearkin.tables.bad_cells import BadCells
 from nearkin.tables.conventions import SettledConventions
 from nearkin.tables.io.source import TableSource
@@ -78,22 +73,13 @@ class Scoring:
         self.profiles: Profiles = {}
 
     @classmethod
-    def of(
-        cls, model: TableEstimator | FilePath, source: TableSource, options: ScoringOptions, ranks: bool
-    ) -> "Scoring":
-        """For an estimator or a model file. `ranks` says whether the scores are to order a list."""
-        estimator = load_estimator(model)
-        return cls.of_score(score_of(estimator, options.positive, ranks), source, options, model)
-
-    @classmethod
-    def of_score(
-        cls, score: Score, source: TableSource, options: ScoringOptions, model: TableEstimator | FilePath
-    ) -> "Scoring":
-        """`model` is as the user gave it: an estimator's own `as_of` and `n_jobs` count, but not a file's."""
+    def of(cls, saved: SavedTableModel, source: TableSource, options: ScoringOptions, ranks: bool) -> "Scoring":
+        """`ranks` says whether the scores are to order a list."""
+        score = score_of(saved, options.positive, ranks)
         require_columns(source, score.model)
-        usual_day, n_jobs = (model.as_of, model.n_jobs) if isinstance(model, TableEstimator) else (None, None)
-        score = replace(score, model=on_day_of(score.model, source, options.as_of, usual_day))
-        return cls(score, source, options, n_jobs)
+        settings = {} if saved.is_from_file else saved.parameters  # a file's were for another day and machine
+        score = replace(score, model=on_day_of(score.model, source, options.as_of, settings.get("as_of")))
+        return cls(score, source, options, settings.get("n_jobs"))
 
     def batches(self) -> Iterator[ScoredBatch]:
         """The table may be refused after its last batch, so commit nothing until this has run out."""
@@ -172,22 +158,8 @@ class _BatchScorer:
         return pl.DataFrame(results)
 
 
-def load_estimator(model: TableEstimator | FilePath) -> TableEstimator:
-    """A fitted table estimator, from its file if need be."""
-    if not isinstance(model, str | os.PathLike):
-        require(isinstance(model, TableEstimator), "model", "a table estimator or the path of its file", model)
-        check_fitted(model)
-        return model
-    estimator = load(model)
-    if not isinstance(estimator, TableEstimator):
-        raise InputError(
-            f"{model} holds a {type(estimator).__name__}, which is for Python. This needs a model from `nearkin train`."
-        )
-    return estimator
-
-
-def score_of(estimator: TableEstimator, positive: Label | None, ranks: bool) -> Score:
-    return choose_score(get_table_model(estimator), positive, estimator.get_params().get("positive"), ranks)
+def score_of(saved: SavedTableModel, positive: Label | None, ranks: bool) -> Score:
+    return choose_score(saved.model, positive, saved.parameters.get("positive"), ranks)
 
 
 def on_day_of(

@@ -87,8 +87,16 @@ def explain(
 def info(model: options.Model) -> None:
     """Describe a model file."""
     from nearkin.report.model_description import describe_model
+    from nearkin.storage.table_models import NotATableModel, SavedTableModel
 
-    print_result(describe_model(nearkin.load(model)))
+    try:
+        saved = SavedTableModel.read(model)
+    except NotATableModel:
+        estimator = nearkin.load(model)
+        n_rows = getattr(estimator, "n_samples_fit_", None)
+        print_result(f"{estimator!r}, fitted on {n_rows:,} rows." if n_rows else repr(estimator))
+    else:
+        print_result(describe_model(saved.model, saved.parameters.get("base_rate")))
 
 
 app.command()(forget)

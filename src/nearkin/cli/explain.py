@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from nearkin.campaign.scoring import load_estimator, on_day_of
-from nearkin.estimators.state import get_table_model
+from nearkin.campaign.scoring import on_day_of
 from nearkin.runtime.errors import InputError
+from nearkin.storage.table_models import SavedTableModel
 from nearkin.tables.io.files import stream_raw
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.parse import read_batches_as
@@ -17,7 +17,7 @@ from nearkin.tabular.explain.explanation import Explanation
 
 def explain_row(model_path: Path, file: Path, row: int, options: ReadOptions, as_of: str | None) -> Explanation:
     """`row` counts from 1."""
-    model = on_day_of(get_table_model(load_estimator(model_path)), TableSource(file, options), as_of)
+    model = on_day_of(SavedTableModel.read(model_path).model, TableSource(file, options), as_of)
     n_rows = 0
     for batch, table in read_batches_as(stream_raw(file, options), model.required_columns, options):
         n_rows += len(batch.frame)

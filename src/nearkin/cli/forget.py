@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-import nearkin
 from nearkin.cli import options
 from nearkin.cli.console import print_note, print_result
 from nearkin.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from nearkin.estimators.table import TableEstimator
+    from nearkin.storage.table_models import SavedTableModel
     from nearkin.tables.raw import ReadOptions
     from nearkin.tables.table import Column
 
@@ -34,18 +33,20 @@ def forget(
     """
     if not ids and file is None:
         raise InputError("Say whom to forget, with --id VALUE or --file FILE.")
-    from nearkin.campaign.scoring import load_estimator
-    from nearkin.estimators.state import get_table_model
+    import polars as pl
+
+    from nearkin.storage.table_models import SavedTableModel
     from nearkin.tables.raw import ReadOptions
-    from nearkin.tabular.forget import id_column
+    from nearkin.tabular import forget as forgetting
 
     before = model.stat()
-    estimator = load_estimator(model)
-    held = id_column(get_table_model(estimator))
+    saved = SavedTableModel.read(model)
+    held = forgetting.id_column(saved.model)
     from_file = [] if file is None else _read_ids(file, column, held, ReadOptions(encoding, sheet=sheet))
-    result = estimator.forget([*(ids or []), *from_file])
+    wanted = pl.Series([*(ids or []), *from_file], dtype=pl.String)
+    remaining, result = forgetting.forget(saved.model, wanted, n_jobs=None)
     if result.n_customers:
-        _replace(model, estimator, before)
+        _replace(model, saved._replace(model=remaining), before)
     print_result(result)
     if result.n_customers:
         print_note(f"Rewrote {model}. Its copies, backups and hard links still hold them, as may lists made with it.")
@@ -86,11 +87,11 @@ def _read_ids(file: Path, name: str | None, held: "Column", read_options: "ReadO
     return [cell for cell in cells if cell != held.type.name]
 
 
-def _replace(path: Path, estimator: "TableEstimator", before: os.stat_result) -> None:
+def _replace(path: Path, saved: "SavedTableModel", before: os.stat_result) -> None:
     """Save over the file as it was `before`, for the same readers. Until those are restored, the new one is private."""
     if not os.path.samestat(before, path.stat()):
         raise InputError(f"{path} was replaced in the meantime, so nothing was removed. Run the command again.")
-    nearkin.save(estimator, path)
+    saved.write(path)
     after = path.stat()
     try:
         if (after.st_uid, after.st_gid) != (before.st_uid, before.st_gid):

@@ -41,6 +41,7 @@ def predict(
     """
     check_output(output, file, model, *exclude or ())
     from nearkin.campaign.scoring import Scoring, ScoringOptions
+    from nearkin.storage.table_models import SavedTableModel
     from nearkin.tables.io.output import writer_for
     from nearkin.tables.io.source import TableSource
     from nearkin.tables.raw import ReadOptions
@@ -50,5 +51,5 @@ def predict(
     source = TableSource(file, read_options, list_options.parse_rename(rename), scheduler)
     write = writer_for(output)
     scoring_options = ScoringOptions(reasons, positive, as_of, keep or (), blank_bad_cells)
-    scoring = Scoring.of(model, source, scoring_options, wanted.ranks)
+    scoring = Scoring.of(SavedTableModel.read(model), source, scoring_options, wanted.ranks)
     list_options.write_list(scoring, wanted, wanted.ranks, write, output)

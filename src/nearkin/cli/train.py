@@ -78,22 +78,21 @@ def train(
 
 def train_model(data: "Dataset", table_options: "TableOptions", path: Path) -> str:
     """Print the findings, fit and save a model, and return its description."""
-    from nearkin.estimators.state import get_table_model
-    from nearkin.estimators.table_kinds import fit_estimator
     from nearkin.evaluation.guards.training import check_before_training
     from nearkin.report.model_description import describe_model
-    from nearkin.storage.save_load import save
+    from nearkin.storage.table_models import SavedTableModel
+    from nearkin.tabular.train import fit_table_model
 
     for finding in check_before_training(data, table_options.random_state):
         print_note(finding)
     with showing_progress():
         start_task("Training")
-        estimator = fit_estimator(data, table_options)
-        get_table_model(estimator).date_finder.require_training_date()
-        save(estimator, path)
+        model = fit_table_model(data, table_options)
+        model.date_finder.require_training_date()
+        SavedTableModel.trained_on(data, table_options, model).write(path)
     access = ", so only you can read it" if is_private(path) else ""
     print_note(
         f"Wrote {path}. It holds the training rows (the columns it uses, and the ID){access}. "
         "Share it as you would the data."
     )
-    return describe_model(estimator)
+    return describe_model(model, data.base_rate)

@@ -1,16 +1,18 @@
 """Dividing rows into training and test sets. A group of rows, such as a repeated customer, stays on one side."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, Self, cast, get_args
+from typing import TYPE_CHECKING, NamedTuple, Self, cast, get_args
 
 import numpy as np
-from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, ShuffleSplit, StratifiedShuffleSplit
 
 from nearkin.report.schema import SchemeName
 from nearkin.runtime.errors import InputError, require_count, require_one_of
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import BoolArray, IntArray
 from nearkin.voting.targets import ClassTarget, Target
+
+if TYPE_CHECKING:
+    from sklearn.model_selection import BaseCrossValidator
 
 SCHEMES: tuple[SchemeName, ...] = get_args(SchemeName)
 MAX_TEST_ROWS = 20_000  # a larger test fold is scored on a sample
@@ -94,7 +96,10 @@ def make_splits(
 
 def _sklearn_splitter(
     scheme: SchemeName, options: CVOptions, strata: IntArray, stratified: bool
-) -> RepeatedKFold | RepeatedStratifiedKFold | ShuffleSplit | StratifiedShuffleSplit:
+) -> "BaseCrossValidator":
+    # Imported here, since `train` runs some of the guards but makes no splits, and so can start a second sooner.
+    from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, ShuffleSplit, StratifiedShuffleSplit
+
     n_folds = options.n_folds
     n_repeats = options.n_repeats
     if scheme == "subsample":

@@ -6,7 +6,6 @@ import time
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 from nearkin.campaign.economics import Economics
 from nearkin.campaign.incremental import UpliftScores, summarize_uplift
@@ -33,6 +32,7 @@ from nearkin.report.schema import (
 )
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
+from nearkin.runtime.ranks import average_ranks
 from nearkin.runtime.types import BoolArray, FloatArray
 from nearkin.tabular.uplift.outcomes import find_assignment
 from nearkin.tabular.uplift.target import outcome_numbers
@@ -136,7 +136,7 @@ def _response_scores(cv: CVResult) -> list[FloatArray]:
 
 def _ranks_within_splits(scores: list[FloatArray]) -> FloatArray:
     """Between 0 and 1. Two fitted models' scores are never ranked against each other."""
-    return np.concatenate([(rankdata(in_split) - 0.5) / len(in_split) for in_split in scores])
+    return np.concatenate([(average_ranks(in_split) - 0.5) / len(in_split) for in_split in scores])
 
 
 def _results(cv: CVResult, fits: list[UpliftFit], values: FloatArray, samples: FloatArray) -> list[ModelSummary]:

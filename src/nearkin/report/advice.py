@@ -1,7 +1,5 @@
 """Whom to contact, how many, and what it earns, in plain words. Each list of paragraphs starts with its headline."""
 
-from scipy.stats import binomtest
-
 from nearkin.campaign.economics import NO_CONTROL_GROUP
 from nearkin.campaign.schema import (
     CampaignSummary,
@@ -118,6 +116,8 @@ def _profit_range(campaign: CampaignSummary) -> str:
     if campaign["outcome"] == "amount" or not n_scored:
         return ""
     n_responses = min(n_scored, round(n_scored * profit["break_even"]["responses"] / contacts))
+    from scipy.stats import binomtest  # slow to import, and `train` and `info` do without it
+
     rates = binomtest(n_responses, n_scored).proportion_ci(method="wilson")
     ends = [contacts * (rate * profit["gain"] - profit["cost"]) for rate in rates]
     low, high = (f"{end:z,.{money_decimals(ends)}f}" for end in ends)

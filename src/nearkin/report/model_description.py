@@ -1,10 +1,5 @@
-"""A fitted model in words, as `nearkin train` and `nearkin info` print it."""
+"""A table model in words, as `nearkin train` and `nearkin info` print it."""
 
-from sklearn.base import BaseEstimator
-
-from nearkin.estimators.state import get_table_model
-from nearkin.estimators.table import TableEstimator
-from nearkin.estimators.trees import BinaryTree
 from nearkin.report.schema import class_labels, summarize_target
 from nearkin.report.tables import driver_table
 from nearkin.report.text import column_type_lines, wrapped
@@ -19,14 +14,6 @@ from nearkin.voting.targets import Target
 
 MAX_SHARES_LISTED = 20
 MAX_DRIVERS_LISTED = 12
-
-
-def describe_model(estimator: BaseEstimator | BinaryTree) -> str:
-    """A table model's task, columns and settings, or one line for any other model."""
-    if isinstance(estimator, TableEstimator):
-        return _describe_table_model(get_table_model(estimator), estimator.base_rate)
-    n_rows = getattr(estimator, "n_samples_fit_", None)
-    return f"{estimator!r}, fitted on {n_rows:,} rows." if n_rows else repr(estimator)
 
 
 def _task_lines(target: Target) -> list[str]:
@@ -72,7 +59,8 @@ def _driver_lines(model: TableModel) -> list[str]:
     return ["", plain_table(*driver_table(drivers))]
 
 
-def _describe_table_model(model: TableModel, base_rate: float | None) -> str:
+def describe_model(model: TableModel, base_rate: float | None) -> str:
+    """Its task, columns and settings."""
     shares = [f"{name} {share:.1%}" for name, share in model.column_shares.items() if share > 0]
     lines = [
         *_task_lines(model.target),

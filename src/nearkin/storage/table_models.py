@@ -29,6 +29,7 @@ class SavedTableModel(NamedTuple):
     kind: str  # the name of the estimator's class
     parameters: dict[str, Any]  # of its constructor. One that is left out has its default
     model: TableModel
+    is_from_file: bool = False
 
     @classmethod
     def trained_on(cls, data: Dataset, options: TableOptions, model: TableModel) -> Self:
@@ -67,7 +68,7 @@ class SavedTableModel(NamedTuple):
             model.check()
             return kind, stored["parameters"], model
 
-        return cls(*read_stored(path, build))
+        return cls(*read_stored(path, build), is_from_file=True)
 
     def write(self, path: FilePath) -> None:
         write_stored(StoredModel(kind=self.kind, parameters=self.parameters, model=self.model), path)

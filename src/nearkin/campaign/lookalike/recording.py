@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import ks_2samp
 
 from nearkin.runtime.text import format_number
 from nearkin.runtime.types import BoolArray, FloatArray
@@ -90,6 +89,8 @@ def _common_ratio(ours: FloatArray, theirs: FloatArray) -> float | None:
     ratio = float(np.median(ours) / np.median(theirs))
     if max(ratio, 1 / ratio) < MIN_RATIO:
         return None
+    from scipy.stats import ks_2samp  # slow to import, and seldom needed
+
     before, after = (ks_2samp(ours / factor, theirs, method="asymp") for factor in (1, ratio))
     has_same_shape = after.statistic < MAX_SHAPE_GAP or after.pvalue > MAX_CHANCE
     return ratio if before.pvalue < MAX_CHANCE and has_same_shape else None

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from scipy import special
-from scipy.stats import rankdata
 
 from nearkin.evaluation.cross_validation import CVResult
 from nearkin.evaluation.guards.ablation import Ablation
@@ -19,6 +18,7 @@ from nearkin.report.schema import DriftFinding, Note
 from nearkin.report.wording import SCORE_NAMES
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
+from nearkin.runtime.ranks import average_ranks
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
 from nearkin.tables.result_columns import RANK, SCORES, result_columns
@@ -99,7 +99,7 @@ def detect_drift(
     periods = blocks // BLOCKS_PER_PERIOD
     series = _watched_series(target, periods)
     if target.task == "regression":  # ranks show a drift that a few huge amounts would drown
-        tested, n_tests = [series.values, rankdata(series.values)], 2
+        tested, n_tests = [series.values, average_ranks(series.values)], 2
     else:
         tested, n_tests = [series.values], 1 if isinstance(target, BinaryTarget) else len(target.classes)
     for values in tested:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.special import betaln
 
 from nearkin.tabular.dates.day_counts import WEEK, DayCounts
 from nearkin.tabular.dates.roles import Role
@@ -116,4 +116,12 @@ class Comparison(NamedTuple):
 
 def _chance(n_rows: int, among: DayCounts, n_others: int, among_others: DayCounts) -> float:
     """The p-value of Fisher's exact test that the first share is the larger."""
-    return float(hypergeom.sf(n_rows - 1, among.n_rows + among_others.n_rows, n_rows + n_others, among.n_rows))
+    n_both = n_rows + n_others
+    splits = np.arange(n_rows, min(among.n_rows, n_both) + 1)  # as uneven as this one, or more
+    ways = _log_choose(among.n_rows, splits) + _log_choose(among_others.n_rows, n_both - splits)
+    return float(np.exp(ways - _log_choose(among.n_rows + among_others.n_rows, n_both)).sum())
+
+
+def _log_choose(n: int, k: np.ndarray | int) -> np.ndarray:
+    """Written out, since importing `scipy.stats` would add a third to the time of scoring a small file."""
+    return -np.log1p(n) - betaln(n - k + 1, k + 1)

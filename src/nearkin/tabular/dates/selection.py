@@ -9,8 +9,8 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
+from nearkin.runtime.ranks import average_ranks
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.spelling import name_key
 from nearkin.tables.table import Column, Table
@@ -45,7 +45,8 @@ def helpful_columns(sample: TrainingSample) -> list[DerivedColumn]:
     dates = sorted(dates, key=lambda column: (column.missing.sum(), name_key(column.type.name)))[:MAX_SOURCES]
     if not dates:
         return []
-    residuals = _residuals(dates, rankdata(sample.outcomes[: table.n_rows], axis=0))  # ranks tame heavy tails
+    ranks = np.apply_along_axis(average_ranks, 0, sample.outcomes[: table.n_rows])  # they tame heavy tails
+    residuals = _residuals(dates, ranks)
     candidates = [_candidate(column, table) for column in _possible_columns(dates) if column.name not in table.columns]
     chosen: list[DerivedColumn] = []
     while len(chosen) < MAX_DERIVED:
@@ -85,7 +86,7 @@ def _candidate(column: DerivedColumn, table: Table) -> _Candidate:
     moments = np.unique(source.values, return_inverse=True)[1]
     periods: np.ndarray
     if column.aspect == "gap":
-        values = (rankdata(values) - 1) * N_GAP_BINS // max(1, len(rows))
+        values = (average_ranks(values) - 1) * N_GAP_BINS // max(1, len(rows))
         periods = moments
     elif column.aspect == "month":
         periods = (

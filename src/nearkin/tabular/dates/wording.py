@@ -2,6 +2,7 @@
 
 from datetime import date
 
+import numpy as np
 import polars as pl
 
 from nearkin.tables.dates import NEVER
@@ -29,14 +30,17 @@ def duration_words(seconds: pl.Series) -> pl.Series:
     >>> duration_words(pl.Series([90.0, 3600.0, -259_200.0, 1e9, 0.0, None])).to_list()
     ['1.5 minutes', '1 hour', '-3 days', '32 years', '0', None]
     """
-    choices = [pl.when(seconds == 0).then(pl.lit("0"))]
-    for unit, (length, fewest) in UNITS.items():
-        amount = pl.lit(seconds) / length
-        rounded = pl.when(amount.abs() < 1).then(amount.round_sig_figs(2)).when(amount.abs() < 10).then(amount.round(1))
-        number = rounded.otherwise(amount.round()).cast(pl.String).str.strip_suffix(".0")
-        plural = pl.when(number.str.strip_prefix("-") == "1").then(pl.lit("")).otherwise(pl.lit("s"))
-        choices.append(pl.when(amount.abs() >= fewest).then(number + f" {unit}" + plural))
-    return pl.select(pl.coalesce(choices)).to_series()
+    lengths, fewest = np.transpose(list(UNITS.values()))
+    positions = (np.abs(seconds.to_numpy())[:, None] / lengths >= fewest).argmax(axis=1)  # of the first that fits
+    amounts = pl.DataFrame(
+        {"amount": seconds / pl.Series(lengths[positions]), "unit": pl.Series(list(UNITS))[positions]}
+    )
+    amount = pl.col("amount")
+    rounded = pl.when(amount.abs() < 1).then(amount.round_sig_figs(2)).when(amount.abs() < 10).then(amount.round(1))
+    amounts = amounts.with_columns(number=rounded.otherwise(amount.round()).cast(pl.String).str.strip_suffix(".0"))
+    plural = pl.when(pl.col("number").is_in(["1", "-1"])).then(pl.lit("")).otherwise(pl.lit("s"))
+    words = pl.concat_str("number", pl.lit(" "), "unit", plural)
+    return amounts.select(pl.when(amount == 0).then(pl.lit("0")).otherwise(words)).to_series()
 
 
 def age_words(column: Column) -> pl.Series:
@@ -57,7 +61,6 @@ def age_words(column: Column) -> pl.Series:
 def time_words(column: Column) -> pl.Series | None:
     """Dates with their ages, or lengths of time in a fitting unit, with null for a blank. None for other columns.
 
-    >>> import numpy as np
     >>> from nearkin.tables.table import ColumnType
     >>> time_words(Column(ColumnType("due", "date"), np.array([-12.0, 0, 200, np.nan]), origin=20_697)).to_list()
     ['2026-08-20, 12 days ago', '2026-09-01, today', '2027-03-20, in 6.6 months', None]

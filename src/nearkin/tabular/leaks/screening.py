@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
+import polars as pl
 from scipy import sparse, special
-from scipy.stats import rankdata
 
+from nearkin.runtime.ranks import average_ranks
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import first_rows, group_numbers
 from nearkin.tables.table import Column, Table
@@ -153,7 +154,7 @@ def rank_r2(first: FloatArray, second: FloatArray) -> float:
     """The square of Spearman's correlation, or 0 if either is constant."""
     if np.ptp(first) == 0 or np.ptp(second) == 0:
         return 0.0
-    return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1] ** 2)
+    return float(np.corrcoef(average_ranks(first), average_ranks(second))[0, 1] ** 2)
 
 
 def _classes(target: Target) -> IntArray:
@@ -176,6 +177,6 @@ def _choose_rows(classes: IntArray, groups: IntArray, seed: int) -> IntArray:
         rows = rows[np.sort(first_rows((groups * n_classes + classes)[rows]))]
     if len(rows) <= MAX_ROWS:
         return rows
-    place_in_class = rankdata(classes[rows], "ordinal") - rankdata(classes[rows], "min")
+    place_in_class = (pl.Series(classes[rows]).rank("ordinal") - pl.Series(classes[rows]).rank("min")).to_numpy()
     quota = max(MAX_ROWS // n_classes, MIN_ROWS_KEPT_OF_CLASS)
     return rows[place_in_class < quota][: 2 * MAX_ROWS]

@@ -7,7 +7,6 @@ is suspected only if its heading or its shape also says that it is a length of t
 import re
 
 import numpy as np
-from scipy.stats import skew
 
 from nearkin.runtime.types import FloatArray
 from nearkin.tables.headings import plain_words
@@ -47,7 +46,9 @@ def is_headed_as_time(tally: Column) -> bool:
 def is_shaped_as_time(tally: Column) -> bool:
     """Whether its logs are skewed to the left, beyond chance. Those of money and of small counts seldom are."""
     logs = np.log(tally.values[tally.values > 0])
-    return bool(skew(logs) < min(MAX_LOG_SKEW, -STANDARD_ERRORS * np.sqrt(6 / len(logs))))
+    centered = logs - logs.mean()
+    skewness = (centered**3).mean() / logs.std() ** 3 if np.ptp(logs) else 0
+    return bool(skewness < min(MAX_LOG_SKEW, -STANDARD_ERRORS * np.sqrt(6 / len(logs))))
 
 
 def others_add(tally: Column, predictions: list[FloatArray], screen: Screen) -> bool:
