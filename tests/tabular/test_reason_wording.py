@@ -2,6 +2,7 @@ import numpy as np
 
 import nearkin
 from nearkin.campaign.scoring import Scoring, ScoringOptions
+from nearkin.storage.table_models import SavedTableModel
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.raw import from_memory
 
@@ -9,7 +10,9 @@ PLAIN = {"score_coordinate": False, "weights": "uniform", "smoothing": 0}
 
 
 def reasons(estimator, table):
-    (scored,) = Scoring.of(estimator, TableSource(from_memory(table)), ScoringOptions(reasons=True), False).batches()
+    (scored,) = Scoring.of(
+        SavedTableModel.of(estimator), TableSource(from_memory(table)), ScoringOptions(reasons=True), False
+    ).batches()
     return scored.results["reasons"].str.replace(r" \(\+[\d.]+ points\)$", "").to_list()
 
 
