@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from nearkin.cli.console import print_json, print_note, print_result
 from nearkin.names.countries import WITH_FIGURES, read_country
-from nearkin.names.gender import Verdict, as_answers, verdicts_on
+from nearkin.names.gender import as_answers, verdicts_on
+from nearkin.names.judge import Verdict
 from nearkin.runtime.errors import InputError
 
 if TYPE_CHECKING:

@@ -24,6 +24,7 @@ GREEK_OR_CYRILLIC = re.compile("[\u0370-\u052f]")
 # The odds that an entry starts with the surname, before its words are weighed.
 SURNAME_FIRST_COUNTRIES = {"CN", "HK", "HU", "JP", "KH", "KP", "KR", "MN", "MO", "TW", "VN"}
 USUAL_ODDS, ODDS_IN_GREEK_OR_CYRILLIC, ODDS_WHERE_CUSTOMARY, ODDS_BEFORE_COMMA = 0.05, 0.5, 5.0, 2.0
+ODDS_IN_CAPITALS = 20.0  # of the first word alone
 MIN_ODDS, MIN_ODDS_IF_UNLISTED = 0.02, 0.15  # a less likely reading is ignored
 MAX_ODDS_AGAINST_DOUBLE_NAME = 10  # that "Li Ming" is a surname and a name, for it still to be read as Liming
 
@@ -116,11 +117,14 @@ def _in_either_order(words: list[Word], country: str | None) -> ParsedName:
 def _parse_words(words: list[Word], country: str | None) -> ParsedName:
     """For two words or more with no comma, of which one may be the surname."""
     first, last = words[0], words[-1]
-    if any(map(IN_CAPITALS, words)):  # "DUPONT Marie", "de GAULLE Charles", but not "PIOTR Nowak"
+    if any(map(IN_CAPITALS, words)):  # "DUPONT Marie", "de GAULLE Charles", but not "PIOTR Nowak" or "AHMET Kaya"
         others = [word for word in words if not word.text.isupper() and not word.text.islower()]
         capitals = next(filter(IN_CAPITALS, words))
         if others and not (capitals.is_mostly_a_first_name and others[0].is_clearly_a_surname):
-            return _with_given(others)
+            if capitals is not first or len(words) > 2:
+                return _with_given(others)
+            odds = ODDS_IN_CAPITALS * first.surname_odds / last.surname_odds
+            return _likelier(_with_given([first]), _with_given(others), odds)
     if first.is_initial or (first.text.isupper() and not first.in_capitals and not last.text.isupper()):
         return _with_given(words[1:-1])  # "J. Robert Taylor", "EM Forster"
     if last.is_initial:  # "Smith J.", "Mary J."

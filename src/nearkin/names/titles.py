@@ -30,8 +30,16 @@ def _is_wife_of(word: Word) -> bool:
     return len(husband.key) >= MIN_HUSBAND_LETTERS and husband.as_first_name + husband.as_surname >= MIN_HUSBAND_BEARERS
 
 
+def _are_initials_and_surname(first: Word, last: Word) -> bool:
+    """As in "MS Dhoni". Only in "MS SMITH" or "MS. Smith" is the title written like the rest, or marked as one."""
+    is_pair = first.is_initial and len(first.text) == 2 and first.text.isupper()
+    return is_pair and last.text[0].isupper() and not last.text.isupper() and not last.is_title
+
+
 def _starts_with_title(words: list[Word], is_before_comma: bool) -> bool:
     first = words[0]
+    if len(words) == 2 and not is_before_comma and _are_initials_and_surname(*words):
+        return False
     if len(words) > 1:
         return first.is_title or first.spelling == "the"
     if is_before_comma:
