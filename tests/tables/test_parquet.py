@@ -142,3 +142,17 @@ def test_far_dates_from_spark_even_in_another_process(tmp_path):
     pq.write_table(pa.table({"x": moments}), tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
     (row_group,) = pickle.loads(pickle.dumps(parquet_row_groups(tmp_path)))
     assert next(row_group.batches()).frame["x"].to_list() == moments
+
+
+@pytest.mark.parametrize("leaf", [datetime(2024, 1, 31), Decimal("1.5")])
+def test_nested_cells_can_be_reordered(tmp_path, leaf):
+    columns = {"list": [[leaf], None], "records": [[{"at": leaf}], None], "lists": [[[leaf]], None]}
+    write(tmp_path / "a.parquet", **columns)
+    reordered = read_table(tmp_path / "a.parquet")[[1, 0, 0]]
+    assert reordered.to_arrow().to_pydict() == {name: [None, own[0], own[0]] for name, own in columns.items()}
+
+
+def test_text_that_is_not_utf8_is_refused(tmp_path):
+    write(tmp_path / "a.parquet", city=pa.array(["Zürich".encode("cp1252")]).view(pa.string()))
+    with pytest.raises(ValueError, match=r"'city'.*not UTF-8"):
+        read_table(tmp_path / "a.parquet")

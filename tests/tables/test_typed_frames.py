@@ -58,3 +58,9 @@ def test_plain_numbers_match_the_categories_of_training():
     shops = [1, 20, 3, 4] * 25
     model = TableRegressor().fit(pd.DataFrame({"shop": pd.Categorical(shops)}), shops)
     assert_array_equal(model.predict({"shop": [20.0, 3.0]}).round(), [20, 3])
+
+
+def test_a_column_of_durations_is_learned_from_as_seconds():
+    frame = pd.DataFrame({"wait": pd.to_timedelta([90, 30, 45], unit="s")})
+    (column,) = infer_table(read_raw(frame, ReadOptions()), ReadOptions()).features
+    assert column.values.tolist() == [90, 30, 45]

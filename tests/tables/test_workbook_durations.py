@@ -20,3 +20,10 @@ def test_durations_of_over_a_day(tmp_path, number_format, corner):
     frame = read_raw(tmp_path / "t.xlsx", ReadOptions()).frame
     assert frame["talk"].to_list() == ["0:00:00", "2:10:00", "24:00:00", "1692:00:00", "45:10:30"]
     assert frame["born"][0] == "1900-01-02"
+
+
+def test_a_date_that_no_clock_can_hold_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["joined", 45000, -1e12], book.add_format({"num_format": "yyyy-mm-dd"}))
+    with pytest.raises(ValueError, match="formatted as a date"):
+        read_raw(tmp_path / "t.xlsx", ReadOptions())

@@ -24,6 +24,7 @@ def plain_series(field: pyarrow.Field, array: pyarrow.Array) -> pl.Series:
     extension, settings = _extension_of(field)
     if isinstance(array, pyarrow.ExtensionArray):
         array = array.storage
+    _refuse_invalid_cells(field.name, array)
     if extension == "arrow.uuid":
         return pl.Series([cell and str(uuid.UUID(bytes=cell)) for cell in array.to_pylist()], dtype=pl.String)
     if extension == "arrow.bool8":
@@ -35,11 +36,19 @@ def plain_series(field: pyarrow.Field, array: pyarrow.Array) -> pl.Series:
         cells = [cell and f"{opening}{cell['left']}, {cell['right']}{closing}" for cell in array.to_pylist()]
         return pl.Series(cells, dtype=pl.String)
     try:
-        series = pl.Series(array.cast(_plain_type(array.type)))
+        return pl.Series(array.cast(_plain_type(array.type)))
     except (pyarrow.ArrowException, pl.exceptions.PolarsError):
         raise InputError(f"Column {field.name!r} holds {field.type}, which cannot be read. Save it as text.") from None
-    # polars 1 cannot reorder Arrow's lists of dates until it has made its own copy.
-    return series.list.slice(0) if isinstance(series.dtype, pl.List) and series.dtype.inner.is_temporal() else series
+
+
+def _refuse_invalid_cells(name: str, array: pyarrow.Array) -> None:
+    """Neither Arrow's Parquet reader nor polars checks that text is UTF-8, and polars panics later if it is not."""
+    if pyarrow.types.is_decimal(array.type) or pyarrow.types.is_date(array.type):  # which fail for harmless reasons
+        return
+    try:
+        array.validate(full=True)
+    except pyarrow.ArrowException as error:
+        raise InputError(f"Column {name!r} is damaged, or its text is not UTF-8 ({error}). Save it again.") from None
 
 
 def _extension_of(field: pyarrow.Field) -> tuple[str, bytes]:
@@ -78,5 +87,5 @@ def _plain_type(dtype: pyarrow.DataType) -> pyarrow.DataType:
     if types.is_fixed_size_list(dtype):
         return pyarrow.list_(_plain_type(dtype.value_type), dtype.list_size)
     if types.is_list(dtype) or types.is_large_list(dtype):
-        return pyarrow.large_list(_plain_type(dtype.value_type))
+        return pyarrow.list_(_plain_type(dtype.value_type))  # polars 1 panics on reordering a large list of dates
     return dtype

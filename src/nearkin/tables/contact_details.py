@@ -155,6 +155,8 @@ def holds_contact_details(sample: ColumnSample, headings: Iterable[str]) -> bool
 
 def may_be_contact_numbers(series: pl.Series) -> bool:
     """A quick look at a column of numbers, which rules out nearly all that are no phones or house numbers."""
+    if series.dtype.is_temporal():
+        return False
     words = plain_words(series.name)
     if PHONE_HEADING.search(words) or HOUSE_HEADING.search(words):
         return True

@@ -5,16 +5,18 @@ Each way is a *convention*. `ConventionChooser` says which one a column is read 
 
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
+from typing import NoReturn
 
 import polars as pl
 
 from nearkin.runtime.option_names import option, reading_option
 from nearkin.tables.cells import DistinctCells
 from nearkin.tables.dates import date_orders_shown, read_dates
-from nearkin.tables.numbers import CURRENCY, DOTTED_THOUSAND, decimal_marks_shown, read_numbers
+from nearkin.tables.numbers import CURRENCY, DOLLARS_OR_POUNDS, DOTTED_THOUSAND, decimal_marks_shown, read_numbers
 from nearkin.tables.raw import DATE_ORDERS, DECIMAL_MARKS, ColumnKind, Convention, RawBatch, ReadOptions
 from nearkin.tables.spelling import safely_named, tidy
 from nearkin.tables.table import ColumnType
+from nearkin.tables.typed_fractions import without_decimal_points
 
 MAX_SAMPLE_CELLS = 2000  # of a column, to guess its type or its convention from
 MIN_SHARE_FOR_EVIDENCE = 0.9  # of a column's cells must be readable for its convention to bear on other columns
@@ -67,10 +69,12 @@ class Notation:
     parameter: str  # by which the user chooses
     choices: Sequence[Convention]
     doubt: str  # the ways in which an ambiguous cell can be read
+    advice_in_memory: str  # where there is no file that could be read otherwise
 
-    @property
-    def question(self) -> str:
+    def question(self, batch: RawBatch) -> str:
         """What to say of an ambiguous cell when nothing settles it."""
+        if batch.in_memory:
+            return f"can be read with {self.doubt}. {self.advice_in_memory}"
         choices = " or ".join(reading_option(self.parameter, choice) for choice in self.choices)
         return f"can be read with {self.doubt}. Say which with {choices}"
 
@@ -86,6 +90,7 @@ NUMBERS = Notation(
     parameter="decimal",
     choices=DECIMAL_MARKS,
     doubt="a decimal mark or a thousands mark",
+    advice_in_memory="Give it as a number, not as text.",
 )
 DATES = Notation(
     read=lambda text: Readings({order: read_dates(text, order) for order in DATE_ORDERS}),
@@ -94,6 +99,7 @@ DATES = Notation(
     parameter="date_order",
     choices=DATE_ORDERS,
     doubt="the day or the month first",
+    advice_in_memory="Give it as a date, or as text such as 2024-01-31.",
 )
 NOTATIONS: dict[ColumnKind, Notation] = {"number": NUMBERS, "date": DATES}
 
@@ -117,10 +123,11 @@ class ConventionChooser:
 
     What the user gave comes first, then what training settled, then what earlier batches were read by. No cell can
     overturn these. Failing them, the column's own cells decide, and then the other columns. An ambiguous cell that
-    nothing settles is refused.
+    nothing settles is refused. If the rows are `unrelated`, no cell says anything of another.
     """
 
-    def __init__(self, batch: RawBatch, options: ReadOptions, settled: SettledConventions) -> None:
+    def __init__(self, batch: RawBatch, options: ReadOptions, settled: SettledConventions, unrelated: bool) -> None:
+        self._are_unrelated = unrelated
         self._batch = batch
         self._options = options
         self._settled = settled
@@ -142,6 +149,8 @@ class ConventionChooser:
         """The convention to read these cells by, or None if each is clear by itself."""
         if convention := self.fixed(column):
             return convention
+        if self._are_unrelated:
+            return self._from_training(column, cells, readings.is_ambiguous())
         shown_here = NOTATIONS[column.kind].shown(cells.text)
         shown = self.shown(column)
         shown.update(shown_here)
@@ -155,7 +164,7 @@ class ConventionChooser:
         else:
             convention = self._from_other_columns(column, cells)
         if convention is None:
-            raise self._batch.cell_error(column.name, cells.first_row(is_ambiguous), NOTATIONS[column.kind].question)
+            self._ask(column, cells, is_ambiguous)
         self._settled.by_column[column.name] = convention
         return convention
 
@@ -165,6 +174,8 @@ class ConventionChooser:
         remedy = "Correct the cell."
         if notation.given(self._options):
             source = f"{option(notation.parameter)} says"
+        elif self._are_unrelated or (self._batch.in_memory and column.style.convention == convention):
+            source, remedy = "in training", notation.advice_in_memory
         elif column.style.convention == convention:
             source = "in training"
             other = next(choice for choice in notation.choices if choice != convention)
@@ -172,6 +183,22 @@ class ConventionChooser:
         else:
             source = "the rest of its column is"
         return f"is not a {column.kind} written with {IN_WORDS[convention]}, as {source}. {remedy}"
+
+    def _ask(self, column: ColumnType, cells: DistinctCells, is_ambiguous: pl.Series) -> NoReturn:
+        question = NOTATIONS[column.kind].question(self._batch)
+        raise self._batch.cell_error(column.name, cells.first_row(is_ambiguous), question)
+
+    def _from_training(self, column: ColumnType, cells: DistinctCells, is_ambiguous: pl.Series) -> Convention | None:
+        """The convention that each ambiguous cell would get alone, from its own form or training's other columns."""
+        trained = only(self._settled.trained_by_kind.get(column.kind, set()))
+        has_point = cells.text.str.contains(DOLLARS_OR_POUNDS)
+        if column.kind == "number" and (column.style.points or not trained):
+            has_point |= ~cells.text.str.contains(f",|{CURRENCY}")
+        convention = "." if (is_ambiguous & has_point).any() else trained
+        needs_trained = is_ambiguous & ~has_point
+        if needs_trained.any() and (trained is None or trained != convention):
+            self._ask(column, cells, needs_trained)
+        return convention if is_ambiguous.any() else None
 
     def _is_stray_comma(self, column: ColumnType, cells: DistinctCells, shown: Set[Convention]) -> bool:
         """Whether a few cells such as 2,5 are all that would make thousands of as many or more such as 1.234."""
@@ -198,6 +225,7 @@ class ConventionChooser:
             notation = NOTATIONS[kind]
             texts = (tidy(safely_named(series).unique()) for series in self._sample)
             for text in texts:
+                text = without_decimal_points(text, self._batch.typed_fractions)
                 if notation.share_readable(text) > MIN_SHARE_FOR_EVIDENCE:
                     shown.update(notation.shown(text))
         return shown

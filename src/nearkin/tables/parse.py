@@ -1,5 +1,6 @@
 """From raw cells to typed columns, when the type of each is already known."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -22,9 +23,11 @@ from nearkin.tables.spelling import BLANKS, name_key
 from nearkin.tables.style import Style
 from nearkin.tables.table import CONTACT_DETAIL, EXACT_INTEGER_LIMIT, IDENTIFIER, UNUSABLE, Column, ColumnType, Table
 from nearkin.tables.times import are_within_a_day, read_times, share_of_times
+from nearkin.tables.typed_fractions import without_decimal_points
 
 MAX_MAGNITUDE = 1e100
 MAX_SHARE_OF_STRAYS = 0.1  # cells in the other convention, for each in the column's own
+UNIX_TIME = r"-?\d{9,19}(?:\.\d+)?"  # in seconds, or down to nanoseconds
 
 
 class ColumnParser:
@@ -54,7 +57,9 @@ class ColumnParser:
         self.options = options
         self.n_columns = batch.frame.width  # taken now, because `infer_table` removes columns as it goes
         self._is_training = settled is None
-        self._conventions = ConventionChooser(batch, options, settled or SettledConventions())
+        # Dicts to score may be requests that only arrived together, so none may change how another is read.
+        self._are_unrelated = batch.from_dicts and not self._is_training
+        self._conventions = ConventionChooser(batch, options, settled or SettledConventions(), self._are_unrelated)
 
     def read(self, column_type: ColumnType) -> Column:
         """The batch's column of that name as that type. A cell that does not fit is refused."""
@@ -100,7 +105,7 @@ class ColumnParser:
             return None
         if series.dtype != pl.String:
             return values, Style(time=series.dtype == pl.Time, duration=series.dtype == pl.Duration)
-        if column_type.style.time:
+        if column_type.style.time or self._are_unrelated or self.batch.typed_fractions:
             return None
         if self.batch.from_workbook:
             return values, Style()
@@ -115,7 +120,9 @@ class ColumnParser:
         trained = column_type.style
         series = self.batch.column(column_type.name)
         is_accounting = trained.accounting or (
-            series.dtype == pl.String and is_accounting_format(series, self.batch.separator != "|")
+            series.dtype == pl.String
+            and not self._are_unrelated
+            and is_accounting_format(series, self.batch.separator != "|")
         )
         cells = self._cells(column_type, DASHES if is_accounting else ())
         if trained.time or (self._is_training and share_of_times(cells.text) > 0.5):
@@ -127,6 +134,7 @@ class ColumnParser:
             cells = cells._replace(text=flags_to_digits(cells.text))
         if is_zip_name(column_type.name):
             cells = cells._replace(text=cells.text.str.replace(ZIP_PLUS_FOUR, "$1"))
+        cells = cells._replace(text=without_decimal_points(cells.text, self.batch.typed_fractions))
         cells, values, convention = self._by_convention(column_type, cells)
         if trained.duration:
             values = values.fill_null(read_times(cells.text))
@@ -201,13 +209,17 @@ class ColumnParser:
 
     def _refuse_unread(self, column_type: ColumnType, cells: DistinctCells, values: pl.Series, noun: str) -> None:
         is_unread = values.is_null() & cells.text.is_not_null()
-        if is_unread.any():
+        if not is_unread.any():
+            return
+        if noun == "date" and re.fullmatch(UNIX_TIME, cells.text[int(cells.codes[cells.first_row(is_unread)])]):
+            problem = "is a number, not a date. If it counts from 1970, convert it to a date such as 2024-01-31."
+        else:
             problem = (
                 f"is not a {noun} like the rest. "
                 "Correct or empty the cell, or train with another type, "
                 f"as in {option('types', {column_type.name: 'category'})}."
             )
-            self._reject(column_type, is_unread.to_numpy()[cells.codes], problem)
+        self._reject(column_type, is_unread.to_numpy()[cells.codes], problem)
 
     def _reject(self, column_type: ColumnType, is_bad: np.ndarray, problem: str) -> None:
         if self._bad_cells is None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from numbers import Real
+from types import NoneType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, Union, cast, get_args
 from uuid import UUID
 
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from nearkin.runtime.errors import InputError, require
 from nearkin.tables.spelling import array_name, check_distinct, default_name, name_key, safely_named, tidy_name
+from nearkin.tables.typed_fractions import set_fractions_apart
 
 if TYPE_CHECKING:
     import pandas
@@ -43,7 +45,7 @@ KINDS: tuple[ColumnKind, ...] = get_args(ColumnKind)
 DECIMAL_MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
-MAY_BE_NAN = (float, np.floating, date, np.datetime64)
+MAY_BE_NAN = (float, np.floating, date, np.datetime64, np.timedelta64)
 SOURCE_ROW = " source row"  # a column that tells a writer where each row came from; no tidy name begins with a space
 MAX_QUOTED_CHARS = 60  # of a cell or a line, in a message
 
@@ -79,6 +81,9 @@ class RawBatch:
     # Of a workbook: for each row and column of the whole table, whether the sheet holds text there. It reads the file.
     find_text_cells: Callable[[], np.ndarray] | None = None
     categorical: frozenset[str] = frozenset()  # the columns that their source calls categories, whatever they hold
+    in_memory: bool = False  # the source is no file
+    from_dicts: bool = False  # each row was given as a dict
+    typed_fractions: tuple[str, ...] = ()  # cells that were given as numbers, in a column that became text
 
     def column(self, name: str) -> pl.Series:
         """A column's cells. Unlike `frame[name]`, they can be worked on whatever the name: see `safely_named`."""
@@ -123,9 +128,19 @@ def from_memory(table: TableLike) -> RawBatch:
     given = _columns_of(table)
     names = [tidy_name(name) or default_name(index) for index, (name, _, _) in enumerate(given)]
     check_distinct(names)
-    frame = pl.DataFrame({name: series for name, (_, series, _) in zip(names, given, strict=True)})
-    categorical = [name for name, (_, _, source) in zip(names, given, strict=True) if _is_categorical(source)]
-    return RawBatch(frame, categorical=frozenset(categorical))
+    columns = {name: series for name, (_, series, _) in zip(names, given, strict=True)}
+    if len(lengths := {len(series): name for name, series in columns.items()}) > 1:
+        listed = ", ".join(f"{name!r} has {length:,}" for length, name in lengths.items())
+        raise InputError(f"The columns differ in their number of cells: {listed}. Give each a cell for every row.")
+    sources = {name: source for name, (_, _, source) in zip(names, given, strict=True)}
+    typed_fractions = set_fractions_apart(columns, sources)
+    return RawBatch(
+        pl.DataFrame(columns),
+        categorical=frozenset(name for name, source in sources.items() if _is_categorical(source)),
+        in_memory=True,
+        from_dicts=as_records(table) is not None,
+        typed_fractions=typed_fractions,
+    )
 
 
 def with_named_index(table: Source) -> Source:
@@ -177,13 +192,7 @@ def _record_cells(cells: list[object]) -> pl.Series:
     """One column of a list of dicts. A cell may itself be a list or a dict."""
     if not all(map(is_cell, {type(cell): cell for cell in cells}.values())):
         return pl.Series([[]] * len(cells), dtype=pl.List(pl.Null))  # as unusable as they are, and cannot fail
-    cells = [None if is_blank_cell(cell) else cell for cell in cells]
-    kinds = {type(cell) for cell in cells if cell is not None}
-    are_numbers = all(issubclass(kind, Real) and kind is not bool for kind in kinds)
-    # Arrow would give all the type of the first: a time of day would be lost, and 20200131 be taken for so many days.
-    if (len(kinds) > 1 and not are_numbers) or kinds & {np.datetime64, UUID}:
-        cells = [cell if isinstance(cell, str | None) else str(cell) for cell in cells]
-    return as_series(cells)
+    return as_series([None if is_blank_cell(cell) else cell for cell in cells])
 
 
 def is_blank_cell(cell: object) -> bool:
@@ -202,14 +211,15 @@ def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series, object]]:
         return [(name, as_series(values), values) for name, values in table.items()]
     if (records := as_records(table)) is not None:
         names = dict.fromkeys(name for record in records for name in record)
-        return [(name, _record_cells([record.get(name) for record in records]), None) for name in names]
+        lists = {name: [record.get(name) for record in records] for name in names}
+        return [(name, _record_cells(cells), cells) for name, cells in lists.items()]
     if isinstance(table, Mapping):
         columns_by_name = cast("Mapping[str, ColumnLike]", table)
         return [(name, as_series(values), values) for name, values in columns_by_name.items()]
-    if (pyarrow := sys.modules.get("pyarrow")) and isinstance(table, pyarrow.Table):
+    if (pyarrow := sys.modules.get("pyarrow")) and isinstance(table, pyarrow.Table | pyarrow.RecordBatch):
         from nearkin.tables.arrow_types import plain_series
 
-        columns = zip(table.schema, table.columns, strict=True)
+        columns = zip(table.schema, pyarrow.table(table).columns, strict=True)
         return [(field.name, plain_series(field, cells.combine_chunks()), cells) for field, cells in columns]
     if hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
         return [(series.name, series, given) for series, given in zip(pl.DataFrame(table), table.columns, strict=True)]
@@ -229,7 +239,8 @@ def as_series(values: ColumnLike) -> pl.Series:
     array = values if hasattr(values, "dtype") else np.array(values, dtype=object)
     if isinstance(array, np.ndarray) and array.dtype.kind != "O":
         return pl.Series(array)
-    return _through_arrow(array)
+    is_objects = str(getattr(array, "dtype", "")) == "object"
+    return _objects_as_text(array) if is_objects and _confuse_arrow(np.asarray(array)) else _through_arrow(array)
 
 
 def _through_arrow(values: "pandas.Series") -> pl.Series:
@@ -244,5 +255,24 @@ def _through_arrow(values: "pandas.Series") -> pl.Series:
         if (getattr(array.type, "tz", None) or "").startswith(("+", "-")):  # polars has no zone such as +05:30
             array = array.cast(pyarrow.timestamp(array.type.unit, "UTC"))
         return pl.Series(array)
-    except (pyarrow.ArrowException, OverflowError):  # mixed Python objects, which are then typed like text
-        return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+    except (pyarrow.ArrowException, OverflowError, TypeError):  # mixed Python objects, which are then typed like text
+        return _objects_as_text(values)
+
+
+def _confuse_arrow(cells: np.ndarray) -> bool:
+    """Arrow gives all the type of the first, so that a time of day is lost and 20200131 counts days. Or it crashes."""
+    if set(map(type, cells)) <= {str, int, float, NoneType}:  # usual, and quick to see
+        return False
+    examples = {type(cell): cell for cell in cells if not is_blank_cell(cell)}
+    if examples.keys() & {np.datetime64, np.timedelta64, UUID}:
+        return True
+    are_numbers = all(issubclass(kind, Real) and kind is not bool for kind in examples)
+    return len(examples) > 1 and not are_numbers and any(map(is_cell, examples.values()))
+
+
+def _objects_as_text(cells: Any) -> pl.Series:
+    """A whole float is written as an integer, as it is when a column of floats is read as categories."""
+    text = (str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in cells)
+    return pl.Series(
+        [None if is_blank_cell(cell) else own for cell, own in zip(cells, text, strict=True)], dtype=pl.String
+    )

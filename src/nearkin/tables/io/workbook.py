@@ -81,6 +81,12 @@ def with_book(path: Path, load: Callable[["fastexcel.ExcelReader"], Result]) -> 
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot read {path} as a workbook: {cause}. Save it again as xlsx.") from None
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # each Rust library has its own, which cannot be imported
+            raise
+        raise InputError(
+            f"Cannot read {path} as a workbook: {error}. Look for a large number that is formatted as a date."
+        ) from None
 
 
 def _with_plain_errors(path: Path) -> bytes:
@@ -100,7 +106,7 @@ def _load_sheet(book: "fastexcel.ExcelReader", sheet: str | None, path: Path) ->
         raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are: {', '.join(book.sheet_names)}.")
     as_text = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
     as_numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    columns = [_with_durations(text, book, sheet, index) for index, text in enumerate(as_text)]
+    columns = [_with_durations(text, book, sheet) for text in as_text]
     return sheet, pl.DataFrame([_exact_text(text, numbers) for text, numbers in zip(columns, as_numbers, strict=True)])
 
 
@@ -111,17 +117,17 @@ def _find_text_cells(book: "fastexcel.ExcelReader", sheet: str) -> np.ndarray:
     return np.logical_and(*(frame.select(pl.all().is_null()).to_numpy() for frame in frames))
 
 
-def _with_durations(text: pl.Series, book: "fastexcel.ExcelReader", sheet: str, column: int) -> pl.Series:
+def _with_durations(text: pl.Series, book: "fastexcel.ExcelReader", sheet: str) -> pl.Series:
     """Write a column's durations as 36:00:00. As text, fastexcel gives them as dates from 1899 on."""
     rows = text.str.contains(EARLY_MOMENT).arg_true()
     if not len(rows):
         return text
     # Only a cell's format tells a duration from an early date, and it shows in the type of that cell alone.
     latest = rows.gather(text.gather(rows).arg_sort())[-1]
-    load = partial(book.load_sheet, sheet, header_row=None)
-    if load(skip_rows=latest, n_rows=1).to_polars().dtypes[column] != pl.Duration:
+    load = partial(book.load_sheet, sheet, header_row=None, use_columns=lambda column: column.name == text.name)
+    if load(skip_rows=latest, n_rows=1).to_polars().dtypes[0] != pl.Duration:
         return text
-    ms = load(skip_rows=0, dtypes="duration").to_polars().to_series(column).gather(rows).dt.total_milliseconds()
+    ms = load(skip_rows=0, dtypes="duration").to_polars().to_series().gather(rows).dt.total_milliseconds()
     return text.clone().scatter(rows, [_duration_text(length) for length in ms])
 
 
