@@ -156,3 +156,14 @@ def test_text_that_is_not_utf8_is_refused(tmp_path):
     write(tmp_path / "a.parquet", city=pa.array(["Zürich".encode("cp1252")]).view(pa.string()))
     with pytest.raises(ValueError, match=r"'city'.*not UTF-8"):
         read_table(tmp_path / "a.parquet")
+
+
+@pytest.mark.parametrize("name", ["joined", "customer_id"])
+@pytest.mark.parametrize(
+    ("dtype", "count"),
+    [(pa.date32(), 1706659200), (pa.timestamp("ms"), 1706659200 * 10**9), (pa.duration("ms"), 2**62)],
+)
+def test_times_saved_in_the_wrong_unit_are_refused(tmp_path, name, dtype, count):
+    write(tmp_path / "a.parquet", **{name: pa.array([0, count], dtype)})
+    with pytest.raises(ValueError, match=f"'{name}', row 2: .* unit"):
+        read_table(tmp_path / "a.parquet")

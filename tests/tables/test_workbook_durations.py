@@ -1,8 +1,11 @@
 """A workbook's durations stay lengths of time, and its early dates stay dates."""
 
+from datetime import time
+
 import pytest
 import xlsxwriter
 
+from nearkin import read_table
 from nearkin.tables.io.files import read_raw
 from nearkin.tables.raw import ReadOptions
 
@@ -27,3 +30,9 @@ def test_a_date_that_no_clock_can_hold_is_refused(tmp_path):
         book.add_worksheet().write_column(0, 0, ["joined", 45000, -1e12], book.add_format({"num_format": "yyyy-mm-dd"}))
     with pytest.raises(ValueError, match="formatted as a date"):
         read_raw(tmp_path / "t.xlsx", ReadOptions())
+
+
+def test_midnight_is_a_time_like_the_others(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["called", 0.5, 0, 0.25], book.add_format({"num_format": "hh:mm"}))
+    assert read_table(tmp_path / "t.xlsx")["called"].to_list() == [time(12), time(0), time(6)]

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
+from nearkin.tables.ids import as_text
 from nearkin.tables.spelling import BLANKS, blanks_to_null, trim
 
 
@@ -18,11 +19,7 @@ class DistinctCells(NamedTuple):
     @classmethod
     def of(cls, series: pl.Series) -> Self:
         """The cells of a column of any type. Those that may stand for blanks are still there."""
-        if series.dtype.is_float():
-            series = series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        elif series.dtype == pl.Duration:
-            series = series.dt.to_string("iso")
-        series = series.cast(pl.String).fill_null("")
+        series = (series.dt.to_string("iso") if series.dtype == pl.Duration else as_text(series)).fill_null("")
         distinct = series.unique()
         return cls(trim(distinct), series.cast(pl.Enum(distinct)).to_physical().to_numpy())
 

@@ -47,6 +47,8 @@ DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
 MAY_BE_NAN = (float, np.floating, date, np.datetime64, np.timedelta64)
 SOURCE_ROW = " source row"  # a column that tells a writer where each row came from; no tidy name begins with a space
+MAX_DAYS = 95_000_000  # from 1970; polars panics on dates a little further off
+MILLISECONDS_PER_DAY = 86_400_000
 MAX_QUOTED_CHARS = 60  # of a cell or a line, in a message
 
 
@@ -87,7 +89,15 @@ class RawBatch:
 
     def column(self, name: str) -> pl.Series:
         """A column's cells. Unlike `frame[name]`, they can be worked on whatever the name: see `safely_named`."""
-        return safely_named(self.frame[name])
+        series = safely_named(self.frame[name])
+        if series.dtype == pl.Date or getattr(series.dtype, "time_unit", None) == "ms":
+            limit = MAX_DAYS if series.dtype == pl.Date else MAX_DAYS * MILLISECONDS_PER_DAY
+            if len(rows := (~series.to_physical().is_between(-limit, limit)).arg_true()):
+                raise InputError(
+                    f"Column {name!r}, {self.locate(self.first_row + rows[0])}: the cell counts over 250,000 years. "
+                    "Check the unit in which the column was saved, or empty the cell."
+                )
+        return series
 
     def cell_error(self, column: str, row: int, problem: str) -> InputError:
         """The error to raise about one cell, which says where it is and quotes it. `row` indexes `frame`."""

@@ -17,6 +17,7 @@ import pyarrow
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import note
 from nearkin.tables.arrow_types import MAX_DECIMAL_DIGITS, plain_series
+from nearkin.tables.ids import as_text
 from nearkin.tables.io.errors import explain_read_errors
 from nearkin.tables.io.parts import find_parts, partition_cells
 from nearkin.tables.raw import NoRowsError, RawBatch, is_unusable
@@ -185,5 +186,5 @@ def _as_type(series: pl.Series | None, dtype: pl.DataType, height: int) -> pl.Se
     if series is None or not series.count():
         return pl.Series(dtype=dtype).clear(height)
     if dtype == pl.String and series.dtype.is_float():  # so that 7.0 is the 7 of another part
-        return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return as_text(series)
     return series.cast(dtype)

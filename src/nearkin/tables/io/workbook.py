@@ -27,6 +27,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_SHEETS_COMPARED = 100
 DATE_AT_MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
+MIDNIGHT = "1899-12-31 00:00:00"  # as a time alone, which must stay like the other times of its column
 EARLY_MOMENT = r"^(?:1899|190\d)-\d\d-\d\d \d\d:\d\d:[\d.]+$"
 
 # fastexcel reads the older errors, such as #N/A, as blanks, but refuses a sheet with a newer one, such as #SPILL!.
@@ -166,5 +167,6 @@ def _longest_visible_sheet(book: "fastexcel.ExcelReader") -> str:
 def _exact_text(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """Mend a column that fastexcel read as `text`, where numbers have nine decimals and dates a time of day."""
     is_rounded = text.cast(pl.Float64, strict=False) != numbers
-    cells = pl.when(is_rounded).then(numbers.cast(pl.String)).otherwise(text.str.replace(DATE_AT_MIDNIGHT, "$1"))
+    shortened = text.str.replace(DATE_AT_MIDNIGHT, "$1")
+    cells = pl.when(is_rounded).then(numbers.cast(pl.String)).when(text == MIDNIGHT).then(text).otherwise(shortened)
     return pl.select(cells).to_series().alias(text.name)
