@@ -85,6 +85,11 @@ def sharded(folder):
     print(f"Two one-thread workers take {together:.1f} s, which is {alone / together:.0%} of the speed.")
     out, back = (len(pickle.dumps(part)) / 1000 for part in (Q[:1000], answer))
     print(f"Each query sends {out:.0f} bytes to each worker, and gets {back:.0f} bytes from each shard.")
+    core_seconds = 2 * together / len(Q) * 1e9 / len(X)
+    print(
+        f"\n**An estimate, not a measurement:** a billion such rows make 2,000 shards. On 100 workers, one query would "
+        f"send {out / 10:.0f} kB, bring back {back / 500:.1f} MB and cost {core_seconds:.2f} core-seconds."
+    )
 
 
 if __name__ == "__main__":

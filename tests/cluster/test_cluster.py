@@ -1,7 +1,9 @@
 """Against one machine, on a real cluster of worker processes on loopback."""
 
+import copy
 import json
 import os
+import pickle
 import signal
 from pathlib import Path
 
@@ -136,3 +138,10 @@ def test_light_weights_and_a_later_class_weight_as_on_one_machine(rng):
         for home, rows in ((nearkin, X), (cluster, da.from_array(X, chunks=(90, 3))))
     )
     assert_allclose(many.predict_proba(X), one.predict_proba(X), atol=1e-12)
+
+
+def test_a_model_whose_rows_are_on_the_cluster_is_copied_but_not_pickled(client):
+    model = cluster.NearestNeighbors().fit(da.from_array(X, chunks=(800, 3)))
+    with pytest.raises(ValueError, match="rows are on the cluster"):
+        pickle.dumps(model)
+    assert_array_equal(copy.deepcopy(model).kneighbors(Q), model.kneighbors(Q))

@@ -11,10 +11,12 @@ from typing import NamedTuple
 import dask
 import numpy as np
 from dask.delayed import Delayed
+from distributed import futures_of
 from numpy.typing import ArrayLike
 
 from nearkin.cluster.blocks import constant, persist_evenly, task
 from nearkin.cluster.shard import IndexOptions, Shard, ShardResult, merge
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import slices
 from nearkin.runtime.types import FloatArray, IntArray, Matrix, RowSelector
 from nearkin.search.queries import check_enough_rows
@@ -54,6 +56,14 @@ class ShardedIndex:
         parts = zip(blocks, self.first_rows, targets or [None] * len(blocks), strict=True)
         self.shards = persist_evenly([task(Shard, block, first, sent, target) for block, first, target in parts], sizes)
         self.n_unique = sum(dask.compute(*(task(Shard.n_unique, shard) for shard in self.shards)))
+
+    def __getstate__(self) -> dict[str, object]:
+        if futures_of(self.shards):
+            raise InputError("A sharded estimator cannot be stored, since its rows are on the cluster. Fit it again.")
+        return vars(self)
+
+    def __deepcopy__(self, memo: object) -> "ShardedIndex":
+        return self  # it never changes
 
     def training_blocks(self) -> Iterator[QueryBlock]:
         """The training rows as queries, a shard at a time."""

@@ -57,7 +57,9 @@ def to_stored(model: Saveable, kind: type | None = None) -> StoredModel:
     if kind is None:
         kind = type(model)
         if kind not in KINDS:
-            raise InputError(f"Cannot save a {kind.__name__}. These can be saved: {', '.join(ESTIMATORS)}.")
+            raise InputError(
+                f"Cannot save a {kind.__name__}: use joblib or skops. These can be saved: {', '.join(ESTIMATORS)}."
+            )
         if not isinstance(model, BinaryTree):
             check_is_fitted(model)
     stored = StoredModel(kind=KINDS[kind])
