@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import nearkin
-from nearkin.cli import options
+from nearkin.cli import list_options, options
 from nearkin.cli.console import print_note, showing_progress
 from nearkin.runtime.files import check_output
 
@@ -17,7 +17,7 @@ def customers(
     orders: Annotated[Path, Argument(metavar="ORDERS", help="The log: CSV or TSV (also gzipped), Parquet or xlsx.")],
     customer: Annotated[str, Option(metavar="COL", help="The column of customer IDs.")],
     date: Annotated[str, Option(metavar="COL", help="The column of order dates.")],
-    amount: Annotated[str, Option(metavar="COL", help="The column of amounts. Refunds are negative.")],
+    amount: Annotated[str, Option(metavar="COL", help="The column of each line's amount. Refunds are negative.")],
     output: options.Output = None,
     as_of: Annotated[
         str | None,
@@ -25,6 +25,10 @@ def customers(
     ] = None,
     horizon: Annotated[
         int | None, Option(metavar="DAYS", help="Add `spent`, the net amount in so many days after that date.")
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        Option(metavar="COL=VALUE", help="Leave out the lines with this value, as in status=cancelled. Repeatable."),
     ] = None,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
@@ -38,6 +42,7 @@ def customers(
     check_output(output, orders)
     from nearkin.tables.io.output import writer_for
 
+    skipped = list_options.parse_list_options(None, None, None, None, None, skip, None, None).skip if skip else None
     write = writer_for(output)
     with showing_progress():
         table = nearkin.customer_table(
@@ -47,6 +52,7 @@ def customers(
             amount=amount,
             as_of=as_of,
             horizon=horizon,
+            skip=skipped,
             encoding=encoding,
             decimal=decimal,
             date_order=date_order,

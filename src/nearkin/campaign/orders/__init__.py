@@ -1,5 +1,6 @@
 """From an orders log to a table with one row a customer.
 
 `log` streams the file into three arrays, with `cells` to read dates and amounts and `ids` to tell customers apart.
+`skipping` leaves lines out, and `sums` checks that the amounts can be added up.
 `period` settles the as-of date, `summary` computes the columns, and `table` is the way in.
 """

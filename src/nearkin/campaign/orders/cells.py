@@ -15,14 +15,21 @@ from nearkin.tables.conventions import MAX_SAMPLE_CELLS, NOTATIONS
 from nearkin.tables.date_columns import without_zero_days
 from nearkin.tables.dates import NEVER, blank_placeholders
 from nearkin.tables.ids import as_text
-from nearkin.tables.numbers import DOTTED_THOUSAND, NUMBER_BLANKS
+from nearkin.tables.numbers import CURRENCY, CURRENCY_WORD, DOTTED_THOUSAND, NUMBER_BLANKS
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, is_unusable
-from nearkin.tables.spelling import BLANKS
+from nearkin.tables.spelling import BLANKS, narrow, trim
 from nearkin.tables.table import ColumnType
 
 TIME_OF_DAY = r"(?:[Tt]|,?\s+)\d\d?:\d\d.*"  # with any zone after it
 NO_DAY = np.iinfo(np.int32).max  # for a line with no date, which is thus after every as-of date
+
+YEAR_FIRST = r"^\d{4}-\d\d-\d\d$"  # as a workbook's typed dates are read
+YEAR_LAST = r"^\d\d?[./-]\d\d?[./-]\d+$"
+MIN_SHARE_SPLIT = 0.9  # of each form's dates that are on its side of the 12th; a few may have been corrected
+MAX_SPAN_RATIO = 2  # dates that would spread further if swapped back were right as they were
+
+CURRENCY_CODES = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "R$": "BRL", "ZŁ": "PLN"}
 
 
 class GatheredCells:
@@ -53,9 +60,8 @@ class GatheredCells:
         frame = pl.DataFrame({self.name: text})
         return replace(first, frame=frame, locate=lambda cell: first.locate(int((codes == cell).argmax()))), codes
 
-    def _read_as(self, kind: ColumnKind, noun: str, options: ReadOptions) -> tuple[FloatArray, np.ndarray]:
-        """The value of each distinct cell, NaN for a blank, and each row's index among them."""
-        batch, codes = self.distinct()
+    def _read_as(self, batch: RawBatch, kind: ColumnKind, noun: str, options: ReadOptions) -> FloatArray:
+        """The value of each of the `distinct` cells, NaN for a blank."""
         cells = DistinctCells.of(batch.column(self.name)).with_nulls(BLANKS + NUMBER_BLANKS)
         text = blank_placeholders(cells.text) if kind == "date" else cells.text
         is_read = NOTATIONS[kind].read(text).by_either().is_not_null()
@@ -66,7 +72,7 @@ class GatheredCells:
                 advice = f"The column holds no {noun}s. Choose another, or format its cells as {kind}s."
             raise batch.cell_error(self.name, cells.first_row(is_unread), f"is no {noun}. {advice}")
         parser = ColumnParser(self._beside_other_columns(batch), options)
-        return parser.read(ColumnType(self.name, kind)).values, codes
+        return parser.read(ColumnType(self.name, kind)).values[: len(batch.frame)]
 
     def _beside_other_columns(self, batch: RawBatch) -> RawBatch:
         """With some rows of the other columns, which may show a convention that this one does not."""
@@ -91,11 +97,34 @@ class DateCells(GatheredCells):
 
     def days(self, options: ReadOptions) -> np.ndarray:
         """For each row, days since 1970 or `NO_DAY`."""
-        days, codes = self._read_as("date", "date", options)
+        batch, codes = self.distinct()
+        days = self._read_as(batch, "date", "date", options)
         is_real = without_zero_days(days, all_of_them=True) < NEVER
         if not is_real.any():
             raise InputError(f"Column {self.name!r} holds no dates. Choose another.")
+        if _are_half_swapped(trim(batch.column(self.name)).filter(is_real), days[is_real]):
+            raise InputError(
+                f"Column {self.name!r} seems to have had days and months swapped by a spreadsheet: it holds dates up "
+                "to the 12th of a month, and text from the 13th on. Use the original export, or import it again with "
+                "the right order of day and month."
+            )
         return np.where(is_real, np.floor(days), NO_DAY).astype(np.int32)[codes]
+
+
+def _are_half_swapped(text: pl.Series, days: FloatArray) -> bool:
+    """Whether a spreadsheet that expects the month first made 2 January of 01/02/2024 and left 13/02/2024 as text.
+
+    Or the reverse. `days` are what each of the distinct cells in `text` was read as.
+    """
+    dates = pl.Series(days).cast(pl.Int32).cast(pl.Date)
+    typed, left = (dates.filter(text.str.contains(form)) for form in (YEAR_FIRST, YEAR_LAST))
+    early = typed.filter(typed.dt.day() <= 12)
+    is_split = len(early) >= MIN_SHARE_SPLIT * len(typed) and (left.dt.day() > 12).sum() >= MIN_SHARE_SPLIT * len(left)
+    if not (is_split and len(left) and (early.dt.day() != early.dt.month()).any()):
+        return False
+    swapped = early.dt.to_string("%Y-%d-%m").str.to_date("%Y-%m-%d")
+    span, swapped_span = (np.ptp(pl.concat([left, part]).to_physical().to_numpy()) for part in (early, swapped))
+    return bool(swapped_span <= MAX_SPAN_RATIO * span)
 
 
 class AmountCells(GatheredCells):
@@ -125,11 +154,23 @@ class AmountCells(GatheredCells):
         amounts = np.concatenate([part.to_numpy() for part in self._numbers])
         self._numbers.clear()
         if not self.dtype.is_numeric():
-            values, codes = self._read_as("number", "amount", options)
+            batch, codes = self.distinct()
+            values = self._read_as(batch, "number", "amount", options)
+            text = batch.column(self.name).filter(np.abs(values) > 0)
+            signs = text.str.extract(f"(?i){CURRENCY_WORD}", 0).fill_null(text.str.extract(CURRENCY, 0))  # $5 CAD
+            require_one_currency(self.name, signs, "Convert the amounts to one.")
             np.copyto(amounts, values[codes], where=np.isnan(amounts))
         if np.isnan(amounts).all():
             raise InputError(f"Column {self.name!r} holds no amounts. Choose another.")
         return amounts
+
+
+def require_one_currency(name: str, written: pl.Series, remedy: str) -> None:
+    """Refuse a column that has these signs or codes, unless all stand for one currency, as € and EUR do."""
+    signs = narrow(written.drop_nulls().unique()).str.to_uppercase().str.strip_suffix(".").unique().sort()
+    if signs.replace(CURRENCY_CODES).n_unique() > 1:
+        examples = " and ".join(signs.filter(signs.replace(CURRENCY_CODES).is_first_distinct()).head(2))
+        raise InputError(f"Column {name!r} has several currencies, such as {examples}, which cannot be added. {remedy}")
 
 
 class IdCells(GatheredCells):

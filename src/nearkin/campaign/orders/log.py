@@ -1,15 +1,18 @@
 """An orders log as arrays, at 16 bytes a line however wide the file is."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from nearkin.campaign.orders.cells import NO_DAY, AmountCells, DateCells, IdCells
-from nearkin.campaign.orders.ids import CustomerIds, read_spellings
+from nearkin.campaign.orders.ids import CustomerIds, read_spellings, some_of
 from nearkin.campaign.orders.period import settle_day
+from nearkin.campaign.orders.skipping import without_skipped
+from nearkin.campaign.orders.sums import OtherColumns, refuse_repeated_totals
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note, start_task
@@ -17,6 +20,9 @@ from nearkin.runtime.types import BoolArray, FilePath, FloatArray, IntArray
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.raw import RawBatch, ReadOptions, TableLike
 from nearkin.tables.spelling import find_column
+
+if TYPE_CHECKING:
+    from nearkin.campaign.exclusions import SkippedValues
 
 MAX_DECIMALS = 6
 MIN_DECIMALS = 2
@@ -46,17 +52,23 @@ def read_log(
     options: ReadOptions,
     as_of: int | None,
     horizon: int | None,
+    skip: Mapping[str, "SkippedValues"] | None,
 ) -> OrderLog:
     """Read these three columns, settle the as-of date, and note the lines that cannot be used in full."""
-    batches = (batch for batch in TableSource.of(orders, options, None, None).map(iter) if len(batch.frame))
+    batches: Iterator[RawBatch] = (
+        batch for batch in TableSource.of(orders, options, None, None).map(iter) if len(batch.frame)
+    )
+    if skip:
+        batches = without_skipped(batches, skip)
     first = next(batches, None)
     if first is None:
         raise InputError("The table has no rows.")
     customer, date, amount = _find_columns(first, customer=customer, date=date, amount=amount)
     id_cells, date_cells, amount_cells = IdCells(customer, first), DateCells(date, first), AmountCells(amount, first)
+    others = OtherColumns(first, amount)
     advance = start_task("Reading order lines")
     for batch in itertools.chain([first], batches):
-        for cells in id_cells, date_cells, amount_cells:
+        for cells in id_cells, date_cells, amount_cells, *others.cells:
             cells.add(batch.column(cells.name))
         advance(len(batch.frame))
 
@@ -74,7 +86,7 @@ def read_log(
     is_known = (ids.customers >= 0)[spellings]
     _require_customers(is_known, customer)
     if not is_known.all():
-        guests = ", ".join(map(repr, ids.spellings.filter(ids.customers < 0).unique().sort().head(5)))
+        guests = some_of(ids.spellings.filter(ids.customers < 0))
         note(f"Left out {_lines(~is_known, first.locate)} of guests, whose {customer!r} is one of: {guests}.")
     is_undated = is_known & (days == NO_DAY)
     if (is_undated & (np.abs(amounts) > 0)).sum() > max(1, MAX_UNDATED_SHARE * is_known.sum()):
@@ -85,6 +97,8 @@ def read_log(
     if (is_used_blank := is_blank & is_known & ~is_undated).any():
         note(f"Counted {_lines(is_used_blank, first.locate)} with no amount in {amount!r} as adding nothing.")
     amounts[is_blank | ~is_known] = 0
+    others.check(amounts)
+    refuse_repeated_totals(amount, ids.customers, spellings, days, amounts, first.locate)
 
     scale = _scale(amounts, spellings, ids)
     if scale is None:

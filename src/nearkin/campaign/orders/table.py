@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
 import polars as pl
 
 from nearkin.campaign.orders.log import read_log
 from nearkin.campaign.orders.summary import summarize
 from nearkin.runtime.docstrings import shared_docs
-from nearkin.runtime.errors import InputError, require_count
+from nearkin.runtime.errors import InputError, require, require_count
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import FilePath
 from nearkin.tables.raw import DateOrder, DecimalMark, ReadOptions, TableLike
 from nearkin.tables.read import READ_OPTION_DOCS
 from nearkin.tables.spelling import name_key
 from nearkin.tabular.dates.as_of import DateLike, read_day, to_date
+
+if TYPE_CHECKING:
+    from nearkin.campaign.exclusions import SkippedValues
 
 
 @shared_docs(READ_OPTION_DOCS)
@@ -25,6 +31,7 @@ def customer_table(
     amount: str,
     as_of: DateLike | None = None,
     horizon: int | None = None,
+    skip: Mapping[str, SkippedValues] | None = None,
     encoding: str = "utf-8",
     decimal: DecimalMark | None = None,
     date_order: DateOrder | None = None,
@@ -45,11 +52,14 @@ def customer_table(
     date : str
         The column of dates, with or without times of day.
     amount : str
-        The column that holds the amount of each line.
+        The column that holds each line's own amount, not its order's total, in one currency.
     as_of : str or date, default=None
         The last day whose orders count. None is the log's last day, less the `horizon`.
     horizon : int, default=None
         Add `spent`, the net amount in so many days after `as_of`, as a target to train on.
+    skip : dict, default=None
+        Leave out the lines that have a value, or one of a list, in a column: cancelled orders, say, or the ID that
+        guests share. None as a value is a blank.
     {encoding}
     {decimal}
     {date_order}
@@ -70,7 +80,8 @@ def customer_table(
     Raises
     ------
     ValueError
-        If a cell cannot be read, `as_of` is before the first order, or the `horizon` runs past the log's end.
+        If a cell cannot be read, the amounts mix currencies or repeat orders' totals, days and months seem swapped,
+        `as_of` is before the first order, or the `horizon` runs past the log's end.
 
     Examples
     --------
@@ -87,8 +98,9 @@ def customer_table(
     if horizon is not None:
         require_count("horizon", horizon)
         horizon = int(horizon)
+    require(skip is None or isinstance(skip, Mapping), "skip", "a dict from column to value", skip)
     options = ReadOptions(encoding, decimal, date_order, sheet)
-    log = read_log(orders, customer, date, amount, options, read_day(as_of), horizon)
+    log = read_log(orders, customer, date, amount, options, read_day(as_of), horizon, skip)
     day = log.as_of
     ids, columns = summarize(log, horizon)
     if name_key(log.id_name) in columns.columns:

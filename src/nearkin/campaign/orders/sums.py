@@ -1,0 +1,115 @@
+"""Signs that amounts cannot just be added up: several currencies, repeated totals, or lines that are no sales."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from nearkin.campaign.orders.cells import GatheredCells, require_one_currency
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.option_names import option
+from nearkin.runtime.progress import note
+from nearkin.runtime.types import BoolArray, FloatArray
+from nearkin.tables.numbers import CURRENCY
+from nearkin.tables.raw import RawBatch, is_unusable
+from nearkin.tables.spelling import name_words, tidy
+
+# Matched against a column's `name_words`.
+CURRENCY_NAME = re.compile(r"\b(?:currency|curr|ccy|währung|waehrung|devise|moneda|valuta)(?: ?(?:code|iso|id))*$")
+CONVERTED_NAME = r"\b(?:converted|(?:base|home|reporting) (?:currency|ccy))\b"
+STATUS_NAME = re.compile(r"status$|\bstatut\b|^(?:order |transaction |payment )?(?:state|type)$")
+
+NO_SALE = (
+    r"(?i)^(?:wc-|order.|fully.)?(?:cancel\w*|refund(?:ed)?|return(?:ed)?|void(?:ed)?|failed|declined|chargeback"
+    r"|credit.note|storn\w+|erstattet|retoure|annulée?|remboursée?)$"
+)
+
+SAMPLE_LINES = 200_000
+MIN_REPEATING_ORDERS = 5
+MIN_REPEATED_SHARE = 0.75  # of the lines after an order's first; two orders on one day keep it below 1
+MIN_LISTED_SHARE = 0.9  # of repeated amounts that one-line orders have too, for them to be prices
+MAX_PRICE_RATIO = 1.5  # of their mean to that of one-line orders; a total of two lines is about twice as much
+
+
+class OtherColumns:
+    """The columns that say what a line's amount is: its currency, and its status."""
+
+    def __init__(self, first: RawBatch, amount: str) -> None:
+        self._amount = amount
+        words = {series.name: name_words(series.name) for series in first.frame if not is_unusable(series.dtype)}
+        own = words.pop(amount)
+        currencies = [name for name in words if CURRENCY_NAME.search(words[name])]
+        if pl.Series([amount, own]).str.contains(f"{CURRENCY}|{CONVERTED_NAME}").any():
+            currencies = []  # "Total EUR" is in euros, whatever was paid in
+        # Of "Currency" and "Settlement currency", the amount's own is the one headed most like it.
+        currencies.sort(key=lambda name: (len(set(words[name].split()) ^ set(own.split())), name))
+        self._currencies = [GatheredCells(name, first) for name in currencies[:1]]
+        self._statuses = [GatheredCells(name, first) for name in words if STATUS_NAME.search(words[name])]
+        self.cells = self._currencies + self._statuses
+
+    def check(self, amounts: FloatArray) -> None:
+        """Refuse several currencies, and note cancelled or refunded lines that count as sales."""
+        for cells in self._currencies:
+            values, lines = _values_of(cells, amounts != 0)
+            values = values.filter(lines > 0).drop_nulls()
+            if len(values):
+                remedy = (
+                    f"Convert {self._amount!r} to one, or leave lines out, as in "
+                    f"{option('skip', {cells.name: values[-1]})}. If it is converted already, rename it "
+                    f"{self._amount + ' converted'!r}."
+                )
+                require_one_currency(cells.name, values, remedy)
+        for cells in self._statuses:
+            values, lines = _values_of(cells, amounts > 0)
+            is_no_sale = values.str.contains(NO_SALE).fill_null(False) & (lines > 0)
+            if is_no_sale.any():
+                found = values.filter(is_no_sale).unique().sort()
+                note(
+                    f"Lines whose {cells.name!r} is {' or '.join(map(repr, found))} are counted as sales, since their "
+                    f"amounts are positive: there are {lines.filter(is_no_sale).sum():,}. To leave them out, "
+                    f"give {option('skip', {cells.name: found[0]})}. "
+                    "But a refund whose sale is on another line needs a negative amount instead."
+                )
+
+
+def _values_of(cells: GatheredCells, is_counted: BoolArray) -> tuple[pl.Series, pl.Series]:
+    """A column's distinct cells, tidied, and how many of the counted lines have each."""
+    batch, codes = cells.distinct()
+    return tidy(batch.column(cells.name)), pl.Series(np.bincount(codes[is_counted], minlength=len(batch.frame)))
+
+
+def refuse_repeated_totals(
+    name: str,
+    customers: np.ndarray,
+    spellings: np.ndarray,
+    days: np.ndarray,
+    amounts: FloatArray,
+    locate: Callable[[int], str],
+) -> None:
+    """Refuse amounts that are each order's total, repeated on its lines. `customers` numbers each of the `spellings`.
+
+    It looks at all the lines of some customers, so that it sees whole orders however the log is sorted.
+    """
+    is_sampled = customers % (1 + len(days) // SAMPLE_LINES) == 0
+    rows = np.flatnonzero(is_sampled[spellings] & (amounts > 0))
+    lines = pl.DataFrame({"row": rows, "who": customers[spellings[rows]], "day": days[rows], "amount": amounts[rows]})
+    equal = lines.group_by("who", "day", "amount").agg(pl.len(), pl.min("row"))
+    repeated = equal.filter(pl.col("len") > 1)
+    n_later_lines = len(lines) - lines.n_unique(["who", "day"])
+    if len(repeated) < MIN_REPEATING_ORDERS or len(lines) - len(equal) < MIN_REPEATED_SHARE * n_later_lines:
+        return
+    if not _are_prices(repeated["amount"].to_numpy(), equal.filter(len=1)["amount"].to_numpy()):
+        raise InputError(
+            f"Column {name!r} seems to repeat an order's total on each of its lines, as from "
+            f"{locate(repeated['row'].sort()[0])} on, so sums would be too high. Give {option('amount')} the column of "
+            "each line's own amount, or keep one line of each order. If the lines are equal items, make them one."
+        )
+
+
+def _are_prices(repeated: FloatArray, single: FloatArray) -> bool:
+    """Whether repeated amounts are like those that stand alone, as where each ticket has a line of its own."""
+    if not len(single):
+        return bool(np.ptp(repeated) == 0)
+    is_listed = np.isin(repeated, single).mean() >= MIN_LISTED_SHARE
+    return bool(is_listed and repeated.mean() <= MAX_PRICE_RATIO * single.mean())

@@ -1,0 +1,140 @@
+"""Orders logs whose lines cannot just be added up, and the ordinary logs that resemble them."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from nearkin import customer_table
+from nearkin.campaign.orders import sums
+from nearkin.cli.customers import customers
+from nearkin.tables.io import delimited
+
+NAMES = {"customer": "id", "date": "day", "amount": "total"}
+
+
+def itemized_log(prices=None):
+    """300 orders of one to three lines."""
+    rng = np.random.default_rng(0)
+    orders = np.repeat(np.arange(300), rng.integers(1, 4, 300))
+    return pl.DataFrame(
+        {
+            "order": orders,
+            "id": [f"C{order % 60:03}" for order in orders],
+            "day": np.datetime64("2024-01-01") + orders,
+            "total": rng.choice(prices or np.arange(100, 9000) / 100, len(orders)),
+        }
+    )
+
+
+def value_of(log, **options):
+    return customer_table(log, **NAMES | options)["value"].sum()
+
+
+def one_day(totals, **columns):
+    return {"id": ["a"] * len(totals), "day": ["2024-01-31"] * len(totals), "total": totals} | columns
+
+
+@pytest.mark.parametrize("prices", [None, [10.0], [10.0, 20.0, 30.0]])
+@pytest.mark.parametrize("sample_lines", [200, 10_000])
+def test_a_total_on_each_line_of_its_order_is_refused(prices, sample_lines, monkeypatch):
+    monkeypatch.setattr(sums, "SAMPLE_LINES", sample_lines)
+    log = itemized_log(prices)
+    repeated = log.with_columns(pl.sum("total").over("order")).sample(fraction=1, shuffle=True, seed=0)
+    with pytest.raises(ValueError, match="'total' seems to repeat an order's total"):
+        value_of(repeated)
+    assert value_of(repeated.unique("order")) == value_of(log) == pytest.approx(log["total"].sum())
+
+
+def test_equal_items_are_added_up():
+    tickets = itemized_log([15.0, 25.0, 60.0]).with_columns(pl.first("total").over("order"))
+    some_twice = pl.concat([itemized_log(), itemized_log().gather_every(4)])
+    for log in tickets, some_twice:
+        assert value_of(log) == pytest.approx(log["total"].sum())
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        one_day(["¥15,000", "£20.00"]),
+        one_day(["$1.50", "C$2.50"]),
+        one_day(["$10 CAD", "$10 USD"]),
+        one_day(["10 SEK", "10 NOK"]),
+        one_day([1, 2], Currency=["EUR", "CZK"]),
+        one_day([1, 2], currencyCode=[978, 840]),
+        one_day([1, 2], currency=["EUR", "USD"], converted_currency=["EUR", "EUR"]),
+    ],
+)
+def test_several_currencies_are_refused(log):
+    with pytest.raises(ValueError, match="several currencies"):
+        value_of(log)
+
+
+@pytest.mark.parametrize(
+    ("log", "options"),
+    [
+        (one_day(["€1", "1 eur", "1", "$0"]), {}),
+        (one_day([1, 1, 1], currency=["usd", " USD", None]), {}),
+        (one_day([1, 2], currency=["EUR", "EUR"], presentment_currency=["EUR", "USD"], currency_rate=[1, 2]), {}),
+        (one_day([1, 9], total_eur=[1, 2], currency=["EUR", "SEK"]), {"amount": "total_eur"}),
+        (one_day([1, 9], total_converted=[1, 2], currency=["EUR", "SEK"]), {"amount": "total_converted"}),
+        (one_day(["€3", "$9"], currency=["EUR", "USD"]), {"skip": {"currency": "USD"}}),
+    ],
+)
+def test_one_currency_is_added_up(log, options):
+    assert value_of(log, **options) == 3
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%y 10:30"])
+@pytest.mark.parametrize("n_days", [25, 730])
+def test_half_swapped_dates_are_refused(form, n_days):
+    days = [date(2024, 1, 1) + timedelta(day) for day in range(n_days)]
+    swapped = [f"{day:{form}}" if day.day > 12 else date(day.year, day.day, day.month) for day in days]
+    with pytest.raises(ValueError, match="days and months swapped"):
+        value_of(one_day([1] * n_days, day=swapped))
+    for n_typed in 12, n_days - 5:  # two exports, one after the other
+        joined = days[:n_typed] + [f"{day:{form}}" for day in days[n_typed:]]
+        assert customer_table(one_day([1] * n_days, day=joined), **NAMES)["tenure_days"][0] == n_days - 1
+
+
+def test_shared_accounts_are_left_out_and_other_odd_ids_noted(caplog):
+    log = itemized_log()
+    guests = ["Laufkunde", "POS", "GUEST-001", *("x" * n for n in range(3, 12))]
+    extra = [log.head(40).with_columns(id=pl.lit(name)) for name in [*guests, "KIOSK"]]
+    with_guests = pl.concat([log, *extra])
+    assert set(customer_table(with_guests, **NAMES)["id"]) == {*log["id"], "KIOSK"}
+    assert "and 2 more" in caplog.text
+    assert 'skip={"id": "KIOSK"}' in caplog.text
+    assert value_of(with_guests, skip={"id": "kiosk"}) == value_of(log)
+
+
+@pytest.mark.parametrize("ids", [["ABC", "KLM", "POS", "XYZ"], ["C1", "C2", "C3", "guest-1", "guest-2", "guest-3"]])
+def test_an_id_like_the_others_is_a_customer(ids):
+    assert customer_table(one_day([1] * len(ids), id=ids), **NAMES)["id"].to_list() == ids
+
+
+def test_cancelled_lines_are_noted_only_if_they_count_as_sales(caplog):
+    status = ["paid", "partially refunded", "Cancelled", "refund"]
+    assert value_of(one_day([8, 4, 2, -1], status=status), skip={"Status": "cancelled"}) == 11
+    assert "counted as sales" not in caplog.text
+    assert value_of(one_day([8, 4, 2, 1], status=status)) == 15
+    assert "'Cancelled' or 'refund' are counted as sales, since their amounts are positive: there are 2" in caplog.text
+
+
+def test_skipped_lines_are_as_if_deleted_but_keep_their_numbers(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 2048)
+    order = pl.col("order")
+    status = pl.when(order < 100).then(pl.lit("void")).when(order % 7 > 0).then(pl.lit("paid"))
+    log, path, output = itemized_log().with_columns(status=status), tmp_path / "log.csv", tmp_path / "out.parquet"
+    log.write_csv(path)
+    customers(path, **NAMES, output=output, skip=["status=void", "status="])
+    assert pl.read_parquet(output).equals(customer_table(log.filter(status="paid"), **NAMES))
+    path.write_text(path.read_text() + "300,C001,2024-05-05,lots,paid\n")
+    for skip, message in [
+        ("void", f"line {len(log) + 2}: 'lots'"),
+        ("viod", "slip"),
+        (["void", "paid", None], "every"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            value_of(path, skip={"status": skip})
