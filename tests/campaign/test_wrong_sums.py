@@ -114,12 +114,11 @@ def test_an_id_like_the_others_is_a_customer(ids):
     assert customer_table(one_day([1] * len(ids), id=ids), **NAMES)["id"].to_list() == ids
 
 
-def test_cancelled_lines_are_noted_only_if_they_count_as_sales(caplog):
+def test_cancelled_lines_are_refused_only_if_they_would_count_as_sales():
     status = ["paid", "partially refunded", "Cancelled", "refund"]
     assert value_of(one_day([8, 4, 2, -1], status=status), skip={"Status": "cancelled"}) == 11
-    assert "counted as sales" not in caplog.text
-    assert value_of(one_day([8, 4, 2, 1], status=status)) == 15
-    assert "'Cancelled' or 'refund' are counted as sales, since their amounts are positive: there are 2" in caplog.text
+    with pytest.raises(ValueError, match=r"'Cancelled' or 'refund' would count as sales.*there are 2"):
+        value_of(one_day([8, 4, 2, 1], status=status))
 
 
 def test_skipped_lines_are_as_if_deleted_but_keep_their_numbers(tmp_path, monkeypatch):

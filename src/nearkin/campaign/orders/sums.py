@@ -9,7 +9,6 @@ import polars as pl
 from nearkin.campaign.orders.cells import GatheredCells, require_one_currency
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
-from nearkin.runtime.progress import note
 from nearkin.runtime.types import BoolArray, FloatArray
 from nearkin.tables.numbers import CURRENCY
 from nearkin.tables.raw import RawBatch, is_unusable
@@ -49,7 +48,7 @@ class OtherColumns:
         self.cells = self._currencies + self._statuses
 
     def check(self, amounts: FloatArray) -> None:
-        """Refuse several currencies, and note cancelled or refunded lines that count as sales."""
+        """Refuse several currencies, and cancelled or refunded lines that would count as sales."""
         for cells in self._currencies:
             values, lines = _values_of(cells, amounts != 0)
             values = values.filter(lines > 0).drop_nulls()
@@ -65,11 +64,11 @@ class OtherColumns:
             is_no_sale = values.str.contains(NO_SALE).fill_null(False) & (lines > 0)
             if is_no_sale.any():
                 found = values.filter(is_no_sale).unique().sort()
-                note(
-                    f"Lines whose {cells.name!r} is {' or '.join(map(repr, found))} are counted as sales, since their "
-                    f"amounts are positive: there are {lines.filter(is_no_sale).sum():,}. To leave them out, "
-                    f"give {option('skip', {cells.name: found[0]})}. "
-                    "But a refund whose sale is on another line needs a negative amount instead."
+                raise InputError(
+                    f"Lines whose {cells.name!r} is {' or '.join(map(repr, found))} would count as sales, since their "
+                    f"amounts are positive: there are {lines.filter(is_no_sale).sum():,}. Leave out each such value, "
+                    f"as in {option('skip', {cells.name: found[0]})}. But a refund whose sale is on another line "
+                    "needs a negative amount instead. If they are sales all the same, delete that column."
                 )
 
 
