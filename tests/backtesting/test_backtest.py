@@ -101,7 +101,21 @@ def test_a_list_is_judged_against_its_own_controls_who_cost_nothing(classifier, 
     assert kinds(summary) == ["selection"] and "only a control group" not in " ".join(summary["verdict"])
     assert "contact lost money" in figures(classifier, listed, cost=4, gain=10)["verdict"][0]
     assert figures(classifier, contacts)["control_group"] is None
-    assert "other_scores" in kinds(figures(classifier, listed.with_columns(pl.col("probability") / 2)))
+    halved = figures(classifier, listed.with_columns(pl.col("probability") / 2))
+    assert "other_scores" in kinds(halved) and halved["overall"]["promised"] == approx(selected["promised"] / 2)
+
+
+def test_a_list_with_dates_keeps_its_promise_without_its_date(rng):
+    ages = rng.integers(0, 700, 400)
+    rows = pl.DataFrame({"last_order": np.datetime64("2026-06-30") - ages, "bought": rng.random(400) > ages / 500})
+    model = nearkin.TableClassifier(learn=False).fit(rows.drop("bought"), rows["bought"])
+    listed = contact_list(model, rows.with_columns(id=pl.int_range(400)), top=15)
+    for as_of, kind in (None, ["own_scores"]), (model.as_of_, []), ("2026-12-31", ["other_scores"]):
+        summary = figures(model, listed, as_of=as_of)
+        assert summary["overall"]["promised"] == approx(listed["probability"].sum())
+        assert [found for found in kinds(summary) if found.endswith("scores")] == kind
+    with pytest.raises(ValueError, match="the date that was printed"):
+        backtest(model, listed.drop("probability"))
 
 
 def test_a_mailed_list_is_judged_whole_at_its_real_cost(classifier, later):

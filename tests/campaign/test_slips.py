@@ -1,5 +1,7 @@
 """Mistakes that would leave the wrong people on a list, or teach a model nearkin's own output."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -59,6 +61,47 @@ def test_a_mistyped_value_to_skip_is_refused_but_an_absent_one_passes(classifier
             contact_list(classifier, people, skip=skip)
     absent = {"opted_out": ["unknown", None], "status": ["unsubscribed", "tier b"], "customer_id": "900007"}
     assert len(contact_list(classifier, people, skip=absent)) == len(people)
+
+
+@pytest.mark.parametrize(
+    ("value", "other", "doubtful"),
+    [("yes", "No", "YES (2025)"), ("ja", "", "x"), ("no", "Y", "withdrawn"), ("1", "0", "✓"), ("x", "", "Yes"),
+     ("bounced", "active", "Bounced - twice")],
+)  # fmt: skip
+def test_a_value_that_may_mean_the_one_to_skip_is_asked_about(classifier, people, value, other, doubtful):
+    people = people.with_columns(flag=pl.Series([value, doubtful, other, ""] * 50))
+    with pytest.raises(ValueError, match=f"also has {re.escape(repr(doubtful))}\\. Should"):
+        contact_list(classifier, people, skip={"flag": value})
+    assert len(contact_list(classifier, people, skip={"flag": [value, doubtful]})) == 100
+    assert len(contact_list(classifier, people, skip={"flag": value}, keep="Flag")) == 150
+
+
+@pytest.mark.parametrize("values", ["NO SE DK FI", "0 1 2 many", "N S E W", "X M F U", "North North-East East West"])
+def test_codes_and_counts_are_no_answers(classifier, people, values):
+    people = people.with_columns(code=pl.Series(values.split() * 50))
+    assert len(contact_list(classifier, people, skip={"code": values.split()[0]})) == 150
+
+
+def test_lookalikes_settle_a_doubtful_value_in_the_same_way(people):
+    buyers = {"income": people["income"][:40] + 1}
+    people = people.with_columns(flag=pl.Series(["yes", "x", "no", ""] * 50))
+    assert len(nearkin.lookalikes(buyers, people, skip={"flag": "yes"}, keep="flag")) == 150
+
+
+def test_an_unused_opt_out_column_is_pointed_out(classifier, people, caplog):
+    contact_list(classifier, people, skip={"opted_out": True})
+    contact_list(classifier, people.with_columns(opted_out=pl.lit("N"), consent=True))
+    assert "must not be contacted" not in caplog.text
+    contact_list(classifier, people)
+    assert "Column 'opted_out' may say who must not be contacted" in caplog.text
+
+
+def test_a_column_in_another_unit_is_refused(classifier, people):
+    in_cents = people.with_columns(pl.col("income") * 100)
+    with pytest.raises(ValueError, match=r"'income' is out of range in \d+ of 200 rows"):
+        contact_list(classifier, in_cents)
+    assert len(contact_list(classifier, in_cents, keep="income")) == 200
+    assert len(contact_list(classifier, pl.concat([in_cents[:50], people[50:]]))) == 200
 
 
 def test_a_model_of_a_lists_results_scores_new_prospects(cli, classifier, customers, prospects):

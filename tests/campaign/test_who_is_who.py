@@ -111,6 +111,7 @@ def test_one_guest_does_not_opt_out_the_others(model):
         "u5003@example.com,\nu5009@example.com,bounced\nold@example.com,moved\n",
         "5003,old@example.com\n5009,older@example.com\n",
         "5003,moved\n5009,died\n",
+        "Opt-outs\n5003,old@example.com\n5009,older@example.com\n9000,oldest@example.com\n",
     ],
 )
 def test_nobody_in_an_exclusion_file_is_missed(model, tmp_path, caplog, text):
@@ -120,7 +121,7 @@ def test_nobody_in_an_exclusion_file_is_missed(model, tmp_path, caplog, text):
     (tmp_path / "gone.csv").write_text(text)
     listed = contact_list(model, rows, exclude=tmp_path / "gone.csv")
     assert set(rows["customer_id"]) - set(listed["customer_id"]) == {5003, 5009}
-    assert not text.startswith("cust_no") or "by 'cust_no' with 'customer_id', and by 'account_id'." in caplog.text
+    assert not text.startswith("cust_no") or "gone.csv by 'cust_no' with 'customer_id'. " in caplog.text
 
 
 def test_neighbouring_ids_are_no_row_numbers(model):
@@ -157,8 +158,48 @@ def test_an_address_links_a_row_that_has_no_id(model):
         email=[*addresses("aabbcccd"), None],
         opt=["yes", "no", "no", "no", "yes", "no", "no", "no", "no"],
     ).with_row_index("row")
-    assert sorted(contact_list(model, rows, skip={"opt": "yes"})["row"]) == [6, 7, 8]
+    assert sorted(contact_list(model, rows, skip={"opt": "yes"})["row"]) == [7, 8]
     assert sorted(contact_list(model, rows, exclude=[11])["row"]) == [4, 5, 6, 7, 8]
+
+
+def test_an_address_reaches_other_ids_unless_it_is_nobodys(model, caplog):
+    emails = [*addresses("aAbbcc"), *["noemail@example.com"] * 4, *["shop@example.com"] * 40]
+    rows = table(id=IDS[:50], email=emails, opt=np.where(np.arange(50) == 2, "yes", "no"))
+    listed = contact_list(model, rows, exclude=[5000, 5006, 5010], skip={"opt": "yes"})
+    assert set(rows["id"]) - set(listed["id"]) == {5000, 5001, 5002, 5003, 5006, 5010}
+    assert "someone excluded or skipped: 2." in caplog.text
+    assert len(contact_list(model, rows[:10])) == 10 and "address of someone higher up: 3." in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("prefix", "text"),
+    [
+        ("", "customer_id\n5001\nC-5003\n"),
+        ("C-", "customer_id\nC-5001\n5003\n"),
+        ("C-", "customer_id\nC-5001\nC-5003 (deceased)\n"),
+        ("", "5003 (deceased)\n5001\n"),
+        ("", "customer_id,why\n5001,moved\n9000 / 5003,died\n"),
+        ("", "customer_id\n5001\n9000 5003\n"),
+        ("", "customer_id\n5001\n#5003\n"),
+        ("", "5001, 9000, 5003\n"),
+        ("C-", "C-9000;C-5003\n"),
+        ("", "email\nu5001@example.com / u5003@example.com\n"),
+        ("", "email\nu5001@example.com\nu5003@example.com (bounced)\n"),
+    ],
+)
+def test_an_id_among_other_text_is_not_passed_over(model, tmp_path, prefix, text):
+    (tmp_path / "gone.csv").write_text(text)
+    rows = table(customer_id=[f"{prefix}{own}" for own in IDS], email=addresses(IDS))
+    with pytest.raises(ValueError, match=r"seems to mean the \w+ '\D*5003"):
+        contact_list(model, rows, exclude=tmp_path / "gone.csv")
+
+
+def test_entries_that_match_nobody_are_counted(model, tmp_path, caplog):
+    lines = ["Opt-outs 2025", "7", "1 001", "9000", "9001 (moved 2025-03-01)", "u12@example.org", "-1", "Total: 6"]
+    (tmp_path / "gone.csv").write_text("\n".join(lines))
+    rows = table(customer_id=[*range(1, 50), 1001, 2025], email=addresses(IDS[:51]))
+    assert len(contact_list(model, rows, exclude=tmp_path / "gone.csv")) == 49
+    assert "with 'customer_id'. Entries that match nobody: 5 of 7." in caplog.text and "'email'" not in caplog.text
 
 
 def test_case_counts_in_an_exclusion_only_as_it_does_in_the_list(model):

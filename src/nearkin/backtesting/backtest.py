@@ -17,7 +17,8 @@ from nearkin.campaign.contact_list import LIST_DOCS
 from nearkin.campaign.cutoff import Cutoff
 from nearkin.campaign.scoring import Scoring, ScoringOptions, score_of
 from nearkin.runtime.docstrings import shared_docs
-from nearkin.runtime.errors import require_one_of
+from nearkin.runtime.errors import InputError, require_one_of
+from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FilePath
 from nearkin.storage.table_models import SavedTableModel
 from nearkin.tables.io.source import TableSource
@@ -67,7 +68,7 @@ def backtest(
         A fitted model, or its file.
     table : path-like, frame or dict of columns
         The model's columns as they were before the campaign, and the outcome. It may be all the customers, or a
-        contact list with the outcome added. A list without the model's columns is judged on its own scores.
+        contact list with the outcome added. A list's own scores are its promise.
     target : str, default=None
         The column of outcomes. By default, the one named as in training.
     {top}
@@ -87,11 +88,12 @@ def backtest(
     {rename}
     {blank_bad_cells}
     keep : str or list of str, default=()
-        Columns that are rightly blank or constant throughout, as the region is in a file of one region.
+        Columns that are rightly blank, constant or out of range, as the region is in a file of one region.
     positive : label, default=None
         The class that counts as a response. By default, the model's own.
     as_of : date or str, default=None
-        The day on which the model's columns were exported. By default, their dates tell.
+        The day on which the model's columns were exported. By default, their dates tell. A list that has its scores
+        needs none; given the date on which it was scored, those scores are checked against the model.
     {encoding}
     {decimal}
     {date_order}
@@ -124,10 +126,15 @@ def backtest(
     options = ScoringOptions(False, positive, as_of, keep, blank_bad_cells, note_drift=False)  # the result reports it
     saved = SavedTableModel.of(model)
     score = score_of(saved, positive, ranks=True)
-    if is_contact_list(source, score):  # the best customers are often alike in a column
+    if is_list := is_contact_list(source, score):  # the best customers are often alike in a column
         options = replace(options, refuse_lost_columns=False)
-    is_listed = ListedScores.are_needed(source, score)
-    scoring = ListedScores(score, source, options) if is_listed else Scoring.of(saved, source, options, ranks=True)
+    is_listed = ListedScores.are_needed(source, score, has_date=as_of is not None)
+    try:
+        scoring = ListedScores(score, source, options) if is_listed else Scoring.of(saved, source, options, ranks=True)
+    except InputError as error:
+        if is_list and option("as_of") in str(error):
+            raise InputError(f"{error} For a list, that is the date that was printed when it was made.") from None
+        raise
     choices = ColumnChoices(target, blank_target, treatment, control, by)
     figures = measure(read_customers(scoring, choices), scoring, cutoff, model)
     return Backtest(BacktestSummary(verdict=warnings(figures) + conclusions(figures), **figures))

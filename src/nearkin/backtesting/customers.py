@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from nearkin.backtesting import outcomes
-from nearkin.backtesting.listed_scores import ListedScores
+from nearkin.backtesting.listed_scores import read_scores
 from nearkin.backtesting.overlap import TrainingRows
 from nearkin.campaign.cutoff import Cutoff
-from nearkin.campaign.headings import find_headings, heading
+from nearkin.campaign.headings import find_headings, heading, missing_columns
 from nearkin.campaign.identity import Identity, id_order
 from nearkin.campaign.scores import Uplift
 from nearkin.campaign.scoring import Scoring
@@ -19,7 +19,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import without_notes
 from nearkin.runtime.types import BoolArray, FloatArray
 from nearkin.tables.bad_cells import BadCells
-from nearkin.tables.conventions import NOTATIONS
+from nearkin.tables.conventions import NOTATIONS, SettledConventions
 from nearkin.tables.infer import infer_table
 from nearkin.tables.parse import ColumnParser, read_as
 from nearkin.tables.raw import RawBatch, ReadOptions, concat_batches
@@ -88,7 +88,7 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
     needed = dict.fromkeys(filter(None, (target, treatment_name, listed_scores, *by, *examples)))
 
     identity = Identity.of(source, score.model)
-    training_rows = None if isinstance(scoring, ListedScores) else TrainingRows(score, source)
+    training_rows = None if missing_columns(source, score.model) else TrainingRows(score, source)
     batches, parts = [], []
     for scored in scoring.batches():
         batch = replace(source.head, frame=scored.cells, first_row=scored.first_row)
@@ -101,6 +101,9 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
     cells, rows = concat_batches(batches), pl.concat(parts)
 
     scores = rows["score"].cast(pl.Float64).to_numpy()
+    has_other_scores = listed_scores is not None and _differ(scores, cells, listed_scores, options)
+    if has_other_scores:  # the list's own are what was promised
+        scores = read_scores(cells, scoring, SettledConventions())
     actual = outcomes.read_outcomes(cells, target, options, score, choices.blank_target)
     is_known, treatment = ~np.isnan(actual), None
     # A column that is merely named "control" may mark nobody as one, or be about something else.
@@ -119,7 +122,7 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
         [column.take(best) for column in by_columns],
         int(customers["conflict"].sum()),
         training_rows.count(rows["hash"].to_numpy()[is_known], actual[is_known]) if training_rows else 0,
-        listed_scores is not None and _differ(scores, cells, listed_scores, options),
+        has_other_scores,
     )
 
 

@@ -107,8 +107,9 @@ def _findings(
         yield Finding(kind="training_rows", message=message)
     if customers.has_other_scores:
         message = (
-            f"The list's own {scoring.score.column!r} is not what the model gives these rows now, which is the promise "
-            f"shown here. Check that the model, the cells, {option('as_of')} and {option('positive')} are as they were."
+            f"The promise is the list's own {scoring.score.column!r}, which is not what the model gives these rows "
+            f"now. Check that the model, the cells, {option('as_of')} and {option('positive')} are as they were. "
+            "To test another model on these rows, delete that column."
         )
         yield Finding(kind="other_scores", message=message)
     if isinstance(scoring, ListedScores):
@@ -116,6 +117,9 @@ def _findings(
         message = (
             f"The table lacks {lacking}, so the promise is its own {scoring.score.column!r}. "
             "Neither drift, nor that this model made those scores, could be checked."
+            if lacking
+            else f"The promise is the list's own {scoring.score.column!r}. To check that this model made those "
+            f"scores, set {option('as_of')} to the date that was printed when the list was made."
         )
         yield Finding(kind="own_scores", message=message)
     if _scores_differ_by_group(campaign):

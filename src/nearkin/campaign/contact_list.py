@@ -101,7 +101,8 @@ def contact_list(
     {blank_bad_cells}
     {reasons}
     keep : str or list of str, default=()
-        Columns that are rightly blank or constant throughout, as the region is in a file of one region.
+        Columns that are rightly blank, constant or out of range, as the region is in a file of one region. For a column
+        of `skip`, it says that customers with its other values may be listed.
     positive : label, default=None
         The class to rank by. By default, the model's own.
     as_of : date or str, default=None
@@ -122,8 +123,8 @@ def contact_list(
     Raises
     ------
     ValueError
-        If the list would be wrong: a column that the model leans on is missing, blank or constant, cells cannot be
-        read, an exclusion has no matching ID column, or it is unclear which class to rank by.
+        If the list would be wrong: a column that the model leans on is missing, blank, constant or mostly out of
+        range, cells cannot be read, an exclusion or a skip may miss someone, or it is unclear which class to rank by.
 
     Examples
     --------

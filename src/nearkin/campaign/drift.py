@@ -41,9 +41,11 @@ class Profile:
 
     counts: FloatArray  # in each bin of the training column
     values: frozenset[float | str]  # up to two that are not blank, which is enough to tell a constant
+    n_beyond: int  # rows that are clearly outside the training range
 
     def __add__(self, other: "Profile") -> "Profile":
-        return Profile(self.counts + other.counts, frozenset(list(self.values | other.values)[:2]))
+        values = frozenset(list(self.values | other.values)[:2])
+        return Profile(self.counts + other.counts, values, self.n_beyond + other.n_beyond)
 
 
 Profiles: TypeAlias = dict[str, Profile]
@@ -83,13 +85,13 @@ class _Reference:
             bins = np.full(len(column.values), OTHER_BIN)
         return np.where(column.missing, BLANK_BIN, bins)
 
-    def profile(self, column: Column) -> Profile:
+    def profile(self, column: Column, n_beyond: int) -> Profile:
         n_rows = len(column.values)
         bins = self._bins(column.take(slice(None, None, 1 + n_rows // MAX_ROWS_BINNED)))
         known = column.values[~column.missing]
         ends = [known.min().item(), known.max().item()] if len(known) else []
         values = ends if column.keys is None else [column.keys[code] for code in ends]
-        return Profile(np.bincount(bins, minlength=self.n_bins) * n_rows / len(bins), frozenset(values))
+        return Profile(np.bincount(bins, minlength=self.n_bins) * n_rows / len(bins), frozenset(values), n_beyond)
 
     def psi_beyond_chance(self, profile: Profile) -> float | None:
         n_rows = profile.counts.sum()
@@ -127,7 +129,10 @@ class DriftMeter:
 
     def profiles(self, table: Table) -> Profiles:
         """For rows that have been through `calendar.prepare`."""
-        return {name: reference.profile(table.columns[name]) for name, reference in self._references.items()}
+        n_beyond = {name: int(rows.sum()) for name, rows in self.model.ranges.exceeded(table).items()}
+        return {
+            name: reference.profile(table.columns[name], n_beyond[name]) for name, reference in self._references.items()
+        }
 
     def drifted(self, profiles: Profiles) -> list[Drift]:
         """The file's own columns that have drifted, the most first."""
@@ -136,19 +141,17 @@ class DriftMeter:
         return sorted((Drift(name, psi) for name, psi in psis.items() if psi), key=lambda drift: -drift.psi)
 
     def refuse_lost_columns(self, profiles: Profiles, keep: Collection[str]) -> None:
-        """Refuse rows in which a column that the model leans on is blank or constant, unless told to `keep` it."""
+        """Refuse rows in which a column that the model leans on is blank, constant or mostly out of range."""
         lost = {
-            name: profile
+            name: problem
             for name, profile in profiles.items()
             if round(profile.counts.sum()) >= MIN_ROWS_TO_REFUSE
-            and self._chance_of_no_variety(name, profile) < MAX_CHANCE_TO_REFUSE
+            and (problem := self._problem(name, profile))
             and set(self.model.calendar.sources(name)).isdisjoint(keep)
         }
         leaned_on = self._leaned_on() if lost else []
         if names := [name for name in leaned_on if name in lost]:
-            problems = [
-                f"Column {name!r} {'has one value' if lost[name].values else 'is blank'} in every row" for name in names
-            ]
+            problems = [f"Column {name!r} {lost[name]}" for name in names]
             sources = dict.fromkeys(source for name in names for source in self.model.calendar.sources(name))
             raise InputError(
                 f"{'. '.join(problems)}. That was not so in training, and the model leans on "
@@ -169,6 +172,14 @@ class DriftMeter:
                 f"These columns have drifted from the training rows: {', '.join(drifted)}. "
                 "Check that they are recorded as before; if the customers have changed, train again."
             )
+
+    def _problem(self, name: str, profile: Profile) -> str | None:
+        if self._chance_of_no_variety(name, profile) < MAX_CHANCE_TO_REFUSE:
+            return f"{'has one value' if profile.values else 'is blank'} in every row"
+        n_rows = round(profile.counts.sum())
+        if 2 * profile.n_beyond > n_rows and not self._is_derived(name):  # a new month is no fault of the file
+            return f"is out of range in {profile.n_beyond:,} of {n_rows:,} rows, as if its unit or codes had changed"
+        return None
 
     def _is_derived(self, name: str) -> bool:
         return self.model.calendar.sources(name) != [name]

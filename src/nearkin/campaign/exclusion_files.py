@@ -88,7 +88,11 @@ def read_excluded(excluded: Excluded, encoding: str) -> list[ExcludedTable]:
 
 def shapes(keys: pl.Series) -> set[str]:
     """The forms that the keys have, such as a-9 for "cu-1042"."""
-    return set(keys.drop_nulls().head(MAX_SHAPES_COMPARED).str.replace_all(r"\pL+", "a").str.replace_all(r"\d+", "9"))
+    return set(shape_of(keys.drop_nulls().head(MAX_SHAPES_COMPARED)))
+
+
+def shape_of(keys: pl.Series) -> pl.Series:
+    return keys.str.replace_all(r"\pL+", "a").str.replace_all(r"\d+", "9")
 
 
 def _read_file(path: Path, encoding: str) -> list[ExcludedTable]:
@@ -145,7 +149,7 @@ def _with_first_rows(columns: dict[str, pl.Series], names: list[str], above: lis
     whole = {}
     for index, name in enumerate(names):
         if name in columns:
-            first = pl.Series([row[index] for row in above if index < len(row)], dtype=pl.String)
+            first = pl.Series([row[index] if index < len(row) else None for row in above], dtype=pl.String)
             whole[default_name(index)] = pl.concat([first, as_text(columns[name])])
     return whole
 

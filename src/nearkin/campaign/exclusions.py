@@ -1,33 +1,32 @@
 """Who must stay off a list: the customers in exclusion files, and those with a value to skip."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
+from nearkin.campaign.buried_ids import BuriedIds
 from nearkin.campaign.distinct import KeySet
 from nearkin.campaign.exclusion_files import Excluded, ExcludedTable, read_excluded
 from nearkin.campaign.exclusion_pairs import may_hold_ids, pair_columns
 from nearkin.campaign.identity import Identity, frames
 from nearkin.campaign.linked_rows import People, find_people, linking_emails
-from nearkin.campaign.mismatches import differ_by_affix, differ_in_form, is_near_miss
+from nearkin.campaign.mismatches import differ_by_affix, differ_in_form
+from nearkin.campaign.skips import Skip, note_opt_outs, refuse_doubtful_values
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import BoolArray
-from nearkin.tables.flags import ALSO_CODES, DIGIT_OF_WORD, PAIRS
 from nearkin.tables.id_columns import IdRank, ValueSample, rank_heading
 from nearkin.tables.ids import ROUNDED_ID, as_text, id_keys, may_have_lost_case
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.placeholders import without_words
-from nearkin.tables.spelling import default_name, name_key, safely_named, tidy, trim, value_keys
+from nearkin.tables.spelling import default_name, name_key, tidy
 from nearkin.voting.targets import Label
 
 SkippedValues: TypeAlias = Label | Iterable[Label | None] | None
-
-MAX_LISTED_VALUES = 8
 
 
 class IdSet:
@@ -67,19 +66,43 @@ class Exclusion:
                     "which match nobody. Export it again, with the IDs as text."
                 )
         self.columns = list(dict.fromkeys(other for _, other in pairs))
+        entries = {other: pl.concat(given[own] for own, to in pairs if to == other) for other in self.columns}
         self._ids = {
-            other: IdSet(
-                pl.concat(given[own] for own, to in pairs if to == other),
-                identity.keep_case and other == identity.column,
-            )
-            for other in self.columns
+            other: IdSet(cells, identity.keep_case and other == identity.column) for other, cells in entries.items()
         }
+        no_cells = pl.Series(dtype=pl.String)
+        unnamed = [name for index, name in enumerate(table.columns) if index and name == default_name(index)]
+        spare = pl.concat([no_cells, *(as_text(table.columns[name]) for name in unnamed if name not in given)])
+        self._buried = {
+            other: BuriedIds(cells, spare, identity.samples[other].values, other in identity.email_columns)
+            for other, cells in entries.items()
+            if other in identity.id_columns + identity.email_columns
+        }
+        self._matched = {other: [no_cells] for other in self.columns}  # the keys of the prospects' cells
         self.has_matched = False
 
     def matches(self, cells: pl.DataFrame) -> BoolArray:
-        found = np.logical_or.reduce([ids.holds(cells[name]) for name, ids in self._ids.items()])
+        found = np.zeros(len(cells), bool)
+        for name, ids in self._ids.items():
+            is_held = ids.holds(cells[name])
+            self._matched[name].append(id_keys(cells[name].filter(is_held)).unique())
+            found |= is_held
+        for name, buried in self._buried.items():
+            buried.look_in(cells[name].filter(~found))
         self.has_matched |= bool(found.any())
         return found
+
+    def refuse_buried_ids(self) -> None:
+        """After all the rows: refuse entries that plainly name a prospect who was not excluded."""
+        for name, buried in self._buried.items():
+            if found := dict(buried.found(pl.concat(self._matched[name]))):
+                entry = min(found)
+                more = f" There are {len(found):,} such entries." if len(found) > 1 else ""
+                raise InputError(
+                    f"{self.name} has {entry!r}, which seems to mean the {name} {found[entry]!r} but would not exclude "
+                    f"that customer.{more} Put each {name} on a line of its own, written as in the table to score, "
+                    "and anything else in another column, with a heading. If they are other people, delete them."
+                )
 
     def refuse_other_form(self) -> None:
         """For a table that matched nobody: refuse it if that is because its IDs are written in another way."""
@@ -111,8 +134,18 @@ class Exclusion:
 
     def report(self) -> None:
         if self.has_matched:
-            pairs = (repr(own) if own == other else f"{own!r} with {other!r}" for own, other in self._pairs)
-            note(f"Matched {self.name} by {', and by '.join(pairs)}.")
+            ways = []
+            is_entry, is_matched = np.zeros((2, len(self._table.columns[self._pairs[0][0]])), bool)
+            for own, other in self._pairs:
+                keys = id_keys(self._table.columns[own])
+                is_held = KeySet.of(*self._matched[other]).holds(keys)
+                is_entry, is_matched = is_entry | keys.is_not_null().to_numpy(), is_matched | is_held
+                if is_held.any():
+                    ways.append(repr(own) if own == other else f"{own!r} with {other!r}")
+            note(
+                f"Matched {self.name} by {', and by '.join(ways) or repr(self.columns[0])}. "
+                f"Entries that match nobody: {(is_entry & ~is_matched).sum():,} of {is_entry.sum():,}."
+            )
         else:
             note(f"Nobody was excluded by {self.name}: it matches no row by {' or '.join(map(repr, self.columns))}.")
 
@@ -147,6 +180,7 @@ class ExclusionFile:
         for table in self._tables:
             if not (table.has_matched or table.is_guess):
                 table.refuse_other_form()
+            table.refuse_buried_ids()
             table.report()
 
 
@@ -161,57 +195,6 @@ def _no_id_column(table: ExcludedTable, identity: Identity) -> InputError:
     )
 
 
-class Skip:
-    """The rows whose cell in one column is one value, compared as categories and flags are."""
-
-    def __init__(self, column: str, value: Label | None, sample: ValueSample) -> None:
-        self.columns = [column]
-        self._value = "" if value is None else str(value)
-        self._key = value_keys(trim(pl.Series([self._value]))).item()
-        self._number = pl.Series([self._key]).cast(pl.Float64, strict=False).item()
-        self._present = set(value_keys(sample.values))
-        self._wanted = self._spellings(self._present)
-        self._seen: set[str] = set()
-        self._has_matched = False
-
-    def matches(self, cells: pl.DataFrame) -> BoolArray:
-        text = as_text(safely_named(cells[self.columns[0]])).fill_null("")
-        distinct = text.unique()
-        keys = value_keys(trim(distinct))
-        if self._key:
-            is_wanted = keys.is_in(self._wanted)
-            if self._number is not None and not self._key.isdigit():  # long codes would be rounded
-                is_wanted |= (keys.cast(pl.Float64, strict=False) == self._number).fill_null(False)
-        else:
-            is_wanted = tidy(distinct).is_null()
-        self._has_matched |= is_wanted.any()
-        if len(self._seen) <= MAX_LISTED_VALUES:
-            self._seen.update(distinct.head(MAX_LISTED_VALUES + 1))
-        return text.is_in(distinct.filter(is_wanted).implode()).to_numpy()
-
-    def _spellings(self, present: set[str]) -> list[str]:
-        """The value, and the other words for it if it says yes or no. Among other values, N may be north."""
-        digit = DIGIT_OF_WORD.get(self._key)
-        is_word = len(self._key) > 1
-        has_answers = any(yes in present and no in present for yes, no in PAIRS.items() if yes not in ALSO_CODES)
-        is_flag = has_answers or present <= DIGIT_OF_WORD.keys() or not present.isdisjoint(["yes", "no", "y"])
-        if digit is None or not (is_word or is_flag):
-            return [self._key]
-        return [word for word, its_digit in DIGIT_OF_WORD.items() if its_digit == digit]
-
-    def check_matched(self) -> None:
-        if not self._has_matched:
-            values = ", ".join(map(repr, sorted(self._seen)[:MAX_LISTED_VALUES]))
-            more = ", …" if len(self._seen) > MAX_LISTED_VALUES else ""
-            absent = f"No row has {self._value!r} in column {self.columns[0]!r}"
-            if self._key and is_near_miss(self._key, self._present):
-                raise InputError(
-                    f"{absent}, which looks like a slip: it has {values}{more}. "
-                    f"Give {option('skip')} the value as the column spells it, or leave that one out."
-                )
-            note(f"{absent}, so none was skipped. It has {values}{more}.")
-
-
 class Removals:
     """Tells which rows are of a customer who is excluded or skipped, in that row or in any other."""
 
@@ -219,13 +202,18 @@ class Removals:
         self, exclude: Iterable[Excluded], skip: Mapping[str, SkippedValues], source: TableSource, identity: Identity
     ) -> None:
         self._identity = identity
+        self._skips = {
+            column: [
+                Skip(column, value, identity.samples.get(column, ValueSample()))
+                for name, values in skip.items()
+                if source.find_column(name) == column
+                for value in (values if isinstance(values, Iterable) and not isinstance(values, str) else [values])
+            ]
+            for column in map(source.find_column, skip)
+        }
         self._rules: dict[str, list[ExclusionFile] | list[Skip]] = {
             "excluded": [ExclusionFile(excluded, source.options.encoding, identity) for excluded in exclude],
-            "skipped": [
-                Skip(column, value, identity.samples.get(column, ValueSample()))
-                for column, values in zip(map(source.find_column, skip), skip.values(), strict=True)
-                for value in (values if isinstance(values, Iterable) and not isinstance(values, str) else [values])
-            ],
+            "skipped": [rule for rules in self._skips.values() for rule in rules],
         }
         self._rules = {reason: rules for reason, rules in self._rules.items() if rules}
         self.counts = dict.fromkeys(self._rules, 0)  # of the rows removed so far, by reason
@@ -260,7 +248,15 @@ class Removals:
             is_kept &= ~is_removed
         return is_kept
 
-    def check_matched(self) -> None:
+    def check_matched(self, keep: Collection[str]) -> None:
+        """After all the rows. In the columns to `keep`, the values that are not skipped are known to be harmless."""
         for rules in self._rules.values():
             for rule in rules:
                 rule.check_matched()
+        samples = self._identity.samples
+        for column, skips in self._skips.items():
+            if skips and column in samples and name_key(column) not in map(name_key, keep):
+                refuse_doubtful_values(skips, samples[column])
+        note_opt_outs(samples, self._skips)
+        if n_others := sum(people.n_by_address for people in self._people.values()):
+            note(f"IDs also left out, for having the e-mail address of someone excluded or skipped: {n_others:,}.")

@@ -51,7 +51,7 @@ class Identity:
         if (choice.column, choice.keep_case) != (guess.column, guess.keep_case):
             survey = _survey_ids(frames(table), choice)
         self.id_columns, self.email_columns, self.own_emails, self.column, self.keep_case = choice
-        self.placeholders, self.has_rows_without_id = survey
+        self.placeholders = survey
         self._merges_rows = self.column is None and _are_distinctive(frames(table), names)
 
     @classmethod
@@ -133,22 +133,20 @@ def _choose(samples: Mapping[str, ValueSample], types: Sequence[ColumnType], sto
     return _Choice(ids, emails, own_emails, column, column is not None and case_tells_apart(samples[column].values))
 
 
-def _survey_ids(batches: Iterable[pl.DataFrame], choice: _Choice) -> tuple[Placeholders, bool]:
-    """The placeholders among the IDs, and whether any row has no ID."""
+def _survey_ids(batches: Iterable[pl.DataFrame], choice: _Choice) -> Placeholders:
+    """The placeholders among the IDs."""
     suspects: Counter[str] = Counter()
-    ends, has_blanks = pl.Series(dtype=pl.String), False
+    ends = pl.Series(dtype=pl.String)
     with RepeatCounter() as others:
         for cells in batches:
             keys = choice.keys(cells)
             is_suspect = are_suspects(keys)
             suspects.update(dict(keys.filter(is_suspect).value_counts().rows()))
-            has_blanks |= keys.has_nulls()
             keys = keys.filter(~is_suspect).drop_nulls()
             others.add(keys)
             ends = extremes(pl.concat([ends, keys]))
         counts = others.counts()
-    placeholders = judge(suspects, UsualIds(ends, counts.n_distinct, counts.most_rows))
-    return placeholders, has_blanks or bool(placeholders.sure)
+    return judge(suspects, UsualIds(ends, counts.n_distinct, counts.most_rows))
 
 
 def _are_distinctive(batches: Iterable[pl.DataFrame], names: list[str]) -> bool:

@@ -14,11 +14,12 @@ from nearkin.tables.ids import id_keys
 from nearkin.tables.placeholders import without_words
 
 ROWS_AT_A_TIME = 1 << 16
+MAX_IDS_OF_AN_ADDRESS = 30  # one that more customers share, such as a shop's, is nobody's
 
 
 def linking_emails(identity: Identity) -> list[str]:
-    """The columns that tell whose a row with no ID is, if there is such a row."""
-    return [name for name in identity.own_emails if name != identity.column and identity.has_rows_without_id]
+    """The columns that tell whose a row is, beside its ID."""
+    return [name for name in identity.own_emails if name != identity.column]
 
 
 class People(NamedTuple):
@@ -27,6 +28,7 @@ class People(NamedTuple):
     identity: Identity
     ids: KeySet
     addresses: KeySet
+    n_by_address: int  # of the IDs, those that only an address ties to a marked row
 
     def own(self, cells: pl.DataFrame, links: pl.Series) -> BoolArray:
         """Which of these rows, with these `Identity.links`, are theirs. A row with no ID or address is nobody's."""
@@ -42,7 +44,8 @@ def find_people(
 ) -> list[People]:
     """For each marker, those who have a row that it marks. It is called once on each batch, in order.
 
-    An ID links two rows, and so does an e-mail address if either row has no ID.
+    An ID links two rows, and so does an e-mail address that few IDs have. Links go one address far, since a column
+    such as a referrer's address would otherwise chain most of the table together.
     """
     width = 1 + len(linking_emails(identity))
     marked: list[list[np.ndarray]] = [[np.empty((0, width), np.uint64)] for _ in markers]
@@ -54,6 +57,9 @@ def find_people(
                 rows = np.frombuffer(content, np.uint64).reshape(-1, width)
                 yield rows[:, 0], rows[:, 1:]
 
+        def addresses_of(wanted: KeySet, found: np.ndarray) -> KeySet:
+            return KeySet([found[:, 1:], *(addresses[wanted.holds(ids)] for ids, addresses in every_row())])
+
         for cells in batches:
             for parts, mark in zip(marked, markers, strict=True):
                 parts.append(_hashes(identity, cells.filter(mark(cells))))
@@ -61,12 +67,21 @@ def find_people(
                 file.write(_hashes(identity, cells).tobytes())
         people = []
         for found in map(np.concatenate, marked):
-            without_id = KeySet([found[found[:, 0] == NO_KEY, 1:]])
-            owners = [ids[without_id.holds(addresses).any(axis=1)] for ids, addresses in every_row()]
-            their_ids = KeySet([found[:, 0], *owners])
-            their_addresses = [addresses[their_ids.holds(ids)] for ids, addresses in every_row()]
-            people.append(People(identity, their_ids, KeySet([without_id.hashes, *their_addresses])))
+            marked_ids = KeySet([found[:, 0]])
+            others = np.setdiff1d(_owners(addresses_of(marked_ids, found), every_row()), marked_ids.hashes)
+            their_ids = KeySet([marked_ids.hashes, others])
+            people.append(People(identity, their_ids, addresses_of(their_ids, found), len(others)))
     return people
+
+
+def _owners(wanted: KeySet, rows: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """The IDs that have any of these addresses, but for those addresses that too many share."""
+    pairs = [np.empty((0, 2), np.uint64)]
+    for ids, addresses in rows:
+        row, column = np.nonzero(wanted.holds(addresses) & (ids != NO_KEY)[:, None])
+        pairs.append(np.column_stack([addresses[row, column], ids[row]]))
+    owners = pl.DataFrame(np.concatenate(pairs), ["address", "id"], orient="row").unique()
+    return owners.filter(pl.len().over("address") <= MAX_IDS_OF_AN_ADDRESS)["id"].to_numpy()
 
 
 def _hashes(identity: Identity, cells: pl.DataFrame) -> np.ndarray:

@@ -15,18 +15,21 @@ from nearkin.campaign.exclusion_files import Excluded
 from nearkin.campaign.exclusions import Removals, SkippedValues
 from nearkin.campaign.headings import find_headings
 from nearkin.campaign.identity import Identity, id_order, row_text
+from nearkin.campaign.linked_rows import linking_emails
 from nearkin.campaign.scoring import ScoredBatch, Scoring
 from nearkin.runtime.errors import require
 from nearkin.runtime.text import format_number
 from nearkin.tables.hashing import splitmix64
-from nearkin.tables.ids import note_padding
+from nearkin.tables.ids import as_text, id_keys, note_padding
 from nearkin.tables.io.output import with_results
+from nearkin.tables.placeholders import without_words
 from nearkin.tables.result_columns import CONTROL, RANK
 from nearkin.tabular.model import TableModel
 
 # Working columns; no tidy name begins with a space.
 CUSTOMER = " customer"  # `Identity.keys`
 NAME = " name"  # the same, or all the cells of a row that has no key
+ADDRESS = " address"  # the e-mail address, where customers go by something else
 
 
 @dataclass(frozen=True)
@@ -94,11 +97,12 @@ class ListBuilder:
                     if is_full and len(rows):
                         lowest = rows[score.column][-1]
             n_repeats = repeats.counts().n_repeats
-        removals.check_matched()
+        removals.check_matched(self.scoring.keep)
         rows = self._cut(best)[0]
         if identity.column is not None:
             note_padding(identity.column, rows[CUSTOMER])
-        rows = rows.drop(CUSTOMER, NAME).with_columns(pl.int_range(1, pl.len() + 1).alias(RANK))
+        addresses = without_words(id_keys(rows.get_column(ADDRESS, default=pl.Series(dtype=pl.String)))).drop_nulls()
+        rows = rows.drop(CUSTOMER, NAME, ADDRESS, strict=False).with_columns(pl.int_range(1, pl.len() + 1).alias(RANK))
         counts = dict(removals.counts)
         if identity.finds_repeats:
             counts[f"repeats of a customer ({identity})"] = n_repeats
@@ -107,6 +111,11 @@ class ListBuilder:
         summary = f"Of {self.scoring.n_rows:,} rows read: {removed}, and {len(rows):,} on the list."
         if not identity.finds_repeats:
             summary += " The table has no ID or e-mail address, so each row counts as a customer."
+        if n_shared := len(addresses) - addresses.n_unique():
+            summary += (
+                f" Listed under another ID with the e-mail address of someone higher up: {n_shared:,}. "
+                "If they are the same people, give each one ID."
+            )
         return ContactList(rows, summary, self._expectation(rows))
 
     def _output(self, batch: ScoredBatch, *more: pl.Series) -> pl.DataFrame:
@@ -123,6 +132,7 @@ class ListBuilder:
         if len(unnamed := np.flatnonzero(is_candidate & keys.is_null().to_numpy())):
             names = names.clone().scatter(unnamed, row_text(batch.cells[unnamed]))
         more = [pl.zeros(n_rows, pl.Int64, eager=True).alias(RANK), keys.alias(CUSTOMER), names]
+        more += [as_text(batch.cells[name]).alias(ADDRESS) for name in linking_emails(identity)[:1]]
         if self.options.holdout is not None:
             rows = np.flatnonzero(is_candidate)
             names = names.gather(rows).str.strip_chars_start("0")  # which a spreadsheet may drop between two runs

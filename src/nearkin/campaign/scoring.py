@@ -21,6 +21,7 @@ from nearkin.tables.io.source import TableSource
 from nearkin.tables.parse import read_as
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.result_columns import OUT_OF_RANGE
+from nearkin.tables.spelling import name_key
 from nearkin.tables.table import Table
 from nearkin.tabular.dataset import find_columns
 from nearkin.tabular.dates.as_of import DateLike, to_date
@@ -41,7 +42,7 @@ class ScoringOptions:
     as_of: DateLike | None = None
     keep: str | Iterable[str] = ()
     blank_bad_cells: bool = False
-    refuse_lost_columns: bool = True  # those that the model leans on, and that are blank or constant throughout
+    refuse_lost_columns: bool = True  # those that the model leans on, and that are blank, constant or out of range
     note_drift: bool = True
 
 
@@ -66,7 +67,8 @@ class Scoring:
     def __init__(self, score: Score, source: TableSource, options: ScoringOptions, n_jobs: int | None = None) -> None:
         """The score's model must be on the table's day already: see `on_day_of`."""
         self.score, self.source, self.options = score, source, options
-        self._keep = find_columns(options.keep, list(score.model.column_types))
+        names = {name_key(name): name for name in (*source.head.frame.columns, *score.model.column_types)}
+        self.keep = find_columns(options.keep, list(names.values()))
         self.drift = DriftMeter(score.model)
         self._scorer = _BatchScorer(score, self.drift, source.options, options, n_jobs)
         self.n_rows = self.n_out_of_range = 0
@@ -97,7 +99,7 @@ class Scoring:
         if blanked := settle_bad_cells(bad_cells, self.options.blank_bad_cells):
             note(f"{blanked} The output has each as it was.\n{bad_cells.counts()}")
         if self.options.refuse_lost_columns:
-            self.drift.refuse_lost_columns(self.profiles, self._keep)
+            self.drift.refuse_lost_columns(self.profiles, self.keep)
         if self.options.note_drift:
             self.drift.note_changes(self.profiles)
         if meaning := self.score.meaning():

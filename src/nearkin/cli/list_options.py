@@ -35,7 +35,7 @@ Rename = Annotated[list[str] | None, Option("--rename", metavar="OLD=NEW", help=
 BlankBadCells = Annotated[bool, Option("--blank-bad-cells", help="Score cells that cannot be read as blanks.")]
 Keep = Annotated[
     list[str] | None,
-    Option("--keep", metavar="COL", help="Score although this column is blank or constant. Repeatable."),
+    Option("--keep", metavar="COL", help="Accept this column as it is, though it was queried. Repeatable."),
 ]
 Reasons = Annotated[bool, Option("--reasons", help="Add each row's main reasons.")]
 

@@ -60,7 +60,7 @@ def lookalike_scoring(
     """Learn what the buyers are like, and make ready to score the prospects who are not among them."""
     start_task("Comparing the buyers with the prospects")
     known = read_buyers(buyers, options.buyers_reading, source, options.drop, scoring.blank_bad_cells)
-    keep = find_columns(scoring.keep, list(known.table.columns))
+    keep = find_columns(scoring.keep, list(dict.fromkeys([*known.table.columns, *source.head.frame.columns])))
     with without_notes():  # the pass that scores the rows makes them
         prospects = Prospects(source, known.types_of_prospects)
         sample = prospects.sample()

@@ -8,7 +8,7 @@ from scipy.special import bdtrc
 
 from nearkin.campaign.distinct import KeySet
 from nearkin.campaign.identity import Identity, row_text
-from nearkin.campaign.linked_rows import find_people, linking_emails
+from nearkin.campaign.linked_rows import MAX_IDS_OF_AN_ADDRESS, find_people, linking_emails
 from nearkin.campaign.lookalike.buyers import Buyers
 from nearkin.campaign.lookalike.prospects import Prospects
 from nearkin.runtime.types import BoolArray, IntArray
@@ -21,7 +21,6 @@ from nearkin.tables.table import CONTACT_DETAIL, Column, Table
 MIN_DENSITY_OF_A_RUN = 0.9  # of the numbers from the least to the greatest
 MAX_CHANCE_OF_AGREEMENT = 0.02  # for a column to show that rows with one ID are one person
 MAX_SHARE_OF_TWINS = 0.05  # of the identical rows, that chance would give
-MAX_IDS_OF_AN_ADDRESS = 30  # one that more customers share, such as a shop's, is nobody's
 MAX_COPIES = 3  # more identical prospects than this are different people
 
 

@@ -85,7 +85,7 @@ class LookalikeScoring(Scoring):
     """The rows to score are those that were sampled, so none is out of range and nothing has drifted."""
 
     def __init__(self, model: LookalikeModel, source: TableSource, options: ScoringOptions) -> None:
-        options = replace(options, keep=(), refuse_lost_columns=False, note_drift=False)
+        options = replace(options, refuse_lost_columns=False, note_drift=False)
         super().__init__(Resemblance(model), source, options)
 
     def batches(self) -> Iterator[ScoredBatch]:
