@@ -13,6 +13,7 @@ from nearkin.names import guess_gender, world
 from nearkin.names.countries import WITH_FIGURES
 from nearkin.runtime.bundled import FIRST_NAMES
 from nearkin.runtime.errors import InputError
+from nearkin.tables.result_columns import result_columns
 
 
 def genders(entries, **options):
@@ -276,10 +277,13 @@ def test_the_world_list_is_small():
     assert world.WORLD_NAMES.stat().st_size < 5_000_000
 
 
-def test_a_listed_name_needs_no_heavy_import():
-    program = "import sys; from nearkin.names import guess_gender; guess_gender('Ольга Иванова'); print(*sys.modules)"
+@pytest.mark.parametrize(
+    ("name", "spared"), [("Ольга Иванова", {"numpy", "polars", "numba", "sklearn"}), ("Xyzzla", {"sklearn"})]
+)
+def test_a_name_needs_no_heavy_import(name, spared):
+    program = f"import sys; from nearkin.names import guess_gender; guess_gender({name!r}); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert "nearkin.names.world" in modules and not {"numpy", "polars", "numba", "sklearn"} & set(modules)
+    assert "nearkin.names.world" in modules and not spared & set(modules)
 
 
 def test_command(cli):
@@ -329,3 +333,26 @@ def test_a_workbook_needs_no_header(cli):
 def test_a_file_with_no_name_column(cli):
     Path("people.csv").write_text("id,who\n1,Maria\n")
     assert "--column: id, who" in cli("names", "--file", "people.csv")[2]
+    Path("people.csv").write_text("id,First name,Full name\n1,Maria,Maria Roth\n")
+    assert "--column: First name, Full name" in cli("names", "--file", "people.csv")[2]
+
+
+@pytest.mark.parametrize("heading", ["Full Name", "First name", "firstName", "Vorname", "customer_name"])
+def test_an_obvious_column_of_names(cli, heading):
+    Path("people.csv").write_text(f"Product name,Middle name,Last name,User name,{heading}\nTom,Tom,Tom,tom,Maria\n")
+    assert json.loads(cli("names", "--file", "people.csv", "--json")[1])[0]["name"] == "Maria"
+
+
+def test_a_scored_list_keeps_its_headings(cli):
+    header = ["name", "source", "probability", "rank", "control", "bought"]
+    Path("list.csv").write_text(",".join(header) + "\nMaria,web,0.6,1,false,1\nTom,shop,0.2,2,true,0\n")
+    assert cli("names", "--file", "list.csv", "-o", "out.csv")[0] == 0
+    named = pl.read_csv("out.csv")
+    assert named.select(header).equals(pl.read_csv("list.csv")) and named["name_probability"].min() > 0.9
+    assert [name for name in named.columns if name not in result_columns(named)] == ["name", "source", "bought"]
+
+
+def test_names_from_before_scoring_are_learned_from():
+    cells = {"gender": ["male"] * 2, "probability (input)": [0.9] * 2, "figures_from": ["IT"] * 2}
+    scored = pl.DataFrame(cells | {"probability": [0.6, 0.2], "rank": [1, 2]})
+    assert result_columns(scored) == ["probability (input)", "probability", "rank"]

@@ -1,5 +1,6 @@
 """`nearkin names`. polars is imported only to read or write a table, so that looking a name up is instant."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from nearkin.tables.raw import RawBatch
 
 MAX_ITEMS_SHOWN = 12
+NO_FIRST_NAMES = re.compile(r"middle|\bm ?name|nick|initial|voorletters|user|account|household")  # in a heading
 
 
 class NameOptions(NamedTuple):
@@ -116,29 +118,59 @@ def _with_first_name(batch: "RawBatch") -> "RawBatch":
     return replace(batch, frame=names.to_frame("name"), find_text_cells=find_text_cells)
 
 
+def _column_of_names(headings: list[str]) -> str:
+    """The only column, or `name`, or the only one that is headed as first names or whole names are."""
+    from nearkin.tables.contact_patterns import FIRST_NAME_HEADING, WHOLE_NAME_HEADING
+    from nearkin.tables.headings import plain_words
+    from nearkin.tables.spelling import name_key
+
+    if len(headings) == 1:
+        return headings[0]
+    if "name" in map(name_key, headings):
+        return "name"
+    found = [
+        heading
+        for heading, words in zip(headings, map(plain_words, headings), strict=True)
+        if (FIRST_NAME_HEADING.search(words) or WHOLE_NAME_HEADING.search(words)) and not NO_FIRST_NAMES.search(words)
+    ]
+    if len(found) != 1:
+        raise InputError(f"Say which column holds the names with --column: {_some(found or headings)}.")
+    print_note(f"The names are read from column {found[0]!r}. Choose another with --column.")
+    return found[0]
+
+
+def _beside_scores(batch: "RawBatch", results: "list[pl.Series]") -> "list[pl.Series]":
+    """A scored list keeps all its headings, since `train` and `backtest` go by them. So the results give way."""
+    from nearkin.tables.result_columns import NAME_PREFIX, result_columns
+    from nearkin.tables.spelling import name_key
+
+    taken = set(map(name_key, batch.frame.columns)) if result_columns(batch.frame) else set()
+    if renamed := [NAME_PREFIX + series.name for series in results if series.name in taken]:
+        print_note(f"The list's columns keep their headings, so these are new: {', '.join(renamed)}.")
+    return [series.alias(NAME_PREFIX + series.name) if series.name in taken else series for series in results]
+
+
 def answer_file(file: Path, column: str | None, sheet: str | None, options: NameOptions) -> None:
-    """For a column of a table, which by default is its only one or else `name`."""
+    """For a column of a table."""
     import polars as pl
 
     from nearkin.tables.io.files import read_raw
     from nearkin.tables.io.output import with_results, writer_for
     from nearkin.tables.raw import ReadOptions
-    from nearkin.tables.spelling import find_column, name_key
+    from nearkin.tables.spelling import find_column
 
     write = writer_for(options.output)
     batch = read_raw(file, ReadOptions(options.encoding, sheet=sheet))
     if not column and batch.frame.width == 1 and (batch.separator or batch.from_workbook):
         batch = _with_first_name(batch)
     headings = batch.frame.columns
-    if not column and len(headings) > 1 and "name" not in map(name_key, headings):
-        raise InputError(f"There is no column 'name'. Say which holds the names with --column: {_some(headings)}.")
 
     def cells(heading: str) -> list[str]:
         return batch.column(find_column(heading, headings)).cast(pl.String).fill_null("").to_list()
 
-    names = cells(column or (headings[0] if len(headings) == 1 else "name"))
+    names = cells(column or _column_of_names(headings))
     verdicts, positions = _verdicts(names, cells(options.country_column) if options.country_column else None, options)
     if options.json:
         print_json(as_answers(names, verdicts, positions))
     else:
-        write([with_results(batch, _as_columns(verdicts, positions))], batch)
+        write([with_results(batch, _beside_scores(batch, _as_columns(verdicts, positions)))], batch)

@@ -25,7 +25,6 @@ from nearkin.estimators.table_inputs import (
     refuse_lost_names,
     refuse_mixed_dict,
     training_cells,
-    with_unambiguous_numbers,
 )
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require_count
@@ -211,7 +210,6 @@ class TableEstimator(PublicEstimator, BaseEstimator):
                 table = rows.read_as(model.required_columns)
                 return model.calendar.prepare(table, model.date_finder.find_for(rows, as_of, self.as_of))
             refuse_mixed_dict(X, model.required_columns)
-            X = with_unambiguous_numbers(records, model.required_columns)
         # Not `feature_names_in_`, which SHAP sets to None.
         batch = query_cells(self, X, [column.name for column in model.types])
         table = read_as(batch, model.required_columns, ReadOptions())

@@ -3,8 +3,6 @@
 import dataclasses
 import warnings
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,7 +21,6 @@ from nearkin.tables.raw import (
     as_series,
     concat_batches,
     from_memory,
-    is_blank_cell,
     is_cell,
 )
 from nearkin.tables.spelling import array_name, name_key
@@ -38,6 +35,8 @@ def _cells(X: TableLike) -> RawBatch:
     if sparse.issparse(X):
         raise InputError("Table models do not take sparse input. Use KNeighborsClassifier or KNeighborsRegressor.")
     if not _has_names(X) and hasattr(X, "__array__"):
+        if getattr(getattr(X, "index", None), "inferred_type", None) == "string":
+            raise InputError("X is a pandas Series. If it is a row, pass X.to_dict(); if a column, X.to_frame().")
         X = np.asarray(X)
         if X.ndim != 2 or not X.size or X.dtype.kind == "c":
             check_array(X, dtype=None, ensure_all_finite=False)  # which refuses each of those
@@ -95,28 +94,6 @@ def refuse_mixed_dict(X: TableLike, needed: Sequence[ColumnType]) -> None:
                 f"The dict has several cells for {name!r}, but a single one for another key. "
                 "Give one cell for every key, or a list for every key."
             )
-
-
-def with_unambiguous_numbers(
-    records: Sequence[Mapping[Any, object]], needed: Sequence[ColumnType]
-) -> Sequence[Mapping[Any, object]]:
-    """The rows, with any typed fraction in a column of mixed numbers written without a decimal mark, as in 1125e-3.
-
-    Such a column becomes text, where 1.125 would mean 1125 to a model that was trained on decimal commas.
-    """
-    keys = {name_key(column.name) for column in needed if column.kind == "number"}
-    for name in {name for record in records for name in record}:
-        cells = [record.get(name) for record in records] if name_key(name) in keys else []
-        if any(isinstance(cell, str | Decimal) and not is_blank_cell(cell) for cell in cells):
-            records = [{**record, name: _without_mark(cell)} for record, cell in zip(records, cells, strict=True)]
-    return records
-
-
-def _without_mark(cell: object) -> object:
-    if not isinstance(cell, float | np.floating | Decimal) or not np.isfinite(float(cell)):
-        return cell
-    is_negative, digits, exponent = Decimal(repr(float(cell))).as_tuple()
-    return f"{'-' * is_negative}{''.join(map(str, digits))}e{exponent}"
 
 
 def outcomes(estimator: BaseEstimator, y: ColumnLike | None, n_rows: int) -> pl.Series:

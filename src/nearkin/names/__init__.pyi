@@ -1,3 +1,3 @@
 from .classifier import NameClassifier as NameClassifier
-from .features import NameFeatures as NameFeatures
 from .gender import guess_gender as guess_gender
+from .transformer import NameFeatures as NameFeatures

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import string
 from collections.abc import Sequence
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
 
-from nearkin.estimators.public import PublicEstimator
 from nearkin.names.alphabets import fold
-from nearkin.runtime.docstrings import entries, shared_docs
+from nearkin.runtime.docstrings import entries
 from nearkin.runtime.errors import require
-from nearkin.runtime.types import FloatArray, IntArray, ObjectArray
+from nearkin.runtime.types import FloatArray, IntArray
 
 LETTERS = string.ascii_lowercase
 VOWELS = "aeiou"
@@ -43,101 +40,17 @@ def _code_points(names: list[str]) -> np.ndarray:
     return np.array(names, dtype=str).reshape(-1, 1).view(np.uint32)
 
 
-class NameFeatures(PublicEstimator, TransformerMixin, BaseEstimator):
-    """Turn names into the textbook features.
-
-    They are a name's numbers of letters, vowels and hard consonants, the count of each letter from a to z, and its
-    first and last letter, one-hot: 81 columns in all. Letter case and accents are ignored. It needs no fitting.
-
-    Examples
-    --------
-    >>> from nearkin.names import NameFeatures
-    >>> NameFeatures().transform(["Anna", "Robert"])[:, :3]
-    array([[4., 2., 0.],
-           [6., 2., 2.]])
-    """
-
-    @shared_docs(NAME_DOCS)
-    def fit(self, X: Names, y: ArrayLike | None = None) -> Self:
-        """Do nothing, since there is nothing to learn. It lets the transformer be a step of a pipeline.
-
-        Parameters
-        ----------
-        {X}
-        y : ignored
-            Accepted so that the transformer fits in a pipeline.
-
-        Returns
-        -------
-        self : object
-            The transformer.
-
-        Examples
-        --------
-        >>> from nearkin.names import NameFeatures
-        >>> NameFeatures().fit(["Anna"])
-        NameFeatures()
-        """
-        return self
-
-    @shared_docs(NAME_DOCS)
-    def transform(self, X: Names) -> FloatArray:
-        """Return the features of each name.
-
-        Parameters
-        ----------
-        {X}
-
-        Returns
-        -------
-        features : ndarray of shape (n_names, 81)
-            In the order of `get_feature_names_out`.
-
-        Examples
-        --------
-        >>> from nearkin.names import NameFeatures
-        >>> features = NameFeatures()
-        >>> features.get_feature_names_out()[features.transform(["Bo"])[0] > 0].tolist()
-        ['letters', 'vowels', 'hard_consonants', 'count_b', 'count_o', 'first_b', 'last_o']
-        """
-        points = _code_points(folded(X))
-        lengths = (points > 0).sum(axis=1)
-        alphabet = np.frombuffer(LETTERS.encode(), np.uint8)
-        counts = np.column_stack([(points == letter).sum(axis=1) for letter in alphabet])
-        vowels = counts[:, [LETTERS.index(letter) for letter in VOWELS]].sum(axis=1)
-        hard_consonants = counts[:, [LETTERS.index(letter) for letter in HARD_CONSONANTS]].sum(axis=1)
-        first = points[:, :1] == alphabet
-        last = points[np.arange(len(points)), lengths - 1][:, None] == alphabet
-        return np.column_stack([lengths, vowels, hard_consonants, counts, first, last]).astype(np.float64)
-
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> ObjectArray:
-        """Return the names of the columns that `transform` gives.
-
-        Parameters
-        ----------
-        input_features : ignored
-            Accepted as in scikit-learn.
-
-        Returns
-        -------
-        names : ndarray of str, of shape (81,)
-            The three totals, then `count_a` to `count_z`, `first_a` to `first_z` and `last_a` to `last_z`.
-
-        Examples
-        --------
-        >>> from nearkin.names import NameFeatures
-        >>> NameFeatures().get_feature_names_out()[:4].tolist()
-        ['letters', 'vowels', 'hard_consonants', 'count_a']
-        """
-        by_letter = [f"{kind}_{letter}" for kind in ("count", "first", "last") for letter in LETTERS]
-        return np.array(["letters", "vowels", "hard_consonants", *by_letter], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        tags.input_tags.string = True
-        tags.input_tags.two_d_array = False
-        return tags
+def classic_features(names: list[str]) -> FloatArray:
+    """[name, feature] for folded names, as `NameFeatures` describes them."""
+    points = _code_points(names)
+    lengths = (points > 0).sum(axis=1)
+    alphabet = np.frombuffer(LETTERS.encode(), np.uint8)
+    counts = np.column_stack([(points == letter).sum(axis=1) for letter in alphabet])
+    vowels = counts[:, [LETTERS.index(letter) for letter in VOWELS]].sum(axis=1)
+    hard_consonants = counts[:, [LETTERS.index(letter) for letter in HARD_CONSONANTS]].sum(axis=1)
+    first = points[:, :1] == alphabet
+    last = points[np.arange(len(points)), lengths - 1][:, None] == alphabet
+    return np.column_stack([lengths, vowels, hard_consonants, counts, first, last]).astype(np.float64)
 
 
 def gram_keys(names: list[str]) -> tuple[np.ndarray, IntArray]:

@@ -9,9 +9,8 @@ import polars as pl
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 from scipy import sparse, special
-from sklearn.exceptions import ConvergenceWarning
 
-from nearkin.names.features import LETTERS, NameFeatures, gram_keys, gram_matrix
+from nearkin.names.features import LETTERS, classic_features, gram_keys, gram_matrix
 from nearkin.runtime.errors import require_equal
 from nearkin.runtime.threads import serial_blas, slices, thread_count
 from nearkin.runtime.types import FloatArray, IntArray, Matrix
@@ -61,6 +60,7 @@ class Voters(NamedTuple):
 
 def learn_gram_weights(names: list[str], shares: sparse.csr_array) -> GramWeights:
     """Weigh each n-gram by the root of how far it moves the log odds of some label, and fit the logistic score."""
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
     vocabulary = np.unique(gram_keys(names)[0])
@@ -98,7 +98,7 @@ class NameIndex:
     def encode(self, names: list[str]) -> tuple[Matrix, FloatArray]:
         """The rows to search by, and the logistic scores as [name, score], of which classic features have none."""
         if self.grams is None:
-            rows = NameFeatures().transform(names)
+            rows = classic_features(names)
             rows[:, -len(LETTERS) :] *= LAST_LETTER_WEIGHT
             return rows, np.empty((len(names), 0))
         grams = gram_matrix(names, self.grams.vocabulary)

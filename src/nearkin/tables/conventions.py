@@ -179,7 +179,7 @@ class ConventionChooser:
         elif column.style.convention == convention:
             source = "in training"
             other = next(choice for choice in notation.choices if choice != convention)
-            remedy += f" If the whole file is so, say that with {reading_option(notation.parameter, other)}."
+            remedy += f" Or use {reading_option(notation.parameter, other)} if the whole file has {IN_WORDS[other]}."
         else:
             source = "the rest of its column is"
         return f"is not a {column.kind} written with {IN_WORDS[convention]}, as {source}. {remedy}"

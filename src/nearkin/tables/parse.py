@@ -28,6 +28,7 @@ from nearkin.tables.typed_fractions import without_decimal_points
 MAX_MAGNITUDE = 1e100
 MAX_SHARE_OF_STRAYS = 0.1  # cells in the other convention, for each in the column's own
 UNIX_TIME = r"-?\d{9,19}(?:\.\d+)?"  # in seconds, or down to nanoseconds
+SERIAL_DATE = r"\d{5}(?:[.,]\d+)?"  # a spreadsheet's count of days, from 1927 to 2173
 
 
 class ColumnParser:
@@ -211,7 +212,12 @@ class ColumnParser:
         is_unread = values.is_null() & cells.text.is_not_null()
         if not is_unread.any():
             return
-        if noun == "date" and re.fullmatch(UNIX_TIME, cells.text[int(cells.codes[cells.first_row(is_unread)])]):
+        first = cells.text[int(cells.codes[cells.first_row(is_unread)])]
+        if noun == "date" and re.fullmatch(SERIAL_DATE, first):
+            problem = (
+                "is a number, not a date. If it is a spreadsheet's count of days, format the cells as dates there."
+            )
+        elif noun == "date" and re.fullmatch(UNIX_TIME, first):
             problem = "is a number, not a date. If it counts from 1970, convert it to a date such as 2024-01-31."
         else:
             problem = (

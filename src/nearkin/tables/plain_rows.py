@@ -14,6 +14,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from nearkin.runtime.forks import refuse_if_forked
 from nearkin.tables.categories import labeled_column
 from nearkin.tables.date_columns import HISTORY_ENDS
 from nearkin.tables.dates import EPOCH, MICROSECONDS_PER_DAY
@@ -61,6 +62,7 @@ class PlainRows:
 
     @classmethod
     def of(cls, records: Sequence[Mapping[Any, object]]) -> Self:
+        refuse_if_forked()
         keys = records[0].keys()
         if len(records) > MAX_ROWS or any(record.keys() != keys for record in records[1:]):
             raise NotPlain
@@ -146,7 +148,10 @@ def _label(cell: Any, column_type: ColumnType, style: Style) -> LabelAndKey | No
             return cell, AREA_END.join(cell) + AREA_END
     if type(cell) not in (str, bool, *NUMBER_TYPES) or str(cell) == "-0.0":  # which the cache would take for 0.0
         raise NotPlain
-    return _remembered_label(cell, column_type)
+    try:
+        return _remembered_label(cell, column_type)
+    except UnicodeEncodeError:
+        raise NotPlain from None
 
 
 @functools.lru_cache(MAX_CACHED_CELLS, typed=True)

@@ -1,12 +1,12 @@
 """A table's cells before they are typed, and the options that say how to read them."""
 
 import sys
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from numbers import Real
 from types import NoneType
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, Union, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, Union, get_args
 from uuid import UUID
 
 import numpy as np
@@ -14,6 +14,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nearkin.runtime.errors import InputError, require
+from nearkin.runtime.forks import refuse_if_forked
 from nearkin.tables.spelling import array_name, check_distinct, default_name, name_key, safely_named, tidy_name
 from nearkin.tables.typed_fractions import set_fractions_apart
 
@@ -118,7 +119,7 @@ class NoRowsError(InputError):
 def concat_batches(batches: list[RawBatch]) -> RawBatch:
     """Consecutive batches as one, which is refused if it has no rows."""
     if not any(len(batch.frame) for batch in batches):
-        raise NoRowsError("The table has no rows.", batches[0].frame.columns if batches else [])
+        raise NoRowsError("The table is empty: it has no rows.", batches[0].frame.columns if batches else [])
     return replace(batches[0], frame=pl.concat([batch.frame for batch in batches], how="vertical_relaxed"))
 
 
@@ -135,6 +136,7 @@ def from_memory(table: TableLike) -> RawBatch:
     >>> from_memory([[31, "Bern"], [45, "Basel"]]).frame.columns
     ['x0', 'x1']
     """
+    refuse_if_forked()
     given = _columns_of(table)
     names = [tidy_name(name) or default_name(index) for index, (name, _, _) in enumerate(given)]
     check_distinct(names)
@@ -218,14 +220,13 @@ def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series, object]]:
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
     if pandas and isinstance(table, pandas.DataFrame):
-        return [(name, as_series(values), values) for name, values in table.items()]
+        return _converted(table.items())
     if (records := as_records(table)) is not None:
-        names = dict.fromkeys(name for record in records for name in record)
-        lists = {name: [record.get(name) for record in records] for name in names}
-        return [(name, _record_cells(cells), cells) for name, cells in lists.items()]
+        return _converted(_record_columns(records), _record_cells)
     if isinstance(table, Mapping):
-        columns_by_name = cast("Mapping[str, ColumnLike]", table)
-        return [(name, as_series(values), values) for name, values in columns_by_name.items()]
+        return _converted(table.items())
+    if isinstance(table, list | tuple) and not table:
+        return []
     if (pyarrow := sys.modules.get("pyarrow")) and isinstance(table, pyarrow.Table | pyarrow.RecordBatch):
         from nearkin.tables.arrow_types import plain_series
 
@@ -235,7 +236,35 @@ def _columns_of(table: TableLike) -> list[tuple[Hashable, pl.Series, object]]:
         return [(series.name, series, given) for series, given in zip(pl.DataFrame(table), table.columns, strict=True)]
     array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
     require(array.ndim == 2, "X", "a data frame, a 2-D array, or one or more dicts", type(table))
-    return [(array_name(index), as_series(values), values) for index, values in enumerate(array.T)]
+    return _converted((array_name(index), values) for index, values in enumerate(array.T))
+
+
+def _record_columns(records: Sequence[Mapping[Any, object]]) -> Iterable[tuple[Hashable, list[object]]]:
+    """Each column's name and cells. Dicts may spell a key differently, but one dict with both spellings is refused."""
+    spellings: dict[str, list[Hashable]] = {}
+    for name in dict.fromkeys(name for record in records for name in record):
+        spellings.setdefault(name_key(name), []).append(name)
+    for names in spellings.values():
+        if len(names) > 1 and all(len(record.keys() & names) <= 1 for record in records):
+            yield names[0], [next((record[name] for name in names if name in record), None) for record in records]
+        else:
+            yield from ((name, [record.get(name) for record in records]) for name in names)
+
+
+def _converted(
+    columns: Iterable[tuple[Hashable, Any]], convert: Callable[[Any], pl.Series] | None = None
+) -> list[tuple[Hashable, pl.Series, object]]:
+    converted: list[tuple[Hashable, pl.Series, object]] = []
+    for name, values in columns:
+        try:
+            str(name).encode()
+            converted.append((name, (convert or as_series)(values), values))
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"Column {name!r}: {error.object[:MAX_QUOTED_CHARS]!r} holds {error.object[error.start]!r}, which is "
+                "half of a character, as when text is cut in the middle of an emoji. Remove it."
+            ) from None
+    return converted
 
 
 def as_series(values: ColumnLike) -> pl.Series:
@@ -244,6 +273,7 @@ def as_series(values: ColumnLike) -> pl.Series:
     >>> as_series([1, None, 3]).to_list(), as_series([1, "many"]).to_list()
     ([1, None, 3], ['1', 'many'])
     """
+    refuse_if_forked()
     if isinstance(values, pl.Series):
         return safely_named(values)
     array = values if hasattr(values, "dtype") else np.array(values, dtype=object)

@@ -7,10 +7,15 @@ from nearkin.tables.spelling import name_key
 
 RANK, CONTROL, OUT_OF_RANGE = "rank", "control", "out_of_range"
 SCORES = ("prediction", "probability", "expected_amount", "uplift", "resemblance")
+NAME_RESULTS = ("gender", "probability", "count", "source", "neighbours", "figures_from", "note")  # of `names`
+NAME_PREFIX = "name_"  # for those of them whose heading a list has already
+INPUT_SUFFIX = " (input)"  # for an input column that gave up its heading to a result
 
 
 def result_columns(cells: pl.DataFrame) -> list[str]:
-    """The columns that `predict` or `lookalike` wrote. One such heading alone may be the user's own.
+    """The columns that `predict` or `lookalike` wrote, and that `names` added after them.
+
+    One such heading alone may be the user's own.
 
     >>> result_columns(pl.DataFrame({"size": [4, 9, 2], "probability": [0.9, 0.5, 0.1], "rank": [1, 2, 3]}))
     ['probability', 'rank']
@@ -34,6 +39,9 @@ def result_columns(cells: pl.DataFrame) -> list[str]:
         for chance in present("probability")
         if cells.get_column_index(size) == cells.get_column_index(chance) + 1
     ]
+    found += present(*(name + INPUT_SUFFIX for name in found))
+    if any(cells.get_column_index(name) > cells.get_column_index(scores[0]) for name in present("figures_from")):
+        found += [name for result in NAME_RESULTS for name in present(NAME_PREFIX + result, result)[:1]]
     return [name for name in cells.columns if name in found]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError, require_count, require_equal, require_non_negative, require_one_of
+from nearkin.runtime.forks import refuse_if_forked
 from nearkin.runtime.threads import slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.search.queries import k_nearest
@@ -131,6 +132,7 @@ class TableModel:
 
     def check(self) -> None:
         """Fail now, not inside a kernel, if the parts of a loaded model do not fit together."""
+        refuse_if_forked()
         column_lengths = [len(column.values) for column in self.rows.columns.values()]
         require_equal("the rows", self.rows.n_rows, self.training.n_rows, len(self.target.values), *column_lengths)
         if self.row_numbers is not None:

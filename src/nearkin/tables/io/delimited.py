@@ -112,7 +112,8 @@ class DelimitedFile:
         return f"line {line}"
 
     def _open_bytes(self) -> pyarrow.NativeFile:
-        return pyarrow.input_stream(str(self.file.path), compression="gzip" if self.file.is_gzipped else None)
+        file = pyarrow.OSFile(bytes(self.file.path))  # as bytes, since a file's name need not be UTF-8
+        return pyarrow.input_stream(file, compression="gzip" if self.file.is_gzipped else None)
 
     def _has_marked_encoding(self) -> bool:
         """Whether the file begins with a byte-order mark, or is not UTF-8."""

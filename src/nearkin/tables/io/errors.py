@@ -17,6 +17,8 @@ def explain_read_errors(path: Path, encoding: str = "utf-8") -> Iterator[None]:
     """Within the block, a failure to decode, unpack or read `path` becomes an `InputError` with a remedy."""
     try:
         yield
+    except UnicodeEncodeError:  # reading decodes; only a name is encoded
+        raise InputError(f"Cannot open {str(path)!r}: a name in its path is not UTF-8. Rename it.") from None
     except UnicodeError as error:
         cause = f" {error}" if type(error) is UnicodeError else ""  # its subclasses speak of bytes and offsets
         remedy = (

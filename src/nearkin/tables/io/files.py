@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.forks import refuse_if_forked
 from nearkin.runtime.memory import require_memory
 from nearkin.tables.io.delimited import DelimitedFile
 from nearkin.tables.io.errors import explain_read_errors
@@ -20,6 +21,7 @@ PARSING_HEADROOM = 1.3  # memory for the cells and the columns typed from them, 
 
 def stream_raw(source: str | os.PathLike[str], options: ReadOptions) -> Iterator[RawBatch]:
     """Batches of rows, in memory that does not grow with a CSV or Parquet file. The suffix gives the format."""
+    refuse_if_forked()
     path = Path(source)
     if not path.exists():
         raise InputError(f"There is no file {path}. Check its name and folder.")

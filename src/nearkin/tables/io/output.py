@@ -16,6 +16,7 @@ from nearkin.runtime.progress import note
 from nearkin.tables.io.write_delimited import write_delimited
 from nearkin.tables.io.write_workbook import write_workbook
 from nearkin.tables.raw import SOURCE_ROW, RawBatch, is_unusable
+from nearkin.tables.result_columns import INPUT_SUFFIX
 from nearkin.tables.spelling import name_key
 
 NO_SOURCE = RawBatch(pl.DataFrame())
@@ -41,7 +42,7 @@ def with_results(batch: RawBatch, results: list[pl.Series]) -> pl.DataFrame:
             continue
         new_name = name
         while new_name in batch.frame.columns:
-            new_name += " (input)"
+            new_name += INPUT_SUFFIX
         new_names[name] = new_name
         if batch.first_row == 0:  # once for the file
             note(f"The input's column {name!r} is written as {new_name!r}.")

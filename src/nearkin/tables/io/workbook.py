@@ -16,6 +16,7 @@ from nearkin.runtime.option_names import reading_option
 from nearkin.runtime.progress import note
 from nearkin.tables.io.body import ROW_HAS_CONTENT, Body
 from nearkin.tables.io.header import N_HEAD_ROWS, find_header
+from nearkin.tables.io.padded_numbers import padding_editor
 from nearkin.tables.raw import RawBatch, concat_batches
 
 if TYPE_CHECKING:
@@ -72,13 +73,16 @@ def with_book(path: Path, load: Callable[["fastexcel.ExcelReader"], Result]) -> 
     """What `load` takes from the workbook."""
     import fastexcel
 
+    str(path).encode()  # fastexcel needs a name in UTF-8, and this error says so more clearly than its own
+    pad = padding_editor(path)
+    source = _edited(path, pad) if pad else path
     try:
         try:
-            return load(fastexcel.read_excel(path))
+            return load(fastexcel.read_excel(source))
         except fastexcel.CalamineError as error:
             if UNKNOWN_ERROR_MESSAGE not in str(error):
                 raise
-        return load(fastexcel.read_excel(_with_plain_errors(path)))
+        return load(fastexcel.read_excel(_edited(source, partial(ERROR_CELL.sub, rb"\1#N/A"))))
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot read {path} as a workbook: {cause}. Save it again as xlsx.") from None
@@ -90,12 +94,13 @@ def with_book(path: Path, load: Callable[["fastexcel.ExcelReader"], Result]) -> 
         ) from None
 
 
-def _with_plain_errors(path: Path) -> bytes:
-    """A copy of an xlsx file in which every error is #N/A."""
+def _edited(book: Path | bytes, edit: Callable[[bytes], bytes]) -> bytes:
+    """A copy of an xlsx file, with `edit` applied to the XML of each of its parts."""
+    file = io.BytesIO(book) if isinstance(book, bytes) else book
     copy = io.BytesIO()
-    with zipfile.ZipFile(path) as source, zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target:
+    with zipfile.ZipFile(file) as source, zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target:
         for name in source.namelist():
-            target.writestr(name, ERROR_CELL.sub(rb"\1#N/A", source.read(name)))
+            target.writestr(name, edit(source.read(name)) if name.endswith(".xml") else source.read(name))
     return copy.getvalue()
 
 
