@@ -145,12 +145,55 @@ def test_one_class_and_blanks(yes):
 @pytest.mark.parametrize("classes", [("Y", "N"), ("won", "lost"), (1, -1), (True, False), ("gold", "silver", "no")])
 def test_blanks_join_the_class_that_says_no(classes):
     cells = [*classes, None] * 20
-    assert read(cells).rows_without_target == 20
+    assert read(cells, blank_target="skip").rows_without_target == 20
     values = read(cells, blank_target="zero").target.values
     assert len(set(values)) == len(classes) and values[-1] == values[-2]
 
 
+@pytest.mark.parametrize("classes", [("yes", "no"), (1, 0), (True, False), ("won", "lost"), ("Y", "N", "pending")])
+def test_many_blanks_beside_yes_and_no_are_asked_about(classes):
+    cells = [*classes, None] * 20
+    with pytest.raises(ValueError, match=r"blank in 20 of .* means no, add .*zero.*skip"):
+        read(cells)
+    with pytest.raises(ValueError, match="If a blank means no"):
+        nearkin.TableClassifier().fit({"x": range(len(cells))}, cells)
+
+
+@pytest.mark.parametrize(
+    ("spellings", "n_classes"),
+    [
+        (["Yes", "Y", "1", "TRUE", "No", "N", "0", "maybe"], 3),
+        (["yes", "no", "0", "1", "2"], 5),
+        (["Y", "N", "T", "yes"], 3),
+        (["N", "S", "E", "W", "no"], 5),
+    ],
+)
+def test_spellings_of_yes_and_no_merge_beside_other_values(spellings, n_classes):
+    assert len(read(spellings * 20).target.classes) == n_classes
+
+
+def test_the_positive_class_has_all_its_spellings():
+    target = read(["Yes", "Y", "1", "No", "N", "0", "maybe"] * 20, positive="Yes").target
+    assert (target.values == target.positive).tolist() == [True, True, True, False, False, False, False] * 20
+
+
+@pytest.mark.parametrize(
+    ("classes", "stray"), [(["Y", "N"], "pending"), (["won", "lost"], "open"), ([1, 0], 11), (["no", "yes"], "yes!")]
+)
+def test_stray_outcomes_are_asked_about(classes, stray):
+    cells = [None, *classes * 50, stray, stray]
+    with pytest.raises(ValueError, match=rf"apart from {stray!r} \(row 102 and 1 more\)"):
+        read(cells)
+    assert len(read(cells, task="classification").target.classes) == 3
+
+
+def test_a_rare_class_is_no_stray():
+    assert len(read(["none", "basic"] * 100 + ["premium"] * 6).target.classes) == 3
+    assert len(read(["red", "blue"] * 100 + ["green"]).target.classes) == 3
+
+
 def test_blanks_that_raise_no_question():
+    assert read(["yes", "no"] * 100 + [None] * 15).rows_without_target == 15
     assert read([*range(1, 200), None, None]).rows_without_target == 2
     assert read([0, 10, 25, None] * 20).rows_without_target == 20
     assert read(["F", "M", None] * 20).rows_without_target == 20

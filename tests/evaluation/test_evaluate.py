@@ -139,7 +139,8 @@ def test_bad_requests_name_their_cause(customers, change, options, cause):
 
 
 def test_every_option_of_the_tuned_model_is_typed_and_documented():
-    assert get_type_hints(TunedOptions) == get_type_hints(TableOptions)
+    fields = {name: kind for name, kind in get_type_hints(TableOptions).items() if name != "as_of"}
+    assert get_type_hints(TunedOptions) == fields
     for field in dataclasses.fields(TableOptions):
         assert f"{field.name} : " in evaluate.__doc__
 

@@ -181,3 +181,27 @@ def test_a_model_with_derived_columns_needs_only_the_files(rng, tmp_path):
     row = {"booked": ["2025-08-29 10:00"], "travel": ["2025-09-01 10:00"]}
     values = {column["column"]: column["value"] for column in model.explain(row, as_of="2025-09-01")[0].columns}
     assert (values["booked (weekday)"], values["booked to travel"]) == ("Friday", "3 days")
+
+
+def edited(table, days_later):
+    ages = np.random.default_rng(5).integers(0, 300, len(table))
+    return table.with_columns(last_modified=days_ago(ages, TODAY + timedelta(days_later)))
+
+
+def test_a_late_bookkeeping_date_changes_no_score(model):
+    table, bought = customers(0)
+    with_edits = nearkin.TableClassifier().fit(edited(table, 60), bought)
+    assert with_edits.as_of_ == TODAY and with_edits.column_types_["last_modified"] == "ignored"
+    later = customers(1, 90)[0]
+    assert_array_equal(with_edits.predict_proba(edited(later, 90)), model.predict_proba(later))
+    assert_array_equal(with_edits.predict_proba(later), model.predict_proba(later))
+
+
+@pytest.mark.parametrize(("in_training", "in_scoring"), [(60, 90), (0, 150)])
+def test_a_bookkeeping_date_at_odds_with_the_main_one_raises_a_question(in_training, in_scoring):
+    table, bought = customers(0)
+    as_of = TODAY + timedelta(in_training)
+    fitted = nearkin.TableClassifier(as_of=as_of).fit(edited(table, in_training), bought)
+    assert fitted.as_of_ == as_of
+    with pytest.raises(ValueError, match="'last order' has moved on by 90 days, but other dates by"):
+        fitted.predict(edited(customers(1, 90)[0], in_scoring))

@@ -90,3 +90,14 @@ def test_the_parts_of_a_score_model_add_up(rng):
     parts = split_by_column(model, features, bins[:, :100].copy(), rng.random(100))
     assert_allclose(parts.scores(bins).sum(axis=0) + parts.mean_score, model.scores(bins), rtol=1e-5)
     assert not parts.scores(bins)[2].any()
+
+
+def test_the_printed_explanation_adds_up(model, rng):
+    for explanation in model.explain(known_drivers(rng, 5)[0]):
+        text = str(explanation)
+        steps = re.findall(r"  ([-+]?[\d.]+)(?:%| points)$", text.split("How that adds up")[1].split("\n\n")[0], re.M)
+        average, to_typical, by_values, by_rest, score = map(float, steps)
+        assert average + to_typical + by_values + by_rest == pytest.approx(score)
+        assert (average, score) == pytest.approx((100 * explanation.base_rate, 100 * explanation.score), abs=0.051)
+        assert by_values == pytest.approx(100 * sum(entry["effect"] for entry in explanation.effects), abs=0.11)
+        assert ("adjusted for how" in text) == model.score_coordinate

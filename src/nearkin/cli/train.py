@@ -1,5 +1,6 @@
 """`nearkin train`. It imports what it needs when it runs, so that `--help` is instant."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,6 +59,7 @@ def train(
         pca=pca,
         max_rows=max_rows,
         random_state=seed,
+        as_of=as_of,
     )
     dataset_options = DatasetOptions(
         drop=drop or (),
@@ -89,7 +91,8 @@ def train_model(data: "Dataset", table_options: "TableOptions", path: Path) -> s
         start_task("Training")
         model = fit_table_model(data, table_options)
         model.date_finder.require_training_date()
-        SavedTableModel.trained_on(data, table_options, model).write(path)
+        # A saved `as_of` would also serve for rows that show no date, and those are to be asked for theirs.
+        SavedTableModel.trained_on(data, replace(table_options, as_of=None), model).write(path)
     access = ", so only you can read it" if is_private(path) else ""
     print_note(
         f"Wrote {path}. It holds the training rows (the columns it uses, and the ID){access}. "

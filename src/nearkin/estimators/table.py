@@ -85,9 +85,9 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     >>> import polars as pl
     >>> from nearkin import TableClassifier
     >>> customers = pl.DataFrame({"age": range(20, 80), "region": ["north", "south", "east"] * 20})
-    >>> bought = ["yes" if age > 55 else "no" for age in customers["age"]]
+    >>> bought = ["yes" if (age > 50) != (age % 7 == 0) else "no" for age in customers["age"]]  # mostly the older ones
     >>> model = TableClassifier().fit(customers, bought)
-    >>> model.predict(pl.DataFrame({"age": [30, 70], "region": ["east", None]})).tolist()
+    >>> model.predict(pl.DataFrame({"age": [30, 73], "region": ["east", None]})).tolist()
     ['no', 'yes']
     """
 
@@ -232,8 +232,9 @@ class TableRegressor(RegressorMixin, TableEstimator):
     --------
     >>> from nearkin import TableRegressor
     >>> flats = {"rooms": [1, 2, 3, 4] * 30, "town": ["Bern", "Sion", "Chur"] * 40}
-    >>> rents = [500 * rooms + 300 * (town == "Bern") for rooms, town in zip(*flats.values())]
-    >>> TableRegressor(5, smoothing=0).fit(flats, rents).predict({"rooms": [3], "town": ["Bern"]}).round(-2)
+    >>> usual = [1200 + 100 * rooms + 300 * (town == "Bern") for rooms, town in zip(*flats.values())]
+    >>> rents = [rent + luck for rent, luck in zip(usual, [-200, -100, 0, 100, 200] * 24)]
+    >>> TableRegressor().fit(flats, rents).predict({"rooms": [3], "town": ["Bern"]}).round(-2)
     array([1800.])
     """
 

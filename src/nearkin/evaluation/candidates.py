@@ -11,7 +11,6 @@ import numpy as np
 
 from nearkin.evaluation.scoring import Predictions, weights_of
 from nearkin.runtime.types import FloatArray, IntArray
-from nearkin.tabular.explain.importance import Driver
 from nearkin.voting.rule import Weighting
 from nearkin.voting.targets import Target
 
@@ -23,7 +22,6 @@ class Tuning(NamedTuple):
     kernel: Weighting
     column_shares: dict[str, float]
     score_by_k: dict[int, float]  # on rows held out inside the training set
-    drivers: list[Driver] | None = None  # found on one split only
 
 
 class FittedModel(Protocol):

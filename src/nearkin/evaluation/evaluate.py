@@ -45,7 +45,7 @@ from nearkin.voting.targets import BinaryTarget, Label, Task
 
 
 class TunedOptions(TypedDict, total=False):
-    """The keywords that `evaluate` passes to the tuned model: the fields of `TableOptions`."""
+    """The keywords that `evaluate` passes to the tuned model: the fields of `TableOptions` but `as_of`."""
 
     n_neighbors: int | None
     weights: Weighting | None
@@ -238,9 +238,9 @@ def _evaluate_dataset(
 
     tuned = TableCandidate(data.table, data.target, groups, tuned_options, data.weights)
     plain = replace(tuned, options=textbook_options(plain_k, tuned_options.n_jobs))
-    explained = replace(tuned, explained_split=splits[cv_options.schemes[0]][-1], treatment=data.treatment)
+    featured = replace(tuned, treatment=data.treatment)
     candidates: dict[str, CandidateModel] = {BASELINE: Baseline(data.target, data.weights)}
-    candidates |= {PLAIN: plain, TUNED: explained} if data.treatment is None else {TUNED: tuned}
+    candidates |= {PLAIN: plain, TUNED: tuned} if data.treatment is None else {TUNED: tuned}
     runner = runner_for(data.table, tuned_options.n_jobs, scheduler)
     validator = CrossValidator(candidates, data.target, groups, cv_options.seed, runner, data.weights)
     cv_results = [validator.run(scheme, scheme_splits) for scheme, scheme_splits in splits.items()]
@@ -256,6 +256,7 @@ def _evaluate_dataset(
             *repeat_findings,
             *left_out_findings(data.table, data.rows_without_target),
         ],
+        "drivers": featured.drivers(runner),
         "seed": seed,
     }
     if source is not None:
@@ -265,7 +266,7 @@ def _evaluate_dataset(
     if data.weight_column is not None or data.base_rate is not None:
         details["weighting"] = _summarize_weighting(data)
     if data.treatment is not None:
-        return Evaluation(evaluate_uplift(explained, cv_results, runner, details, economics))
+        return Evaluation(evaluate_uplift(featured, cv_results, runner, details, economics))
     details = {**details, "plain_k": plain_k, **summarize_tuning(first, TUNED)}
     return Evaluation(summarize(cv_results, details, economics, featured=TUNED))
 

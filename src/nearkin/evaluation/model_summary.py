@@ -101,7 +101,6 @@ def summarize_tunings(by_split: list[Tuning | None], score: ScoreName | None) ->
     summary = TuningSummary(
         chosen={"k": [tuning.k for tuning in tunings], "kernel": commonest_kernel},
         column_shares=dict(sorted(mean_shares.items(), key=lambda item: -item[1])),
-        drivers=next((tuning.drivers for tuning in tunings if tuning.drivers is not None), []),
     )
     if score is not None:
         means: list[float | None] = [

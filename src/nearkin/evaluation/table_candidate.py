@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nearkin.evaluation.candidates import FittedModel, Tuning
+from nearkin.evaluation.runners import SplitRunner
 from nearkin.evaluation.scoring import Predictions, weights_of
 from nearkin.evaluation.splits import Split
 from nearkin.runtime.types import FloatArray, IntArray
@@ -14,7 +15,7 @@ from nearkin.tables.hashing import row_hashes
 from nearkin.tables.table import Table
 from nearkin.tabular.distance import SCORE_NAME
 from nearkin.tabular.explain.effects import EffectFinder
-from nearkin.tabular.explain.importance import find_drivers
+from nearkin.tabular.explain.importance import Driver, find_drivers
 from nearkin.tabular.explain.reasons import ReasonFinder
 from nearkin.tabular.fit import TableOptions, fit_grouped_rows
 from nearkin.tabular.model import TableModel
@@ -52,7 +53,6 @@ class TableCandidate:
     groups: IntArray | None
     options: TableOptions
     weights: FloatArray | None = None
-    explained_split: Split | None = None  # the one whose model also gives its drivers
     treatment: Treatment | None = None  # makes it an uplift model
 
     @cached_property
@@ -65,12 +65,26 @@ class TableCandidate:
         return Rows(self.table.take(rows), groups, self._hashes[rows], weights, options.random_state, options.n_jobs)
 
     def fit(self, train: IntArray) -> FittedModel:
+        return _FittedTableModel(self, self._fit_model(train), train)
+
+    def drivers(self, runner: SplitRunner) -> list[Driver]:
+        """The main ones of a model of all the rows, as `train` makes it. A fold has too few to show the weaker ones."""
+        everyone = np.ones(self.table.n_rows, bool)
+        split = Split.from_masks(everyone, ~everyone, seed=0)
+        return runner.map(self._drivers_on, [split], "Finding the columns that matter")[0]
+
+    def _drivers_on(self, split: Split) -> list[Driver]:
+        model = self._fit_model(split.train)
+        kept = split.train[model.original_row_numbers(np.arange(model.rows.n_rows))]
+        customers = kept if self.groups is None else self.groups[kept]
+        return find_drivers(ReasonFinder(EffectFinder(model)), customers)[:MAX_DRIVERS]
+
+    def _fit_model(self, train: IntArray) -> TableModel:
         rows, target = self.rows(train), self.target.take(train)
         if self.treatment is not None:
             treatment = self.treatment.take(train)
             target = uplift_target(rows, target, treatment, find_assignment(rows, treatment).propensities)
-        model = fit_grouped_rows(rows.table, target, self.options, rows.groups, rows.hashes, weights=rows.weights)
-        return _FittedTableModel(self, model, train)
+        return fit_grouped_rows(rows.table, target, self.options, rows.groups, rows.hashes, weights=rows.weights)
 
 
 @dataclass(frozen=True)
@@ -84,13 +98,7 @@ class _FittedTableModel:
         model = self.model
         score_by_k = dict(zip(model.validation.ks.tolist(), model.validation.scores.tolist(), strict=True))
         shares = {name: share for name, share in model.column_shares.items() if name != SCORE_NAME}
-        split, groups = self.candidate.explained_split, self.candidate.groups
-        drivers = None
-        if split is not None and np.array_equal(split.train, self.train):
-            kept = self.train[model.original_row_numbers(np.arange(model.rows.n_rows))]
-            customers = kept if groups is None else groups[kept]
-            drivers = find_drivers(ReasonFinder(EffectFinder(model)), customers)[:MAX_DRIVERS]
-        return Tuning(model.params.k, model.params.kernel, shares, score_by_k, drivers)
+        return Tuning(model.params.k, model.params.kernel, shares, score_by_k)
 
     def _predictions(self, prediction: Prediction) -> Predictions:
         predictions = Predictions.from_values(self.model.target, prediction.values)

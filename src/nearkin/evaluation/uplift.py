@@ -103,8 +103,7 @@ def evaluate_uplift(
                 tested, scores, "response" if isinstance(target, BinaryTarget) else "amount", n_customers, economics
             )
             tuning = summarize_tunings([fit.tuning for fit in fits], None)
-            measurements["chosen"], measurements["drivers"] = tuning["chosen"], tuning["drivers"]
-            measurements["column_shares"] = tuning["column_shares"]
+            measurements["chosen"], measurements["column_shares"] = tuning["chosen"], tuning["column_shares"]
     return with_verdict(measurements)
 
 

@@ -15,12 +15,12 @@ from nearkin.runtime.text import format_number
 MIN_NOTABLE_PROFIT_RATIO = 1.05  # of the break-even cut to the 0.5 cut
 
 
-def campaign_advice(campaign: CampaignSummary, target: str, is_weighted: bool) -> list[str]:
+def campaign_advice(campaign: CampaignSummary, target: str, is_weighted: bool, counted: str) -> list[str]:
     outcome, top = campaign["outcome"], campaign["deciles"][0]
     whole = f"all {target!r}" if outcome == "amount" else "responders"
     lift = (
         f"The top 10% hold {top['gain']:.0%} of {whole}, {top['lift']:.1f} times chance. "
-        f"Those {top['contacts']:,} customers bring {_total(outcome, top['responses'], target)}."
+        f"Those {top['contacts']:,} {counted} bring {_total(outcome, top['responses'], target)}."
     )
     if "profit" not in campaign:
         return [lift]
@@ -30,21 +30,21 @@ def campaign_advice(campaign: CampaignSummary, target: str, is_weighted: bool) -
     audience = f"{n_rows:,} customers" if is_weighted else f"all {n_rows:,} rows{scaled}"
     rule = f"expected {target!r}" if outcome == "amount" else "chance of responding"
     return [
-        _headline(profit, "earn") + ("" if is_weighted else _profit_range(campaign)),
+        _headline(profit, "earn", counted) + ("" if is_weighted else _profit_range(campaign)),
         f"{_cut(profit, outcome, rule, target, 'bring')} {_other_cuts(profit)}",
         f"These sums are for {audience}. {assumption(campaign, target)}",
         lift,
     ]
 
 
-def uplift_advice(uplift: UpliftSummary, target: str) -> list[str]:
+def uplift_advice(uplift: UpliftSummary, target: str, counted: str) -> list[str]:
     outcome, top = uplift["outcome"], uplift["deciles"][0]
     overall = f"Over all customers, {_change(outcome, uplift['overall'], target)}."
-    best = f"In the top 10% ({top['contacts']:,} customers), {_change(outcome, top, target)}."
+    best = f"In the top 10% ({top['contacts']:,} {counted}), {_change(outcome, top, target)}."
     if "profit" not in uplift:
         return [overall] if top["uplift"] is None else [best, overall]
     profit = uplift["profit"]
-    headline = _headline(profit, "add")
+    headline = _headline(profit, "add", counted)
     details = [_cut(profit, outcome, "predicted uplift", target, "add")]
     if profit["break_even"]["contacts"] and profit["chosen"]["uplift"] is None:
         headline = "Too few customers are above break-even to tell what contacting them adds."
@@ -95,14 +95,14 @@ def _change(outcome: Outcome, effect: Contrast, target: str) -> str:
     )
 
 
-def _headline(profit: ProfitSummary | IncrementalProfit, verb: str) -> str:
+def _headline(profit: ProfitSummary | IncrementalProfit, verb: str, counted: str) -> str:
     cut, n_customers = profit["break_even"], profit["everyone"]["contacts"]
     if not cut["contacts"]:
         return "Contact nobody: no customer is expected to repay the cost."
     depth = f"{cut['depth']:.0%}" if 0.01 <= cut["depth"] <= 0.99 else f"{cut['depth']:.2%}"
-    whom = f"the top {cut['contacts']:,} of {n_customers:,} customers ({depth})"
+    whom = f"the top {cut['contacts']:,} of {n_customers:,} {counted} ({depth})"
     if cut["contacts"] == n_customers:
-        whom = f"all {n_customers:,} customers"
+        whom = f"all {n_customers:,} {counted}"
     if cut["profit"] <= 0:
         return f"Do not count on a profit: contacting {whom} would have made {format_money(cut['profit'])}."
     return f"Contact {whom}, to {verb} a profit of about {format_money(cut['profit'])}."

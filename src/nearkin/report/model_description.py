@@ -39,7 +39,7 @@ def _vote_lines(model: TableModel, base_rate: float | None) -> list[str]:
     lines = [f"k = {params.k}, {params.kernel} votes, smoothing of weight {params.smoothing:g}."]
     if (adjustment := model.training.adjustment) is not None:
         kriging = ", and the nearest share their votes by kriging" if params.kriging else ""
-        lines.append(f"Each neighbour's outcome is adjusted for how it differs from the row{kriging}.")
+        lines.append(f"A score model adjusts each neighbour's outcome for how it differs from the row{kriging}.")
         adjustment = model.sizes.training.adjustment if model.sizes else adjustment
     if model.sizes is not None:
         lines.append(

@@ -146,7 +146,7 @@ class TuningSummary(TypedDict, total=False):
 
     chosen: ChosenParams
     column_shares: dict[str, float]  # of the learned distance, largest first
-    drivers: list[Driver]  # the main ones on one split, most important first
+    drivers: list[Driver]  # the main ones in a model of all the rows, most important first
     k_curve: ValidationCurve
 
 

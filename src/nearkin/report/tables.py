@@ -72,9 +72,10 @@ def driver_table(drivers: list[Driver]) -> TextTable:
     return TextTable(["Column", "Importance", "Direction"], rows)
 
 
-def decile_table(ranking: CampaignSummary | UpliftSummary) -> TextTable:
+def decile_table(ranking: CampaignSummary | UpliftSummary, counted: str) -> TextTable:
     """Each tenth of the list. The last column is its profit, given a cost and a gain."""
     table = _uplift_deciles(ranking) if "overall" in ranking else _response_deciles(ranking)
+    table.header[:0] = "Decile", counted.capitalize()
     if "profit" in ranking:
         table.header.append("Profit")
         for row, decile in zip(table.rows, ranking["deciles"], strict=True):
@@ -97,7 +98,7 @@ def _response_deciles(campaign: CampaignSummary) -> TextTable:
         for decile in campaign["deciles"]
     ]
     total = "Amount" if outcome == "amount" else "Responses"
-    return TextTable(["Decile", "Customers", total, "Predicted", "Observed", "Lift", "Reached so far"], rows)
+    return TextTable([total, "Predicted", "Observed", "Lift", "Reached so far"], rows)
 
 
 def _uplift_deciles(uplift: UpliftSummary) -> TextTable:
@@ -108,7 +109,7 @@ def _uplift_deciles(uplift: UpliftSummary) -> TextTable:
         change, low, high = (format_mean(outcome, mean) for mean in (decile["uplift"], decile["low"], decile["high"]))
         extra = format_total(outcome, decile["responses"])
         rows.append([str(decile["decile"]), f"{decile['contacts']:,}", *means, f"{change} ({low} to {high})", extra])
-    return TextTable(["Decile", "Customers", "Predicted", "Contacted", "Controls", "Uplift (95%)", "Added"], rows)
+    return TextTable(["Predicted", "Contacted", "Controls", "Uplift (95%)", "Added"], rows)
 
 
 def threshold_table(campaign: CampaignSummary, only_main: bool = False) -> TextTable:

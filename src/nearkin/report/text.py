@@ -12,7 +12,7 @@ from nearkin.report.tables import (
     threshold_table,
     validation_curve_table,
 )
-from nearkin.report.verdict import vote_sentence
+from nearkin.report.verdict import vote_sentence, what_is_counted
 from nearkin.report.wording import columns_by_type, groups_sentence, task_sentence, weighting_sentences
 from nearkin.runtime.text import plain_table, printable
 from nearkin.tabular.dates.wording import as_of_sentence
@@ -53,7 +53,7 @@ def render_text(summary: EvaluationSummary) -> str:
     if summary["findings"]:
         lines += ["", "Findings", *(wrapped(finding["message"], "  - ") for finding in summary["findings"])]
     if ranking := summary.get("uplift") or summary.get("campaign"):
-        lines += ["", plain_table(*decile_table(ranking))]
+        lines += ["", plain_table(*decile_table(ranking, what_is_counted(summary)))]
     if "campaign" in summary and "recommended" in summary["campaign"]:
         lines += ["", plain_table(*threshold_table(summary["campaign"], only_main=True))]
     if drivers := summary.get("drivers"):

@@ -33,15 +33,24 @@ def _has_profit(measurements: Measurements) -> bool:
 
 def advice(measurements: Measurements) -> list[str]:
     """Whom to contact, how many, and what it earns. Nothing, unless the model ranks customers."""
+    counted = what_is_counted(measurements)
     if "uplift" in measurements:
-        sentences = uplift_advice(measurements["uplift"], measurements["target"])
+        sentences = uplift_advice(measurements["uplift"], measurements["target"], counted)
     elif "campaign" in measurements:
-        sentences = campaign_advice(measurements["campaign"], measurements["target"], "weighting" in measurements)
+        sentences = campaign_advice(
+            measurements["campaign"], measurements["target"], "weighting" in measurements, counted
+        )
     else:
         return []
     if not beats_chance(measurements):
         sentences[0] += " But these data do not show that the model does better than chance."
     return sentences
+
+
+def what_is_counted(measurements: Measurements) -> str:
+    """Rows are customers, unless some customers have several."""
+    has_repeats = any(finding["kind"] == "repeats" for finding in measurements["findings"])
+    return "rows" if has_repeats and "weighting" not in measurements else "customers"
 
 
 def beats_chance(measurements: Measurements) -> bool:
@@ -122,13 +131,16 @@ def _comparison_sentence(measurements: Measurements, comparison: Comparison) -> 
 
 
 def vote_sentence(vote: VoteSummary) -> str:
-    """What the neighbours add to the model that adjusts their outcomes, or what they cost."""
+    """What the neighbours add to the score model that adjusts their outcomes, or what they cost."""
     figures, is_better = [], set()
     for effect, sign in (vote["headline"], 1), (vote["loss"], -1):
         score, p_value, difference = effect["score"], effect["p_value"], effect["difference"]
+        with_vote, without = format_score(score, effect["with_vote"]), format_score(score, effect["without_vote"])
+        if with_vote == without:  # however sure a difference is, it is too small to speak of
+            figures.append(f"{SCORE_NAMES[score]} is {with_vote} with or without their vote")
+            continue
         figures.append(
-            f"{SCORE_NAMES[score]} is {format_score(score, effect['with_vote'])} with their vote and "
-            f"{format_score(score, effect['without_vote'])} without ({format_p_value(p_value)})"
+            f"{SCORE_NAMES[score]} is {with_vote} with their vote and {without} without ({format_p_value(p_value)})"
         )
         if p_value is not None and difference and p_value < SIGNIFICANCE_LEVEL:
             is_better.add(sign * difference > 0)
@@ -138,4 +150,4 @@ def vote_sentence(vote: VoteSummary) -> str:
         opening = "The neighbours do better by one score and worse by another than"
     else:
         opening = "The neighbours improve on" if True in is_better else "The neighbours do worse than"
-    return f"{opening} the adjusting model alone: {'; '.join(figures)}."
+    return f"{opening} the score model, which adjusts their votes: {'; '.join(figures)}."

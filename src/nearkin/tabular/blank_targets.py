@@ -14,21 +14,29 @@ from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.table import Column, ColumnType
 from nearkin.tabular.positive import MAX_LISTED_CLASSES, affirmative_class, says_no
+from nearkin.tabular.yes_no import find_answers
 from nearkin.voting.targets import Task
 
 BlankTarget: TypeAlias = Literal["zero", "skip"]
 
-# With fewer blank amounts than either, they are taken to be unknown.
+# With fewer blanks than either, they are taken to be unknown.
 MANY_BLANKS = 10
 MANY_BLANKS_SHARE = 0.1
 
 
 def settle_blanks(
-    batch: RawBatch, name: str, options: ReadOptions, task: Task | None, meaning: BlankTarget | None
+    batch: RawBatch,
+    name: str,
+    options: ReadOptions,
+    task: Task | None,
+    meaning: BlankTarget | None,
+    *,
+    to_train: bool = False,
 ) -> RawBatch:
     """The batch with 0 or no in the target's blanks, if that is their `meaning`. Blanks that stay are left out later.
 
-    Without a `meaning`, it asks for one if the blanks may be all that stands for the customers who did not respond.
+    Without a `meaning`, it asks for one if the blanks may stand for many of the customers who did not respond.
+    Beside a class that says no, it asks only of rows `to_train` on.
     """
     if meaning is not None:
         require_one_of("blank_target", meaning, get_args(BlankTarget))
@@ -46,6 +54,8 @@ def settle_blanks(
     if meaning is None:
         if no is None:
             _refuse_if_unclear(column, len(examples), are_amounts=is_numeric and task != "classification")
+        elif to_train and _is_yes_or_no(column.take(examples)):
+            _refuse_many_blanks(column, "", "no")
         return batch
     if no is not None and len(examples) == 1:
         raise InputError(f"With its blanks as no, the target {name!r} is no in every row. Add rows that responded.")
@@ -61,7 +71,7 @@ def settle_blanks(
 
 def settle_blank_outcomes(y: pl.Series, task: Task | None, meaning: BlankTarget | None) -> pl.Series:
     """`settle_blanks` for an estimator's `y`."""
-    return settle_blanks(RawBatch(y.to_frame()), y.name, ReadOptions(), task, meaning).frame.to_series()
+    return settle_blanks(RawBatch(y.to_frame()), y.name, ReadOptions(), task, meaning, to_train=True).frame.to_series()
 
 
 def _find_no(distinct: Column, task: Task | None) -> int | None:
@@ -79,17 +89,29 @@ def _find_no(distinct: Column, task: Task | None) -> int | None:
     return next((position for position, label in enumerate(labels) if says_no(label)), None)
 
 
+def _is_yes_or_no(distinct: Column) -> bool:
+    """For values of which one says no."""
+    return len(distinct.values) == 2 or (distinct.keys is not None and bool(find_answers(distinct.keys.to_list())))
+
+
 def _refuse_if_unclear(column: Column, n_distinct: int, are_amounts: bool) -> None:
-    name, n_blanks, n_rows = column.type.name, int(column.missing.sum()), len(column.missing)
-    blanks = f"The target {name!r} is blank in {n_blanks:,} of {n_rows:,} rows"
-    zero, skip = option("blank_target", "zero"), option("blank_target", "skip")
     if n_distinct == 1:
         raise InputError(
-            f"{blanks}, and has a single class in the rest. If a blank means no, add {zero}. "
-            "If it means unknown, add rows with another outcome."
+            f"{_blanks_in_words(column)}, and has a single class in the rest. If a blank means no, add "
+            f"{option('blank_target', 'zero')}. If it means unknown, add rows with another outcome."
         )
-    if are_amounts and n_blanks >= max(MANY_BLANKS, MANY_BLANKS_SHARE * n_rows):
+    if are_amounts:
+        _refuse_many_blanks(column, ", and is never 0", "that the amount was 0")
+
+
+def _refuse_many_blanks(column: Column, evidence: str, no_response: str) -> None:
+    if column.missing.sum() >= max(MANY_BLANKS, MANY_BLANKS_SHARE * len(column.missing)):
         raise InputError(
-            f"{blanks}, and is never 0. If a blank means that the amount was 0, add {zero}. "
-            f"If it means unknown, leave those rows out with {skip}."
+            f"{_blanks_in_words(column)}{evidence}. If a blank means {no_response}, add "
+            f"{option('blank_target', 'zero')}. If it means unknown, leave those rows out with "
+            f"{option('blank_target', 'skip')}."
         )
+
+
+def _blanks_in_words(column: Column) -> str:
+    return f"The target {column.type.name!r} is blank in {column.missing.sum():,} of {len(column.missing):,} rows"

@@ -14,6 +14,7 @@ from nearkin.tables.headings import ID_NAME
 from nearkin.tables.id_columns import ValueSample, rank_ids
 from nearkin.tables.table import Table
 from nearkin.tabular.condense import CondenseResult, condense, keep_rows
+from nearkin.tabular.dates.as_of import DateLike
 from nearkin.tabular.dates.calendar import Calendar
 from nearkin.tabular.dates.selection import helpful_columns
 from nearkin.tabular.distance import DistanceOptions
@@ -50,6 +51,7 @@ class TableOptions:
     max_rows: int | None = None
     random_state: int = 0
     n_jobs: int | None = None
+    as_of: DateLike | None = None  # the table's ages count from it already; if None, a fit may correct their date
 
     def __post_init__(self) -> None:
         require_one_of("scaling", self.scaling, SCALINGS)

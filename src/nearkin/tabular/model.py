@@ -1,5 +1,6 @@
 """A fitted table model, and the questions that it answers about new rows."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -79,6 +80,17 @@ class TableModel:
         total = sum(share for name, share in shares.items() if name != SCORE_NAME) or 1
         dates = [column.name for column in self.required_columns if column.kind == "date"]
         return DateFinder(self.calendar, {name: shares.get(name, 0) / total for name in dates})
+
+    @property
+    def informative_columns(self) -> set[str]:
+        """The columns of the file that held-out rows showed to help."""
+        return {
+            source
+            for distance in self.distances
+            if distance.informative is not None
+            for encoder in itertools.compress(distance.encoders, distance.informative)
+            for source in self.calendar.sources(encoder.name)
+        }
 
     def on_day(self, day: int | None) -> "TableModel":
         """The model for rows with this as-of date, from `date_finder`."""

@@ -18,6 +18,7 @@ from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.spelling import tidy
 from nearkin.tables.table import Column, ColumnType
 from nearkin.tabular.positive import find_class, positive_class
+from nearkin.tabular.yes_no import merge_spellings, refuse_strays
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label, RegressionTarget, Target, Task
 
 TASKS: tuple[Task, ...] = get_args(Task)
@@ -59,7 +60,7 @@ def read_target(
     is_numeric = task == "regression" or guess_kind(cells) == "number"
     column = ColumnParser(batch, options).read(ColumnType(name, "number" if is_numeric else "category"))
     rows = np.flatnonzero(~_is_unknown(column))
-    column = column.take(rows)
+    column = merge_spellings(column.take(rows))
     n_distinct = pl.Series(column.values).n_unique()
     _check_varies(column, n_distinct, n_blanks=len(cells) - len(rows))
 
@@ -74,6 +75,8 @@ def read_target(
         raise InputError(
             f"The target {name!r} has {n_distinct:,} classes in {len(rows):,} rows. Is it an ID? Choose another."
         )
+    if task is None:
+        refuse_strays(column, batch, rows)
     labels = cells.gather(rows) if cells.dtype == pl.Boolean else column.series()  # Booleans stay Booleans
     target = _sorted_classes(column, labels)
     if positive is not None and n_distinct > 2:

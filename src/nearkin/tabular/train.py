@@ -1,7 +1,9 @@
 """Training on a whole dataset: find its repeated customers, and fit the kind of model that it calls for."""
 
 from nearkin.runtime.progress import note
+from nearkin.tables.hashing import row_hashes
 from nearkin.tabular.dataset import Dataset
+from nearkin.tabular.dates.bookkeeping import without_late_bookkeeping
 from nearkin.tabular.fit import TableOptions, check_enough_data, fit_grouped_rows
 from nearkin.tabular.model import TableModel
 from nearkin.tabular.uplift.outcomes import Rows, check_experiment, find_assignment, uplift_target
@@ -18,4 +20,9 @@ def fit_table_model(data: Dataset, options: TableOptions) -> TableModel:
         if not assignment.looks_random:
             note(assignment.warning)
         target = uplift_target(rows, target, data.treatment, assignment.propensities)
-    return fit_grouped_rows(table, target, options, groups, hashes, data.row_numbers, data.weights)
+    model = fit_grouped_rows(table, target, options, groups, hashes, data.row_numbers, data.weights)
+    if options.as_of is None and (
+        redated := without_late_bookkeeping(table, model.date_finder, model.informative_columns)
+    ):
+        model = fit_grouped_rows(redated, target, options, groups, row_hashes(redated), data.row_numbers, data.weights)
+    return model

@@ -88,7 +88,7 @@ def refuse_later_events(events: Mapping[str, DayCounts], day: int) -> None:
             raise InputError(
                 f"The as-of date is {to_date(day)}, but column {name!r} holds past events up to "
                 f"{to_date(dates.latest)}. Set {option('as_of')} to the day on which the table was exported, "
-                "or leave the later events out of it."
+                "or leave the later events out of it. If the column only says when a row was edited, drop it."
             )
 
 

@@ -17,6 +17,7 @@ from nearkin.tabular.dates.day_counts import DayCounts
 from nearkin.tabular.dates.evidence import days_moved
 
 MIN_WEIGHT = 0.05  # of a model's ages together, for a wrong as-of date to matter
+MIN_RELATIVE_WEIGHT = 0.25  # of the weightiest column of past events, for another to be a main one too
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,14 @@ class DateFinder:
     @property
     def date_matters(self) -> bool:
         return sum(self.weights.values()) >= MIN_WEIGHT
+
+    @property
+    def main_events(self) -> dict[str, DayCounts]:
+        """The training dates of the columns of past events that the model leans on."""
+        events = {column.type.name: column.dates for column in self.calendar.columns if column.role == "event"}
+        weights = {name: self.weights.get(name, 0) for name in events}
+        least = max(MIN_WEIGHT, MIN_RELATIVE_WEIGHT * max(weights.values(), default=0))
+        return {name: dates for name, dates in events.items() if weights[name] >= least}
 
     def require_training_date(self) -> None:
         if self.calendar.columns and self.calendar.day is None and self.date_matters:
@@ -93,6 +102,8 @@ class DateFinder:
             refuse_later_events(events, given)
             return given
         if (days := days_moved(columns, may_be_fold)) is not None:
+            by_name = {column.type.name: comparison for column, comparison in zip(present, columns, strict=True)}
+            _require_lined_up({name: by_name[name] for name in self.main_events if name in by_name}, days)
             return calendar.day + days
         if usual is not None and not any(map(_is_later, columns)):
             if self.date_matters:
@@ -102,6 +113,25 @@ class DateFinder:
             remedy = f"Set {option('as_of')} to the day on which the rows were exported, written as year-month-day."
             raise InputError(f"These rows do not show their as-of date: {_why_not(events, calendar.day)}. {remedy}")
         return max([calendar.day, *(dates.latest for dates in events.values())])
+
+
+def _require_lined_up(main_events: Mapping[str, Comparison], days: int) -> None:
+    """Ask, if one of these columns alone shows that more `days` have passed since training, or if all show fewer."""
+    at_odds = {
+        name: own
+        for name, column in main_events.items()
+        if (own := days_moved([column], may_be_fold=False)) is not None
+        and abs(own - days) > column.trained.slack + column.found.slack
+    }
+    if not at_odds:
+        return
+    name = max(at_odds, key=at_odds.__getitem__)
+    if at_odds[name] > days or len(at_odds) == len(main_events):
+        raise InputError(
+            f"These rows do not show their as-of date: since training, column {name!r} has moved on by "
+            f"{at_odds[name]:,} days, but other dates by {days:,}. If those only say when a row was edited, train "
+            f"again without them. Otherwise set {option('as_of')} to the day on which the rows were exported."
+        )
 
 
 def _is_later(column: Comparison) -> bool:
@@ -116,6 +146,7 @@ def _why_not(events: Mapping[str, DayCounts], training_day: int) -> str:
     if events[name].n_rows < MIN_ROWS_FOR_NEW_DATE:
         return f"column {name!r} has too few dates to tell it"
     return (
-        f"column {name!r} ends on {to_date(events[name].latest)}, but they may be only some of the customers, "
-        f"such as lapsed ones. The model was trained as of {to_date(training_day)}"
+        f"column {name!r} ends on {to_date(events[name].latest)}, but its ages are not spread as in training, so they "
+        f"may be only some of the customers of a later day, such as lapsed ones. "
+        f"The model was trained as of {to_date(training_day)}"
     )

@@ -152,6 +152,13 @@ class EffectFinder:
             responders = Background.draw(model.rows.take(sizes.rows), sizes.training.sample_weight)
             self._on_size = _VoteEffects(sizes.distance, sizes.training, responders)
 
+    def typical(self, table: Table, reported: IntArray) -> FloatArray:
+        """For each row, the score that its effects start from."""
+        if self._on_size is None:
+            return self.on_vote.of(table, reported).typical
+        chance = self.on_vote.of(table, np.full(table.n_rows, RESPONDED))
+        return chance.typical * self._on_size.of(table, reported).typical
+
     def of(self, table: Table, reported: IntArray) -> dict[str, FloatArray]:
         """For each column that is known to carry something, its effect on each row's `TableModel.reported_columns`."""
         if self._on_size is None:

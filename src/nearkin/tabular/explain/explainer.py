@@ -46,6 +46,7 @@ class Explainer:
         labels = model.labels(prediction).tolist()
         out_of_range = model.out_of_range(table, prediction, n_jobs)
         effects = self._list_effects(table, reported)
+        typical = self._effects.typical(table, reported)
         weighted = model.distance.weighted_coordinates(table)
         voted = reported if model.sizes is None else np.full(table.n_rows, RESPONDED)
         by_row = neighborhoods(model.training, model.params, model.distance.locate(table, n_jobs), voted, n_jobs)
@@ -63,6 +64,7 @@ class Explainer:
                 label=self._label(column),
                 score=float(prediction.values[row, column]),
                 base_rate=float(model.prior[column]),
+                typical=float(typical[row]),
                 smoothing=float(neighbors.smoothing),
                 out_of_range=out_of_range[row],
                 columns=comparisons,

@@ -16,6 +16,10 @@ MAX_NEIGHBORS_SHOWN = 10
 MAX_COLUMNS_SHOWN = 4  # of each neighbour
 MAX_EFFECTS_SHOWN = 5  # in each direction
 MAX_CELL_LENGTH = 70
+ADJUSTED_VOTES = """
+"Votes for" is a neighbour's outcome, adjusted for how that customer differs from this one."""
+ADJUSTED_SHARES = """
+It starts from 100% for {label!r} and 0% otherwise, so it can pass either. Only the mean of the votes counts."""
 UPLIFT_VOTES = """
 A neighbour votes for a change, not for its outcome. One who was contacted votes for more if they did better than
 expected, and a control if they did worse. Each shows one side only, so votes swing widely: their mean counts."""
@@ -61,6 +65,7 @@ class ExplanationDict(TypedDict):
     label: Label | None
     score: float
     base_rate: float
+    typical: float
     smoothing: float
     out_of_range: str
     columns: list[ColumnComparison]
@@ -90,6 +95,9 @@ class Explanation:
         That probability, or the predicted amount. In an uplift model, the change that contact makes to either.
     base_rate : float
         The share of the training rows that have that class, or their mean amount.
+    typical : float
+        The score that `effects` start from: that of a row which is typical in every column. It can differ from
+        `base_rate`, as when a few high scores lift the average.
     smoothing : float
         The part of `score` that comes from smoothing, which is towards what is expected of the row without its
         neighbours: `base_rate` in a plain vote.
@@ -151,6 +159,7 @@ class Explanation:
     label: Label | None
     score: float
     base_rate: float
+    typical: float
     smoothing: float
     out_of_range: str
     columns: list[ColumnComparison]
@@ -215,14 +224,34 @@ class Explanation:
         return "\n".join(lines)
 
     def _effect_sections(self) -> list[str]:
-        sections = []
+        sections, shown = [], []
         for title, sign in ("What raised it", 1), ("What lowered it", -1):
             entries = [entry for entry in self.effects[::sign] if sign * entry["effect"] > 0][:MAX_EFFECTS_SHOWN]
             sizes = effect_words(np.array([entry["effect"] for entry in entries]), is_amount=self.label is None)
             lines = [f"  {format_cell(entry['reason'])} ({size})" for entry, size in zip(entries, sizes, strict=True)]
             if lines:
                 sections.append("\n".join([title, *lines]))
-        return sections
+            shown += [entry["effect"] for entry in entries]
+        return [*sections, self._sum_section(sum(shown))] if shown else []
+
+    def _sum_section(self, of_shown: float) -> str:
+        """From the average score to the row's. The steps are rounded so that they add up as printed."""
+        stops = np.array([self.base_rate, self.typical, self.typical + of_shown, self.score])
+        scale, decimals, unit, step_unit = 100, 1, "%", " points"
+        if self.label is None:
+            digits = int(np.floor(np.log10(np.abs(stops).max() or 1)))
+            scale, decimals, unit, step_unit = 1, max(0, 3 - digits), "", ""
+        stops = (scale * stops).round(decimals)
+        to_typical, by_shown, by_rest = (f"{step:+z,.{decimals}f}{step_unit}" for step in np.diff(stops))
+        lines = {
+            "The average customer": f"{stops[0]:z,.{decimals}f}{unit}",
+            "From the average to a customer with typical values": to_typical,
+            "The values above": by_shown,
+            "Weaker columns, and how the neighbours did": by_rest,
+            "This row": f"{stops[-1]:z,.{decimals}f}{unit}",
+        }
+        width = max(map(len, lines))
+        return "\n".join(["How that adds up", *(f"  {words:{width}}  {figure}" for words, figure in lines.items())])
 
     def _columns_section(self) -> str:
         header = ["Column", "This row", "Neighbours", "Everyone", "Part in nearness"]
@@ -261,7 +290,14 @@ class Explanation:
             f"The votes of {len(self.neighbours):,} similar customers give {from_votes}; "
             f"smoothing adds {from_smoothing}.\n"
             f"The {len(closest)} closest, with {total_vote:.0%} of the vote\n{table}"
-        ) + UPLIFT_VOTES * self._is_uplift
+        ) + self._votes_note()
+
+    def _votes_note(self) -> str:
+        if self._is_uplift:
+            return UPLIFT_VOTES
+        if all(neighbor["adjusted"] in (0, 1, self.size, neighbor["outcome"]) for neighbor in self.neighbours):
+            return ""
+        return ADJUSTED_VOTES + ("" if self.label is None else ADJUSTED_SHARES.format(label=self.label))
 
 
 def effect_words(effects: FloatArray, is_amount: bool) -> pl.Series:
