@@ -9,7 +9,7 @@ from nearkin.campaign.exclusion_files import shapes
 from nearkin.tables.flags import DIGIT_OF_WORD, are_flags
 
 MAX_FIXED_SHAPES = 3  # random codes have more, and are compared by their lengths
-NUMBERED = r"^(\D*)(\d+)(\D*)$"
+NUMBERED = r"^([^0-9]*)([0-9]+)([^0-9]*)$"
 MIN_LETTERS_OF_SLIP = 4  # shorter codes, such as NY and NJ, are all near one another
 MAX_VALUES_COMPARED = 200  # among more, something is always near
 
@@ -28,8 +28,8 @@ def differ_in_form(given: pl.Series, held: pl.Series) -> bool:
 def differ_by_affix(given: pl.Series, held: pl.Series) -> bool:
     """Whether the keys are numbers of one range, with another prefix or suffix on each side. `held` may be a sample.
 
-    >>> [differ_by_affix(pl.Series([key]), pl.Series(["cu-1", "cu-9"])) for key in ("c-7", "c-700", "cu-7")]
-    [True, False, False]
+    >>> [differ_by_affix(pl.Series([key]), pl.Series(["cu-1", "cu-9"])) for key in ("c-7", "c-700", "cu-7", "c-٣")]
+    [True, False, False, False]
     """
     affixes, numbers = [], []
     for keys in given, held:

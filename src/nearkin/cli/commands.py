@@ -109,7 +109,7 @@ def names(
     file: Annotated[Path | None, Option("--file", metavar="FILE", help="Take the names from a table.")] = None,
     column: Annotated[
         str | None,
-        Option(metavar="COL", help="The column of --file that holds them. Default: its only one, or `name`."),
+        Option(metavar="COL", help="The column of --file that holds them. Default: one such as `Full Name`."),
     ] = None,
     country: Annotated[str | None, Option(metavar="CODE", help="Use this country's figures, such as IT or US.")] = None,
     country_column: Annotated[str | None, Option(metavar="COL", help="The column of --file with countries.")] = None,

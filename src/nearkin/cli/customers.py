@@ -42,7 +42,7 @@ def customers(
     check_output(output, orders)
     from nearkin.tables.io.output import writer_for
 
-    skipped = list_options.parse_list_options(None, None, None, None, None, skip, None, None).skip if skip else None
+    skipped = list_options.parse_skip(skip)
     write = writer_for(output)
     with showing_progress():
         table = nearkin.customer_table(

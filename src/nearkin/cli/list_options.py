@@ -53,13 +53,17 @@ def parse_list_options(
     from nearkin.campaign.cutoff import Cutoff
     from nearkin.campaign.list_builder import ListOptions
 
-    skipped: dict[str, list[str]] = {}
-    for column, value in _pairs(skip, "--skip takes COL=VALUE, as in --skip opted_out=yes"):
-        skipped.setdefault(column, []).append(value)
     names = [name for row in csv.reader(columns or (), skipinitialspace=True) for name in row if name.strip()]
     if columns and not names:
         raise InputError("--columns takes headings, as in --columns id,name,address.")
-    return ListOptions(Cutoff(top, cost, gain, budget), exclude or (), skipped, holdout, names or None)
+    return ListOptions(Cutoff(top, cost, gain, budget), exclude or (), parse_skip(skip), holdout, names or None)
+
+
+def parse_skip(pairs: list[str] | None) -> dict[str, list[str]]:
+    skipped: dict[str, list[str]] = {}
+    for column, value in _pairs(pairs, "--skip takes COL=VALUE, as in --skip opted_out=yes"):
+        skipped.setdefault(column, []).append(value)
+    return skipped
 
 
 def parse_rename(pairs: list[str] | None) -> dict[str, str]:

@@ -14,7 +14,7 @@ from nearkin.tables.numbers import NUMBER_BLANKS
 NOBODY = (
     r"(?i)^\W*(?:guest|gast|invit[ée]|anon(?:ym(?:ous|e)?)?|unknown|unbekannt|undefined|unregistered|unassigned|blank"
     r"|empty|none|null|nil|n/a|missing|new|tb[acd]|pending|test|temp|deleted|redacted|walk[\W_]?in|cash|x{3,}"
-    r"|no[\W_]?(?:id|customer|account|e-?mail)|not[\W_]?(?:set|known|given))?"
+    r"|laufkund(?:e|schaft)|bar(?:verkauf|kunde)|no[\W_]?(?:id|customer|account|e-?mail)|not[\W_]?(?:set|known|given))?"
     r"(?:[\W_]?(?:customer|user|checkout|order|sale))?\W*$|^[0-]{32,}$|^#[a-z/0]+[!?]$"
     r"|^(?:guest|anonymous|unknown|none|no[\W_]?(?:e-?mail|reply)?|n[\W_]?a|test|x+|dummy|refused)@"
 )

@@ -17,7 +17,7 @@ from nearkin.tables.spelling import trim
 
 # A shop's account for its guests, if the other IDs have another form. Among three-letter codes, POS is a customer.
 SHARED_ACCOUNT = (
-    r"(?i)^(?:guest|gast|walk.?in|cash|anon(?:ymous)?|pos|till|counter|kasse|laufkund(?:e|schaft)|bar(?:verkauf|kunde))"
+    r"(?i)^(?:guest|gast|walk.?in|cash|anon(?:ymous)?|pos|till|counter|kasse)"
     r"[\W_]*\d*$"
 )
 VARYING_PART = r"^.*@.*$|\d+"  # an ID's form is the rest of it

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def without_skipped(batches: Iterator[RawBatch], skip: Mapping[str, "SkippedValues"]) -> Iterator[RawBatch]:
     """The batches as if the skipped lines had been deleted. Messages still number lines as the file does."""
-    from nearkin.campaign.exclusions import Skip  # which loads Numba, so only when needed
+    from nearkin.campaign.skips import Skip  # which loads Numba, so only when needed
 
     first = next(batches, None)
     if first is None:
