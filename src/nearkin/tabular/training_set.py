@@ -248,4 +248,4 @@ class TrainingSet:
         adjustment, layout = self.adjustment, self._layout
         expected = np.empty((self.n_rows, 0)) if adjustment is None else adjustment.expected(adjustment.scores)
         by_row = layout.entries(self.voted_target.values, expected, sample_weight)
-        return LabeledIndex(self.index, IndexTargets.build(by_row, layout.width, self.index.groups))
+        return LabeledIndex(self.index, IndexTargets.build(by_row, layout.width, self.index.groups).with_dense())

@@ -101,10 +101,11 @@ def _run_rule(
     )
 
     recounts_for_each_k = n_ks > 1 and max(rule.weightings.tolist()) > DISTANCE
+    as_vectors = n_ks > 1 or len(targets.dense) > 0  # making vectors from sparse targets pays only if they are reused
 
     def vote_on(queries: slice) -> None:
         n_bytes = 112 * n_neighbors + 8 * tally_width
-        work = scratch(n_bytes, Workspace.empty, n_neighbors, tally_width, n_ks > 1)
+        work = scratch(n_bytes, Workspace.empty, n_neighbors, tally_width, as_vectors)
         vote(targets, rule, batch, queries.start, queries.stop, work)
 
     passes = 1 + n_weightings * (n_ks / 2 + 1 if recounts_for_each_k else 1)

@@ -11,10 +11,10 @@ from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 import numpy as np
 
 from nearkin.jit.decorators import inline, small_kernel, subroutine, unsigned
-from nearkin.jit.simd import broadcast, load, store
+from nearkin.jit.simd import broadcast, load, load_partial, store
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray
-from nearkin.voting.weighted_targets import IndexTargets, WeightedTargets
+from nearkin.voting.weighted_targets import DENSE_WIDTH, IndexTargets, WeightedTargets
 
 TIE = 1e-12  # relative: distances, weights and votes this close are equal
 
@@ -24,7 +24,6 @@ WEIGHTINGS: tuple[Weighting, ...] = get_args(Weighting)
 UNIFORM, DISTANCE, TRIANGULAR, EPANECHNIKOV, GAUSSIAN, INVERSE_SQUARE, SUPPLIED = range(7)
 
 NO_ROW = -1
-DENSE_WIDTH = 8  # a tally up to this wide can be added up in one vector
 NO_VOTES = (  # scikit-learn's words, for programs that look for them
     "All neighbors of some sample is getting zero weights. Please modify 'weights' to avoid this case if you are "
     "using a user-defined function. Otherwise, raise the class_weight of 0."
@@ -71,14 +70,14 @@ class Workspace(NamedTuple):
     members_taken: IntArray  # for `ties="first"`: how many of its identical rows have had their turn
     tied_weights: FloatArray  # for `ties="first"`: the weighting of its distance
     nearer_tally: FloatArray  # of the neighbours nearer than the last place; at least DENSE_WIDTH long
-    dense_targets: FloatArray  # [neighbour, tally column], for votes that count the same neighbours many times
+    dense_targets: FloatArray  # [neighbour, tally column], where they are added up as vectors; else empty
 
     @classmethod
-    def empty(cls, n_neighbors: int, tally_width: int, recounts: bool = False) -> Self:
+    def empty(cls, n_neighbors: int, tally_width: int, as_vectors: bool = False) -> Self:
         distances, weight_before, tied_weights = np.empty((3, n_neighbors + 1))
         neighbors, positions, members_taken = np.empty((3, n_neighbors), np.int64)
         nearer_tally = np.empty(max(tally_width, DENSE_WIDTH))
-        dense_targets = np.empty((n_neighbors if recounts and tally_width <= DENSE_WIDTH else 0, DENSE_WIDTH))
+        dense_targets = np.empty((n_neighbors if as_vectors and tally_width <= DENSE_WIDTH else 0, DENSE_WIDTH))
         return cls(
             distances, weight_before, neighbors, positions, members_taken, tied_weights, nearer_tally, dense_targets
         )
@@ -101,7 +100,7 @@ def load_query(targets: IndexTargets, batch: VoteBatch, number: int, work: Works
     if left_out_row != NO_ROW and len(targets.members):
         left_out_unique_row = targets.unique_of_row[left_out_row]
     count = 0
-    work.weight_before[0] = 0.0
+    work.weight_before[0] = total_weight = 0.0
     for position in range(batch.counts[number]):
         neighbor = batch.neighbors[number, position]
         weight = targets.by_unique_row.sample_weight[neighbor]
@@ -111,7 +110,8 @@ def load_query(targets: IndexTargets, batch: VoteBatch, number: int, work: Works
         work.distances[count] = batch.distances[number, position]
         work.neighbors[count] = neighbor
         work.positions[count] = position
-        work.weight_before[count + 1] = work.weight_before[count] + weight
+        total_weight += max(weight, 0.0)
+        work.weight_before[count + 1] = total_weight
         count += weight > 0
     return Query(number, count, left_out_row, left_out_unique_row)
 
@@ -168,15 +168,39 @@ def _add_target(targets: WeightedTargets, row: int, factor: float, tally: FloatA
 
 
 @inline
+def _add_identical_rows(targets: IndexTargets, query: Query, neighbor: int, factor: float, tally: FloatArray) -> None:
+    """Add the targets of all the rows that a neighbour stands for, except one that is left out."""
+    _add_target(targets.by_unique_row, neighbor, factor, tally)
+    if neighbor == query.left_out_unique_row:
+        _add_target(targets.by_row, query.left_out_row, -factor, tally)
+
+
+@inline
+def _record_vote(batch: VoteBatch, query: Query, work: Workspace, i: int, factor: float) -> None:
+    if len(batch.vote_weights):
+        batch.vote_weights[query.number, work.positions[i]] = factor
+
+
+@inline
 def add_neighbor(
     targets: IndexTargets, batch: VoteBatch, query: Query, work: Workspace, i: int, factor: float, tally: FloatArray
 ) -> None:
-    """Add all the identical rows of neighbour i, except one that is left out, and record their vote."""
-    _add_target(targets.by_unique_row, work.neighbors[i], factor, tally)
-    if work.neighbors[i] == query.left_out_unique_row:
-        _add_target(targets.by_row, query.left_out_row, -factor, tally)
-    if len(batch.vote_weights):
-        batch.vote_weights[query.number, work.positions[i]] = factor
+    """Add neighbour i to the tally, and record its vote."""
+    _add_identical_rows(targets, query, work.neighbors[i], factor, tally)
+    _record_vote(batch, query, work, i, factor)
+
+
+@inline
+def _load_dense_targets(targets: IndexTargets, query: Query, work: Workspace) -> None:
+    """Fill in `work.dense_targets`, unless it is empty."""
+    width = targets.tally_width
+    for i in range(min(query.n_neighbors, len(work.dense_targets))):
+        neighbor = work.neighbors[i]
+        if len(targets.dense) and neighbor != query.left_out_unique_row:
+            store(work.dense_targets, i * DENSE_WIDTH, load_partial(targets.dense, neighbor * width, width, DENSE_WIDTH))
+        else:
+            store(work.dense_targets, i * DENSE_WIDTH, broadcast(0.0, DENSE_WIDTH))
+            _add_identical_rows(targets, query, neighbor, 1.0, work.dense_targets[i])
 
 
 @inline
@@ -195,6 +219,7 @@ def _add_in_full(
         for i in neighbors:
             factor = _distance_weight(batch, query, work, i, weighting, bandwidth)
             tally = tally + factor * load(work.dense_targets, i * DENSE_WIDTH, DENSE_WIDTH)
+            _record_vote(batch, query, work, i, factor)
         store(work.nearer_tally, 0, tally)
         return
     for i in neighbors:
@@ -237,8 +262,7 @@ def _add_lowest_rows(
     for i in range(low, high):
         work.members_taken[i] = 0
         work.tied_weights[i] = _distance_weight(batch, query, work, i, weighting, bandwidth)
-        if len(batch.vote_weights):
-            batch.vote_weights[query.number, work.positions[i]] = 0.0
+        _record_vote(batch, query, work, i, 0.0)
     remaining = k - work.weight_before[low]
     while remaining > k * TIE:
         row, i = _take_lowest_row(targets, work, low, high)
@@ -316,9 +340,7 @@ def vote(targets: IndexTargets, rule: Rule, batch: VoteBatch, begin: int, end: i
         batch.nearest_distance[number] = work.distances[0]
         batch.max_distance[number] = 0.0
         batch.unfinished[number] = False
-        for i in range(min(query.n_neighbors, len(work.dense_targets))):
-            store(work.dense_targets, i * DENSE_WIDTH, broadcast(0.0, DENSE_WIDTH))
-            add_neighbor(targets, batch, query, work, i, 1.0, work.dense_targets[i])
+        _load_dense_targets(targets, query, work)
         for weighting_index in range(len(rule.weightings)):
             _vote_for_each_k(targets, rule, batch, query, weighting_index, work)
 

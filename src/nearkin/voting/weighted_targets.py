@@ -13,6 +13,7 @@ from nearkin.runtime.types import CsrMatrix, FloatArray, IntArray
 from nearkin.search.duplicates import DuplicateGroups
 
 NO_ROWS: IntArray = np.empty(0, np.int64)  # kernels take an empty array where Python would take None
+DENSE_WIDTH = 8  # a tally up to this wide can be added up in one vector
 
 
 class WeightedTargets(NamedTuple):
@@ -55,6 +56,13 @@ class IndexTargets(NamedTuple):
     members: IntArray
     tally_width: int
     total_weight: float
+    dense: FloatArray = np.empty((0, 0))  # `by_unique_row` as [unique row, tally column], or empty
+
+    def with_dense(self) -> Self:
+        """For votes of hundreds of neighbours, which then fetch one cache line for each and not three."""
+        if self.tally_width > DENSE_WIDTH:
+            return self
+        return self._replace(dense=self.by_unique_row.to_csr(self.tally_width).toarray())
 
     @classmethod
     def build(cls, by_row: WeightedTargets, tally_width: int, groups: DuplicateGroups | None = None) -> Self:
