@@ -50,6 +50,8 @@ def test_dicts_score_as_in_a_frame_without_the_full_parser(model, monkeypatch):
     assert_array_equal([model(record, **DAY).item() for record in records[:40]], expected[:40])
     assert_array_equal(model(records[:40], **DAY), expected[:40])
     assert model.explain(records[0], **DAY) == explained
+    for frame in TABLE, TABLE.to_pandas():
+        assert_array_equal([model(frame[row : row + 1], **DAY).item() for row in range(40)], expected[:40])
 
 
 @pytest.mark.parametrize(
@@ -158,3 +160,11 @@ def test_a_tool_that_drops_the_names_of_columns_is_refused(model):
         model(TABLE.to_pandas().to_numpy(), **DAY)
     unnamed = nearkin.TableRegressor(learn=False).fit(AMOUNT[:, None], AMOUNT)
     assert_array_equal(unnamed(AMOUNT[:, None]), unnamed.predict(AMOUNT[:, None]))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "Float64", "category", "object"])
+def test_a_frame_of_one_row_is_read_as_in_a_longer_one(dtype):
+    frame = pd.DataFrame({"size": np.arange(150) % 7 + 0.1, "member": AMOUNT > 35}).astype({"size": dtype})
+    model = nearkin.TableRegressor(learn=False, types={"size": "category"}).fit(frame, AMOUNT)
+    for table in frame, pl.from_pandas(frame):
+        assert_array_equal([model(table[row : row + 1]).item() for row in range(7)], model(table[:7]))

@@ -33,7 +33,7 @@ from nearkin.runtime.types import FloatArray, IntArray, ObjectArray
 from nearkin.tables.groups import group_numbers, validated_groups
 from nearkin.tables.infer import infer_table
 from nearkin.tables.parse import read_as
-from nearkin.tables.plain_rows import NotPlain, PlainRows
+from nearkin.tables.plain_rows import NotPlain, PlainRows, only_row
 from nearkin.tables.raw import ColumnKind, ColumnLike, ReadOptions, TableLike, as_records, as_series
 from nearkin.tables.table import Column, ColumnType, Table
 from nearkin.tabular.blank_targets import BlankTarget
@@ -204,7 +204,7 @@ class TableEstimator(PublicEstimator, BaseEstimator):
         """The columns that the model needs, read as they were in training, with their dates as ages."""
         check_fitted(self)
         model = self._model
-        if (records := as_records(X)) is not None:
+        if (records := as_records(X) or only_row(X)) is not None:
             with contextlib.suppress(NotPlain):
                 rows = PlainRows.of(records)
                 table = rows.read_as(model.required_columns)

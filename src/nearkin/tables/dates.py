@@ -66,13 +66,17 @@ def read_dates(text: pl.Series, order: DateOrder, first_year: int | None = None)
     >>> read_dates(pl.Series(["01/02/70", "1970-01-01T18:00+06:00", "31/01/1970"]), "mdy").to_list()
     [1.0, 0.5, None]
     """
-    text = _normalized(text)
     days = pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
+    if not text.str.contains(r"\d").any():
+        return days
+    text = _normalized(text)
     for date_pattern in [*UNAMBIGUOUS_DATES, DATES_BY_ORDER[order]]:
         pattern = date_pattern + OPTIONAL_TIME
         if text.str.contains(pattern).any():
             groups = text.str.extract_groups(pattern).struct.unnest()
             days = days.fill_null(_days(groups, first_year or DEFAULT_FIRST_YEAR))
+            if days.null_count() == text.null_count():
+                break
     return days
 
 

@@ -24,7 +24,7 @@ from nearkin.tables.dates import blank_placeholders
 from nearkin.tables.flags import are_flags
 from nearkin.tables.headings import ID_NAME, PERSON, THING, identified_thing
 from nearkin.tables.id_columns import rank_heading
-from nearkin.tables.numbers import NUMBER_BLANKS
+from nearkin.tables.numbers import NUMBER_BLANKS, cast_numbers
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.postcodes import ZIP_PLUS_FOUR, digit_count, holds_postcodes, is_postcode_heading
 from nearkin.tables.raw import ColumnKind, RawBatch, ReadOptions, is_unusable
@@ -131,6 +131,8 @@ def _guess_kind_of_text(series: pl.Series) -> ColumnKind:
     sample = _sample_of_filled_cells(series)
     if sample.is_empty():
         return "category"
+    if cast_numbers(sample) is not None and not sample.str.contains("[a-zA-Z]").any():  # "inf" casts too
+        return "category" if _are_digit_codes(sample, series) else "number"
     is_number = NUMBERS.read(sample).by_either().is_not_null()
     numeric_share = is_number.sum() / len(sample)
     if numeric_share >= MIN_READABLE_SHARE:

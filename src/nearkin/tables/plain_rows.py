@@ -7,7 +7,9 @@ other cell raises `NotPlain`, and the caller gives all the rows to `read_as`. Th
 
 import functools
 import re
+import sys
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import Any, Self
 
@@ -29,6 +31,7 @@ MAX_CACHED_CELLS = 1 << 14
 MIDNIGHT_1970 = datetime(EPOCH.year, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
 NUMBER_TYPES = {int, float, np.int64, np.float64}
+PLAIN_DTYPES = (pl.Int32, pl.Int64, pl.Float64, pl.Boolean, pl.String, pl.Categorical, pl.Date, pl.Datetime, pl.Null)
 
 # A dot before three digits may mark thousands, unless training settled that it does not.
 ANY_NUMBER = re.compile(r"(?P<digits>-?\d{1,15})", re.ASCII)
@@ -88,6 +91,19 @@ class PlainRows:
         if column_type.kind == "date":
             return Column(column_type, _days(cells, style))
         return _labeled(column_type, [None if cell is None else _label(cell, column_type, style) for cell in cells])
+
+
+def only_row(table: object) -> list[dict[Any, object]] | None:
+    """A pandas or polars frame of one row, as the dict that means the same. None for any other table."""
+    refuse_if_forked()
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(table, pandas.DataFrame) and len(table) == 1 and table.columns.is_unique:
+        cells = {name: column.array[0] for name, column in table.items()}
+        return [{name: bool(cell) if type(cell) is np.bool_ else cell for name, cell in cells.items()}]
+    if isinstance(table, pl.DataFrame) and len(table) == 1 and all(dtype in PLAIN_DTYPES for dtype in table.dtypes):
+        with suppress(ValueError, OverflowError, pl.exceptions.PanicException):  # a date that Python cannot hold
+            return table.to_dicts()
+    return None
 
 
 @functools.lru_cache(64)

@@ -134,6 +134,8 @@ def trim(cells: pl.Series) -> pl.Series:
 
 def narrow(text: pl.Series) -> pl.Series:
     """With ASCII in place of full-width letters, digits and signs."""
+    if not text.str.contains("[！-～]").any():  # which is far quicker than preparing to replace them
+        return text
     return text.str.replace_many(list(FULL_WIDTH), list(FULL_WIDTH.values()))
 
 

@@ -197,7 +197,9 @@ def _load_dense_targets(targets: IndexTargets, query: Query, work: Workspace) ->
     for i in range(min(query.n_neighbors, len(work.dense_targets))):
         neighbor = work.neighbors[i]
         if len(targets.dense) and neighbor != query.left_out_unique_row:
-            store(work.dense_targets, i * DENSE_WIDTH, load_partial(targets.dense, neighbor * width, width, DENSE_WIDTH))
+            store(
+                work.dense_targets, i * DENSE_WIDTH, load_partial(targets.dense, neighbor * width, width, DENSE_WIDTH)
+            )
         else:
             store(work.dense_targets, i * DENSE_WIDTH, broadcast(0.0, DENSE_WIDTH))
             _add_identical_rows(targets, query, neighbor, 1.0, work.dense_targets[i])
