@@ -59,8 +59,11 @@ def test_kernel_density_names_the_distances_that_it_takes():
         nearkin.KDTree([[1, 2]], metric="cosine").kernel_density([[1, 2]], 1)
 
 
+@pytest.mark.parametrize("many_pairs", [-1, 2], ids=["by tables", "by searches"])
 @pytest.mark.parametrize("levels", [4, 1000])
-def test_two_point_correlation(levels, rng):
+def test_two_point_correlation(levels, many_pairs, rng, monkeypatch):
+    monkeypatch.setattr("nearkin.estimators.tree_statistics.MANY_PAIRS", many_pairs)
+    monkeypatch.setattr("nearkin.estimators.tree_statistics.PAIRS_AT_ONCE", 2000)
     X, Q = rng.integers(levels, size=(400, 2)), rng.integers(levels, size=(20, 2))
     table = naive.distances(Q, X)
     for radii in [table[0, 0], 0, levels / 2, 0, -1], [np.inf, 1], [-1], 1, []:

@@ -145,5 +145,7 @@ def test_concurrent_damaged_shared_and_unwritable_caches(tmp_path):
     cached.write_bytes(cached.read_bytes()[:-9])
     assert start().communicate() == miss
     cached.parent.chmod(0o777)  # anyone could have put machine code there
-    assert start().communicate() == miss
+    printed, told = start().communicate()
+    assert printed == miss[0]
+    assert told.count("others may write to it") == 1
     assert start(cached / "cannot be made").communicate() == miss

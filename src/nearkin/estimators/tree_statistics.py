@@ -10,6 +10,7 @@ import sklearn.neighbors
 from numpy.typing import ArrayLike
 
 from nearkin.runtime.errors import InputError, require
+from nearkin.runtime.threads import parallel_map, slices
 from nearkin.runtime.types import BoolArray, FloatArray, IntArray, Matrix, MatrixLike
 from nearkin.search.index import Index
 from nearkin.search.queries import INITIAL_RADIUS_K
@@ -17,6 +18,10 @@ from nearkin.search.topk import Neighbors
 
 DensityKernel: TypeAlias = Literal["gaussian", "tophat", "epanechnikov", "exponential", "linear", "cosine"]
 DensityTree: TypeAlias = sklearn.neighbors.KDTree | sklearn.neighbors.BallTree
+
+N_SAMPLED_QUERIES = 4
+MANY_PAIRS = 0.05  # as a share of all
+PAIRS_AT_ONCE = 1 << 20
 
 # Kept beside the trees and not in them, so that they are never stored.
 _density_trees: weakref.WeakKeyDictionary[Index, DensityTree] = weakref.WeakKeyDictionary()
@@ -103,20 +108,40 @@ class TreeStatistics:
         """
         radii = np.atleast_1d(np.asarray(r, np.float64))
         require(radii.ndim == 1 and not np.isnan(radii).any(), "r", "a number, or a 1-D array of numbers", r)
+        if not len(radii):
+            return np.zeros(0, np.int64)
         index, (queries, _) = self._index, self._flat_queries(X)
         edges = np.sort(radii)
-        counts = [np.zeros(len(edges), np.int64)]  # by the first edge that holds the pair; several threads may append
-
-        def count(query_ids: IntArray, nearest: Neighbors, final: bool) -> BoolArray:
-            unfinished = (nearest.counts == nearest.rows.shape[1]) & (not final)
-            found = nearest.filled() & ~unfinished[:, None]
-            copies = None if index.groups is None else np.diff(index.groups.offsets)[nearest.rows[found]]
-            counts.append(np.bincount(np.searchsorted(edges, nearest.distances[found]), copies, len(edges)))
-            return unfinished
-
-        if len(edges):
-            index.search(queries, INITIAL_RADIUS_K, count, np.full(queries.shape[0], edges[-1]), None, by_row=True)
+        sample = queries[:: 1 + queries.shape[0] // N_SAMPLED_QUERIES]
+        are_many = index.metric is not None and (index.distances(sample, None) <= edges[-1]).mean() > MANY_PAIRS
+        counts = (_count_all_pairs if are_many else _count_near_pairs)(index, queries, edges)
         return np.sum(counts, axis=0, dtype=np.int64).cumsum()[np.searchsorted(edges, radii)]
+
+
+def _count_near_pairs(index: Index, queries: Matrix, edges: FloatArray) -> list[np.ndarray]:
+    """For each batch of a radius search, its pairs counted by the first of the ascending `edges` that holds them."""
+    counts = []  # several threads may append
+
+    def count(query_ids: IntArray, nearest: Neighbors, final: bool) -> BoolArray:
+        unfinished = (nearest.counts == nearest.rows.shape[1]) & (not final)
+        found = nearest.filled() & ~unfinished[:, None]
+        copies = None if index.groups is None else np.diff(index.groups.offsets)[nearest.rows[found]]
+        counts.append(np.bincount(np.searchsorted(edges, nearest.distances[found]), copies, len(edges)))
+        return unfinished
+
+    index.search(queries, INITIAL_RADIUS_K, count, np.full(queries.shape[0], edges[-1]), None, by_row=True)
+    return counts
+
+
+def _count_all_pairs(index: Index, queries: Matrix, edges: FloatArray) -> list[np.ndarray]:
+    """The same from tables of every distance, which is quicker than listing the near pairs where they are many."""
+
+    def count(span: slice) -> np.ndarray:
+        distances = index.distances(queries[span], n_jobs=1).ravel()
+        near = distances.compress(distances <= edges[-1])
+        return np.bincount(np.searchsorted(edges, near), minlength=len(edges))
+
+    return parallel_map(count, slices(queries.shape[0], 1 + PAIRS_AT_ONCE // index.n_rows))
 
 
 def _density_tree(index: Index, sample_weight: ArrayLike | None) -> DensityTree:

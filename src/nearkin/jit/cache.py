@@ -20,6 +20,7 @@ import numba
 from platformdirs import user_cache_path
 
 from nearkin.runtime.files import atomic_write
+from nearkin.runtime.progress import note
 
 SOURCE_ROOT = Path(__file__).parent.parent
 INSTALLED_CACHE = SOURCE_ROOT / "__pycache__"  # which `nearkin compile` fills, for every user of this installation
@@ -64,6 +65,11 @@ def _is_trusted(status: os.stat_result) -> bool:
     return status.st_uid in owners and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
 
+@functools.cache
+def _tell_of_distrust(root: Path) -> None:
+    note(f"Compiled code in {root} is ignored, since another user owns it or others may write to it.")
+
+
 class KernelFiles:
     """The cache files of one kernel, one for each variant: a checksum, then the compiled code.
 
@@ -91,7 +97,9 @@ class KernelFiles:
                     stored = file.read()
                     checksum, payload = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
                     is_trusted = _is_trusted(os.fstat(file.fileno())) and _is_trusted(path.parent.stat())
-                    if is_trusted and hashlib.sha256(payload).digest() == checksum:
+                    if not is_trusted:
+                        _tell_of_distrust(path.parent.parent)
+                    elif hashlib.sha256(payload).digest() == checksum:
                         return payload
         return self.unsaved.get(variant)
 
