@@ -25,7 +25,7 @@ def refuse_if_forked() -> None:
         raise ForkError(
             "This process was forked from one that had used polars, as nearkin does for tables. Its threads do not "
             "survive a fork, so the call would hang. Load the model in each worker and not before the fork (with "
-            "gunicorn, leave out --preload), or start the workers by 'spawn'."
+            "gunicorn, turn preloading off), or start the workers by 'spawn'."
         )
     _has_used_tables = True
 
