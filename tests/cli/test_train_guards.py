@@ -166,14 +166,17 @@ def test_many_blanks_beside_yes_and_no_are_asked_about(classes):
         (["yes", "no", "0", "1", "2"], 5),
         (["Y", "N", "T", "yes"], 3),
         (["N", "S", "E", "W", "no"], 5),
+        (["Y", "N", "1", "0", "U"], 3),
+        (list("ABCDEFGHIJKLMNOPQRSTUVWXYZ"), 26),
     ],
 )
 def test_spellings_of_yes_and_no_merge_beside_other_values(spellings, n_classes):
     assert len(read(spellings * 20).target.classes) == n_classes
 
 
-def test_the_positive_class_has_all_its_spellings():
-    target = read(["Yes", "Y", "1", "No", "N", "0", "maybe"] * 20, positive="Yes").target
+@pytest.mark.parametrize("positive", ["Yes", "Y", "1"])
+def test_the_positive_class_has_all_its_spellings(positive):
+    target = read(["Yes", "Y", "1", "No", "N", "0", "maybe"] * 20, positive=positive).target
     assert (target.values == target.positive).tolist() == [True, True, True, False, False, False, False] * 20
 
 
@@ -187,7 +190,13 @@ def test_stray_outcomes_are_asked_about(classes, stray):
     assert len(read(cells, task="classification").target.classes) == 3
 
 
+def test_merged_classes_are_named_as_a_pair():
+    target = read(["Yes", "Yes", "Y", "No", "N", "0", "0", "maybe"] * 20).target
+    assert target.classes.tolist() == ["No", "Yes", "maybe"]
+
+
 def test_a_rare_class_is_no_stray():
+    assert len(read([0] * 200 + [1, 2, 3]).target.classes) == 4
     assert len(read(["none", "basic"] * 100 + ["premium"] * 6).target.classes) == 3
     assert len(read(["red", "blue"] * 100 + ["green"]).target.classes) == 3
 

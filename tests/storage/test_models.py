@@ -21,6 +21,7 @@ from nearkin.names import NameClassifier
 from nearkin.runtime.errors import InputError
 from nearkin.storage import container, migrations, schema
 from nearkin.storage.estimators import ESTIMATORS
+from nearkin.storage.table_models import SavedTableModel
 
 X = np.random.default_rng(0).integers(5, size=(400, 3)) / 3
 LABELS = np.where(X[:, 0] > 0.5, "high", "low")
@@ -121,6 +122,13 @@ def test_any_damage_is_refused(saved, rng):
         saved.write_bytes(content)
         with pytest.raises(InputError, match="damaged"):
             nearkin.load(saved)
+
+
+@pytest.mark.parametrize("read", [nearkin.load, SavedTableModel.read])
+def test_a_table_model_under_another_kind_is_refused(saved, read):
+    SavedTableModel.read(saved)._replace(kind="TableUplift").write(saved)
+    with pytest.raises(InputError, match="not a valid nearkin model"):
+        read(saved)
 
 
 def test_a_newer_format_is_refused(classifier, saved, monkeypatch):

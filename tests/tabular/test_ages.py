@@ -205,3 +205,21 @@ def test_a_bookkeeping_date_at_odds_with_the_main_one_raises_a_question(in_train
     assert fitted.as_of_ == as_of
     with pytest.raises(ValueError, match="'last order' has moved on by 90 days, but other dates by"):
         fitted.predict(edited(customers(1, 90)[0], in_scoring))
+
+
+def test_evaluate_sets_a_late_bookkeeping_date_aside_too():
+    table, bought = customers(0)
+    table = edited(table, 60).with_columns(bought=bought)
+    inferred = nearkin.evaluate(table, "bought", cv="kfold", folds=2).to_dict()
+    assert (inferred["as_of"], inferred["columns"]["last_modified"]) == ("2025-09-01", "ignored")
+    given = nearkin.evaluate(table, "bought", cv="kfold", folds=2, as_of="2025-10-31").to_dict()
+    assert (given["as_of"], given["columns"]["last_modified"]) == ("2025-10-31", "date")
+
+
+def test_a_fold_of_a_table_sorted_by_a_bookkeeping_date_is_of_the_same_day():
+    table, bought = customers(0)
+    table = edited(table, 60).with_columns(bought=bought).sort("last_modified")
+    train, test = table[:600], table[600:]
+    fitted = nearkin.TableClassifier().fit(train.drop("bought"), train["bought"])
+    finder = get_table_model(fitted).date_finder
+    assert finder.find_for(RawBatch(test), None, None) == finder.calendar.day

@@ -35,7 +35,7 @@ from nearkin.tables.raw import ColumnKind, DateOrder, DecimalMark, ReadOptions, 
 from nearkin.tables.read import READ_OPTION_DOCS
 from nearkin.tabular.blank_targets import BlankTarget
 from nearkin.tabular.dataset import Dataset, DatasetOptions, left_out_findings, read_dataset
-from nearkin.tabular.dates.as_of import DateLike, table_day, to_date
+from nearkin.tabular.dates.as_of import DateLike
 from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.positive import require_clear_positive
@@ -218,7 +218,8 @@ def evaluate(
             )
         require_clear_positive(data.target, data.chosen_positive)
     tuned.setdefault("random_state", cv_options.seed)
-    return _evaluate_dataset(data, cv_options, TableOptions(**tuned), k, economics, scheduler, seed, file_name(table))
+    tuned_options = TableOptions(as_of=as_of, **tuned)
+    return _evaluate_dataset(data, cv_options, tuned_options, k, economics, scheduler, seed, file_name(table))
 
 
 def _evaluate_dataset(
@@ -247,8 +248,9 @@ def _evaluate_dataset(
 
     first = cv_results[0]
     ablation = Ablation(tuned, runner)
+    overview = featured.overview(runner)
     details: RunDetails = {
-        "columns": _column_types(data),
+        "columns": overview.column_types | dict.fromkeys(data.dropped, "ignored"),
         "findings": [
             *find_leaks(data, first, ablation),
             *find_drift(data, first, ablation),
@@ -256,13 +258,13 @@ def _evaluate_dataset(
             *repeat_findings,
             *left_out_findings(data.table, data.rows_without_target),
         ],
-        "drivers": featured.drivers(runner),
+        "drivers": overview.drivers,
         "seed": seed,
     }
     if source is not None:
         details["source"] = source
-    if (day := table_day(data.table)) is not None:
-        details["as_of"] = to_date(day).isoformat()
+    if overview.as_of is not None:
+        details["as_of"] = overview.as_of.isoformat()
     if data.weight_column is not None or data.base_rate is not None:
         details["weighting"] = _summarize_weighting(data)
     if data.treatment is not None:
@@ -282,10 +284,3 @@ def _summarize_weighting(data: Dataset) -> WeightingSummary:
         customers=data.population or data.table.n_rows,
         customers_from="rows" if data.population is None else "weights",
     )
-
-
-def _column_types(data: Dataset) -> dict[str, ColumnKind]:
-    column_types = {column.name: column.kind for column in data.table.types}
-    for name in data.dropped:
-        column_types[name] = "ignored"
-    return column_types

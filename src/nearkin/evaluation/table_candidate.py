@@ -1,7 +1,9 @@
 """The k-NN table model as a candidate for cross-validation."""
 
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from nearkin.evaluation.splits import Split
 from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.groups import group_numbers
 from nearkin.tables.hashing import row_hashes
+from nearkin.tables.raw import ColumnKind
 from nearkin.tables.table import Table
 from nearkin.tabular.distance import SCORE_NAME
 from nearkin.tabular.explain.effects import EffectFinder
@@ -19,6 +22,7 @@ from nearkin.tabular.explain.importance import Driver, find_drivers
 from nearkin.tabular.explain.reasons import ReasonFinder
 from nearkin.tabular.fit import TableOptions, fit_grouped_rows
 from nearkin.tabular.model import TableModel
+from nearkin.tabular.train import fit_whole_table
 from nearkin.tabular.uplift.outcomes import Rows, find_assignment, uplift_target
 from nearkin.tabular.uplift.treatment import Treatment
 from nearkin.tabular.vote import Prediction
@@ -44,6 +48,14 @@ def textbook_options(k: int, n_jobs: int | None) -> TableOptions:
     )
 
 
+class Overview(NamedTuple):
+    """What the report shows of the model itself. No score depends on it."""
+
+    drivers: list[Driver]
+    column_types: dict[str, ColumnKind]
+    as_of: date | None
+
+
 @dataclass(frozen=True)
 class TableCandidate:
     """A table model whose encoders, distance and vote are all learned afresh from each training set."""
@@ -65,26 +77,30 @@ class TableCandidate:
         return Rows(self.table.take(rows), groups, self._hashes[rows], weights, options.random_state, options.n_jobs)
 
     def fit(self, train: IntArray) -> FittedModel:
-        return _FittedTableModel(self, self._fit_model(train), train)
+        rows, target = self._training_data(train)
+        model = fit_grouped_rows(rows.table, target, self.options, rows.groups, rows.hashes, weights=rows.weights)
+        return _FittedTableModel(self, model, train)
 
-    def drivers(self, runner: SplitRunner) -> list[Driver]:
-        """The main ones of a model of all the rows, as `train` makes it. A fold has too few to show the weaker ones."""
+    def overview(self, runner: SplitRunner) -> Overview:
+        """From a model of all the rows, as `train` makes it. A fold has too few to show the weaker drivers."""
         everyone = np.ones(self.table.n_rows, bool)
         split = Split.from_masks(everyone, ~everyone, seed=0)
-        return runner.map(self._drivers_on, [split], "Finding the columns that matter")[0]
+        return runner.map(self._overview_on, [split], "Finding the columns that matter")[0]
 
-    def _drivers_on(self, split: Split) -> list[Driver]:
-        model = self._fit_model(split.train)
+    def _overview_on(self, split: Split) -> Overview:
+        rows, target = self._training_data(split.train)
+        model = fit_whole_table(rows.table, target, self.options, rows.groups, rows.hashes, weights=rows.weights)
         kept = split.train[model.original_row_numbers(np.arange(model.rows.n_rows))]
         customers = kept if self.groups is None else self.groups[kept]
-        return find_drivers(ReasonFinder(EffectFinder(model)), customers)[:MAX_DRIVERS]
+        drivers = find_drivers(ReasonFinder(EffectFinder(model)), customers)[:MAX_DRIVERS]
+        return Overview(drivers, model.column_types, model.calendar.as_of)
 
-    def _fit_model(self, train: IntArray) -> TableModel:
+    def _training_data(self, train: IntArray) -> tuple[Rows, Target]:
         rows, target = self.rows(train), self.target.take(train)
         if self.treatment is not None:
             treatment = self.treatment.take(train)
             target = uplift_target(rows, target, treatment, find_assignment(rows, treatment).propensities)
-        return fit_grouped_rows(rows.table, target, self.options, rows.groups, rows.hashes, weights=rows.weights)
+        return rows, target
 
 
 @dataclass(frozen=True)

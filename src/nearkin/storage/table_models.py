@@ -12,6 +12,7 @@ from nearkin.storage.schema import StoredModel
 from nearkin.tabular.dataset import Dataset
 from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.model import TableModel
+from nearkin.tabular.uplift.target import UpliftTarget
 
 if TYPE_CHECKING:
     from nearkin.estimators.table import TableEstimator
@@ -35,12 +36,12 @@ class SavedTableModel(NamedTuple):
     def trained_on(cls, data: Dataset, options: TableOptions, model: TableModel) -> Self:
         """For a model that was fitted on this dataset with these options."""
         parameters = dataclasses.asdict(options) | {"base_rate": data.base_rate}
-        if data.treatment is None and data.target.task == "regression":
-            return cls("TableRegressor", parameters, model)
-        parameters["positive"] = data.chosen_positive
-        if data.treatment is None:
-            return cls("TableClassifier", parameters, model)
-        return cls("TableUplift", parameters | {"control": data.treatment.control}, model)
+        kind = _kind_of(model)
+        if kind != "TableRegressor":
+            parameters["positive"] = data.chosen_positive
+        if data.treatment is not None:
+            parameters["control"] = data.treatment.control
+        return cls(kind, parameters, model)
 
     @classmethod
     def of(cls, model: "TableEstimator | FilePath") -> Self:
@@ -63,7 +64,7 @@ class SavedTableModel(NamedTuple):
                     f"{path} holds a {kind}, which is for Python. This needs a model from `nearkin train`."
                 )
             model = stored["model"]
-            if not isinstance(model, TableModel):
+            if not isinstance(model, TableModel) or _kind_of(model) != kind:
                 raise InputError("its contents do not suit its kind")
             model.check()
             return kind, stored["parameters"], model
@@ -72,3 +73,9 @@ class SavedTableModel(NamedTuple):
 
     def write(self, path: FilePath) -> None:
         write_stored(StoredModel(kind=self.kind, parameters=self.parameters, model=self.model), path)
+
+
+def _kind_of(model: TableModel) -> str:
+    if isinstance(model.target, UpliftTarget):
+        return "TableUplift"
+    return "TableRegressor" if model.target.task == "regression" else "TableClassifier"

@@ -14,7 +14,7 @@ from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import RawBatch, ReadOptions
 from nearkin.tables.table import Column, ColumnType
 from nearkin.tabular.positive import MAX_LISTED_CLASSES, affirmative_class, says_no
-from nearkin.tabular.yes_no import find_answers
+from nearkin.tabular.yes_no import answer_words
 from nearkin.voting.targets import Task
 
 BlankTarget: TypeAlias = Literal["zero", "skip"]
@@ -91,7 +91,7 @@ def _find_no(distinct: Column, task: Task | None) -> int | None:
 
 def _is_yes_or_no(distinct: Column) -> bool:
     """For values of which one says no."""
-    return len(distinct.values) == 2 or (distinct.keys is not None and bool(find_answers(distinct.keys.to_list())))
+    return len(distinct.values) == 2 or (distinct.keys is not None and bool(answer_words(distinct.keys.to_list())))
 
 
 def _refuse_if_unclear(column: Column, n_distinct: int, are_amounts: bool) -> None:

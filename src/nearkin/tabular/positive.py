@@ -8,6 +8,7 @@ import polars as pl
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import FloatArray
+from nearkin.tables.flags import flag_synonyms
 from nearkin.tables.spelling import tidy, value_keys
 from nearkin.voting.targets import BinaryTarget, ClassTarget, Label
 
@@ -108,11 +109,14 @@ def _is_negated_by(key: str, other: str) -> bool:
 
 
 def find_class(target: ClassTarget, named: Label) -> int:
-    """The position of the class that is spelled so, or else that differs only as in TRUE, Yes and 1."""
+    """The position of the class that is spelled so, or else that differs only as in TRUE, Yes, Y and 1."""
     spellings = [str(label) for label in target.classes.tolist()]
     if str(named) in spellings:
         return spellings.index(str(named))
-    *class_keys, wanted_key = ["yes" if key == "1" else key for key in _keys([*spellings, named])]
+    *keys, key = _keys([*spellings, named])
+    if key not in keys:
+        key = flag_synonyms(pl.Series(keys)).get(key, key)
+    *class_keys, wanted_key = ["yes" if each == "1" else each for each in (*keys, key)]
     if wanted_key not in class_keys:
         raise InputError(f"{named!r} is not a class of {target.name!r}. Its classes are {list_classes(target)}.")
     return class_keys.index(wanted_key)

@@ -17,29 +17,35 @@ MAX_STRAY_CELLS = 3
 MAX_STRAY_SHARE = 0.05
 MIN_ROWS_PER_STRAY = 10  # in a tiny table, every class is a handful
 MAX_STRAYS_NAMED = 5
+MAX_OTHER_LETTERS = 2  # such as U for unknown. Beside more, Y, N, T and F are just letters too
 
 
 def merge_spellings(column: Column) -> Column:
-    """With one value for every spelling of yes and one for no, each the commonest, whatever other values there are."""
-    if column.keys is None or not (answers := find_answers(column.keys.to_list())):
+    """With every spelling of yes and no replaced by the commonest pair of them, whatever other values there are."""
+    if column.keys is None or not (words := answer_words(keys := column.keys.to_list())):
         return column
-    counts = np.bincount(column.values, minlength=len(column.keys))
-    merged = np.arange(len(counts))
-    for spellings in answers:
-        merged[spellings] = spellings[counts[spellings].argmax()]
+    counts = dict(zip(keys, np.bincount(column.values, minlength=len(keys)), strict=True))
+    yes, no = max(_sure_pairs(words), key=lambda pair: counts[pair[0]] + counts[pair[1]])
+    merged = np.arange(len(keys))
+    for word in words:
+        merged[keys.index(word)] = keys.index(yes if DIGIT_OF_WORD[word] == "1" else no)
     return replace(column, values=merged[column.values])
 
 
-def find_answers(keys: list[str]) -> list[IntArray]:
-    """The positions of the words for yes, and of those for no. Nothing unless a pair of them is surely yes and no."""
-    words = set(keys) & DIGIT_OF_WORD.keys()
-    if any(key.isdecimal() for key in set(keys) - words):  # 0 and 1 are then counts or codes
+def answer_words(keys: list[str]) -> set[str]:
+    """Those of a column's keys that mean yes or no. None do, unless a pair of them is surely yes and no."""
+    words, others = set(keys) & DIGIT_OF_WORD.keys(), set(keys) - DIGIT_OF_WORD.keys()
+    if any(key.isdecimal() for key in others):  # 0 and 1 are then counts or codes
         words -= {"0", "1"}
+    if sum(len(key) == 1 and key.isalpha() for key in others) > MAX_OTHER_LETTERS:
+        words = {word for word in words if len(word) > 1}
     if not {"t", "f"} <= words:
         words -= {"t", "f"}
-    if not any({yes, no} <= words for yes, no in PAIRS.items() if yes not in ALSO_CODES):
-        return []
-    return [np.flatnonzero([key in words and DIGIT_OF_WORD[key] == digit for key in keys]) for digit in "10"]
+    return words if _sure_pairs(words) else set()
+
+
+def _sure_pairs(words: set[str]) -> list[tuple[str, str]]:
+    return [(yes, no) for yes, no in PAIRS.items() if {yes, no} <= words and yes not in ALSO_CODES]
 
 
 def refuse_strays(column: Column, batch: RawBatch, rows: IntArray) -> None:
@@ -49,12 +55,14 @@ def refuse_strays(column: Column, batch: RawBatch, rows: IntArray) -> None:
         return
     labels = column.take(first_rows).series().to_list()
     limit = min(MAX_STRAY_CELLS, len(rows) // MIN_ROWS_PER_STRAY)
-    answers = [] if column.keys is None else find_answers(column.keys.to_list())
-    is_answer = np.isin(values, np.concatenate([[], *answers]))
-    if is_answer.sum() == 2:
+    keys = [] if column.keys is None else column.keys.gather(values).to_list()
+    if words := answer_words(keys):
+        is_answer = np.isin(keys, list(words))
         limit = max(limit, int(MAX_STRAY_SHARE * len(rows)))
     else:
-        is_answer = np.isin(np.arange(len(values)), counts.argsort()[-2:])
+        is_answer = counts > limit
+    if is_answer.sum() != 2:
+        return
     first, second = (labels[position] for position in np.flatnonzero(is_answer))
     if counts[~is_answer].sum() > limit or affirmative_class([first, second]) is None:
         return

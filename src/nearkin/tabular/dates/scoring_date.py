@@ -103,7 +103,10 @@ class DateFinder:
             return given
         if (days := days_moved(columns, may_be_fold)) is not None:
             by_name = {column.type.name: comparison for column, comparison in zip(present, columns, strict=True)}
-            _require_lined_up({name: by_name[name] for name in self.main_events if name in by_name}, days)
+            main = {name: by_name[name] for name in self.main_events if name in by_name}
+            if may_be_fold and _is_fold_by_other_date(list(main.values()), columns):
+                return calendar.day
+            _require_lined_up(main, days)
             return calendar.day + days
         if usual is not None and not any(map(_is_later, columns)):
             if self.date_matters:
@@ -113,6 +116,12 @@ class DateFinder:
             remedy = f"Set {option('as_of')} to the day on which the rows were exported, written as year-month-day."
             raise InputError(f"These rows do not show their as-of date: {_why_not(events, calendar.day)}. {remedy}")
         return max([calendar.day, *(dates.latest for dates in events.values())])
+
+
+def _is_fold_by_other_date(main_events: list[Comparison], columns: list[Comparison]) -> bool:
+    """Whether the dates that matter have not moved, and another adjoins its training dates, as when sorted by it."""
+    is_sorted = any(column.role == "event" and column.is_slice for column in columns)
+    return is_sorted and days_moved(main_events, may_be_fold=False) == 0
 
 
 def _require_lined_up(main_events: Mapping[str, Comparison], days: int) -> None:
