@@ -162,9 +162,23 @@ def test_a_tool_that_drops_the_names_of_columns_is_refused(model):
     assert_array_equal(unnamed(AMOUNT[:, None]), unnamed.predict(AMOUNT[:, None]))
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64", "Float64", "category", "object"])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "Float64", "float32[pyarrow]", "category", "object"])
 def test_a_frame_of_one_row_is_read_as_in_a_longer_one(dtype):
     frame = pd.DataFrame({"size": np.arange(150) % 7 + 0.1, "member": AMOUNT > 35}).astype({"size": dtype})
     model = nearkin.TableRegressor(learn=False, types={"size": "category"}).fit(frame, AMOUNT)
     for table in frame, pl.from_pandas(frame):
         assert_array_equal([model(table[row : row + 1]).item() for row in range(7)], model(table[:7]))
+
+
+def test_a_year_after_9999_is_scored_as_a_date_and_refused_as_a_number():
+    far = pd.DataFrame({"seen": np.array(["12024-01-31"] * 2, "datetime64[s]")})
+    model = nearkin.TableRegressor(learn=False).fit({"seen": np.arange(19_000, 19_150).astype("M8[D]")}, AMOUNT)
+    assert model(far[:1], **DAY).item() == model(far, **DAY)[0]
+    with pytest.raises(InputError, match="12024-01-31"):
+        model.fit({"seen": AMOUNT}, AMOUNT).predict(far)
+
+
+def test_categories_that_are_moments_with_an_offset():
+    moments = pd.DataFrame({"seen": pd.to_datetime(["2024-01-31 05:30+05:30", "2024-02-01 05:30+05:30"])})
+    seen = nearkin.read_table(moments.astype("category"), types={"seen": "date"})["seen"]
+    assert seen.cast(pl.Date).cast(pl.String).to_list() == ["2024-01-31", "2024-02-01"]

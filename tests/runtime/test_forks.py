@@ -8,7 +8,7 @@ import pytest
 import nearkin
 
 PROGRAM = """
-import os, pickle, signal, nearkin
+import copy, multiprocessing, os, pickle, signal, nearkin
 
 def in_child(job):
     if not os.fork():
@@ -30,6 +30,9 @@ in_child(lambda: nearkin.load("table"))
 in_child(lambda: model.predict({"age": 31}))
 in_child(lambda: model.predict({"age": [31]}))
 in_child(lambda: nearkin.read_table("ages.csv"))
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    pool.apply_async(model.predict, [{"age": 31}], error_callback=lambda error: print(type(error).__name__)).wait(60)
+    print(pool.apply_async(copy.copy, [model]).get(60).predict({"age": 60})[0])
 """
 
 
@@ -39,4 +42,4 @@ def test_table_models_in_a_forked_child(tmp_path):
     nearkin.save(model, tmp_path / "table")
     (tmp_path / "ages.csv").write_text("age\n31\n")
     output = subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path, text=True)
-    assert output.split() == ["done"] + ["refused"] * 4
+    assert output.split() == ["done"] + ["refused"] * 4 + ["ForkError", "1"]

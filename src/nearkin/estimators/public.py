@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import sklearn.neighbors
 
 import nearkin
+from nearkin.runtime.forks import ForkError
 
 PACKED = "_nearkin"  # in a pickle's state, the key of all that `storage.pickles` packed
 
@@ -45,7 +46,12 @@ class PublicEstimator:
         if PACKED in state:
             from nearkin.storage import pickles
 
-            state = pickles.unpack(state)
+            try:
+                state = pickles.unpack(state)
+            except ForkError:
+                # A pool waits for ever for a task that fails to unpickle. So stay packed, and refuse when called.
+                vars(self).update(state)
+                return
         vars(self).update(default_parameters(public_class(type(self))) | state)  # some may be newer than the pickle
 
     def __copy__(self) -> Self:

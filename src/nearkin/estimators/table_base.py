@@ -17,7 +17,7 @@ from sklearn.utils import Tags, check_random_state
 
 from nearkin.estimators.base import check_fitted
 from nearkin.estimators.inputs import validated_weights
-from nearkin.estimators.public import PublicEstimator
+from nearkin.estimators.public import PACKED, PublicEstimator
 from nearkin.estimators.table_docs import TABLE_DOCS
 from nearkin.estimators.table_inputs import (
     outcomes,
@@ -28,6 +28,7 @@ from nearkin.estimators.table_inputs import (
 )
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import require_count
+from nearkin.runtime.forks import refuse_if_forked
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import FloatArray, IntArray, ObjectArray
 from nearkin.tables.groups import group_numbers, validated_groups
@@ -383,6 +384,8 @@ class TableEstimator(PublicEstimator, BaseEstimator):
         return forgotten
 
     def __sklearn_is_fitted__(self) -> bool:
+        if PACKED in vars(self):  # as `__setstate__` leaves it in a forked child
+            refuse_if_forked()
         return "_model" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:

@@ -98,7 +98,10 @@ def only_row(table: object) -> list[dict[Any, object]] | None:
     refuse_if_forked()
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(table, pandas.DataFrame) and len(table) == 1 and table.columns.is_unique:
-        cells = {name: column.array[0] for name, column in table.items()}
+        arrays = {name: column.array for name, column in table.items()}
+        if any(isinstance(array.dtype, pandas.ArrowDtype | pandas.SparseDtype) for array in arrays.values()):
+            return None  # a cell taken out of these has another type than its column, such as float for float32
+        cells = {name: array[0] for name, array in arrays.items()}
         return [{name: bool(cell) if type(cell) is np.bool_ else cell for name, cell in cells.items()}]
     if isinstance(table, pl.DataFrame) and len(table) == 1 and all(dtype in PLAIN_DTYPES for dtype in table.dtypes):
         with suppress(ValueError, OverflowError, pl.exceptions.PanicException):  # a date that Python cannot hold
@@ -148,7 +151,7 @@ def _moment(cell: Any, style: Style) -> datetime:
         if type(cell) is str and style.convention and (match := ORDERED_DATE.fullmatch(cell)):
             first, second, year = map(int, match.groups())
             return datetime(year, second, first) if style.convention == "dmy" else datetime(year, first, second)
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, NotImplementedError):  # the last is pandas', for a year after 9999
         raise NotPlain from None
     raise NotPlain
 

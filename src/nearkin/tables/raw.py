@@ -103,6 +103,8 @@ class RawBatch:
     def cell_error(self, column: str, row: int, problem: str) -> InputError:
         """The error to raise about one cell, which says where it is and quotes it. `row` indexes `frame`."""
         cell = self.column(column).slice(row, 1)
+        if cell.dtype in (pl.Date, pl.Datetime):  # Python has no year after 9999
+            cell = cell.dt.to_string("%F" if cell.dtype == pl.Date else "%F %T%.f")
         value = (cell.fill_nan(None) if cell.dtype.is_float() else cell).item()
         subject = "the cell" if value in (None, "") else repr(str(value)[:MAX_QUOTED_CHARS])
         return InputError(f"Column {column!r}, {self.locate(self.first_row + row)}: {subject} {problem}")
@@ -292,6 +294,8 @@ def _through_arrow(values: "pandas.Series") -> pl.Series:
         values = values.astype(str).where(values.notna(), None)
     try:
         array = pyarrow.array(values, from_pandas=True)
+        if pyarrow.types.is_dictionary(array.type) and pyarrow.types.is_timestamp(array.type.value_type):
+            array = array.cast(array.type.value_type)
         if (getattr(array.type, "tz", None) or "").startswith(("+", "-")):  # polars has no zone such as +05:30
             array = array.cast(pyarrow.timestamp(array.type.unit, "UTC"))
         return pl.Series(array)

@@ -4,10 +4,10 @@ The file holds 1638, and fastexcel tells nothing of formats. So such cells are m
 """
 
 import html
-import operator
 import re
 import zipfile
 from collections.abc import Callable
+from operator import eq, ge, gt, le, lt, ne
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -15,14 +15,20 @@ from xml.etree import ElementTree
 STYLES = "xl/styles.xml"
 MAX_CODE = 1e15  # a sheet keeps 15 digits
 
-LITERAL = r'"[^"]*"|\\.|[-+/() ]'
-PADDED = re.compile(rf"(?:{LITERAL})*0(?:(?:{LITERAL})*[0#])+")  # 00000, 00000\-0000 or "C"0000, but not 0 or 0.00
-CONDITION = re.compile(r"\[([<>]=?)(\d+)\]")
-COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+LITERAL = r'"[^"]*"|\\.|[-+() ]'  # a bare slash is none: it makes a fraction
+UNSEEN = r"(?:_.|#(?=#*0))*"  # room for a character, or a digit's place that pads nothing
+# 00000, 00000\-0000 or "C"0000. One first zero is too few: 0\ 000 groups thousands, and 0\.0000 scales an amount.
+PADDED = re.compile(rf"{UNSEEN}(?P<shown>(?:{LITERAL})*0[0#](?:(?:{LITERAL})*[0#])*){UNSEEN}")
+CONDITION = re.compile(r"\[(<>|[<>]=?|=)(-?\d+(?:\.\d+)?)\]")
+COMPARISONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "=": eq, "<>": ne}
 # A cell that holds a number, perhaps from a formula, in one of the styles that take the place of %b.
 NUMBER_CELL = (
-    rb"""<(?P<prefix>\w+:|)c(?=[^<>]*\ss=["'](?P<style>%b)["'])(?![^<>]*\st=["'][^n])"""
-    rb"""(?=[^<>]*(?P<place>\sr=["']\w+["'])|)\s[^<>]*(?<!/)>\s*(?:<\1f\b[^<]*(?:</\1f>\s*)?)?"""
+    rb"""<(?P<prefix>\w+:|)c"""  # its attributes may come in any order
+    rb"""(?=[^<>]*\ss=["'](?P<style>%b)["'])"""
+    rb"""(?![^<>]*\st=["'][^n])"""  # no type but number
+    rb"""(?=[^<>]*(?P<place>\sr=["']\w+["'])|)"""  # such as B7, which may be left out
+    rb"""\s[^<>]*(?<!/)>\s*"""
+    rb"""(?:<\1f\b[^<]*(?:</\1f>\s*)?)?"""  # the formula
     rb"""<\1v>(?P<number>\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)</\1v>"""
 )
 
@@ -34,7 +40,7 @@ class Section(NamedTuple):
     pieces: list[str]  # each a digit's place or a literal; none unless it pads with zeros
 
     def applies_to(self, number: float) -> bool:
-        return not self.condition or COMPARISONS[self.condition[1]](number, int(self.condition[2]))
+        return not self.condition or COMPARISONS[self.condition[1]](number, float(self.condition[2]))
 
 
 def padding_editor(path: Path) -> Callable[[bytes], bytes] | None:
@@ -59,7 +65,7 @@ def _padded_formats(path: Path) -> dict[bytes, list[Section]]:
     try:
         with zipfile.ZipFile(path) as archive:
             styles = ElementTree.fromstring(archive.read(STYLES))
-    except (zipfile.BadZipFile, KeyError, ElementTree.ParseError):  # not xlsx, or damaged, which fastexcel will say
+    except (zipfile.BadZipFile, LookupError, ValueError, ElementTree.ParseError):  # not xlsx, or for fastexcel to judge
         return {}
     formats = {own.get("numFmtId"): _sections(own.get("formatCode", "")) for own in styles.iterfind("{*}numFmts/*")}
     padded = {key: sections for key, sections in formats.items() if any(section.pieces for section in sections)}
@@ -71,7 +77,8 @@ def _sections(number_format: str) -> list[Section]:
     sections = []
     for text in number_format.split(";"):
         bare = re.sub(r"\[[^]]*\]", "", text)  # without its condition, colour or locale
-        pieces = re.findall(f"{LITERAL}|[0#]", bare) if PADDED.fullmatch(bare) else []
+        padded = PADDED.fullmatch(bare)
+        pieces = re.findall(f"{LITERAL}|[0#]", padded["shown"]) if padded else []
         sections.append(Section(CONDITION.search(text), pieces))
     return sections
 

@@ -40,7 +40,6 @@ ERROR_CELL = re.compile(  # in a sheet's XML; all that comes before the value is
 
 def read_sheet(path: Path, sheet: str | None) -> RawBatch:
     """The table on the sheet of this name, or the longest visible one. Messages number its rows as Excel does."""
-    _refuse_if_too_large(path)
     name, frame = with_book(path, partial(_load_sheet, sheet=sheet, path=path))
     head = [[cell or "" for cell in row] for row in frame.head(N_HEAD_ROWS).iter_rows()]
     header = find_header(head)
@@ -74,16 +73,17 @@ def with_book(path: Path, load: Callable[["fastexcel.ExcelReader"], Result]) -> 
     import fastexcel
 
     str(path).encode()  # fastexcel needs a name in UTF-8, and this error says so more clearly than its own
-    pad = padding_editor(path)
-    source = _edited(path, pad) if pad else path
     try:
+        _refuse_if_too_large(path)
+        pad = padding_editor(path)
+        source = _edited(path, pad) if pad else path
         try:
             return load(fastexcel.read_excel(source))
         except fastexcel.CalamineError as error:
             if UNKNOWN_ERROR_MESSAGE not in str(error):
                 raise
         return load(fastexcel.read_excel(_edited(source, partial(ERROR_CELL.sub, rb"\1#N/A"))))
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, RuntimeError) as error:  # the latter is zipfile's, for a damaged entry
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot read {path} as a workbook: {cause}. Save it again as xlsx.") from None
     except BaseException as error:
@@ -106,6 +106,8 @@ def _edited(book: Path | bytes, edit: Callable[[bytes], bytes]) -> bytes:
 
 def _load_sheet(book: "fastexcel.ExcelReader", sheet: str | None, path: Path) -> tuple[str, pl.DataFrame]:
     """The sheet's name, and every cell as text, from its first row on."""
+    if not book.sheet_names:
+        raise InputError(f"Cannot read {path} as a workbook: it has no sheets. Save it again as xlsx.")
     if sheet is None:
         sheet = _longest_visible_sheet(book)
     elif sheet not in book.sheet_names:
