@@ -5,6 +5,8 @@ Start with `KNeighborsClassifier` for arrays, and with `evaluate` or `TableClass
 
 import lazy_loader
 
+from nearkin.runtime import forks as _forks  # noqa: F401  # its hook must be in place before any fork
+
 __version__ = "0.2.0"
 
 # `__init__.pyi` lists the public names. Each is imported when first used, so that `import nearkin` is instant.

@@ -35,7 +35,8 @@ CELLS = [  # the format, the value, and what is read
     ("00.00", 7, "7"),
     ("#,##0", 1234, "1234"),
     ('00" kg"', 7, "7"),
-    ("General", 1638, "1638"),
+    ("00", 7, "7"),
+    ("General", 1638, "01638"),  # as is usual in its column
 ]
 
 

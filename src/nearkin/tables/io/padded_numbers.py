@@ -6,7 +6,9 @@ The file holds 1638, and fastexcel tells nothing of formats. So such cells are m
 import html
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from operator import eq, ge, gt, le, lt, ne
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +16,7 @@ from xml.etree import ElementTree
 
 STYLES = "xl/styles.xml"
 MAX_CODE = 1e15  # a sheet keeps 15 digits
+MIN_CELLS = 3  # of one format, for it to be their column's; fewer may be in a title
 
 LITERAL = r'"[^"]*"|\\.|[-+() ]'  # a bare slash is none: it makes a fraction
 UNSEEN = r"(?:_.|#(?=#*0))*"  # room for a character, or a digit's place that pads nothing
@@ -21,16 +24,21 @@ UNSEEN = r"(?:_.|#(?=#*0))*"  # room for a character, or a digit's place that pa
 PADDED = re.compile(rf"{UNSEEN}(?P<shown>(?:{LITERAL})*0[0#](?:(?:{LITERAL})*[0#])*){UNSEEN}")
 CONDITION = re.compile(r"\[(<>|[<>]=?|=)(-?\d+(?:\.\d+)?)\]")
 COMPARISONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "=": eq, "<>": ne}
-# A cell that holds a number, perhaps from a formula, in one of the styles that take the place of %b.
+ALIGNING = ["0", "0"]  # which lines up small counts more often than it makes a code
+GENERAL = "0"  # the number of the format that cells start with
+# A cell that holds a number, perhaps from a formula. Its attributes meet the test that takes the place of %b.
 NUMBER_CELL = (
     rb"""<(?P<prefix>\w+:|)c"""  # its attributes may come in any order
-    rb"""(?=[^<>]*\ss=["'](?P<style>%b)["'])"""
+    rb"""%b"""
+    rb"""(?=[^<>]*\ss=["'](?P<style>\d+)["']|)"""
     rb"""(?![^<>]*\st=["'][^n])"""  # no type but number
-    rb"""(?=[^<>]*(?P<place>\sr=["']\w+["'])|)"""  # such as B7, which may be left out
+    rb"""(?=[^<>]*(?P<place>\sr=["'](?P<column>[A-Z]+)\d+["'])|)"""  # such as B7, which may be left out
     rb"""\s[^<>]*(?<!/)>\s*"""
     rb"""(?:<\1f\b[^<]*(?:</\1f>\s*)?)?"""  # the formula
     rb"""<\1v>(?P<number>\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)</\1v>"""
 )
+HAS_STYLE = rb"""(?=[^<>]*\ss=["'](?:%b)["'])"""
+IS_IN_COLUMN = rb"""(?=[^<>]*\sr=["'](?:%b)\d)"""
 
 
 class Section(NamedTuple):
@@ -45,32 +53,47 @@ class Section(NamedTuple):
 
 def padding_editor(path: Path) -> Callable[[bytes], bytes] | None:
     """A function that makes text of the padded numbers in a sheet's XML. None if the workbook has no such format."""
-    formats = _padded_formats(path)
-    if not formats:
-        return None
-
-    def as_text(cell: re.Match[bytes]) -> bytes:
-        text = _shown(float(cell["number"]), formats[cell["style"]])
-        if text is None:
-            return cell[0]
-        start = '<{0}c{1} t="inlineStr"><{0}is><{0}t>{2}</{0}t></{0}is>'
-        return start.format(cell["prefix"].decode(), (cell["place"] or b"").decode(), html.escape(text)).encode()
-
-    pattern = re.compile(NUMBER_CELL % b"|".join(formats))
-    return lambda xml: pattern.sub(as_text, xml)
+    formats, general = _styles(path)
+    return partial(_with_padding, formats, general) if formats else None
 
 
-def _padded_formats(path: Path) -> dict[bytes, list[Section]]:
-    """By the number of each cell style that has one."""
+def _with_padding(formats: dict[bytes, list[Section]], general: set[bytes | None], xml: bytes) -> bytes:
+    """Numbers with no format get that of their column, since rows that were added later often lack it."""
+    counts: Counter[tuple[bytes, bytes]] = Counter()  # of the padded cells, by column and style
+
+    def in_own_format(cell: re.Match[bytes]) -> bytes:
+        counts[cell["column"], cell["style"]] += 1
+        return _as_text(cell, formats[cell["style"]])
+
+    def in_format_of_column(cell: re.Match[bytes]) -> bytes:
+        return _as_text(cell, by_column[cell["column"]]) if cell["style"] in general else cell[0]
+
+    xml = re.sub(NUMBER_CELL % (HAS_STYLE % b"|".join(formats)), in_own_format, xml)
+    rarest_first = reversed(counts.most_common())
+    by_column = {column: formats[style] for (column, style), count in rarest_first if column and count >= MIN_CELLS}
+    return re.sub(NUMBER_CELL % (IS_IN_COLUMN % b"|".join(by_column)), in_format_of_column, xml) if by_column else xml
+
+
+def _as_text(cell: re.Match[bytes], sections: list[Section]) -> bytes:
+    text = _shown(float(cell["number"]), sections)
+    if text is None:
+        return cell[0]
+    start = '<{0}c{1} t="inlineStr"><{0}is><{0}t>{2}</{0}t></{0}is>'
+    return start.format(cell["prefix"].decode(), (cell["place"] or b"").decode(), html.escape(text)).encode()
+
+
+def _styles(path: Path) -> tuple[dict[bytes, list[Section]], set[bytes | None]]:
+    """The padding formats by the number of each cell style that has one, and the styles that have no format."""
     try:
         with zipfile.ZipFile(path) as archive:
             styles = ElementTree.fromstring(archive.read(STYLES))
     except (zipfile.BadZipFile, LookupError, ValueError, ElementTree.ParseError):  # not xlsx, or for fastexcel to judge
-        return {}
+        return {}, set()
     formats = {own.get("numFmtId"): _sections(own.get("formatCode", "")) for own in styles.iterfind("{*}numFmts/*")}
     padded = {key: sections for key, sections in formats.items() if any(section.pieces for section in sections)}
-    keys = [style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/{*}xf")]
-    return {b"%d" % index: padded[key] for index, key in enumerate(keys) if key in padded}
+    keys = {b"%d" % index: style.get("numFmtId") for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))}
+    general = {None, *(style for style, key in keys.items() if key == GENERAL)}
+    return {style: padded[key] for style, key in keys.items() if key in padded}, general
 
 
 def _sections(number_format: str) -> list[Section]:
@@ -79,7 +102,7 @@ def _sections(number_format: str) -> list[Section]:
         bare = re.sub(r"\[[^]]*\]", "", text)  # without its condition, colour or locale
         padded = PADDED.fullmatch(bare)
         pieces = re.findall(f"{LITERAL}|[0#]", padded["shown"]) if padded else []
-        sections.append(Section(CONDITION.search(text), pieces))
+        sections.append(Section(CONDITION.search(text), [] if pieces == ALIGNING else pieces))
     return sections
 
 
