@@ -421,3 +421,25 @@ def test_a_model_whose_file_name_is_not_unicode_gets_its_report(classifier, late
     path = tmp_path / os.fsdecode(b"mod\xe8le.nearkin")
     nearkin.save(classifier, path)
     assert "mod?le.nearkin" in backtest(path, later.head(60)).to_html(tmp_path / "report.html")
+
+
+@pytest.mark.parametrize("name", ["Probability", "rank"])
+def test_a_model_may_learn_from_a_column_headed_like_a_result(customers, later, name):
+    trained, table = (rows.select(pl.col("income").alias(name), "bought") for rows in (customers[:300], later[:300]))
+    model = nearkin.TableClassifier().fit(trained.drop("bought"), trained["bought"])
+    listed = contact_list(model, table)
+    assert contact_list(model, listed)["probability"].equals(listed["probability"])
+    for scored in listed, listed.drop("rank"):
+        summary = figures(model, scored)
+        assert summary["overall"]["promised"] == approx(listed["probability"].sum())
+        assert "other_scores" not in kinds(summary)
+    assert "training_rows" in kinds(figures(model, contact_list(model, trained)))
+
+
+def test_the_customers_own_rank_and_probability_make_no_list(customers, later):
+    trained, table = (
+        rows.select("income", "bought", rank=pl.int_range(300) % 5, probability=pl.int_range(300) % 7 / 10)
+        for rows in (customers[:300], later[:300])
+    )
+    model = nearkin.TableClassifier().fit(trained.drop("bought"), trained["bought"])
+    assert figures(model, table)["overall"]["promised"] == approx(model.predict_proba(table)[:, 1].sum())

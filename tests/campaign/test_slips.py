@@ -119,3 +119,15 @@ def test_a_size_is_nearkins_only_where_it_writes_one():
     scores = {"prediction": [4.0, 1.0], "probability": [0.8, 0.5]}
     assert "size" in result_columns(pl.DataFrame({**scores, "size": [5, 2], "out_of_range": ["", ""]}))
     assert "size" not in result_columns(pl.DataFrame({"size": [5, 2], **scores, "out_of_range": ["", ""]}))
+
+
+def test_an_absent_id_with_a_space_like_the_others_means_nobody_else(classifier, people):
+    people = people.with_columns(customer_id="AB " + pl.col("customer_id"))
+    assert len(contact_list(classifier, people, exclude={"customer_id": ["AB 000007", "CD 000012"]})) == 199
+    with pytest.raises(ValueError, match="seems to mean the customer_id 'AB 000012'"):
+        contact_list(classifier, people, exclude={"customer_id": ["AB 000007", "AB 000012 (moved)"]})
+
+
+@pytest.mark.parametrize("heading", ["V1", "Q3 opt-outs"])
+def test_a_digit_in_an_exclusions_heading_is_no_id(classifier, people, heading):
+    assert len(contact_list(classifier, people, exclude={heading: ["000007", "000012"]})) == 198

@@ -75,7 +75,7 @@ def test_several_currencies_are_refused(log):
     ("log", "options"),
     [
         (one_day(["€1", "1 eur", "1", "$0"]), {}),
-        (one_day([1, 1, 1], currency=["usd", " USD", None]), {}),
+        (one_day([1, 1, 0.5, 0.5], currency=["usd", " USD", None, "-"]), {}),
         (one_day([1, 2], currency=["EUR", "EUR"], presentment_currency=["EUR", "USD"], currency_rate=[1, 2]), {}),
         (one_day([1, 9], total_eur=[1, 2], currency=["EUR", "SEK"]), {"amount": "total_eur"}),
         (one_day([1, 9], total_converted=[1, 2], currency=["EUR", "SEK"]), {"amount": "total_converted"}),
@@ -137,3 +137,15 @@ def test_skipped_lines_are_as_if_deleted_but_keep_their_numbers(tmp_path, monkey
     ]:
         with pytest.raises(ValueError, match=message):
             value_of(path, skip={"status": skip})
+
+
+def test_the_whole_log_says_whether_a_letter_to_skip_is_a_code(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 2048)
+    log = itemized_log().with_columns(shop=pl.col("order").floordiv(100).replace_strict({0: "F", 1: "N", 2: "S"}))
+    log.write_csv(tmp_path / "log.csv")
+    assert value_of(tmp_path / "log.csv", skip={"shop": "N"}) == value_of(log.filter(pl.col("shop") != "N"))
+
+
+@pytest.mark.parametrize("name", ["Subscription Status", "customer_status", "membershipStatus", "email_status"])
+def test_the_status_of_something_else_cancels_no_sale(name):
+    assert value_of(one_day([1, 2], **{name: ["active", "cancelled"]})) == 3

@@ -14,7 +14,7 @@ from nearkin.tables.ids import as_text
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.parse import ColumnParser
 from nearkin.tables.raw import RawBatch, ReadOptions
-from nearkin.tables.result_columns import CONTROL, RANK, holds_ranks
+from nearkin.tables.result_columns import CONTROL, RANK, holds_ranks, result_columns
 from nearkin.tables.spelling import name_key, tidy, value_keys
 from nearkin.tables.table import ColumnType
 from nearkin.tabular.blank_targets import BlankTarget, settle_blanks
@@ -51,8 +51,9 @@ def is_contact_list(source: TableSource, score: Score) -> bool:
     """Whether the table has the `rank` that `predict` gives a list, and not one that the customers always had."""
     if (rank := heading(source, RANK)) is None:
         return False
-    is_new = name_key(rank) not in map(name_key, score.model.column_types)
-    return heading(source, score.column) is not None or (is_new and holds_ranks(source.head.column(rank)))
+    if name_key(rank) in map(name_key, score.model.column_types):
+        return rank in result_columns(source.head.frame)
+    return heading(source, score.column) is not None or holds_ranks(source.head.column(rank))
 
 
 def outcome_column(source: TableSource, model: TableModel, target: str | None) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 from scipy.special import bdtrc
 
 from nearkin.backtesting.outcomes import trained_numbers
-from nearkin.campaign.headings import heading
+from nearkin.campaign.headings import heading, with_inputs_restored
 from nearkin.campaign.scores import Score
 from nearkin.runtime.types import FloatArray
 from nearkin.tables.bad_cells import BadCells
@@ -40,6 +40,7 @@ class TrainingRows:
         self._trained = self._hashes(rows, rows.identifiers[0].series() if self._id_column else None)
 
     def hashes(self, batch: RawBatch) -> np.ndarray:
+        batch = with_inputs_restored(batch, self._score.model)
         table = read_as(batch, self._types, self._options, self._settled, BadCells())
         return self._hashes(table, batch.column(self._id_column) if self._id_column else None)
 

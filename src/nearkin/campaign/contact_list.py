@@ -9,9 +9,9 @@ import polars as pl
 
 from nearkin.campaign.cutoff import Cutoff
 from nearkin.campaign.exclusion_files import Excluded, exclusion_list
-from nearkin.campaign.exclusions import SkippedValues
 from nearkin.campaign.list_builder import ListBuilder, ListOptions
 from nearkin.campaign.scoring import Scoring, ScoringOptions
+from nearkin.campaign.skips import SkippedValues
 from nearkin.runtime.docstrings import entries, shared_docs
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import FilePath

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from nearkin.campaign.exclusion_pairs import may_hold_ids, pair_columns
 from nearkin.campaign.identity import Identity, frames
 from nearkin.campaign.linked_rows import People, find_people, linking_emails
 from nearkin.campaign.mismatches import differ_by_affix, differ_in_form
-from nearkin.campaign.skips import Skip, note_opt_outs, refuse_doubtful_values
+from nearkin.campaign.skips import Skip, SkippedValues, note_opt_outs, refuse_doubtful_values, skips_of
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
@@ -24,9 +23,6 @@ from nearkin.tables.ids import ROUNDED_ID, as_text, id_keys, may_have_lost_case
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.placeholders import without_words
 from nearkin.tables.spelling import default_name, name_key, tidy
-from nearkin.voting.targets import Label
-
-SkippedValues: TypeAlias = Label | Iterable[Label | None] | None
 
 
 class IdSet:
@@ -95,11 +91,11 @@ class Exclusion:
     def refuse_buried_ids(self) -> None:
         """After all the rows: refuse entries that plainly name a prospect who was not excluded."""
         for name, buried in self._buried.items():
-            if found := dict(buried.found(pl.concat(self._matched[name]))):
-                entry = min(found)
+            if len(found := buried.found(pl.concat(self._matched[name]))):
+                entry, held = found.row(0)
                 more = f" There are {len(found):,} such entries." if len(found) > 1 else ""
                 raise InputError(
-                    f"{self.name} has {entry!r}, which seems to mean the {name} {found[entry]!r} but would not exclude "
+                    f"{self.name} has {entry!r}, which seems to mean the {name} {held!r} but would not exclude "
                     f"that customer.{more} Put each {name} on a line of its own, written as in the table to score, "
                     "and anything else in another column, with a heading. If they are other people, delete them."
                 )
@@ -202,15 +198,11 @@ class Removals:
         self, exclude: Iterable[Excluded], skip: Mapping[str, SkippedValues], source: TableSource, identity: Identity
     ) -> None:
         self._identity = identity
-        self._skips = {
-            column: [
-                Skip(column, value, identity.samples.get(column, ValueSample()))
-                for name, values in skip.items()
-                if source.find_column(name) == column
-                for value in (values if isinstance(values, Iterable) and not isinstance(values, str) else [values])
-            ]
-            for column in map(source.find_column, skip)
-        }
+        self._skips: dict[str, list[Skip]] = {}
+        for name, values in skip.items():
+            column = source.find_column(name)
+            sample = identity.samples.get(column, ValueSample())
+            self._skips.setdefault(column, []).extend(skips_of(column, values, sample))
         self._rules: dict[str, list[ExclusionFile] | list[Skip]] = {
             "excluded": [ExclusionFile(excluded, source.options.encoding, identity) for excluded in exclude],
             "skipped": [rule for rules in self._skips.values() for rule in rules],

@@ -46,12 +46,11 @@ class Identity:
 
         # One pass serves, unless the first rows mislead about the column.
         guess = _choose({name: ValueSample(head[name][:MAX_SAMPLE_ROWS]) for name in names}, types, stored_id)
-        survey = _survey_ids(sampled(), guess)
+        self.placeholders = _find_placeholders(sampled(), guess)
         choice = self._choice = _choose(self.samples, types, stored_id)
         if (choice.column, choice.keep_case) != (guess.column, guess.keep_case):
-            survey = _survey_ids(frames(table), choice)
+            self.placeholders = _find_placeholders(frames(table), choice)
         self.id_columns, self.email_columns, self.own_emails, self.column, self.keep_case = choice
-        self.placeholders = survey
         self._merges_rows = self.column is None and _are_distinctive(frames(table), names)
 
     @classmethod
@@ -133,8 +132,7 @@ def _choose(samples: Mapping[str, ValueSample], types: Sequence[ColumnType], sto
     return _Choice(ids, emails, own_emails, column, column is not None and case_tells_apart(samples[column].values))
 
 
-def _survey_ids(batches: Iterable[pl.DataFrame], choice: _Choice) -> Placeholders:
-    """The placeholders among the IDs."""
+def _find_placeholders(batches: Iterable[pl.DataFrame], choice: _Choice) -> Placeholders:
     suspects: Counter[str] = Counter()
     ends = pl.Series(dtype=pl.String)
     with RepeatCounter() as others:

@@ -12,11 +12,12 @@ import polars as pl
 from nearkin.campaign.cutoff import Cutoff
 from nearkin.campaign.distinct import RepeatCounter
 from nearkin.campaign.exclusion_files import Excluded
-from nearkin.campaign.exclusions import Removals, SkippedValues
+from nearkin.campaign.exclusions import Removals
 from nearkin.campaign.headings import find_headings
 from nearkin.campaign.identity import Identity, id_order, row_text
 from nearkin.campaign.linked_rows import linking_emails
 from nearkin.campaign.scoring import ScoredBatch, Scoring
+from nearkin.campaign.skips import SkippedValues
 from nearkin.runtime.errors import require
 from nearkin.runtime.text import format_number
 from nearkin.tables.hashing import splitmix64

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from nearkin.campaign.drift import DriftMeter, Profiles, add_profiles
-from nearkin.campaign.headings import require_columns
+from nearkin.campaign.headings import require_columns, with_inputs_restored
 from nearkin.campaign.scores import Reasons, Score, choose_score
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
@@ -140,7 +140,7 @@ class _BatchScorer:
         types, settled, bad_cells = model.required_columns, SettledConventions(), BadCells()
         profiles: Profiles = {}
         for batch in batches:
-            table = read_as(batch, types, self.read_options, settled, bad_cells)
+            table = read_as(with_inputs_restored(batch, model), types, self.read_options, settled, bad_cells)
             if bad_cells.n_cells and not self.options.blank_bad_cells:
                 continue  # the table will be refused, so only its other bad cells matter
             results = []

@@ -1,7 +1,8 @@
 """Leaving out the rows that have some value, and asking about values that may mean the same."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,11 @@ from nearkin.tables.headings import plain_words
 from nearkin.tables.id_columns import ValueSample
 from nearkin.tables.ids import as_text
 from nearkin.tables.spelling import safely_named, tidy, trim, value_keys
-from nearkin.voting.targets import Label
+
+if TYPE_CHECKING:  # it loads Numba, which an orders log does not need
+    from nearkin.voting.targets import Label
+
+SkippedValues: TypeAlias = "Label | Iterable[Label | None] | None"
 
 MAX_LISTED_VALUES = 8
 TICKS = {"x", "✓", "✔"}
@@ -30,7 +35,7 @@ OPT_OUT = re.compile(
 class Skip:
     """The rows whose cell in one column is one value, compared as categories and flags are."""
 
-    def __init__(self, column: str, value: Label | None, sample: ValueSample) -> None:
+    def __init__(self, column: str, value: "Label | None", sample: ValueSample) -> None:
         self.columns = [column]
         self._value = "" if value is None else str(value)
         self._key = value_keys(trim(pl.Series([self._value]))).item()
@@ -99,6 +104,12 @@ class Skip:
                     f"Give {option('skip')} the value as the column spells it, or leave that one out."
                 )
             note(f"{absent}, so none was skipped. It has {values}.")
+
+
+def skips_of(column: str, values: SkippedValues, sample: ValueSample) -> list[Skip]:
+    """For one value or several. The `sample` is of the whole column, so that the order of its rows is immaterial."""
+    listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return [Skip(column, value, sample) for value in listed]
 
 
 def refuse_doubtful_values(skips: Sequence[Skip], sample: ValueSample) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from nearkin.campaign.headings import with_inputs_restored
 from nearkin.campaign.scoring import on_day_of
 from nearkin.runtime.errors import InputError
 from nearkin.storage.table_models import SavedTableModel
@@ -19,7 +20,8 @@ def explain_row(model_path: Path, file: Path, row: int, options: ReadOptions, as
     """`row` counts from 1."""
     model = on_day_of(SavedTableModel.read(model_path).model, TableSource(file, options), as_of)
     n_rows = 0
-    for batch, table in read_batches_as(stream_raw(file, options), model.required_columns, options):
+    batches = (with_inputs_restored(batch, model) for batch in stream_raw(file, options))
+    for batch, table in read_batches_as(batches, model.required_columns, options):
         n_rows += len(batch.frame)
         if batch.first_row < row <= n_rows:
             one_row = table.take(np.array([row - 1 - batch.first_row]))

@@ -10,10 +10,10 @@ import polars as pl
 from nearkin.campaign.contact_list import LIST_DOCS
 from nearkin.campaign.cutoff import Cutoff
 from nearkin.campaign.exclusion_files import Excluded, exclusion_list
-from nearkin.campaign.exclusions import SkippedValues
 from nearkin.campaign.list_builder import ListBuilder, ListOptions
 from nearkin.campaign.lookalike.compare import LookalikeOptions, check_cutoff, lookalike_scoring
 from nearkin.campaign.scoring import ScoringOptions
+from nearkin.campaign.skips import SkippedValues
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import FilePath

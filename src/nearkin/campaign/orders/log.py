@@ -1,9 +1,8 @@
 """An orders log as arrays, at 16 bytes a line however wide the file is."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -13,6 +12,7 @@ from nearkin.campaign.orders.ids import CustomerIds, read_spellings, some_of
 from nearkin.campaign.orders.period import settle_day
 from nearkin.campaign.orders.skipping import without_skipped
 from nearkin.campaign.orders.sums import OtherColumns, refuse_repeated_totals
+from nearkin.campaign.skips import SkippedValues
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note, start_task
@@ -20,9 +20,6 @@ from nearkin.runtime.types import BoolArray, FilePath, FloatArray, IntArray
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.raw import RawBatch, ReadOptions, TableLike
 from nearkin.tables.spelling import find_column
-
-if TYPE_CHECKING:
-    from nearkin.campaign.exclusions import SkippedValues
 
 MAX_DECIMALS = 6
 MIN_DECIMALS = 2
@@ -52,14 +49,11 @@ def read_log(
     options: ReadOptions,
     as_of: int | None,
     horizon: int | None,
-    skip: Mapping[str, "SkippedValues"] | None,
+    skip: Mapping[str, SkippedValues] | None,
 ) -> OrderLog:
     """Read these three columns, settle the as-of date, and note the lines that cannot be used in full."""
-    batches: Iterator[RawBatch] = (
-        batch for batch in TableSource.of(orders, options, None, None).map(iter) if len(batch.frame)
-    )
-    if skip:
-        batches = without_skipped(batches, skip)
+    source = TableSource.of(orders, options, None, None)
+    batches = (batch for batch in (without_skipped(source, skip) if skip else source.map(iter)) if len(batch.frame))
     first = next(batches, None)
     if first is None:
         raise InputError("The table has no rows.")

@@ -10,7 +10,7 @@ from nearkin.campaign.orders.cells import GatheredCells, require_one_currency
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import BoolArray, FloatArray
-from nearkin.tables.numbers import CURRENCY
+from nearkin.tables.numbers import CURRENCY, DASHES
 from nearkin.tables.raw import RawBatch, is_unusable
 from nearkin.tables.spelling import name_words, tidy
 
@@ -18,6 +18,7 @@ from nearkin.tables.spelling import name_words, tidy
 CURRENCY_NAME = re.compile(r"\b(?:currency|curr|ccy|währung|waehrung|devise|moneda|valuta)(?: ?(?:code|iso|id))*$")
 CONVERTED_NAME = r"\b(?:converted|(?:base|home|reporting) (?:currency|ccy))\b"
 STATUS_NAME = re.compile(r"status$|\bstatut\b|^(?:order |transaction |payment )?(?:state|type)$")
+NOT_OF_THE_ORDER = re.compile(r"\b(?:customer|client|account|member|subscri|newsletter|e ?mail|sync|kunden)")
 
 NO_SALE = (
     r"(?i)^(?:wc-|order.|fully.)?(?:cancel\w*|refund(?:ed)?|return(?:ed)?|void(?:ed)?|failed|declined|chargeback"
@@ -44,14 +45,14 @@ class OtherColumns:
         # Of "Currency" and "Settlement currency", the amount's own is the one headed most like it.
         currencies.sort(key=lambda name: (len(set(words[name].split()) ^ set(own.split())), name))
         self._currencies = [GatheredCells(name, first) for name in currencies[:1]]
-        self._statuses = [GatheredCells(name, first) for name in words if STATUS_NAME.search(words[name])]
+        self._statuses = [GatheredCells(name, first) for name in words if _is_order_status(words[name])]
         self.cells = self._currencies + self._statuses
 
     def check(self, amounts: FloatArray) -> None:
         """Refuse several currencies, and cancelled or refunded lines that would count as sales."""
         for cells in self._currencies:
             values, lines = _values_of(cells, amounts != 0)
-            values = values.filter(lines > 0).drop_nulls()
+            values = values.filter((lines > 0) & ~values.is_in(DASHES)).drop_nulls().sort()
             if len(values):
                 remedy = (
                     f"Convert {self._amount!r} to one, or leave lines out, as in "
@@ -70,6 +71,11 @@ class OtherColumns:
                     f"as in {option('skip', {cells.name: found[0]})}. But a refund whose sale is on another line "
                     "needs a negative amount instead. If they are sales all the same, delete that column."
                 )
+
+
+def _is_order_status(words: str) -> bool:
+    """A subscription that has since been cancelled leaves its payments standing."""
+    return bool(STATUS_NAME.search(words)) and ("order" in words or not NOT_OF_THE_ORDER.search(words))
 
 
 def _values_of(cells: GatheredCells, is_counted: BoolArray) -> tuple[pl.Series, pl.Series]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from nearkin.campaign.orders.log import read_log
 from nearkin.campaign.orders.summary import summarize
+from nearkin.campaign.skips import SkippedValues
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError, require, require_count
 from nearkin.runtime.progress import note
@@ -17,9 +17,6 @@ from nearkin.tables.raw import DateOrder, DecimalMark, ReadOptions, TableLike
 from nearkin.tables.read import READ_OPTION_DOCS
 from nearkin.tables.spelling import name_key
 from nearkin.tabular.dates.as_of import DateLike, read_day, to_date
-
-if TYPE_CHECKING:
-    from nearkin.campaign.exclusions import SkippedValues
 
 
 @shared_docs(READ_OPTION_DOCS)
