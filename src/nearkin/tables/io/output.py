@@ -34,14 +34,17 @@ def with_results(batch: RawBatch, results: list[pl.Series]) -> pl.DataFrame:
 
     >>> with_results(RawBatch(pl.DataFrame({"id": [7], "Prediction": ["?"]})), [pl.Series("prediction", [1])]).columns
     ['id', 'Prediction (input)', 'prediction']
+    >>> with_results(RawBatch(pl.DataFrame({"Size (input)": [7], "size": [2]})), [pl.Series("size", [1])]).columns
+    ['Size (input)', 'size (input) (input)', 'size']
     """
     result_names = {series.name for series in results}
+    taken = set(map(name_key, batch.frame.columns))
     new_names = {}
     for name in batch.frame.columns:
         if name_key(name) not in result_names:
             continue
         new_name = name
-        while new_name in batch.frame.columns:
+        while name_key(new_name) in taken:
             new_name += INPUT_SUFFIX
         new_names[name] = new_name
         if batch.first_row == 0:  # once for the file
