@@ -117,7 +117,7 @@ def test_an_id_like_the_others_is_a_customer(ids):
 def test_cancelled_lines_are_refused_only_if_they_would_count_as_sales():
     status = ["paid", "partially refunded", "Cancelled", "refund"]
     assert value_of(one_day([8, 4, 2, -1], status=status), skip={"Status": "cancelled"}) == 11
-    with pytest.raises(ValueError, match=r"'Cancelled' or 'refund' would count as sales.*there are 2"):
+    with pytest.raises(ValueError, match=r"'Cancelled', 'refund' would count as sales.*there are 2"):
         value_of(one_day([8, 4, 2, 1], status=status))
 
 
@@ -149,3 +149,86 @@ def test_the_whole_log_says_whether_a_letter_to_skip_is_a_code(tmp_path, monkeyp
 @pytest.mark.parametrize("name", ["Subscription Status", "customer_status", "membershipStatus", "email_status"])
 def test_the_status_of_something_else_cancels_no_sale(name):
     assert value_of(one_day([1, 2], **{name: ["active", "cancelled"]})) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "sale", "no_sale", "skip"),
+    [
+        ("Status", "Partially refunded", "Cancelled - out of stock", "cancelled*"),
+        ("Status", "Not cancelled", "Payment failed", "payment failed"),
+        ("Status", "paid_out", "charged_back", "charged_back"),
+        ("Order Stage", "Shipped", "Unpaid", "unpaid"),
+        ("Direct Debit Status", "Live", "Bounced", "bounced"),
+        ("Direct Debit Status", "Paid", "Cancelled", "cancelled"),
+        ("Cancelled", "No", "Yes", "*"),
+        ("is_cancelled", False, True, "*"),
+        ("voided", 0.0, 1.0, "*"),
+        ("Cancelled at", None, date(2024, 2, 1), "*"),
+        ("cancellation_date", "0000-00-00 00:00:00", "2024-02-01 10:00:00", "*"),
+    ],
+)
+def test_a_line_that_is_no_sale_must_be_skipped_or_kept(name, sale, no_sale, skip):
+    log = one_day([1, 2], **{name: [sale, no_sale]})
+    with pytest.raises(ValueError, match=f'there are 1.*keep="{name}"'):
+        value_of(log)
+    assert value_of(log, skip={name: skip}) == 1
+    assert value_of(log, keep=name.upper()) == 3
+
+
+def test_skipping_one_value_does_not_let_its_variants_through():
+    log = one_day([1, 2, 4, 8], status=["paid", "Cancelled", "Cancelled by customer", "*"])
+    with pytest.raises(ValueError, match="'Cancelled by customer' would count"):
+        value_of(log, skip={"status": "cancelled"})
+    assert value_of(log, skip={"status": ["cancelled*", "*"]}) == 1
+
+
+@pytest.mark.parametrize("skip", [{"status": "voided"}, {"cancelled_at": "*"}])
+@pytest.mark.parametrize("amount", ["total", "order_total"])
+def test_an_order_is_skipped_whole_if_only_its_first_line_says_so(skip, amount, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 2048)
+    is_first, is_void = pl.col("order").is_first_distinct(), pl.col("order") % 7 == 0
+    log = itemized_log().with_columns(
+        status=pl.when(is_first).then(pl.when(is_void).then(pl.lit("voided")).otherwise(pl.lit("paid"))),
+        cancelled_at=pl.when(is_first & is_void).then("day"),
+        order_total=pl.when(is_first).then(pl.sum("total").over("order")),
+    )
+    log.sample(fraction=1, shuffle=True, seed=0).write_csv(tmp_path / "log.csv")
+    names = NAMES | {"amount": amount}
+    assert customer_table(tmp_path / "log.csv", **names, skip=skip).equals(
+        customer_table(log.filter(~is_void), **names)
+    )
+
+
+def test_a_blank_that_is_the_usual_status_is_not_skipped_with_its_neighbour():
+    log = itemized_log().with_row_index()
+    log = log.with_columns(status=pl.when(pl.col("index") % 9 < 2).then(pl.col("index") % 9).cast(pl.String))
+    assert value_of(log, skip={"status": 0}) == value_of(log.filter(pl.col("index") % 9 > 0))
+    assert value_of(one_day([1, 2], status=["void", None]), skip={"status": "void"}) == 2
+
+
+def test_ordinary_logs_that_resemble_wrong_ones_are_added_up():
+    assert value_of(one_day([1, 2], direct_debit_status=["Live", "Cancelled"], preferred_currency=["GBP", "JPY"])) == 3
+    months = range(1, 13)
+    days = [date(2024, month, 1) for month in months] + [f"20/{month}/2024" for month in months]
+    assert value_of(one_day([1] * 24, day=days)) == 24
+    seats = itemized_log().with_columns(pl.first("total").over("order"), seat=pl.lit("A1"))
+    assert value_of(seats) == pytest.approx(seats["total"].sum())
+    with pytest.raises(ValueError, match="repeat an order's total"):
+        value_of(seats.with_columns(pl.sum("total").over("order")))
+
+
+@pytest.mark.parametrize(
+    ("log", "column"),
+    [
+        (one_day([1, 2], currency=["GBP", "JPY"]), "currency"),
+        (one_day(["$1", "2 CAD"]), "total"),
+        (one_day([1, 2], day=[date(2024, 2, 1), "13/01/2024"]), "day"),
+        (one_day([0.1, 0.2, 0.3, 0.4, 0.5] * 2, id=list("abcde") * 2), "total"),
+    ],
+)
+def test_each_question_is_answered_by_keeping_its_column(log, column):
+    with pytest.raises(ValueError, match=f'keep="{column}"'):
+        value_of(log, keep="id")
+    assert value_of(log, keep=[column]) == 3
+    with pytest.raises(ValueError, match="no column 'nothing'"):
+        value_of(log, keep="nothing")

@@ -28,8 +28,9 @@ def customers(
     ] = None,
     skip: Annotated[
         list[str] | None,
-        Option(metavar="COL=VALUE", help="Leave out the lines with this value, as in status=cancelled. Repeatable."),
+        Option(metavar="COL=VALUE", help="Leave out lines, as in status=void or 'Cancelled at=*'. Repeatable."),
     ] = None,
+    keep: list_options.Keep = None,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
     date_order: options.DateOrder = None,
@@ -53,6 +54,7 @@ def customers(
             as_of=as_of,
             horizon=horizon,
             skip=skipped,
+            keep=keep or (),
             encoding=encoding,
             decimal=decimal,
             date_order=date_order,

@@ -3,11 +3,13 @@
 So the whole column settles its decimal mark or its order of day and month, whatever the order of the rows.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from nearkin.campaign.orders.doubts import refuse_unless_kept
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import FloatArray
 from nearkin.tables.cells import DistinctCells
@@ -28,6 +30,8 @@ YEAR_FIRST = r"^\d{4}-\d\d-\d\d$"  # as a workbook's typed dates are read
 YEAR_LAST = r"^\d\d?[./-]\d\d?[./-]\d+$"
 MIN_SHARE_SPLIT = 0.9  # of each form's dates that are on its side of the 12th; a few may have been corrected
 MAX_SPAN_RATIO = 2  # dates that would spread further if swapped back were right as they were
+MIN_MONTHLY_DATES = 6
+MIN_MONTHS_RATIO = 3  # so were dates that would crowd into a few of the months that the others cover
 
 CURRENCY_CODES = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "R$": "BRL", "ZŁ": "PLN"}
 
@@ -95,7 +99,7 @@ class DateCells(GatheredCells):
             cells = cells.cast(pl.String).str.replace(TIME_OF_DAY, "")
         super().add(cells)
 
-    def days(self, options: ReadOptions) -> np.ndarray:
+    def days(self, options: ReadOptions, keep: Collection[str]) -> np.ndarray:
         """For each row, days since 1970 or `NO_DAY`."""
         batch, codes = self.distinct()
         days = self._read_as(batch, "date", "date", options)
@@ -103,10 +107,12 @@ class DateCells(GatheredCells):
         if not is_real.any():
             raise InputError(f"Column {self.name!r} holds no dates. Choose another.")
         if _are_half_swapped(trim(batch.column(self.name)).filter(is_real), days[is_real]):
-            raise InputError(
+            refuse_unless_kept(
+                self.name,
+                keep,
                 f"Column {self.name!r} seems to have had days and months swapped by a spreadsheet: it holds dates up "
-                "to the 12th of a month, and text from the 13th on. Use the original export, or import it again with "
-                "the right order of day and month."
+                "to the 12th of a month, and text from the 13th on.",
+                "Use the original export, or import it again with the right order of day and month.",
             )
         return np.where(is_real, np.floor(days), NO_DAY).astype(np.int32)[codes]
 
@@ -122,6 +128,8 @@ def _are_half_swapped(text: pl.Series, days: FloatArray) -> bool:
     is_split = len(early) >= MIN_SHARE_SPLIT * len(typed) and (left.dt.day() > 12).sum() >= MIN_SHARE_SPLIT * len(left)
     if not (is_split and len(left) and (early.dt.day() != early.dt.month()).any()):
         return False
+    if len(early) >= MIN_MONTHLY_DATES and MIN_MONTHS_RATIO * early.dt.day().n_unique() <= left.dt.month().n_unique():
+        return False  # such as direct debits on the 1st
     swapped = early.dt.to_string("%Y-%d-%m").str.to_date("%Y-%m-%d")
     span, swapped_span = (np.ptp(pl.concat([left, part]).to_physical().to_numpy()) for part in (early, swapped))
     return bool(swapped_span <= MAX_SPAN_RATIO * span)
@@ -149,7 +157,7 @@ class AmountCells(GatheredCells):
         self._numbers.append(numbers.set(~is_plain, None))
         super().add(text.set(is_plain, self._stand_in))
 
-    def amounts(self, options: ReadOptions) -> FloatArray:
+    def amounts(self, options: ReadOptions, keep: Collection[str]) -> FloatArray:
         """For each row, its amount or NaN."""
         amounts = np.concatenate([part.to_numpy() for part in self._numbers])
         self._numbers.clear()
@@ -158,19 +166,19 @@ class AmountCells(GatheredCells):
             values = self._read_as(batch, "number", "amount", options)
             text = batch.column(self.name).filter(np.abs(values) > 0)
             signs = text.str.extract(f"(?i){CURRENCY_WORD}", 0).fill_null(text.str.extract(CURRENCY, 0))  # $5 CAD
-            require_one_currency(self.name, signs, "Convert the amounts to one.")
+            require_one_currency(self.name, signs, keep, "Convert the amounts to one.")
             np.copyto(amounts, values[codes], where=np.isnan(amounts))
         if np.isnan(amounts).all():
             raise InputError(f"Column {self.name!r} holds no amounts. Choose another.")
         return amounts
 
 
-def require_one_currency(name: str, written: pl.Series, remedy: str) -> None:
+def require_one_currency(name: str, written: pl.Series, keep: Collection[str], remedy: str) -> None:
     """Refuse a column that has these signs or codes, unless all stand for one currency, as € and EUR do."""
     signs = narrow(written.drop_nulls().unique()).str.to_uppercase().str.strip_suffix(".").unique().sort()
     if signs.replace(CURRENCY_CODES).n_unique() > 1:
         examples = " and ".join(signs.filter(signs.replace(CURRENCY_CODES).is_first_distinct()).head(2))
-        raise InputError(f"Column {name!r} has several currencies, such as {examples}, which cannot be added. {remedy}")
+        refuse_unless_kept(name, keep, f"Column {name!r} has several currencies, such as {examples}.", remedy)
 
 
 class IdCells(GatheredCells):

@@ -1,7 +1,7 @@
 """An orders log as arrays, at 16 bytes a line however wide the file is."""
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,14 +50,17 @@ def read_log(
     as_of: int | None,
     horizon: int | None,
     skip: Mapping[str, SkippedValues] | None,
+    keep: str | Iterable[str],
 ) -> OrderLog:
     """Read these three columns, settle the as-of date, and note the lines that cannot be used in full."""
     source = TableSource.of(orders, options, None, None)
-    batches = (batch for batch in (without_skipped(source, skip) if skip else source.map(iter)) if len(batch.frame))
+    customer, date, amount = _find_columns(source.head, customer=customer, date=date, amount=amount)
+    kept = [source.find_column(name) for name in ([keep] if isinstance(keep, str) else keep)]
+    wanted = without_skipped(source, skip, customer, date, amount) if skip else source.map(iter)
+    batches = (batch for batch in wanted if len(batch.frame))
     first = next(batches, None)
     if first is None:
         raise InputError("The table has no rows.")
-    customer, date, amount = _find_columns(first, customer=customer, date=date, amount=amount)
     id_cells, date_cells, amount_cells = IdCells(customer, first), DateCells(date, first), AmountCells(amount, first)
     others = OtherColumns(first, amount)
     advance = start_task("Reading order lines")
@@ -66,8 +69,8 @@ def read_log(
             cells.add(batch.column(cells.name))
         advance(len(batch.frame))
 
-    days = date_cells.days(options)
-    amounts = amount_cells.amounts(options)
+    days = date_cells.days(options, kept)
+    amounts = amount_cells.amounts(options, kept)
     distinct, spellings = id_cells.distinct()
     texts, keys = read_spellings(distinct)
     is_known = keys.is_not_null().to_numpy()[spellings]
@@ -84,15 +87,18 @@ def read_log(
         note(f"Left out {_lines(~is_known, first.locate)} of guests, whose {customer!r} is one of: {guests}.")
     is_undated = is_known & (days == NO_DAY)
     if (is_undated & (np.abs(amounts) > 0)).sum() > max(1, MAX_UNDATED_SHARE * is_known.sum()):
-        raise InputError(f"Column {date!r} has no date in {_lines(is_undated, first.locate)}. Fill in or remove them.")
+        raise InputError(
+            f"Column {date!r} has no date in {_lines(is_undated, first.locate)}. Fill in or remove them. "
+            f"To leave out the blank ones, add {option('skip', {date: ''})}."
+        )
     if is_undated.any():
         note(f"Left out {_lines(is_undated, first.locate)} with no date in {date!r}.")
     is_blank = np.isnan(amounts)
     if (is_used_blank := is_blank & is_known & ~is_undated).any():
         note(f"Counted {_lines(is_used_blank, first.locate)} with no amount in {amount!r} as adding nothing.")
     amounts[is_blank | ~is_known] = 0
-    others.check(amounts)
-    refuse_repeated_totals(amount, ids.customers, spellings, days, amounts, first.locate)
+    others.check(amounts, kept)
+    refuse_repeated_totals(amount, ids.customers, spellings, days, amounts, first.locate, others.has_seats, kept)
 
     scale = _scale(amounts, spellings, ids)
     if scale is None:

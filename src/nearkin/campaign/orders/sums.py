@@ -1,13 +1,14 @@
 """Signs that amounts cannot just be added up: several currencies, repeated totals, or lines that are no sales."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 import polars as pl
 
 from nearkin.campaign.orders.cells import GatheredCells, require_one_currency
-from nearkin.runtime.errors import InputError
+from nearkin.campaign.orders.doubts import refuse_unless_kept
+from nearkin.campaign.orders.statuses import holds_marks, is_order_status, refuse_no_sales
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import BoolArray, FloatArray
 from nearkin.tables.numbers import CURRENCY, DASHES
@@ -17,13 +18,7 @@ from nearkin.tables.spelling import name_words, tidy
 # Matched against a column's `name_words`.
 CURRENCY_NAME = re.compile(r"\b(?:currency|curr|ccy|währung|waehrung|devise|moneda|valuta)(?: ?(?:code|iso|id))*$")
 CONVERTED_NAME = r"\b(?:converted|(?:base|home|reporting) (?:currency|ccy))\b"
-STATUS_NAME = re.compile(r"status$|\bstatut\b|^(?:order |transaction |payment )?(?:state|type)$")
-NOT_OF_THE_ORDER = re.compile(r"\b(?:customer|client|account|member|subscri|newsletter|e ?mail|sync|kunden)")
-
-NO_SALE = (
-    r"(?i)^(?:wc-|order.|fully.)?(?:cancel\w*|refund(?:ed)?|return(?:ed)?|void(?:ed)?|failed|declined|chargeback"
-    r"|credit.note|storn\w+|erstattet|retoure|annulée?|remboursée?)$"
-)
+SEAT_NAME = re.compile(r"\b(?:seat|attendee|passenger)\b")
 
 SAMPLE_LINES = 200_000
 MIN_REPEATING_ORDERS = 5
@@ -33,22 +28,23 @@ MAX_PRICE_RATIO = 1.5  # of their mean to that of one-line orders; a total of tw
 
 
 class OtherColumns:
-    """The columns that say what a line's amount is: its currency, and its status."""
+    """The columns that say what a line's amount is: its currency, its status, and whether it is for one seat."""
 
     def __init__(self, first: RawBatch, amount: str) -> None:
         self._amount = amount
         words = {series.name: name_words(series.name) for series in first.frame if not is_unusable(series.dtype)}
         own = words.pop(amount)
-        currencies = [name for name in words if CURRENCY_NAME.search(words[name])]
+        currencies = [name for name in words if CURRENCY_NAME.search(words[name]) and "preferred" not in words[name]]
         if pl.Series([amount, own]).str.contains(f"{CURRENCY}|{CONVERTED_NAME}").any():
             currencies = []  # "Total EUR" is in euros, whatever was paid in
         # Of "Currency" and "Settlement currency", the amount's own is the one headed most like it.
         currencies.sort(key=lambda name: (len(set(words[name].split()) ^ set(own.split())), name))
         self._currencies = [GatheredCells(name, first) for name in currencies[:1]]
-        self._statuses = [GatheredCells(name, first) for name in words if _is_order_status(words[name])]
+        self._statuses = [GatheredCells(name, first) for name in words if is_order_status(name) or holds_marks(name)]
+        self.has_seats = any(map(SEAT_NAME.search, words.values()))
         self.cells = self._currencies + self._statuses
 
-    def check(self, amounts: FloatArray) -> None:
+    def check(self, amounts: FloatArray, keep: Collection[str]) -> None:
         """Refuse several currencies, and cancelled or refunded lines that would count as sales."""
         for cells in self._currencies:
             values, lines = _values_of(cells, amounts != 0)
@@ -56,26 +52,11 @@ class OtherColumns:
             if len(values):
                 remedy = (
                     f"Convert {self._amount!r} to one, or leave lines out, as in "
-                    f"{option('skip', {cells.name: values[-1]})}. If it is converted already, rename it "
-                    f"{self._amount + ' converted'!r}."
+                    f"{option('skip', {cells.name: values[-1]})}."
                 )
-                require_one_currency(cells.name, values, remedy)
+                require_one_currency(cells.name, values, keep, remedy)
         for cells in self._statuses:
-            values, lines = _values_of(cells, amounts > 0)
-            is_no_sale = values.str.contains(NO_SALE).fill_null(False) & (lines > 0)
-            if is_no_sale.any():
-                found = values.filter(is_no_sale).unique().sort()
-                raise InputError(
-                    f"Lines whose {cells.name!r} is {' or '.join(map(repr, found))} would count as sales, since their "
-                    f"amounts are positive: there are {lines.filter(is_no_sale).sum():,}. Leave out each such value, "
-                    f"as in {option('skip', {cells.name: found[0]})}. But a refund whose sale is on another line "
-                    "needs a negative amount instead. If they are sales all the same, delete that column."
-                )
-
-
-def _is_order_status(words: str) -> bool:
-    """A subscription that has since been cancelled leaves its payments standing."""
-    return bool(STATUS_NAME.search(words)) and ("order" in words or not NOT_OF_THE_ORDER.search(words))
+            refuse_no_sales(cells.name, *_values_of(cells, amounts > 0), keep)
 
 
 def _values_of(cells: GatheredCells, is_counted: BoolArray) -> tuple[pl.Series, pl.Series]:
@@ -91,6 +72,8 @@ def refuse_repeated_totals(
     days: np.ndarray,
     amounts: FloatArray,
     locate: Callable[[int], str],
+    has_seats: bool,
+    keep: Collection[str],
 ) -> None:
     """Refuse amounts that are each order's total, repeated on its lines. `customers` numbers each of the `spellings`.
 
@@ -104,17 +87,19 @@ def refuse_repeated_totals(
     n_later_lines = len(lines) - lines.n_unique(["who", "day"])
     if len(repeated) < MIN_REPEATING_ORDERS or len(lines) - len(equal) < MIN_REPEATED_SHARE * n_later_lines:
         return
-    if not _are_prices(repeated["amount"].to_numpy(), equal.filter(len=1)["amount"].to_numpy()):
-        raise InputError(
+    if not _are_prices(repeated["amount"].to_numpy(), equal.filter(len=1)["amount"].to_numpy(), has_seats):
+        refuse_unless_kept(
+            name,
+            keep,
             f"Column {name!r} seems to repeat an order's total on each of its lines, as from "
-            f"{locate(repeated['row'].sort()[0])} on, so sums would be too high. Give {option('amount')} the column of "
-            "each line's own amount, or keep one line of each order. If the lines are equal items, make them one."
+            f"{locate(repeated['row'].sort()[0])} on, so sums would be too high.",
+            f"Give {option('amount')} the column of each line's own amount, or delete all but one line of each order.",
         )
 
 
-def _are_prices(repeated: FloatArray, single: FloatArray) -> bool:
+def _are_prices(repeated: FloatArray, single: FloatArray, has_seats: bool) -> bool:
     """Whether repeated amounts are like those that stand alone, as where each ticket has a line of its own."""
     if not len(single):
         return bool(np.ptp(repeated) == 0)
     is_listed = np.isin(repeated, single).mean() >= MIN_LISTED_SHARE
-    return bool(is_listed and repeated.mean() <= MAX_PRICE_RATIO * single.mean())
+    return bool((is_listed or has_seats) and repeated.mean() <= MAX_PRICE_RATIO * single.mean())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -29,6 +29,7 @@ def customer_table(
     as_of: DateLike | None = None,
     horizon: int | None = None,
     skip: Mapping[str, SkippedValues] | None = None,
+    keep: str | Sequence[str] = (),
     encoding: str = "utf-8",
     decimal: DecimalMark | None = None,
     date_order: DateOrder | None = None,
@@ -56,7 +57,10 @@ def customer_table(
         Add `spent`, the net amount in so many days after `as_of`, as a target to train on.
     skip : dict, default=None
         Leave out the lines that have a value, or one of a list, in a column: cancelled orders, say, or the ID that
-        guests share. None as a value is a blank.
+        guests share. None as a value is a blank, a final "*" matches any ending, and "*" alone is anything but a
+        blank, a no or a zero. Where only an order's first line has a status, its other lines go with it.
+    keep : str or list of str, default=()
+        Columns to accept as they are, though they look wrong.
     {encoding}
     {decimal}
     {date_order}
@@ -77,8 +81,8 @@ def customer_table(
     Raises
     ------
     ValueError
-        If a cell cannot be read, the amounts mix currencies or repeat orders' totals, days and months seem swapped,
-        `as_of` is before the first order, or the `horizon` runs past the log's end.
+        If a cell cannot be read, the amounts mix currencies or repeat orders' totals, cancelled lines would count as
+        sales, days and months seem swapped, `as_of` is before the first order, or the `horizon` runs past the log.
 
     Examples
     --------
@@ -97,7 +101,7 @@ def customer_table(
         horizon = int(horizon)
     require(skip is None or isinstance(skip, Mapping), "skip", "a dict from column to value", skip)
     options = ReadOptions(encoding, decimal, date_order, sheet)
-    log = read_log(orders, customer, date, amount, options, read_day(as_of), horizon, skip)
+    log = read_log(orders, customer, date, amount, options, read_day(as_of), horizon, skip, keep)
     day = log.as_of
     ids, columns = summarize(log, horizon)
     if name_key(log.id_name) in columns.columns:
