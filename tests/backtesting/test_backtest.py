@@ -221,7 +221,9 @@ def test_a_repeated_customer_has_one_amount_or_is_refused(regressor, later):
     real = with_amounts(later).with_columns(pl.col("spent").replace(0, -5))  # refunds
     table = pl.concat([real.with_columns(spent=0.0), real, real.with_columns(spent=None), real])
     for rows in table, table.reverse():
-        assert figures(regressor, rows)["overall"]["actual"]["value"] == approx(real["spent"].sum())
+        assert figures(regressor, rows, blank_target="skip")["overall"]["actual"]["value"] == approx(
+            real["spent"].sum()
+        )
     with pytest.raises(ValueError, match=r"'spent'.* another row of the same customer.* such rows: 3\."):
         backtest(regressor, pl.concat([real, real.head(3).with_columns(pl.col("spent") + 1)]))
 
@@ -261,13 +263,24 @@ def test_the_positive_class_may_be_the_other_or_one_of_many(classifier, customer
 
 def test_blank_outcomes_are_left_out_after_the_cut(classifier, later):
     table = later.with_columns(pl.when(pl.int_range(pl.len()) % 4 > 0).then("bought").alias("bought"))
-    summary = figures(classifier, table, top=100)
+    with pytest.raises(ValueError, match="blank in 250 of 1,000 rows"):
+        backtest(classifier, table)
+    summary = figures(classifier, table, top=100, blank_target="skip")
     assert (summary["blank_outcomes"], summary["overall"]["contacts"]) == (250, 750)
     assert summary["selected"]["contacts"] == contact_list(classifier, table, top=100)["bought"].count()
     only_yes = later.with_columns(pl.col("bought").replace("no", None))
     with pytest.raises(ValueError, match="If a blank means no"):
         backtest(classifier, only_yes)
     assert figures(classifier, only_yes, blank_target="zero")["overall"] == figures(classifier, later)["overall"]
+
+
+@pytest.mark.parametrize("are_controls", [True, False])
+def test_blanks_that_are_common_in_one_group_are_asked_about(classifier, later, are_controls):
+    is_few = pl.int_range(pl.len()) < 60
+    outcome = pl.when(~is_few | (pl.col("bought") == "yes")).then("bought")
+    table = later.with_columns(bought=outcome, control=is_few == are_controls)
+    with pytest.raises(ValueError, match="of 60 rows where 'control' is"):
+        backtest(classifier, table)
 
 
 def test_amounts_and_their_blanks(regressor, later):

@@ -55,6 +55,17 @@ def test_ids_of_another_form_are_refused_but_absent_ones_pass(classifier, people
         assert len(contact_list(classifier, people, exclude=absent)) == len(people)
 
 
+@pytest.mark.parametrize("value", ["bounced,tier a", "Gone; Bounced", "gone/bounced", "bounced or gone", "['bounced']"])
+def test_several_values_to_skip_in_one_are_asked_about(classifier, people, value):
+    with pytest.raises(ValueError, match=r"but some have 'bounced'.*To skip several"):
+        contact_list(classifier, people, skip={"status": value})
+
+
+def test_a_value_to_skip_may_have_a_separator(classifier, people):
+    people = people.with_columns(place=pl.Series(["Leeds, UK", "Leeds"] * 100))
+    assert len(contact_list(classifier, people, skip={"place": "Leeds, UK", "opted_out": "N/A"})) == 100
+
+
 def test_a_mistyped_value_to_skip_is_refused_but_an_absent_one_passes(classifier, people):
     for skip in {"opted_out": "x"}, {"opted_out": "yse"}, {"status": "bonuced"}, {"status": "bounce"}:
         with pytest.raises(ValueError, match="looks like a slip"):

@@ -190,7 +190,7 @@ def test_an_address_reaches_other_ids_unless_it_is_nobodys(model, caplog):
 def test_an_id_among_other_text_is_not_passed_over(model, tmp_path, prefix, text):
     (tmp_path / "gone.csv").write_text(text)
     rows = table(customer_id=[f"{prefix}{own}" for own in IDS], email=addresses(IDS))
-    with pytest.raises(ValueError, match=r"seems to mean the \w+ '\D*5003"):
+    with pytest.raises(ValueError, match=r"(seems to mean|only one is used, so) the \w+ '\D*5003"):
         contact_list(model, rows, exclude=tmp_path / "gone.csv")
 
 
@@ -200,6 +200,47 @@ def test_entries_that_match_nobody_are_counted(model, tmp_path, caplog):
     rows = table(customer_id=[*range(1, 50), 1001, 2025], email=addresses(IDS[:51]))
     assert len(contact_list(model, rows, exclude=tmp_path / "gone.csv")) == 49
     assert "with 'customer_id'. Entries that match nobody: 5 of 7." in caplog.text and "'email'" not in caplog.text
+
+
+@pytest.mark.parametrize("form", ["{}", "{:06}"])
+@pytest.mark.parametrize(
+    ("numbers", "emails"),
+    [
+        ([5003, 5011, 5020], [5003, None, None]),
+        ([None, 5011, 5020], [5003, None, None]),
+        ([5003, 5011, 9001, 9005, 9009], [5003, 1, 2, 3, 4]),
+    ],
+)
+def test_ids_under_any_heading_are_asked_about(model, form, numbers, emails):
+    rows = table(customer_id=[form.format(own) for own in IDS], email=addresses(IDS))
+    gone = {
+        "Reference": [own and form.format(own) for own in numbers],
+        "Email": [own and addresses([own])[0] for own in emails],
+    }
+    with pytest.raises(ValueError, match=r"'Reference' of .* such as '0*5011'"):
+        contact_list(model, rows, exclude=gone)
+
+
+def test_other_numbers_that_happen_to_be_ids_raise_no_question(model):
+    rows, points = table(customer_id=IDS, email=addresses(IDS)), {"points": [5100, 5207, 5311]}
+    for gone, n_gone in (
+        ({"email": addresses(IDS[:3])}, 3),
+        ({"customer_id": IDS[:3]}, 3),
+        ({"customer_id": [9001, 9005, 9009]}, 0),
+        ({"email": addresses([5100, 5207, 5311])}, 3),
+    ):
+        assert len(contact_list(model, rows, exclude=gone | points)) == N - n_gone
+
+
+def test_ids_in_several_columns_are_named_as_the_cause(model):
+    with pytest.raises(ValueError, match="IDs in several columns"):
+        contact_list(model, table(customer_id=IDS), exclude={"2024": [5001, 5007], "2025": [5100, 5207]})
+
+
+def test_rows_with_nothing_to_match_by_are_counted(model, caplog):
+    gone = {"name": ["Ann", "Bo", "Cy", None], "email": [*addresses([5003]), None, " ", None]}
+    assert len(contact_list(model, table(customer_id=IDS, email=addresses(IDS)), exclude=gone)) == N - 1
+    assert "with nothing under 'email' to match by: 2." in caplog.text
 
 
 def test_case_counts_in_an_exclusion_only_as_it_does_in_the_list(model):

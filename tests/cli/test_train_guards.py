@@ -201,10 +201,21 @@ def test_a_rare_class_is_no_stray():
     assert len(read(["red", "blue"] * 100 + ["green"]).target.classes) == 3
 
 
+def test_a_few_zeros_do_not_explain_many_blank_amounts():
+    with pytest.raises(ValueError, match=r"60 of 121 rows\. If a blank means that the amount was 0"):
+        read([10, 25, None, None] * 30 + [0])
+
+
+def test_blanks_that_are_common_in_one_group_are_asked_about():
+    table = pl.DataFrame({"x": range(220), "mailed": ["Y"] * 200 + ["N"] * 20, "y": [1, 0] * 100 + [1, None] * 10})
+    with pytest.raises(ValueError, match="blank in 10 of 20 rows where 'mailed' is 'N'"):
+        nearkin.evaluate(table, "y", treatment="mailed")
+
+
 def test_blanks_that_raise_no_question():
     assert read(["yes", "no"] * 100 + [None] * 15).rows_without_target == 15
     assert read([*range(1, 200), None, None]).rows_without_target == 2
-    assert read([0, 10, 25, None] * 20).rows_without_target == 20
+    assert read([0, 10, 25] * 70 + [None] * 20).rows_without_target == 20
     assert read(["F", "M", None] * 20).rows_without_target == 20
     with pytest.raises(ValueError, match="no in every row"):
         read(["N", None] * 20, blank_target="zero")

@@ -207,6 +207,13 @@ def test_a_bookkeeping_date_at_odds_with_the_main_one_raises_a_question(in_train
         fitted.predict(edited(customers(1, 90)[0], in_scoring))
 
 
+def test_the_question_names_the_date_that_was_updated_in_bulk():
+    table, bought = customers(0)
+    fitted = nearkin.TableClassifier().fit(table.with_columns(edited=days_ago(np.arange(len(table)) % 30)), bought)
+    with pytest.raises(ValueError, match=r"'edited' ends on 2025-11-30.*in bulk"):
+        fitted.predict(customers(1, 90)[0].with_columns(edited=TODAY + timedelta(90)))
+
+
 def test_evaluate_sets_a_late_bookkeeping_date_aside_too():
     table, bought = customers(0)
     table = edited(table, 60).with_columns(bought=bought)

@@ -84,7 +84,7 @@ def backtest(
         dates are banded, and values that fewer than ten customers have are pooled.
     blank_target : {"zero", "skip"}, default=None
         Whether a blank outcome means 0 or no, or is unknown and left out. By default it is left out, but the table is
-        refused if blanks may be all that stands for those who did not respond.
+        refused if blanks are common, overall or among the contacts or the controls alone.
     {rename}
     {blank_bad_cells}
     keep : str or list of str, default=()

@@ -104,7 +104,7 @@ def read_customers(scoring: Scoring, choices: ColumnChoices) -> Customers:
     has_other_scores = listed_scores is not None and _differ(scores, cells, listed_scores, options)
     if has_other_scores:  # the list's own are what was promised
         scores = read_scores(cells, scoring, SettledConventions())
-    actual = outcomes.read_outcomes(cells, target, options, score, choices.blank_target)
+    actual = outcomes.read_outcomes(cells, target, options, score, choices.blank_target, treatment_name)
     is_known, treatment = ~np.isnan(actual), None
     # A column that is merely named "control" may mark nobody as one, or be about something else.
     is_wanted = choices.treatment is not None or choices.control is not None or isinstance(score, Uplift)

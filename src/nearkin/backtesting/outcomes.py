@@ -111,12 +111,17 @@ def flags_controls(cells: pl.Series) -> bool:
 
 
 def read_outcomes(
-    batch: RawBatch, name: str, options: ReadOptions, score: Score, blank_target: BlankTarget | None
+    batch: RawBatch,
+    name: str,
+    options: ReadOptions,
+    score: Score,
+    blank_target: BlankTarget | None,
+    treatment: str | None,
 ) -> FloatArray:
     """Each row's amount, or 1 for a response and 0 for none. NaN where it is not known."""
     target, positive = trained_outcomes(score.model), positive_label(score)
     if blank_target is None:  # it asks, if the blanks may stand for those who did not respond
-        settle_blanks(batch, name, options, "regression" if positive is None else "classification", None)
+        settle_blanks(batch, name, options, "regression" if positive is None else "classification", None, treatment)
     if positive is None:
         outcomes = ColumnParser(batch, options).read(ColumnType(name, "number")).values
     else:

@@ -5,7 +5,7 @@ import polars as pl
 from nearkin.campaign.exclusion_files import shapes
 from nearkin.campaign.identity import Identity
 from nearkin.tables.headings import plain_words
-from nearkin.tables.id_columns import IdRank, ValueSample, rank_heading
+from nearkin.tables.id_columns import NOT_A_CUSTOMER, IdRank, ValueSample, rank_heading
 from nearkin.tables.ids import id_keys
 from nearkin.tables.spelling import default_name
 
@@ -43,6 +43,21 @@ def pair_columns(columns: dict[str, pl.Series], identity: Identity) -> list[tupl
     return pairs + [(name, other) for name in emails for other in identity.email_columns]
 
 
+def unpaired_columns(columns: dict[str, pl.Series], pairs: list[tuple[str, str]], identity: Identity) -> list[str]:
+    """Those with a heading and no pair that may still hold the main ID."""
+    if not identity.id_columns:
+        return []
+    paired, others = {name for name, _ in pairs}, [name for name in identity.samples if name != identity.id_columns[0]]
+    return [
+        name
+        for position, (name, cells) in enumerate(columns.items())
+        if name not in (*paired, default_name(position))
+        and not (_namesakes(name, others) or NOT_A_CUSTOMER.search(plain_words(name)))
+        and not _counts_up(cells, has_other_pairs=True)
+        and len(_keys_like_ids(cells, identity))
+    ]
+
+
 def may_hold_ids(cells: pl.Series, identity: Identity) -> bool:
     """Whether any cell has the form of the prospects' IDs or addresses."""
     names = identity.id_columns[:1] + identity.email_columns
@@ -58,12 +73,18 @@ def _describes_people(name: str, cells: pl.Series, namesakes: list[str], identit
     return not rank_heading(name) and ValueSample(cells).is_shared
 
 
-def _is_written_like(name: str, columns: dict[str, pl.Series], identity: Identity) -> bool:
-    """Whether a column whose heading does not say so holds the main ID. Under a heading, a number may be anything."""
-    keys = id_keys(columns[name]).drop_nulls()
+def _keys_like_ids(cells: pl.Series, identity: Identity) -> pl.Series:
+    """The keys that have the form of the main ID. There are none unless most have it, and differ from one another."""
+    keys = id_keys(cells).drop_nulls()
     forms = id_keys(identity.samples[identity.id_columns[0]].values).str.replace_all(r"\d+", "9")
     alike = keys.filter(keys.str.replace_all(r"\d+", "9").is_in(forms.implode()))
-    if 2 * alike.n_unique() <= len(keys):
+    return alike if 2 * alike.n_unique() > len(keys) else alike.clear()
+
+
+def _is_written_like(name: str, columns: dict[str, pl.Series], identity: Identity) -> bool:
+    """Whether a column whose heading does not say so holds the main ID. Under a heading, a number may be anything."""
+    alike = _keys_like_ids(columns[name], identity)
+    if alike.is_empty():
         return False
     if not alike.str.contains(r"^-?\d+$").all():
         return True

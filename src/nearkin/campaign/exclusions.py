@@ -9,11 +9,12 @@ import polars as pl
 from nearkin.campaign.buried_ids import BuriedIds
 from nearkin.campaign.distinct import KeySet
 from nearkin.campaign.exclusion_files import Excluded, ExcludedTable, read_excluded
-from nearkin.campaign.exclusion_pairs import may_hold_ids, pair_columns
+from nearkin.campaign.exclusion_pairs import may_hold_ids, pair_columns, unpaired_columns
 from nearkin.campaign.identity import Identity, frames
 from nearkin.campaign.linked_rows import People, find_people, linking_emails
 from nearkin.campaign.mismatches import differ_by_affix, differ_in_form
 from nearkin.campaign.skips import Skip, SkippedValues, note_opt_outs, refuse_doubtful_values, skips_of
+from nearkin.campaign.unpaired_ids import UnpairedIds
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
@@ -69,6 +70,9 @@ class Exclusion:
         no_cells = pl.Series(dtype=pl.String)
         unnamed = [name for index, name in enumerate(table.columns) if index and name == default_name(index)]
         spare = pl.concat([no_cells, *(as_text(table.columns[name]) for name in unnamed if name not in given)])
+        self._spare = tidy(spare)
+        unpaired = {name: table.columns[name] for name in unpaired_columns(table.columns, pairs, identity)}
+        self._unpaired = UnpairedIds(unpaired) if unpaired else None
         self._buried = {
             other: BuriedIds(cells, spare, identity.samples[other].values, other in identity.email_columns)
             for other, cells in entries.items()
@@ -85,6 +89,8 @@ class Exclusion:
             found |= is_held
         for name, buried in self._buried.items():
             buried.look_in(cells[name].filter(~found))
+        if self._unpaired:
+            self._unpaired.look_in(cells[self._identity.id_columns[0]], found)
         self.has_matched |= bool(found.any())
         return found
 
@@ -94,11 +100,29 @@ class Exclusion:
             if len(found := buried.found(pl.concat(self._matched[name]))):
                 entry, held = found.row(0)
                 more = f" There are {len(found):,} such entries." if len(found) > 1 else ""
+                if entry in self._spare:
+                    raise InputError(
+                        f"{self.name} seems to have IDs in several columns, but only one is used, so the {name} "
+                        f"{held!r} would not be excluded.{more} Put them all in one column, headed {name!r}. "
+                        "If the other columns hold something else, give each a heading in words."
+                    )
                 raise InputError(
                     f"{self.name} has {entry!r}, which seems to mean the {name} {held!r} but would not exclude "
                     f"that customer.{more} Put each {name} on a line of its own, written as in the table to score, "
                     "and anything else in another column, with a heading. If they are other people, delete them."
                 )
+
+    def refuse_unpaired_ids(self) -> None:
+        """After all the rows: refuse another column that plainly has the ID of a prospect who was not excluded."""
+        if self._unpaired is None:
+            return
+        wanted = self._identity.id_columns[0]
+        has_id, has_entry = self._rows_with_entries([wanted]), self._rows_with_entries(self.columns)
+        for name, example in self._unpaired.found(np.logical_or.reduce(self._matched_rows()), has_id, has_entry):
+            raise InputError(
+                f"Column {name!r} of {self.name} seems to hold IDs of customers who would not be excluded, such as "
+                f"{example!r}. If they should be, put them under the heading {wanted!r}. If not, delete that column."
+            )
 
     def refuse_other_form(self) -> None:
         """For a table that matched nobody: refuse it if that is because its IDs are written in another way."""
@@ -129,21 +153,37 @@ class Exclusion:
         )
 
     def report(self) -> None:
+        has_entry = self._rows_with_entries(self.columns)
         if self.has_matched:
-            ways = []
-            is_entry, is_matched = np.zeros((2, len(self._table.columns[self._pairs[0][0]])), bool)
-            for own, other in self._pairs:
-                keys = id_keys(self._table.columns[own])
-                is_held = KeySet.of(*self._matched[other]).holds(keys)
-                is_entry, is_matched = is_entry | keys.is_not_null().to_numpy(), is_matched | is_held
-                if is_held.any():
-                    ways.append(repr(own) if own == other else f"{own!r} with {other!r}")
+            matched = self._matched_rows()
+            ways = [
+                repr(own) if own == other else f"{own!r} with {other!r}"
+                for (own, other), rows in zip(self._pairs, matched, strict=True)
+                if rows.any()
+            ]
             note(
                 f"Matched {self.name} by {', and by '.join(ways) or repr(self.columns[0])}. "
-                f"Entries that match nobody: {(is_entry & ~is_matched).sum():,} of {is_entry.sum():,}."
+                f"Entries that match nobody: {(has_entry & ~matched.any(axis=0)).sum():,} of {has_entry.sum():,}."
             )
         else:
             note(f"Nobody was excluded by {self.name}: it matches no row by {' or '.join(map(repr, self.columns))}.")
+        rest = [tidy(as_text(cells.filter(~has_entry))).is_not_null() for cells in self._table.columns.values()]
+        if n_unusable := np.any(rest, axis=0).sum():
+            names = " or ".join(dict.fromkeys(repr(own) for own, _ in self._pairs))
+            note(
+                f"Rows of {self.name} with nothing under {names} to match by: {n_unusable:,}. "
+                "Those people may still be on the list, so look for them there, or add their IDs to the file."
+            )
+
+    def _matched_rows(self) -> BoolArray:
+        """For each pair of columns, which of the table's rows matched a prospect by it."""
+        columns = self._table.columns
+        return np.array([KeySet.of(*self._matched[other]).holds(id_keys(columns[own])) for own, other in self._pairs])
+
+    def _rows_with_entries(self, columns: Collection[str]) -> BoolArray:
+        """Which of the table's rows have something to look for in these `columns` of the prospects."""
+        cells = self._table.columns
+        return np.any([id_keys(cells[own]).is_not_null() & (other in columns) for own, other in self._pairs], axis=0)
 
 
 class ExclusionFile:
@@ -177,6 +217,7 @@ class ExclusionFile:
             if not (table.has_matched or table.is_guess):
                 table.refuse_other_form()
             table.refuse_buried_ids()
+            table.refuse_unpaired_ids()
             table.report()
 
 

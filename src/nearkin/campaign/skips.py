@@ -26,6 +26,7 @@ SkippedValues: TypeAlias = "Label | Iterable[Label | None] | None"
 MAX_LISTED_VALUES = 8
 TICKS = {"x", "✓", "✔"}
 REMARK = r"\s*[.,;:(!*]|\s+[-\u2013]\s"  # after a value, as in "bounced (2025)" but not "North-East"
+SEPARATOR = re.compile(r"""[,;|+&"\[\]{}]|\B'|'\B|(?<!\bn)/|\s(?:or|and)\s""", re.IGNORECASE)  # but not in "n/a"
 OPT_OUT = re.compile(
     r"\b(?:opt(?:ed)? ?(?:out|in\b)|unsub|do ?not ?(?:e ?mail|mail|contact|call)|dnc\b|suppress|deceased|consent"
     r"|werbe ?(?:sperre|verbot)|abgemeldet|desabonn)"
@@ -43,6 +44,8 @@ class Skip:
         self._present = set(value_keys(sample.values))
         self._wanted = self._spellings()
         self._seen: set[str] = set()
+        self._parts = value_keys(tidy(pl.Series(SEPARATOR.split(self._value)))).drop_nulls()
+        self._matched_parts: set[str] = set()
         self._has_matched = False
 
     def matches(self, cells: pl.DataFrame) -> BoolArray:
@@ -56,6 +59,7 @@ class Skip:
         else:
             is_wanted = tidy(distinct).is_null()
         self._has_matched |= is_wanted.any()
+        self._matched_parts.update(distinct.filter(keys.is_in(self._parts.implode())))
         if len(self._seen) <= MAX_LISTED_VALUES:
             self._seen.update(distinct.head(MAX_LISTED_VALUES + 1))
         return text.is_in(distinct.filter(is_wanted).implode()).to_numpy()
@@ -98,6 +102,11 @@ class Skip:
         if not self._has_matched:
             values = _listed(self._seen)
             absent = f"No row has {self._value!r} in column {self.columns[0]!r}"
+            if self._matched_parts:
+                how = f"a {option('skip')} of its own" if at_command_line() else "as an item of a list"
+                raise InputError(
+                    f"{absent}, but some have {_listed(self._matched_parts)}. To skip several values, give each {how}."
+                )
             if self._key and is_near_miss(self._key, self._present):
                 raise InputError(
                     f"{absent}, which looks like a slip: it has {values}. "

@@ -110,7 +110,7 @@ def read_dataset(
             f"{target_name!r} is the target, so it cannot also be dropped, or be the group, time, weight or treatment."
         )
 
-    batch = settle_blanks(batch, target_name, read_options, options.task, options.blank_target, to_train=True)
+    batch = settle_blanks(batch, target_name, read_options, options.task, options.blank_target, treatment_name)
     parsed_target, rows = read_target(batch, target_name, read_options, options.task, positive)
     rows_without_target = len(batch.frame) - len(rows)
     given_weights = None if weight_name is None else _read_weights(batch, weight_name, read_options, rows)

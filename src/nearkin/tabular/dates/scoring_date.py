@@ -101,8 +101,8 @@ class DateFinder:
         if given is not None:
             refuse_later_events(events, given)
             return given
+        by_name = {column.type.name: comparison for column, comparison in zip(present, columns, strict=True)}
         if (days := days_moved(columns, may_be_fold)) is not None:
-            by_name = {column.type.name: comparison for column, comparison in zip(present, columns, strict=True)}
             main = {name: by_name[name] for name in self.main_events if name in by_name}
             if may_be_fold and _is_fold_by_other_date(list(main.values()), columns):
                 return calendar.day
@@ -114,7 +114,8 @@ class DateFinder:
             return usual
         if self.date_matters and found.keys() & self.weights.keys():
             remedy = f"Set {option('as_of')} to the day on which the rows were exported, written as year-month-day."
-            raise InputError(f"These rows do not show their as-of date: {_why_not(events, calendar.day)}. {remedy}")
+            cause = _why_not({name: by_name[name] for name in events}, calendar.day)
+            raise InputError(f"These rows do not show their as-of date: {cause}. {remedy}")
         return max([calendar.day, *(dates.latest for dates in events.values())])
 
 
@@ -148,14 +149,16 @@ def _is_later(column: Comparison) -> bool:
     return column.found.latest > MAX_DAYS_BEYOND if column.role == "event" else column.has_moved_on
 
 
-def _why_not(events: Mapping[str, DayCounts], training_day: int) -> str:
+def _why_not(events: Mapping[str, Comparison], training_day: int) -> str:
     if not events:
         return "they have no dates of past events, and births and future dates do not tell it"
-    name = max(events, key=lambda name: events[name].latest)
-    if events[name].n_rows < MIN_ROWS_FOR_NEW_DATE:
+    at_fault = [name for name, column in events.items() if days_moved([column], may_be_fold=False) is None]
+    name = max(at_fault or events, key=lambda name: events[name].found.latest)
+    found = events[name].found
+    if found.n_rows < MIN_ROWS_FOR_NEW_DATE:
         return f"column {name!r} has too few dates to tell it"
     return (
-        f"column {name!r} ends on {to_date(events[name].latest)}, but its ages are not spread as in training, so they "
-        f"may be only some of the customers of a later day, such as lapsed ones. "
+        f"column {name!r} ends on {to_date(training_day + found.latest)}, but its ages are not spread as in training. "
+        "It may have been updated in bulk, or these may be only some customers of a later day, such as lapsed ones. "
         f"The model was trained as of {to_date(training_day)}"
     )
