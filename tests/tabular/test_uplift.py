@@ -128,3 +128,10 @@ def test_bad_experiments_are_refused(y, treatment, control, message):
 def test_a_name_that_may_mean_either_group_is_asked_about(name):
     with pytest.raises(ValueError, match="does not say which"):
         TableUplift().fit({"x": np.arange(40) % 7}, [0, 1] * 20, pl.Series(name, [1] * 20 + [0] * 20))
+
+
+def test_blanks_that_are_common_among_the_controls_alone_are_asked_about(rng):
+    table, bought, treated, _ = campaign(rng, 1000, treated_share=0.9)
+    y = np.where(bought, "yes", np.where(treated, "no", None))
+    with pytest.raises(ValueError, match="rows where 'treatment' is 'false'"):
+        TableUplift().fit(table, y, treated)

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 
 from nearkin.estimators.table import TableEstimator
 from nearkin.estimators.table_docs import TABLE_DOCS
+from nearkin.estimators.table_inputs import outcomes
 from nearkin.runtime.docstrings import shared_docs
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.types import IntArray
 from nearkin.tables.raw import ColumnKind, ColumnLike, RawBatch, ReadOptions, TableLike, as_series, series_name
-from nearkin.tabular.blank_targets import BlankTarget, settle_blank_outcomes
+from nearkin.tabular.blank_targets import BlankTarget, settle_blank_outcomes, settle_blanks
 from nearkin.tabular.dates.as_of import DateLike
 from nearkin.tabular.encoders import Scaling
 from nearkin.tabular.model import TableModel
@@ -177,6 +178,9 @@ class TableUplift(TableEstimator):
         if len(cells) != n_rows:
             raise InputError(f"Found inconsistent numbers of samples: X has {n_rows} rows, treatment has {len(cells)}.")
         batch = RawBatch(cells.alias(name).to_frame())
+        if data.rows_without_target:  # they may be most of one group
+            both = pl.DataFrame({"y": outcomes(self, y, n_rows), "treatment": cells})
+            settle_blanks(RawBatch(both), "y", ReadOptions(), None, self.blank_target, "treatment")
         return self._fit_dataset(
             replace(data, treatment=read_treatment(batch, name, ReadOptions(), data.row_numbers, self.control))
         )
