@@ -135,3 +135,10 @@ def test_blanks_that_are_common_among_the_controls_alone_are_asked_about(rng):
     y = np.where(bought, "yes", np.where(treated, "no", None))
     with pytest.raises(ValueError, match="rows where 'treatment' is 'false'"):
         TableUplift().fit(table, y, treated)
+
+
+def test_a_stray_outcome_is_named_without_offering_more_classes(rng):
+    table, bought, treated, _ = campaign(rng, 1000)
+    y = ["maybe", *np.where(bought, "yes", "no")[1:]]
+    with pytest.raises(ValueError, match=r"apart from 'maybe'.*is not known\.$"):
+        TableUplift().fit(table, y, treated)

@@ -189,7 +189,7 @@ class TableUplift(TableEstimator):
         y = settle_blank_outcomes(y, None, self.blank_target)
         is_amount = y.dtype.is_numeric() and y.drop_nulls().drop_nans().n_unique() > 2
         task: Task | None = "regression" if is_amount else None
-        return read_target(RawBatch(y.to_frame()), y.name, ReadOptions(), task, self.positive)
+        return read_target(RawBatch(y.to_frame()), y.name, ReadOptions(), task, self.positive, has_task_option=False)
 
     def _set_model(self, model: TableModel) -> Self:
         target = model.target

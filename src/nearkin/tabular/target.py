@@ -51,7 +51,12 @@ def class_target(labels: pl.Series, positive: Label | None = None) -> tuple[Clas
 
 
 def read_target(
-    batch: RawBatch, name: str, options: ReadOptions, task: Task | None, positive: Label | None
+    batch: RawBatch,
+    name: str,
+    options: ReadOptions,
+    task: Task | None,
+    positive: Label | None,
+    has_task_option: bool = True,
 ) -> tuple[Target, IntArray]:
     """A column of a raw table, in which "Yes" and "yes" are one class. Without a `task`, its cells decide."""
     if task is not None:
@@ -76,7 +81,7 @@ def read_target(
             f"The target {name!r} has {n_distinct:,} classes in {len(rows):,} rows. Is it an ID? Choose another."
         )
     if task is None:
-        refuse_strays(column, batch, rows)
+        refuse_strays(column, batch, rows, has_task_option)
     labels = cells.gather(rows) if cells.dtype == pl.Boolean else column.series()  # Booleans stay Booleans
     target = _sorted_classes(column, labels)
     if positive is not None and n_distinct > 2:

@@ -48,7 +48,7 @@ def _sure_pairs(words: set[str]) -> list[tuple[str, str]]:
     return [(yes, no) for yes, no in PAIRS.items() if {yes, no} <= words and yes not in ALSO_CODES]
 
 
-def refuse_strays(column: Column, batch: RawBatch, rows: IntArray) -> None:
+def refuse_strays(column: Column, batch: RawBatch, rows: IntArray, has_task_option: bool) -> None:
     """Ask about a few cells that would turn two classes into many. `column` is merged, and holds these `rows`."""
     values, first_rows, counts = np.unique(column.values, return_index=True, return_counts=True)
     if len(values) <= 2:
@@ -72,8 +72,9 @@ def refuse_strays(column: Column, batch: RawBatch, rows: IntArray) -> None:
         + (f" and {counts[stray] - 1:,} more)" if counts[stray] > 1 else ")")
         for stray in strays[:MAX_STRAYS_NAMED]
     ]
+    other_remedy = f" If they are classes of their own, add {option('task', 'classification')}." * has_task_option
     raise InputError(
         f"The target {column.type.name!r} is {first!r} or {second!r}, apart from {', '.join(named)}"
         f"{' and others' * (len(strays) > MAX_STRAYS_NAMED)}. Change each to one of the two, or to a blank if the "
-        f"outcome is not known. If they are classes of their own, add {option('task', 'classification')}."
+        f"outcome is not known.{other_remedy}"
     )
