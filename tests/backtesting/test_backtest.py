@@ -442,6 +442,8 @@ def test_a_model_may_learn_from_a_column_headed_like_a_result(customers, later, 
     model = nearkin.TableClassifier().fit(trained.drop("bought"), trained["bought"])
     listed = contact_list(model, table)
     assert contact_list(model, listed)["probability"].equals(listed["probability"])
+    assert model.predict_proba(listed)[:, 1] == approx(listed["probability"].to_numpy())
+    assert model.predict_proba(listed.row(0, named=True))[0, 1] == approx(listed["probability"][0])
     for scored in listed, listed.drop("rank"):
         summary = figures(model, scored)
         assert summary["overall"]["promised"] == approx(listed["probability"].sum())

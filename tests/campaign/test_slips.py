@@ -142,3 +142,18 @@ def test_an_absent_id_with_a_space_like_the_others_means_nobody_else(classifier,
 @pytest.mark.parametrize("heading", ["V1", "Q3 opt-outs"])
 def test_a_digit_in_an_exclusions_heading_is_no_id(classifier, people, heading):
     assert len(contact_list(classifier, people, exclude={heading: ["000007", "000012"]})) == 198
+
+
+def test_a_star_skips_any_ending_or_any_mark(classifier, people):
+    cells = ["2024-03-01", "Not interested", "bounced (hard)", "not unsubscribed", "no", *[None] * 195]
+    people = people.with_columns(unsubscribed=pl.Series(cells))
+    assert len(contact_list(classifier, people, skip={"unsubscribed": "*"})) == 197
+    assert len(contact_list(classifier, people, skip={"unsubscribed": "Bounce*"})) == 199
+    with pytest.raises(ValueError, match="only at the end of a value"):
+        contact_list(classifier, people, skip={"unsubscribed": "bounce*,2024*"})
+
+
+@pytest.mark.parametrize("cell", ["0", "N", "no", "-", None])
+def test_a_star_that_matches_nothing_is_no_slip(classifier, people, cell):
+    people = people.with_columns(unsubscribed=pl.lit(cell, pl.String))
+    assert len(contact_list(classifier, people, skip={"unsubscribed": ["*", "y*"]})) == 200

@@ -336,3 +336,10 @@ def test_no_order_or_batch_size_changes_the_list_or_lists_a_removed_person(model
         ]
         assert all(other.equals(lists[0]) for other in lists)
         assert set(lists[0]["person"]) == allowed if top is None else set(lists[0]["person"]) < allowed
+
+
+def test_amounts_beside_most_of_the_ids_raise_no_question(model):
+    gone = IDS[: N * 3 // 4]
+    amounts = [IDS[7 * row % N] for row in range(len(gone))]
+    listed = contact_list(model, table(customer_id=IDS), exclude={"customer_id": gone, "amount": amounts})
+    assert len(listed) == N - len(gone)

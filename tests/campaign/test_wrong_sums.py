@@ -160,6 +160,12 @@ def test_the_status_of_something_else_cancels_no_sale(name):
         ("Order Stage", "Shipped", "Unpaid", "unpaid"),
         ("Direct Debit Status", "Live", "Bounced", "bounced"),
         ("Direct Debit Status", "Paid", "Cancelled", "cancelled"),
+        ("Status", "Cancellable", "Cancelado", "cancelado"),
+        ("Membership payment status", "paid", "refunded", "refunded"),
+        ("Accounting status", "booked", "void", "void"),
+        ("Refunded", "$0.00", "$2.00", "*"),
+        ("Refunded", "No refund", "Yes", "*"),
+        ("Cancellation reason", "Not cancelled", "Not in stock", "*"),
         ("Cancelled", "No", "Yes", "*"),
         ("is_cancelled", False, True, "*"),
         ("voided", 0.0, 1.0, "*"),
@@ -211,10 +217,18 @@ def test_ordinary_logs_that_resemble_wrong_ones_are_added_up():
     months = range(1, 13)
     days = [date(2024, month, 1) for month in months] + [f"20/{month}/2024" for month in months]
     assert value_of(one_day([1] * 24, day=days)) == 24
-    seats = itemized_log().with_columns(pl.first("total").over("order"), seat=pl.lit("A1"))
-    assert value_of(seats) == pytest.approx(seats["total"].sum())
+
+
+def test_a_column_of_passengers_does_not_make_repeated_totals_prices():
+    log = itemized_log().with_columns(pl.first("total").over("order"), passenger=pl.lit("Ann"))
     with pytest.raises(ValueError, match="repeat an order's total"):
-        value_of(seats.with_columns(pl.sum("total").over("order")))
+        value_of(log)
+    assert value_of(log, keep="total") == pytest.approx(log["total"].sum())
+
+
+def test_a_next_order_with_no_status_is_not_skipped_with_the_one_before():
+    log = one_day([1, 2, 4], Name=["#900", "#901", "#902"], status=["paid", "failed", None])
+    assert value_of(log, skip={"status": "failed"}) == 5
 
 
 @pytest.mark.parametrize(

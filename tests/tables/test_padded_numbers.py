@@ -37,6 +37,8 @@ CELLS = [  # the format, the value, and what is read
     ('00" kg"', 7, "7"),
     ("00", 7, "7"),
     ("General", 1638, "01638"),  # as is usual in its column
+    ("0", 1638, "01638"),
+    ("@", 1638, "01638"),
 ]
 
 

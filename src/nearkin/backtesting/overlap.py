@@ -7,7 +7,7 @@ import polars as pl
 from scipy.special import bdtrc
 
 from nearkin.backtesting.outcomes import trained_numbers
-from nearkin.campaign.headings import heading, with_inputs_restored
+from nearkin.campaign.headings import heading
 from nearkin.campaign.scores import Score
 from nearkin.runtime.types import FloatArray
 from nearkin.tables.bad_cells import BadCells
@@ -18,6 +18,7 @@ from nearkin.tables.io.source import TableSource
 from nearkin.tables.parse import read_as
 from nearkin.tables.raw import RawBatch
 from nearkin.tables.table import Table
+from nearkin.tabular.rescoring import with_inputs_restored
 
 FALSE_ALARM_RATE = 1e-4
 MIN_AGREEMENT = 0.9  # of the responders who are in both. With less, they are the same customers in another campaign

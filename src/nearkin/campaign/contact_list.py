@@ -38,7 +38,7 @@ LIST_DOCS = entries("""
         Customers to leave out, matched by ID or by e-mail address. A named pandas index counts as a column.
     skip : dict, default=None
         Maps a column to a value, or to a list of values. A customer who has one in any row is left out. None stands
-        for a blank.
+        for a blank, a final "*" matches any ending, and "*" alone is anything but a blank, a no or a zero.
     holdout : float, default=None
         Set the column `control` on about this share of the list. The model and each customer's ID decide, so a second
         run agrees, and another model draws other people.

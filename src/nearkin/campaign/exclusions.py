@@ -117,8 +117,10 @@ class Exclusion:
         if self._unpaired is None:
             return
         wanted = self._identity.id_columns[0]
-        has_id, has_entry = self._rows_with_entries([wanted]), self._rows_with_entries(self.columns)
-        for name, example in self._unpaired.found(np.logical_or.reduce(self._matched_rows()), has_id, has_entry):
+        has_entry = self._rows_with_entries()
+        given = [id_keys(self._table.columns[own]) for own, other in self._pairs if other == wanted]
+        own_ids = given[0] if given else pl.repeat(None, len(has_entry), dtype=pl.String, eager=True)
+        for name, example in self._unpaired.found(np.logical_or.reduce(self._matched_rows()), own_ids, has_entry):
             raise InputError(
                 f"Column {name!r} of {self.name} seems to hold IDs of customers who would not be excluded, such as "
                 f"{example!r}. If they should be, put them under the heading {wanted!r}. If not, delete that column."
@@ -153,7 +155,7 @@ class Exclusion:
         )
 
     def report(self) -> None:
-        has_entry = self._rows_with_entries(self.columns)
+        has_entry = self._rows_with_entries()
         if self.has_matched:
             matched = self._matched_rows()
             ways = [
@@ -180,10 +182,10 @@ class Exclusion:
         columns = self._table.columns
         return np.array([KeySet.of(*self._matched[other]).holds(id_keys(columns[own])) for own, other in self._pairs])
 
-    def _rows_with_entries(self, columns: Collection[str]) -> BoolArray:
-        """Which of the table's rows have something to look for in these `columns` of the prospects."""
+    def _rows_with_entries(self) -> BoolArray:
+        """Which of the table's rows have something to look for among the prospects."""
         cells = self._table.columns
-        return np.any([id_keys(cells[own]).is_not_null() & (other in columns) for own, other in self._pairs], axis=0)
+        return np.any([id_keys(cells[own]).is_not_null() for own, _ in self._pairs], axis=0)
 
 
 class ExclusionFile:

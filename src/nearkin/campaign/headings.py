@@ -2,13 +2,10 @@
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import replace
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.tables.io.source import TableSource
-from nearkin.tables.raw import RawBatch
-from nearkin.tables.result_columns import INPUT_SUFFIX
 from nearkin.tables.spelling import MAX_LISTED_COLUMNS, name_key
 from nearkin.tabular.model import TableModel
 
@@ -33,20 +30,6 @@ def unknown_headings(source: TableSource, model: TableModel) -> list[str]:
     """Those that the training table did not have."""
     known = {name_key(name) for name in (*model.column_types, model.target.name)}
     return [name for name in source.head.frame.columns if name_key(name) not in known]
-
-
-def with_inputs_restored(batch: RawBatch, model: TableModel) -> RawBatch:
-    """The cells to score. Where a result has taken a column's heading, the model needs "size (input)", not "size"."""
-    headings = {name_key(name): name for name in reversed(batch.frame.columns)}
-    trained = set(map(name_key, model.column_types))
-    inputs = []
-    for column in model.required_columns:
-        moved = column.name + INPUT_SUFFIX
-        while name_key(moved) in trained:  # that heading was taken too
-            moved += INPUT_SUFFIX
-        if name_key(moved) in headings and name_key(column.name) in headings:
-            inputs.append(batch.frame[headings[name_key(moved)]].alias(headings[name_key(column.name)]))
-    return replace(batch, frame=batch.frame.with_columns(inputs)) if inputs else batch
 
 
 def require_columns(source: TableSource, model: TableModel) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from nearkin.campaign.drift import DriftMeter, Profiles, add_profiles
-from nearkin.campaign.headings import require_columns, with_inputs_restored
+from nearkin.campaign.headings import require_columns
 from nearkin.campaign.scores import Reasons, Score, choose_score
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
@@ -27,6 +27,7 @@ from nearkin.tabular.dataset import find_columns
 from nearkin.tabular.dates.as_of import DateLike, to_date
 from nearkin.tabular.dates.wording import as_of_sentence
 from nearkin.tabular.model import TableModel
+from nearkin.tabular.rescoring import with_inputs_restored
 from nearkin.tabular.vote import Prediction
 from nearkin.voting.targets import Label
 

@@ -12,11 +12,12 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import at_command_line, option
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import BoolArray
-from nearkin.tables.flags import ALSO_CODES, DIGIT_OF_WORD, PAIRS
+from nearkin.tables.flags import ALSO_CODES, DIGIT_OF_WORD, PAIRS, flags_to_digits
 from nearkin.tables.headings import plain_words
 from nearkin.tables.id_columns import ValueSample
 from nearkin.tables.ids import as_text
-from nearkin.tables.spelling import safely_named, tidy, trim, value_keys
+from nearkin.tables.numbers import DASHES
+from nearkin.tables.spelling import name_words, safely_named, tidy, trim, value_keys
 
 if TYPE_CHECKING:  # it loads Numba, which an orders log does not need
     from nearkin.voting.targets import Label
@@ -24,6 +25,8 @@ if TYPE_CHECKING:  # it loads Numba, which an orders log does not need
 SkippedValues: TypeAlias = "Label | Iterable[Label | None] | None"
 
 MAX_LISTED_VALUES = 8
+ANYTHING = "*"  # at the end of a value to skip
+NO_MARK = r"[\p{Sc}0 :.,/-]+|none|nat"  # with $0.00, and a database's 0000-00-00
 TICKS = {"x", "✓", "✔"}
 REMARK = r"\s*[.,;:(!*]|\s+[-\u2013]\s"  # after a value, as in "bounced (2025)" but not "North-East"
 SEPARATOR = re.compile(r"""[,;|+&"\[\]{}]|\B'|'\B|(?<!\bn)/|\s(?:or|and)\s""", re.IGNORECASE)  # but not in "n/a"
@@ -52,17 +55,20 @@ class Skip:
         text = as_text(safely_named(cells[self.columns[0]])).fill_null("")
         distinct = text.unique()
         keys = value_keys(trim(distinct))
-        if self._key:
-            is_wanted = keys.is_in(self._wanted)
-            if self._number is not None and not self._key.isdigit():  # long codes would be rounded
-                is_wanted |= (keys.cast(pl.Float64, strict=False) == self._number).fill_null(False)
-        else:
-            is_wanted = tidy(distinct).is_null()
+        is_wanted = self._are_wanted(distinct, keys)
         self._has_matched |= is_wanted.any()
         self._matched_parts.update(distinct.filter(keys.is_in(self._parts.implode())))
         if len(self._seen) <= MAX_LISTED_VALUES:
             self._seen.update(distinct.head(MAX_LISTED_VALUES + 1))
         return text.is_in(distinct.filter(is_wanted).implode()).to_numpy()
+
+    def _are_wanted(self, cells: pl.Series, keys: pl.Series) -> pl.Series:
+        if not self._key:
+            return tidy(cells).is_null()
+        is_wanted = keys.is_in(self._wanted)
+        if self._number is not None and not self._key.isdigit():  # long codes would be rounded
+            is_wanted |= (keys.cast(pl.Float64, strict=False) == self._number).fill_null(False)
+        return is_wanted
 
     def may_match(self, values: pl.Series) -> BoolArray:
         """Which tidy values may mean the same: for a yes or a no, all but its opposite; else itself with a remark."""
@@ -102,11 +108,12 @@ class Skip:
         if not self._has_matched:
             values = _listed(self._seen)
             absent = f"No row has {self._value!r} in column {self.columns[0]!r}"
+            how = f"a {option('skip')} of its own" if at_command_line() else "as an item of a list"
+            several = f"To skip several values, give each {how}."
             if self._matched_parts:
-                how = f"a {option('skip')} of its own" if at_command_line() else "as an item of a list"
-                raise InputError(
-                    f"{absent}, but some have {_listed(self._matched_parts)}. To skip several values, give each {how}."
-                )
+                raise InputError(f"{absent}, but some have {_listed(self._matched_parts)}. {several}")
+            if ANYTHING in self._value[:-1]:
+                raise InputError(f"{absent}. A {ANYTHING} stands for other text only at the end of a value. {several}")
             if self._key and is_near_miss(self._key, self._present):
                 raise InputError(
                     f"{absent}, which looks like a slip: it has {values}. "
@@ -115,10 +122,34 @@ class Skip:
             note(f"{absent}, so none was skipped. It has {values}.")
 
 
+class Wildcard(Skip):
+    """The rows whose cell starts with what stands before the `*` or, if nothing does, holds any mark."""
+
+    def _are_wanted(self, cells: pl.Series, keys: pl.Series) -> pl.Series:
+        if start := self._value.removesuffix(ANYTHING).lower():
+            return tidy(cells).str.to_lowercase().str.starts_with(start).fill_null(False)
+        return are_marks(self.columns[0], tidy(cells))
+
+
+def are_marks(column: str, values: pl.Series) -> pl.Series:
+    """Which tidy values say something: all but blanks, dashes, zeros, words for no, and denials of the heading.
+
+    >>> are_marks("Refunded", pl.Series(["$5.00", "No longer needed", "$0.00", "No refund", "no", None])).to_list()
+    [True, True, False, False, False, False]
+    """
+    stems = "|".join(["applicable", "set", "yet", *(pl.escape_regex(word[:5]) for word in name_words(column).split())])
+    says_no = flags_to_digits(values).str.contains(rf"(?i)^(?:{NO_MARK}|not?[ _](?:{stems})\w*)$")
+    return ~(says_no | values.is_in(DASHES)).fill_null(True)
+
+
 def skips_of(column: str, values: SkippedValues, sample: ValueSample) -> list[Skip]:
     """For one value or several. The `sample` is of the whole column, so that the order of its rows is immaterial."""
     listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    return [Skip(column, value, sample) for value in listed]
+    return [(Wildcard if _is_wildcard(value, sample) else Skip)(column, value, sample) for value in listed]
+
+
+def _is_wildcard(value: object, sample: ValueSample) -> bool:
+    return isinstance(value, str) and value.endswith(ANYTHING) and value not in sample.values
 
 
 def refuse_doubtful_values(skips: Sequence[Skip], sample: ValueSample) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from nearkin.campaign.distinct import KeySet
@@ -26,12 +27,14 @@ class UnpairedIds:
         self._excluded.append(keys.filter(is_wanted & is_excluded))
         self._left.append(keys.filter(is_wanted & ~is_excluded))
 
-    def found(self, is_matched: BoolArray, has_id: BoolArray, has_entry: BoolArray) -> Iterator[tuple[str, str]]:
+    def found(self, is_matched: BoolArray, own_ids: pl.Series, has_entry: BoolArray) -> Iterator[tuple[str, str]]:
         """Each column that plainly holds IDs, with one of them that is not excluded.
 
-        The arguments tell which of the exclusion's rows matched a prospect, have an ID, or have anything to match by.
+        For each of the exclusion's rows, the arguments tell whether it matched a prospect, the key of any ID that it
+        gives, and whether it has anything to match by.
         """
         excluded, left = KeySet.of(*self._excluded), KeySet.of(*self._left)
+        has_id = own_ids.is_not_null().to_numpy()
         for name, cells in self._columns.items():
             keys, text = id_keys(cells), as_text(cells)
             is_filled, is_excluded = keys.is_not_null().to_numpy(), excluded.holds(keys)
@@ -40,7 +43,8 @@ class UnpairedIds:
             if are_mostly_ids and not text.str.contains(PLAIN_NUMBER).all():
                 are_ids = True
             elif (is_known := is_matched & is_filled).any():  # these rows show whether it is the ID of their customer
-                are_ids = 2 * is_excluded[is_known].sum() > is_known.sum()
+                is_own = np.where(has_id, keys.eq_missing(own_ids), is_excluded)
+                are_ids = 2 * is_own[is_known].sum() > is_known.sum()
             else:
                 is_missed &= ~has_id
                 are_ids = bool(are_mostly_ids or (is_missed & ~has_entry).any())

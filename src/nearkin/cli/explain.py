@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from nearkin.campaign.headings import with_inputs_restored
 from nearkin.campaign.scoring import on_day_of
 from nearkin.runtime.errors import InputError
 from nearkin.storage.table_models import SavedTableModel
@@ -14,6 +13,7 @@ from nearkin.tables.parse import read_batches_as
 from nearkin.tables.raw import ReadOptions
 from nearkin.tabular.explain.explainer import Explainer
 from nearkin.tabular.explain.explanation import Explanation
+from nearkin.tabular.rescoring import with_inputs_restored
 
 
 def explain_row(model_path: Path, file: Path, row: int, options: ReadOptions, as_of: str | None) -> Explanation:

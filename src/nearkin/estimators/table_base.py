@@ -47,6 +47,7 @@ from nearkin.tabular.fit import TableOptions
 from nearkin.tabular.forget import Forgotten, forget
 from nearkin.tabular.leaks.verdict import warn_of_leaks
 from nearkin.tabular.model import TableModel
+from nearkin.tabular.rescoring import with_inputs_restored
 from nearkin.tabular.train import fit_table_model
 from nearkin.tabular.weights import weighted_rows
 from nearkin.voting.rule import Weighting
@@ -212,7 +213,7 @@ class TableEstimator(PublicEstimator, BaseEstimator):
                 return model.calendar.prepare(table, model.date_finder.find_for(rows, as_of, self.as_of))
             refuse_mixed_dict(X, model.required_columns)
         # Not `feature_names_in_`, which SHAP sets to None.
-        batch = query_cells(self, X, [column.name for column in model.types])
+        batch = with_inputs_restored(query_cells(self, X, [column.name for column in model.types]), model)
         table = read_as(batch, model.required_columns, ReadOptions())
         return model.calendar.prepare(table, model.date_finder.find_for(batch, as_of, self.as_of))
 

@@ -22,6 +22,7 @@ from nearkin.tables.date_columns import HISTORY_ENDS
 from nearkin.tables.dates import EPOCH, MICROSECONDS_PER_DAY
 from nearkin.tables.postcodes import AREA_END
 from nearkin.tables.raw import as_series, is_blank_cell
+from nearkin.tables.result_columns import INPUT_SUFFIX
 from nearkin.tables.spelling import BLANKS, MAY_BE_UNTIDY, name_key
 from nearkin.tables.style import Style
 from nearkin.tables.table import EXACT_INTEGER_LIMIT, Column, ColumnType, Table
@@ -113,6 +114,8 @@ def only_row(table: object) -> list[dict[Any, object]] | None:
 def _by_name_key(names: tuple[Hashable, ...]) -> dict[str, Hashable]:
     by_key: dict[str, Hashable] = {name_key(name): name for name in names if isinstance(name, str)}
     if len(by_key) < len(names) or "" in by_key:
+        raise NotPlain
+    if any(str(key).lower().endswith(INPUT_SUFFIX) for key in names):  # a result has taken that column's heading
         raise NotPlain
     return by_key
 

@@ -55,7 +55,7 @@ def read_log(
     """Read these three columns, settle the as-of date, and note the lines that cannot be used in full."""
     source = TableSource.of(orders, options, None, None)
     customer, date, amount = _find_columns(source.head, customer=customer, date=date, amount=amount)
-    kept = [source.find_column(name) for name in ([keep] if isinstance(keep, str) else keep)]
+    kept = [source.find_column(name) for name in ([keep] if isinstance(keep, str) else keep or ())]
     wanted = without_skipped(source, skip, customer, date, amount) if skip else source.map(iter)
     batches = (batch for batch in wanted if len(batch.frame))
     first = next(batches, None)
@@ -98,7 +98,7 @@ def read_log(
         note(f"Counted {_lines(is_used_blank, first.locate)} with no amount in {amount!r} as adding nothing.")
     amounts[is_blank | ~is_known] = 0
     others.check(amounts, kept)
-    refuse_repeated_totals(amount, ids.customers, spellings, days, amounts, first.locate, others.has_seats, kept)
+    refuse_repeated_totals(amount, ids.customers, spellings, days, amounts, first.locate, kept)
 
     scale = _scale(amounts, spellings, ids)
     if scale is None:

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from nearkin.campaign.orders.statuses import ANYTHING, are_marks, is_order_status
-from nearkin.campaign.skips import Skip, SkippedValues
+from nearkin.campaign.orders.statuses import is_order_status
+from nearkin.campaign.skips import Skip, SkippedValues, skips_of
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note, without_notes
@@ -17,34 +17,10 @@ from nearkin.tables.id_columns import ValueSample
 from nearkin.tables.ids import as_text
 from nearkin.tables.io.source import TableSource
 from nearkin.tables.raw import RawBatch, is_unusable
-from nearkin.tables.spelling import name_words, safely_named, tidy
+from nearkin.tables.spelling import name_words
 
 ORDER_NUMBER_NAME = re.compile(r"^(?:order|invoice) ?(?:id|no|nr|number|#)?$")  # in `name_words`
 MIN_SHARE_CONTINUING = 0.9  # of the lines with no status, that belong to an order that has one
-
-
-class Wildcard:
-    """The lines whose cell starts with what stands before the `*` or, if nothing does, holds any mark."""
-
-    def __init__(self, column: str, value: str) -> None:
-        self.columns = [column]
-        self._value = value
-        self._has_matched = False
-
-    def matches(self, cells: pl.DataFrame) -> BoolArray:
-        text = as_text(safely_named(cells[self.columns[0]])).fill_null("")
-        distinct = text.unique()
-        start, values = self._value.removesuffix(ANYTHING).lower(), tidy(distinct)
-        is_wanted = values.str.to_lowercase().str.starts_with(start) if start else are_marks(values)
-        self._has_matched |= is_wanted.any()
-        return text.is_in(distinct.filter(is_wanted).implode()).to_numpy()
-
-    def check_matched(self) -> None:
-        if not self._has_matched:
-            note(f"No row has {self._value!r} in column {self.columns[0]!r}, so none was skipped.")
-
-
-Rule = Skip | Wildcard
 
 
 def without_skipped(
@@ -61,8 +37,8 @@ def without_skipped(
                 sample.add(batch.column(column))
             for name in has_blanks:
                 has_blanks[name] = has_blanks[name] or not _are_filled(batch.column(name)).all()
-        rules = [rule for name, column in columns.items() for rule in _rules(column, skip[name], samples[column])]
-        order = [customer, date, *(name for name in names if ORDER_NUMBER_NAME.search(name_words(name)))]
+        rules = [rule for name, column in columns.items() for rule in skips_of(column, skip[name], samples[column])]
+        order = [customer, date, *(name for name in names if _holds_order_numbers(source.head.column(name), name))]
         follows = _rest_of_skipped_orders(source, rules, order, [name for name in has_blanks if has_blanks[name]])
     kept: list[BoolArray] = []
 
@@ -87,19 +63,18 @@ def without_skipped(
         note(f"Skipped {n_lines - n_kept:,} of {n_lines:,} lines.{others}")
 
 
-def _rules(column: str, values: SkippedValues, sample: ValueSample) -> Iterator[Rule]:
-    for value in values if isinstance(values, Iterable) and not isinstance(values, str) else [values]:
-        if isinstance(value, str) and value.endswith(ANYTHING) and value not in sample.values:
-            yield Wildcard(column, value)
-        else:
-            yield Skip(column, value, sample)
-
-
-def _matches_any(rules: Iterable[Rule], batch: RawBatch) -> BoolArray:
+def _matches_any(rules: Iterable[Skip], batch: RawBatch) -> BoolArray:
     is_matched = np.zeros(len(batch.frame), bool)
     for rule in rules:
         is_matched |= rule.matches(batch.frame)
     return is_matched
+
+
+def _holds_order_numbers(cells: pl.Series, name: str) -> bool:
+    words = name_words(name)
+    if words == "name":  # as Shopify heads its numbers, such as #1001
+        return as_text(cells).str.contains(r"^#\S*\d").all()
+    return bool(ORDER_NUMBER_NAME.search(words))
 
 
 def _are_filled(cells: pl.Series) -> BoolArray:
@@ -107,7 +82,7 @@ def _are_filled(cells: pl.Series) -> BoolArray:
 
 
 def _rest_of_skipped_orders(
-    source: TableSource, rules: Sequence[Rule], order: list[str], markers: list[str]
+    source: TableSource, rules: Sequence[Skip], order: list[str], markers: list[str]
 ) -> BoolArray | None:
     """The further lines of skipped orders, where only an order's first line has its status, as in Shopify's export.
 

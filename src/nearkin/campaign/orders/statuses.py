@@ -7,31 +7,28 @@ import polars as pl
 
 from nearkin.campaign.orders.doubts import refuse_unless_kept
 from nearkin.campaign.orders.ids import some_of
+from nearkin.campaign.skips import ANYTHING, are_marks
 from nearkin.runtime.option_names import option
-from nearkin.tables.flags import flags_to_digits
-from nearkin.tables.numbers import DASHES
 from nearkin.tables.spelling import name_words
 
 # All are matched against the `name_words` of a heading or a value.
 NO_SALE = (
-    r"(?:cancel(?:l?ed|l?ation)?|refund(?:ed)?|return(?:ed)?|void(?:ed)?|fail(?:ed|ure)|declined|rejected|reversed"
+    r"(?:cancel(?!l?able)\w*|refund(?:ed)?|return(?:ed)?|void(?:ed)?|fail(?:ed|ure)|declined|rejected|reversed"
     r"|bounced|unpaid|not paid|charged? ?back|credit note|storn\w+|erstattet|retoure|annulée?|remboursée?)"
 )
 NO_SALE_VALUE = re.compile(rf"\b{NO_SALE}\b")
 STILL_A_SALE = re.compile(rf"\b(?:part\w*|not?|non) {NO_SALE}\b")
 MARK_NAME = re.compile(rf"^(?:(?:is|was|order|payment|date) ?)*{NO_SALE}(?: (?:at|on|date|time|flag|reason|y|n|utc))*$")
 STATUS_NAME = re.compile(r"status\b|\bstatut\b|^(?:order |transaction |payment )?(?:state|type|stage|outcome|result)$")
-NOT_OF_THE_ORDER = re.compile(r"\b(?:customer|client|account|member|subscri|newsletter|e ?mail|sync|kunden)")
+OF_THE_ORDER = re.compile("order|payment|transaction|invoice")
+NOT_OF_THE_ORDER = re.compile(r"\b(?:customer|client|account(?!ing)|member|subscri|newsletter|e ?mail|sync|kunden)")
 AGREEMENT_NAME = re.compile(r"\b(?:direct debit|dd|mandate|pledge|standing order|recurring|plan)\b")
-
-ANYTHING = "*"  # in a value to skip
-NO_MARK = r"(?i)^(?:[0 :.,/-]+|none|not .*)$"  # with a database's 0000-00-00
 
 
 def is_order_status(name: str) -> bool:
     """A subscription that has since been cancelled leaves its payments standing."""
     words = name_words(name)
-    return bool(STATUS_NAME.search(words)) and ("order" in words or not NOT_OF_THE_ORDER.search(words))
+    return bool(STATUS_NAME.search(words) and (OF_THE_ORDER.search(words) or not NOT_OF_THE_ORDER.search(words)))
 
 
 def holds_marks(name: str) -> bool:
@@ -39,14 +36,9 @@ def holds_marks(name: str) -> bool:
     return bool(MARK_NAME.search(name_words(name)))
 
 
-def are_marks(values: pl.Series) -> pl.Series:
-    """Which tidy values say something: all but blanks, dashes, zeros and words for no."""
-    return ~(flags_to_digits(values).str.contains(NO_MARK) | values.is_in(DASHES)).fill_null(True)
-
-
 def refuse_no_sales(name: str, values: pl.Series, n_lines: pl.Series, keep: Collection[str]) -> None:
     """Refuse lines that would wrongly count as sales. Each of a column's tidy `values` has `n_lines` positive ones."""
-    is_no_sale = (are_marks(values) if holds_marks(name) else _are_no_sales(name, values)) & (n_lines > 0)
+    is_no_sale = (are_marks(name, values) if holds_marks(name) else _are_no_sales(name, values)) & (n_lines > 0)
     if not is_no_sale.any():
         return
     found = values.filter(is_no_sale).unique().sort()
@@ -60,7 +52,7 @@ def refuse_no_sales(name: str, values: pl.Series, n_lines: pl.Series, keep: Coll
         keep,
         f"Lines {which} would count as sales, since their amounts are positive: there are "
         f"{n_lines.filter(is_no_sale).sum():,}.",
-        f"{remedy} But a refund whose sale is on another line needs a negative amount instead.",
+        f"{remedy} But a partial refund, or one whose sale is on another line, needs a negative amount instead.",
     )
 
 

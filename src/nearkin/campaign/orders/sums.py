@@ -18,7 +18,6 @@ from nearkin.tables.spelling import name_words, tidy
 # Matched against a column's `name_words`.
 CURRENCY_NAME = re.compile(r"\b(?:currency|curr|ccy|währung|waehrung|devise|moneda|valuta)(?: ?(?:code|iso|id))*$")
 CONVERTED_NAME = r"\b(?:converted|(?:base|home|reporting) (?:currency|ccy))\b"
-SEAT_NAME = re.compile(r"\b(?:seat|attendee|passenger)\b")
 
 SAMPLE_LINES = 200_000
 MIN_REPEATING_ORDERS = 5
@@ -28,7 +27,7 @@ MAX_PRICE_RATIO = 1.5  # of their mean to that of one-line orders; a total of tw
 
 
 class OtherColumns:
-    """The columns that say what a line's amount is: its currency, its status, and whether it is for one seat."""
+    """The columns that say what a line's amount is: its currency and its status."""
 
     def __init__(self, first: RawBatch, amount: str) -> None:
         self._amount = amount
@@ -41,7 +40,6 @@ class OtherColumns:
         currencies.sort(key=lambda name: (len(set(words[name].split()) ^ set(own.split())), name))
         self._currencies = [GatheredCells(name, first) for name in currencies[:1]]
         self._statuses = [GatheredCells(name, first) for name in words if is_order_status(name) or holds_marks(name)]
-        self.has_seats = any(map(SEAT_NAME.search, words.values()))
         self.cells = self._currencies + self._statuses
 
     def check(self, amounts: FloatArray, keep: Collection[str]) -> None:
@@ -72,7 +70,6 @@ def refuse_repeated_totals(
     days: np.ndarray,
     amounts: FloatArray,
     locate: Callable[[int], str],
-    has_seats: bool,
     keep: Collection[str],
 ) -> None:
     """Refuse amounts that are each order's total, repeated on its lines. `customers` numbers each of the `spellings`.
@@ -87,7 +84,7 @@ def refuse_repeated_totals(
     n_later_lines = len(lines) - lines.n_unique(["who", "day"])
     if len(repeated) < MIN_REPEATING_ORDERS or len(lines) - len(equal) < MIN_REPEATED_SHARE * n_later_lines:
         return
-    if not _are_prices(repeated["amount"].to_numpy(), equal.filter(len=1)["amount"].to_numpy(), has_seats):
+    if not _are_prices(repeated["amount"].to_numpy(), equal.filter(len=1)["amount"].to_numpy()):
         refuse_unless_kept(
             name,
             keep,
@@ -97,9 +94,9 @@ def refuse_repeated_totals(
         )
 
 
-def _are_prices(repeated: FloatArray, single: FloatArray, has_seats: bool) -> bool:
+def _are_prices(repeated: FloatArray, single: FloatArray) -> bool:
     """Whether repeated amounts are like those that stand alone, as where each ticket has a line of its own."""
     if not len(single):
         return bool(np.ptp(repeated) == 0)
     is_listed = np.isin(repeated, single).mean() >= MIN_LISTED_SHARE
-    return bool((is_listed or has_seats) and repeated.mean() <= MAX_PRICE_RATIO * single.mean())
+    return bool(is_listed and repeated.mean() <= MAX_PRICE_RATIO * single.mean())

@@ -25,7 +25,7 @@ PADDED = re.compile(rf"{UNSEEN}(?P<shown>(?:{LITERAL})*0[0#](?:(?:{LITERAL})*[0#
 CONDITION = re.compile(r"\[(<>|[<>]=?|=)(-?\d+(?:\.\d+)?)\]")
 COMPARISONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "=": eq, "<>": ne}
 ALIGNING = ["0", "0"]  # which lines up small counts more often than it makes a code
-GENERAL = "0"  # the number of the format that cells start with
+UNFORMATTED = {"0": "General", "1": "0", "49": "@"}  # by their built-in numbers; a file may number them anew
 # A cell that holds a number, perhaps from a formula. Its attributes meet the test that takes the place of %b.
 NUMBER_CELL = (
     rb"""<(?P<prefix>\w+:|)c"""  # its attributes may come in any order
@@ -89,10 +89,11 @@ def _styles(path: Path) -> tuple[dict[bytes, list[Section]], set[bytes | None]]:
             styles = ElementTree.fromstring(archive.read(STYLES))
     except (zipfile.BadZipFile, LookupError, ValueError, ElementTree.ParseError):  # not xlsx, or for fastexcel to judge
         return {}, set()
-    formats = {own.get("numFmtId"): _sections(own.get("formatCode", "")) for own in styles.iterfind("{*}numFmts/*")}
+    codes = UNFORMATTED | {own.get("numFmtId"): own.get("formatCode", "") for own in styles.iterfind("{*}numFmts/*")}
+    formats = {key: _sections(code) for key, code in codes.items()}
     padded = {key: sections for key, sections in formats.items() if any(section.pieces for section in sections)}
     keys = {b"%d" % index: style.get("numFmtId") for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))}
-    general = {None, *(style for style, key in keys.items() if key == GENERAL)}
+    general = {None, *(style for style, key in keys.items() if codes.get(key) in UNFORMATTED.values())}
     return {style: padded[key] for style, key in keys.items() if key in padded}, general
 
 
