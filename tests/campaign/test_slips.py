@@ -157,3 +157,10 @@ def test_a_star_skips_any_ending_or_any_mark(classifier, people):
 def test_a_star_that_matches_nothing_is_no_slip(classifier, people, cell):
     people = people.with_columns(unsubscribed=pl.lit(cell, pl.String))
     assert len(contact_list(classifier, people, skip={"unsubscribed": ["*", "y*"]})) == 200
+
+
+def test_a_star_among_the_cells_does_not_let_other_marks_through(classifier, people):
+    people = people.with_columns(unsub=pl.Series(["*", "2024-01-01", "x", "no", *[None] * 196]))
+    with pytest.raises(ValueError, match=r"also has '2024-01-01', 'x'\. Should"):
+        contact_list(classifier, people, skip={"unsub": "*"})
+    assert len(contact_list(classifier, people, skip={"unsub": "*"}, keep="unsub")) == 199

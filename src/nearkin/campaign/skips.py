@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 import polars as pl
 
+from nearkin.campaign.marks import are_marks
 from nearkin.campaign.mismatches import is_near_miss
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import at_command_line, option
 from nearkin.runtime.progress import note
 from nearkin.runtime.types import BoolArray
-from nearkin.tables.flags import ALSO_CODES, DIGIT_OF_WORD, PAIRS, flags_to_digits
+from nearkin.tables.flags import ALSO_CODES, DIGIT_OF_WORD, PAIRS
 from nearkin.tables.headings import plain_words
 from nearkin.tables.id_columns import ValueSample
 from nearkin.tables.ids import as_text
-from nearkin.tables.numbers import DASHES
-from nearkin.tables.spelling import name_words, safely_named, tidy, trim, value_keys
+from nearkin.tables.spelling import safely_named, tidy, trim, value_keys
 
 if TYPE_CHECKING:  # it loads Numba, which an orders log does not need
     from nearkin.voting.targets import Label
@@ -26,7 +26,6 @@ SkippedValues: TypeAlias = "Label | Iterable[Label | None] | None"
 
 MAX_LISTED_VALUES = 8
 ANYTHING = "*"  # at the end of a value to skip
-NO_MARK = r"[\p{Sc}0 :.,/-]+|none|nat"  # with $0.00, and a database's 0000-00-00
 TICKS = {"x", "✓", "✔"}
 REMARK = r"\s*[.,;:(!*]|\s+[-\u2013]\s"  # after a value, as in "bounced (2025)" but not "North-East"
 SEPARATOR = re.compile(r"""[,;|+&"\[\]{}]|\B'|'\B|(?<!\bn)/|\s(?:or|and)\s""", re.IGNORECASE)  # but not in "n/a"
@@ -72,6 +71,8 @@ class Skip:
 
     def may_match(self, values: pl.Series) -> BoolArray:
         """Which tidy values may mean the same: for a yes or a no, all but its opposite; else itself with a remark."""
+        if self._value == ANYTHING:  # some cells are stars, but any mark may have been meant
+            return are_marks(self.columns[0], values).to_numpy()
         keys = value_keys(values)
         if (digit := self._answer()) is not None:
             return ~keys.is_in([word for word, other in DIGIT_OF_WORD.items() if other != digit]).to_numpy()
@@ -131,17 +132,6 @@ class Wildcard(Skip):
         return are_marks(self.columns[0], tidy(cells))
 
 
-def are_marks(column: str, values: pl.Series) -> pl.Series:
-    """Which tidy values say something: all but blanks, dashes, zeros, words for no, and denials of the heading.
-
-    >>> are_marks("Refunded", pl.Series(["$5.00", "No longer needed", "$0.00", "No refund", "no", None])).to_list()
-    [True, True, False, False, False, False]
-    """
-    stems = "|".join(["applicable", "set", "yet", *(pl.escape_regex(word[:5]) for word in name_words(column).split())])
-    says_no = flags_to_digits(values).str.contains(rf"(?i)^(?:{NO_MARK}|not?[ _](?:{stems})\w*)$")
-    return ~(says_no | values.is_in(DASHES)).fill_null(True)
-
-
 def skips_of(column: str, values: SkippedValues, sample: ValueSample) -> list[Skip]:
     """For one value or several. The `sample` is of the whole column, so that the order of its rows is immaterial."""
     listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
@@ -149,6 +139,7 @@ def skips_of(column: str, values: SkippedValues, sample: ValueSample) -> list[Sk
 
 
 def _is_wildcard(value: object, sample: ValueSample) -> bool:
+    """A value that the column has, such as 4*, means itself."""
     return isinstance(value, str) and value.endswith(ANYTHING) and value not in sample.values
 
 

@@ -5,30 +5,34 @@ from collections.abc import Collection
 
 import polars as pl
 
+from nearkin.campaign.marks import are_marks
 from nearkin.campaign.orders.doubts import refuse_unless_kept
 from nearkin.campaign.orders.ids import some_of
-from nearkin.campaign.skips import ANYTHING, are_marks
+from nearkin.campaign.skips import ANYTHING
 from nearkin.runtime.option_names import option
 from nearkin.tables.spelling import name_words
 
 # All are matched against the `name_words` of a heading or a value.
 NO_SALE = (
-    r"(?:cancel(?!l?able)\w*|refund(?:ed)?|return(?:ed)?|void(?:ed)?|fail(?:ed|ure)|declined|rejected|reversed"
-    r"|bounced|unpaid|not paid|charged? ?back|credit note|storn\w+|erstattet|retoure|annulée?|remboursée?)"
+    r"(?:cancel(?!l?ab|\w*(?:fee|polic))\w*|refund(?:ed)?|return(?:ed)?|void(?:ed)?|fail(?:ed|ure)|declined|rejected"
+    r"|reversed|bounced|unpaid|not paid|charged? ?back|credit note|storn\w+|erstattet|retoure|annulée?|remboursée?)"
 )
 NO_SALE_VALUE = re.compile(rf"\b{NO_SALE}\b")
 STILL_A_SALE = re.compile(rf"\b(?:part\w*|not?|non) {NO_SALE}\b")
 MARK_NAME = re.compile(rf"^(?:(?:is|was|order|payment|date) ?)*{NO_SALE}(?: (?:at|on|date|time|flag|reason|y|n|utc))*$")
 STATUS_NAME = re.compile(r"status\b|\bstatut\b|^(?:order |transaction |payment )?(?:state|type|stage|outcome|result)$")
 OF_THE_ORDER = re.compile("order|payment|transaction|invoice")
-NOT_OF_THE_ORDER = re.compile(r"\b(?:customer|client|account(?!ing)|member|subscri|newsletter|e ?mail|sync|kunden)")
+OF_THE_CUSTOMER = re.compile(r"\b(?:customer|client|account(?!ing)|member|subscri|newsletter|kunden)")
+OF_A_MESSAGE = re.compile(r"\b(?:e ?mail|sync|export)(?!.*(?:order|payment))")
 AGREEMENT_NAME = re.compile(r"\b(?:direct debit|dd|mandate|pledge|standing order|recurring|plan)\b")
 
 
 def is_order_status(name: str) -> bool:
-    """A subscription that has since been cancelled leaves its payments standing."""
+    """A subscription that has since been cancelled, or a receipt that bounced, leaves the payments standing."""
     words = name_words(name)
-    return bool(STATUS_NAME.search(words) and (OF_THE_ORDER.search(words) or not NOT_OF_THE_ORDER.search(words)))
+    if not STATUS_NAME.search(words) or OF_A_MESSAGE.search(words):
+        return False
+    return bool(OF_THE_ORDER.search(words) or not OF_THE_CUSTOMER.search(words))
 
 
 def holds_marks(name: str) -> bool:

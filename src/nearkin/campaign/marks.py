@@ -1,0 +1,32 @@
+"""Whether a cell under a heading such as `Refunded` or `Opt out` says that the heading applies to its row."""
+
+import re
+
+import polars as pl
+
+from nearkin.tables.flags import flags_to_digits
+from nearkin.tables.numbers import DASHES
+from nearkin.tables.spelling import name_words
+
+NO_MARK = r"[\p{Sc}0 :.,/-]+|none|nat|not[ _](?:applicable|set|yet)"  # with $0.00, and a database's 0000-00-00
+UNKNOWN = r"not[ _](?:available|given|known|provided|specified)"
+# Only these can be denied with "no": "No refund" denies `Refunded`, but "No email" affirms `Email opt out`.
+STATES = (
+    *("block", "bounc", "cancel", "charged?[ _-]?back", "complain", "declin", "fail", "opt(?:ed)?[ _-]?out"),
+    *("refund", "reject", "restrict", "return", "revers", "suppress", "unsub", "void"),
+)
+
+
+def are_marks(column: str, values: pl.Series) -> pl.Series:
+    """Which tidy values say something: all but blanks, dashes, zeros, words for no, and denials of the heading.
+
+    >>> are_marks("Refunded", pl.Series(["$5.00", "No longer needed", "$0.00", "No refund", "no", None])).to_list()
+    [True, True, False, False, False, False]
+    """
+    heading = name_words(column)
+    denials = [NO_MARK, f"not[ _]{pl.escape_regex(heading)}"]
+    denials += [rf"not?[ _](?:yet )?{state}\w*(?: yet)?" for state in STATES if re.search(state, heading)]
+    if "reason" not in heading:  # "Not available" is a reason to cancel
+        denials.append(UNKNOWN)
+    says_no = flags_to_digits(values).str.contains(rf"(?i)^(?:{'|'.join(denials)})\.?$")
+    return ~(says_no | values.is_in(DASHES)).fill_null(True)
