@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+from nearkin import customer_table
 from nearkin.campaign.marks import are_marks
 from nearkin.campaign.orders.statuses import holds_marks, is_order_status
 
@@ -17,7 +18,16 @@ from nearkin.campaign.orders.statuses import holds_marks, is_order_status
         ("Churned", "Not happy", "Not churned"),
         ("Refunded", "Yes", "Not yet refunded"),
         ("Returned", "No longer needed", "Not returned yet"),
-        ("Cancelled at", "2024-01-01", "Not provided"),
+        ("Cancelled at", "2024-01-01", "0000-00-00"),
+        ("Returned mail", "Not known", "Not-returned"),
+        ("No consent", "Not given", "no"),
+        ("Not registered", "Not registered", "no"),
+        ("is_deceased", "yes", "Not deceased"),
+        ("is_lapsed", "yes", "Not lapsed"),
+        ("Marketing objection", "No marketing", "No objection"),
+        ("gone_away", "x", "not_gone_away"),
+        ("Refunded", "-5.00", "NOT_YET_REFUNDED"),
+        ("Refunded", "Full", "No refund issued"),
         ("Cancellation reason", "Not available", "Not cancelled."),
     ],
 )
@@ -30,7 +40,30 @@ def test_only_a_denial_of_the_heading_is_no_mark(heading, mark, denial):
 )
 def test_the_status_of_a_message_about_an_order_is_not_the_orders(heading):
     assert not is_order_status(heading)
-    assert is_order_status("Export order status")
+
+
+@pytest.mark.parametrize(
+    "heading", ["Export order status", "Payment status at export", "Order Status (synced)", "Export invoice status"]
+)
+def test_an_exported_status_is_still_the_orders(heading):
+    assert is_order_status(heading)
+
+
+def customers_of(heading, cells, **options):
+    log = pl.DataFrame({"customer": ["a", "b", "c"], "date": ["2025-01-13"] * 3, "amount": [5, 6, 7], heading: cells})
+    return customer_table(log, customer="customer", date="date", amount="amount", **options)["customer"].to_list()
+
+
+def test_not_yet_denies_a_status():
+    assert customers_of("Status", ["Not yet refunded", "paid", "paid"]) == ["a", "b", "c"]
+    with pytest.raises(ValueError, match="is 'Not yet paid' would count as sales"):
+        customers_of("Status", ["Not yet paid", "paid", "paid"])
+
+
+def test_a_star_among_the_marks_of_a_log_gets_advice_that_works():
+    with pytest.raises(ValueError, match="or with each mark, such as 'x'"):
+        customers_of("Cancelled", ["*", "x", None], skip={"Cancelled": "*"})
+    assert customers_of("Cancelled", ["*", "x", None], skip={"Cancelled": ["*", "x"]}) == ["c"]
 
 
 @pytest.mark.parametrize("heading", ["cancellationpolicy", "CANCELLATIONFEE", "Cancelability"])

@@ -8,12 +8,12 @@ from nearkin.tables.flags import flags_to_digits
 from nearkin.tables.numbers import DASHES
 from nearkin.tables.spelling import name_words
 
-NO_MARK = r"[\p{Sc}0 :.,/-]+|none|nat|not[ _](?:applicable|set|yet)"  # with $0.00, and a database's 0000-00-00
-UNKNOWN = r"not[ _](?:available|given|known|provided|specified)"
+NO_MARK = r"[\p{Sc}0 :.,/]+|none|nat|not (?:applicable|set|yet)"  # with $0.00, and a database's 0000-00-00
 # Only these can be denied with "no": "No refund" denies `Refunded`, but "No email" affirms `Email opt out`.
 STATES = (
-    *("block", "bounc", "cancel", "charged?[ _-]?back", "complain", "declin", "fail", "opt(?:ed)?[ _-]?out"),
-    *("refund", "reject", "restrict", "return", "revers", "suppress", "unsub", "void"),
+    *("block", "bounc", "cancel", "charged? ?back", "complain", "credit", "deceas", "declin", "dnc", "exclu", "fail"),
+    *("gone ?away", "object", "opt(?:ed)? ?out", "refund", "regist", "reject", "restrict", "return", "revers"),
+    *("suppress", "unsub", "void"),
 )
 
 
@@ -24,9 +24,9 @@ def are_marks(column: str, values: pl.Series) -> pl.Series:
     [True, True, False, False, False, False]
     """
     heading = name_words(column)
-    denials = [NO_MARK, f"not[ _]{pl.escape_regex(heading)}"]
-    denials += [rf"not?[ _](?:yet )?{state}\w*(?: yet)?" for state in STATES if re.search(state, heading)]
-    if "reason" not in heading:  # "Not available" is a reason to cancel
-        denials.append(UNKNOWN)
-    says_no = flags_to_digits(values).str.contains(rf"(?i)^(?:{'|'.join(denials)})\.?$")
+    denials = [NO_MARK, f"not {pl.escape_regex(heading.removeprefix('is '))}"]
+    if not re.search(r"\b(?:not?|non)\b", heading):  # "Not registered" affirms `Not registered`
+        denials += [rf"not? (?:yet )?{state}\w*(?: yet| issued)?" for state in STATES if re.search(state, heading)]
+    words = flags_to_digits(values).str.replace_all("[_-]", " ")
+    says_no = words.str.contains(rf"(?i)^(?:{'|'.join(denials)})\.?$")
     return ~(says_no | values.is_in(DASHES)).fill_null(True)

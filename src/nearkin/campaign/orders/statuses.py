@@ -15,15 +15,17 @@ from nearkin.tables.spelling import name_words
 # All are matched against the `name_words` of a heading or a value.
 NO_SALE = (
     r"(?:cancel(?!l?ab|\w*(?:fee|polic))\w*|refund(?:ed)?|return(?:ed)?|void(?:ed)?|fail(?:ed|ure)|declined|rejected"
-    r"|reversed|bounced|unpaid|not paid|charged? ?back|credit note|storn\w+|erstattet|retoure|annulée?|remboursée?)"
+    r"|reversed|bounced|unpaid|not (?:yet )?paid|charged? ?back|credit note"
+    r"|storn\w+|erstattet|retoure|annulée?|remboursée?)"
 )
 NO_SALE_VALUE = re.compile(rf"\b{NO_SALE}\b")
-STILL_A_SALE = re.compile(rf"\b(?:part\w*|not?|non) {NO_SALE}\b")
+STILL_A_SALE = re.compile(rf"\b(?:part\w*|not?|non|not yet) {NO_SALE}\b")
 MARK_NAME = re.compile(rf"^(?:(?:is|was|order|payment|date) ?)*{NO_SALE}(?: (?:at|on|date|time|flag|reason|y|n|utc))*$")
 STATUS_NAME = re.compile(r"status\b|\bstatut\b|^(?:order |transaction |payment )?(?:state|type|stage|outcome|result)$")
 OF_THE_ORDER = re.compile("order|payment|transaction|invoice")
 OF_THE_CUSTOMER = re.compile(r"\b(?:customer|client|account(?!ing)|member|subscri|newsletter|kunden)")
-OF_A_MESSAGE = re.compile(r"\b(?:e ?mail|sync|export)(?!.*(?:order|payment))")
+# But `orders_export.status` is a column of an orders table.
+OF_A_MESSAGE = re.compile(r"(?<!orders )\b(?:e ?mail|sync|export)\w*(?: delivery| send| sent)? ?status")
 AGREEMENT_NAME = re.compile(r"\b(?:direct debit|dd|mandate|pledge|standing order|recurring|plan)\b")
 
 
@@ -47,7 +49,8 @@ def refuse_no_sales(name: str, values: pl.Series, n_lines: pl.Series, keep: Coll
         return
     found = values.filter(is_no_sale).unique().sort()
     if holds_marks(name):
-        which, remedy = f"marked in {name!r}", f"Leave them out with {option('skip', {name: ANYTHING})}."
+        which = f"marked in {name!r}"
+        remedy = f"Leave them out with {option('skip', {name: ANYTHING})}, or with each mark, such as {found[0]!r}."
     else:
         which = f"whose {name!r} is {'one of ' * (len(found) > 1)}{some_of(found)}"
         remedy = f"Leave out each such value, as in {option('skip', {name: found[0]})}. A final * matches any ending."
