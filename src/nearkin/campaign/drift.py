@@ -34,6 +34,12 @@ MAX_CHANCE_TO_REFUSE = 1e-6  # that so many training rows would all be blank, or
 MAX_CHANCE_TO_NOTE = 0.01
 MIN_IMPORTANCE = 0.05  # for a model to lean on a column, unless the average column has less
 
+# Time alone moves these columns of `customer_table`. A new unit would show in `average_order` too.
+MOVED_BY_TIME = frozenset(
+    {"recency_days", "tenure_days", "trend"}
+    | {f"{total}_{period}" for total in ("orders", "value") for period in ("per_year", "90d", "365d")}
+)
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -42,6 +48,10 @@ class Profile:
     counts: FloatArray  # in each bin of the training column
     values: frozenset[float | str]  # up to two that are not blank, which is enough to tell a constant
     n_beyond: int  # rows that are clearly outside the training range
+
+    @property
+    def is_mostly_beyond(self) -> bool:
+        return 2 * self.n_beyond > round(self.counts.sum())
 
     def __add__(self, other: "Profile") -> "Profile":
         values = frozenset(list(self.values | other.values)[:2])
@@ -146,7 +156,7 @@ class DriftMeter:
             name: problem
             for name, profile in profiles.items()
             if round(profile.counts.sum()) >= MIN_ROWS_TO_REFUSE
-            and (problem := self._problem(name, profile))
+            and (problem := self._problem(name, profiles))
             and set(self.model.calendar.sources(name)).isdisjoint(keep)
         }
         leaned_on = self._leaned_on() if lost else []
@@ -173,13 +183,19 @@ class DriftMeter:
                 "Check that they are recorded as before; if the customers have changed, train again."
             )
 
-    def _problem(self, name: str, profile: Profile) -> str | None:
+    def _problem(self, name: str, profiles: Profiles) -> str | None:
+        profile = profiles[name]
         if self._chance_of_no_variety(name, profile) < MAX_CHANCE_TO_REFUSE:
             return f"{'has one value' if profile.values else 'is blank'} in every row"
-        n_rows = round(profile.counts.sum())
-        if 2 * profile.n_beyond > n_rows and not self._is_derived(name):  # a new month is no fault of the file
+        if profile.is_mostly_beyond and not self._has_only_aged(name, profiles):
+            n_rows = round(profile.counts.sum())
             return f"is out of range in {profile.n_beyond:,} of {n_rows:,} rows, as if its unit or codes had changed"
         return None
+
+    def _has_only_aged(self, name: str, profiles: Profiles) -> bool:
+        """A new month, or a longer tenure, is no fault of the file."""
+        has_same_unit = "average_order" in profiles and not profiles["average_order"].is_mostly_beyond
+        return self._is_derived(name) or (name in MOVED_BY_TIME and has_same_unit)
 
     def _is_derived(self, name: str) -> bool:
         return self.model.calendar.sources(name) != [name]
