@@ -17,7 +17,7 @@ JOBS = {
     REAL + AVX2: ("Real vectors, with AVX2 only", FASTEST),
     GRAPHS: ("Their neighbour graphs", "pynndescent, which is approximate"),
     GRAPHS + AVX2: ("Their graphs, with AVX2 only", "pynndescent, which is approximate"),
-    "No structure, 23 to 512 columns": ("Random vectors", FASTEST),
+    "No structure, 23 to 512 columns": ("Random vectors, to 512 columns", FASTEST),
     "Where 8 bits help little": ("Heavy tails, mixed scales", FASTEST),
     "k of 100 to 500": ("k of 100 to 500", FASTEST),
     "2 to 8 columns": ("2 to 8 columns", FASTEST),
