@@ -44,7 +44,7 @@ def report(title, make_jobs, warm_up=True):
     cells, times, peer_times = {}, {}, {}
     for n_rows in SIZES:
         for name, ours, peer in make_jobs(n_rows):
-            if warm_up and n_rows < SIZES[-1]:
+            if warm_up:  # each size may compile kernels of its own
                 ours()
             times.setdefault(name, []).append(best_seconds(ours))
             cell = harness.duration(times[name][-1])
