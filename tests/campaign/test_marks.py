@@ -22,6 +22,13 @@ from nearkin.campaign.orders.statuses import holds_marks, is_order_status
         ("Returned mail", "Not known", "Not-returned"),
         ("No consent", "Not given", "no"),
         ("Not registered", "Not registered", "no"),
+        ("Unregistered", "Not registered", "no"),
+        ("TPS registered", "yes", "Not registered"),
+        ("Registration problem", "Not registered", "none"),
+        ("Credit hold", "No credit", "no"),
+        ("Credit note", "CN-12", "No credit note"),
+        ("Unsubscribed (yes/no)", "yes", "Not unsubscribed"),
+        ("Opt out (do not contact)", "No contact", "Not opted out"),
         ("is_deceased", "yes", "Not deceased"),
         ("is_lapsed", "yes", "Not lapsed"),
         ("Marketing objection", "No marketing", "No objection"),
@@ -36,14 +43,22 @@ def test_only_a_denial_of_the_heading_is_no_mark(heading, mark, denial):
 
 
 @pytest.mark.parametrize(
-    "heading", ["Invoice email status", "Order e-mail status", "Payment sync status", "Accounting export status"]
+    "heading",
+    [
+        *("Invoice email status", "Order e-mail status", "Payment sync status", "Accounting export status"),
+        *("Email receipt status", "Status of email", "Sync to Xero status", "orders.email_status"),
+    ],
 )
 def test_the_status_of_a_message_about_an_order_is_not_the_orders(heading):
     assert not is_order_status(heading)
 
 
 @pytest.mark.parametrize(
-    "heading", ["Export order status", "Payment status at export", "Order Status (synced)", "Export invoice status"]
+    "heading",
+    [
+        *("Export order status", "Payment status at export", "Order Status (synced)", "Export invoice status"),
+        *("orders_export.status", "sales_export.status", "orders_export_status", "Status at export"),
+    ],
 )
 def test_an_exported_status_is_still_the_orders(heading):
     assert is_order_status(heading)

@@ -12,7 +12,8 @@ from nearkin.campaign.skips import ANYTHING
 from nearkin.runtime.option_names import option
 from nearkin.tables.spelling import name_words
 
-# All are matched against the `name_words` of a heading or a value.
+EXPORTED_TABLE = re.compile(r"(?i)[_ ]export(?=\.)|(?<=orders)[_ ]export")  # as in `sales_export.status`
+# The rest are matched against the `name_words` of a heading or a value.
 NO_SALE = (
     r"(?:cancel(?!l?ab|\w*(?:fee|polic))\w*|refund(?:ed)?|return(?:ed)?|void(?:ed)?|fail(?:ed|ure)|declined|rejected"
     r"|reversed|bounced|unpaid|not (?:yet )?paid|charged? ?back|credit note"
@@ -24,14 +25,17 @@ MARK_NAME = re.compile(rf"^(?:(?:is|was|order|payment|date) ?)*{NO_SALE}(?: (?:a
 STATUS_NAME = re.compile(r"status\b|\bstatut\b|^(?:order |transaction |payment )?(?:state|type|stage|outcome|result)$")
 OF_THE_ORDER = re.compile("order|payment|transaction|invoice")
 OF_THE_CUSTOMER = re.compile(r"\b(?:customer|client|account(?!ing)|member|subscri|newsletter|kunden)")
-# But `orders_export.status` is a column of an orders table.
-OF_A_MESSAGE = re.compile(r"(?<!orders )\b(?:e ?mail|sync|export)\w*(?: delivery| send| sent)? ?status")
+MESSAGE = r"(?:e ?mail|sync|export)"
+OF_A_MESSAGE = re.compile(
+    rf"\b{MESSAGE}(?!.*(?:order|payment|transaction|invoice|financial|sale)s? ?status).*status"
+    rf"|status of (?:the )?{MESSAGE}"
+)
 AGREEMENT_NAME = re.compile(r"\b(?:direct debit|dd|mandate|pledge|standing order|recurring|plan)\b")
 
 
 def is_order_status(name: str) -> bool:
     """A subscription that has since been cancelled, or a receipt that bounced, leaves the payments standing."""
-    words = name_words(name)
+    words = name_words(EXPORTED_TABLE.sub("", name))
     if not STATUS_NAME.search(words) or OF_A_MESSAGE.search(words):
         return False
     return bool(OF_THE_ORDER.search(words) or not OF_THE_CUSTOMER.search(words))
