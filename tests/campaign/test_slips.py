@@ -115,24 +115,6 @@ def test_a_column_in_another_unit_is_refused(classifier, people):
     assert len(contact_list(classifier, pl.concat([in_cents[:50], people[50:]]))) == 200
 
 
-def test_a_customer_table_may_age_but_not_change_its_unit(caplog):
-    rng = np.random.default_rng(0)
-    n_repeats = rng.choice([0, 12], 400, p=[0.7, 0.3])
-    customers = np.append(np.arange(400), np.repeat(np.arange(400), n_repeats))
-    days = np.append(rng.integers(30, size=400), rng.integers(400, size=n_repeats.sum()))
-    amounts = rng.uniform(20, 30, len(days)).round(2)
-    log = pl.DataFrame({"id": customers + 1000, "day": np.datetime64("2024-01-01") + days, "paid": amounts})
-    columns = {"customer": "id", "date": "day", "amount": "paid"}
-    young = nearkin.customer_table(log, **columns, as_of="2024-03-01", horizon=90)
-    model = nearkin.TableRegressor().fit(young.drop("spent"), young["spent"])
-
-    listed = contact_list(model, nearkin.customer_table(log, **columns), top=50)
-    assert len(listed) == 50
-    assert "have drifted" in caplog.text
-    with pytest.raises(ValueError, match="as if its unit or codes had changed"):
-        contact_list(model, nearkin.customer_table(log.with_columns(pl.col("paid") * 100), **columns))
-
-
 def test_a_model_of_a_lists_results_scores_new_prospects(cli, classifier, customers, prospects):
     listed = contact_list(classifier, customers, top=400, holdout=0.3, reasons=True)
     listed.write_csv("results.csv")

@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtri
 
+from nearkin.campaign.aging import MOVED_BY_TIME, SHOWS_THE_UNIT, are_consistent
 from nearkin.runtime.compat import weighted_quantiles
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
-from nearkin.runtime.types import FloatArray, IntArray
+from nearkin.runtime.types import BoolArray, FloatArray, IntArray
 from nearkin.tables.categories import match_keys
 from nearkin.tables.table import Column, Table
 from nearkin.tabular.explain.explainer import Explainer
@@ -34,12 +35,6 @@ MAX_CHANCE_TO_REFUSE = 1e-6  # that so many training rows would all be blank, or
 MAX_CHANCE_TO_NOTE = 0.01
 MIN_IMPORTANCE = 0.05  # for a model to lean on a column, unless the average column has less
 
-# Time alone moves these columns of `customer_table`. A new unit would show in `average_order` too.
-MOVED_BY_TIME = frozenset(
-    {"recency_days", "tenure_days", "trend"}
-    | {f"{total}_{period}" for total in ("orders", "value") for period in ("per_year", "90d", "365d")}
-)
-
 
 @dataclass(frozen=True)
 class Profile:
@@ -48,14 +43,11 @@ class Profile:
     counts: FloatArray  # in each bin of the training column
     values: frozenset[float | str]  # up to two that are not blank, which is enough to tell a constant
     n_beyond: int  # rows that are clearly outside the training range
-
-    @property
-    def is_mostly_beyond(self) -> bool:
-        return 2 * self.n_beyond > round(self.counts.sum())
+    n_aged: int  # those of them that time alone may have taken there
 
     def __add__(self, other: "Profile") -> "Profile":
         values = frozenset(list(self.values | other.values)[:2])
-        return Profile(self.counts + other.counts, values, self.n_beyond + other.n_beyond)
+        return Profile(self.counts + other.counts, values, self.n_beyond + other.n_beyond, self.n_aged + other.n_aged)
 
 
 Profiles: TypeAlias = dict[str, Profile]
@@ -95,13 +87,19 @@ class _Reference:
             bins = np.full(len(column.values), OTHER_BIN)
         return np.where(column.missing, BLANK_BIN, bins)
 
-    def profile(self, column: Column, n_beyond: int) -> Profile:
+    def profile(self, column: Column, is_beyond: BoolArray, may_have_aged: BoolArray) -> Profile:
         n_rows = len(column.values)
         bins = self._bins(column.take(slice(None, None, 1 + n_rows // MAX_ROWS_BINNED)))
         known = column.values[~column.missing]
         ends = [known.min().item(), known.max().item()] if len(known) else []
         values = ends if column.keys is None else [column.keys[code] for code in ends]
-        return Profile(np.bincount(bins, minlength=self.n_bins) * n_rows / len(bins), frozenset(values), n_beyond)
+        counts = np.bincount(bins, minlength=self.n_bins) * n_rows / len(bins)
+        return Profile(counts, frozenset(values), int(is_beyond.sum()), int((is_beyond & may_have_aged).sum()))
+
+    def has_same_scale(self, profile: Profile) -> bool:
+        """Whether most numbers are neither below the first decile nor above the last. An outlier moves neither."""
+        lowest, highest = profile.counts[[OTHER_BIN, OTHER_BIN + 2 * len(self.edges)]]
+        return bool(2 * max(lowest, highest) < profile.counts.sum())
 
     def psi_beyond_chance(self, profile: Profile) -> float | None:
         n_rows = profile.counts.sum()
@@ -139,9 +137,10 @@ class DriftMeter:
 
     def profiles(self, table: Table) -> Profiles:
         """For rows that have been through `calendar.prepare`."""
-        n_beyond = {name: int(rows.sum()) for name, rows in self.model.ranges.exceeded(table).items()}
+        is_beyond, is_consistent = self.model.ranges.exceeded(table), are_consistent(table)
         return {
-            name: reference.profile(table.columns[name], n_beyond[name]) for name, reference in self._references.items()
+            name: reference.profile(table.columns[name], is_beyond[name], is_consistent & (name in MOVED_BY_TIME))
+            for name, reference in self._references.items()
         }
 
     def drifted(self, profiles: Profiles) -> list[Drift]:
@@ -187,15 +186,15 @@ class DriftMeter:
         profile = profiles[name]
         if self._chance_of_no_variety(name, profile) < MAX_CHANCE_TO_REFUSE:
             return f"{'has one value' if profile.values else 'is blank'} in every row"
-        if profile.is_mostly_beyond and not self._has_only_aged(name, profiles):
-            n_rows = round(profile.counts.sum())
+        n_rows, n_beyond = round(profile.counts.sum()), profile.n_beyond
+        if profile.n_aged and self._has_same_unit(profiles):
+            n_beyond -= profile.n_aged
+        if 2 * n_beyond > n_rows and not self._is_derived(name):  # a new month is no fault of the file
             return f"is out of range in {profile.n_beyond:,} of {n_rows:,} rows, as if its unit or codes had changed"
         return None
 
-    def _has_only_aged(self, name: str, profiles: Profiles) -> bool:
-        """A new month, or a longer tenure, is no fault of the file."""
-        has_same_unit = "average_order" in profiles and not profiles["average_order"].is_mostly_beyond
-        return self._is_derived(name) or (name in MOVED_BY_TIME and has_same_unit)
+    def _has_same_unit(self, profiles: Profiles) -> bool:
+        return SHOWS_THE_UNIT in profiles and self._references[SHOWS_THE_UNIT].has_same_scale(profiles[SHOWS_THE_UNIT])
 
     def _is_derived(self, name: str) -> bool:
         return self.model.calendar.sources(name) != [name]

@@ -51,7 +51,7 @@ def summarize(log: OrderLog, horizon: int | None) -> tuple[pl.Series, pl.DataFra
 
     value = net_amount(is_past)[listed] / log.scale
     last_quarter = recent_value(QUARTER)
-    years = np.maximum(tenure, QUARTER) / YEAR  # or a new customer's one order would be a huge rate
+    years = years_as_customer(tenure)
     columns: dict[str, IntArray | FloatArray] = {
         "recency_days": ages[starts].astype(np.int64),
         "tenure_days": tenure,
@@ -73,6 +73,11 @@ def summarize(log: OrderLog, horizon: int | None) -> tuple[pl.Series, pl.DataFra
     if n_refunded := np.count_nonzero(np.bincount(log.ids.customers[n_lines > 0])) - len(listed):
         note(f"Left out the customers who have refunds but no order by then: there are {n_refunded:,}.")
     return log.ids.labels(listed, n_lines), pl.DataFrame(columns)
+
+
+def years_as_customer(tenure_days: np.ndarray) -> FloatArray:
+    """At least a quarter, or a new customer's one order would be a huge rate."""
+    return np.maximum(tenure_days, QUARTER) / YEAR
 
 
 def _distinct_orders(customers: np.ndarray, log: OrderLog, is_past: BoolArray) -> tuple[np.ndarray, np.ndarray]:
