@@ -22,6 +22,11 @@ from nearkin.campaign.orders.statuses import holds_marks, is_order_status
         ("Returned mail", "Not known", "Not-returned"),
         ("No consent", "Not given", "no"),
         ("Not registered", "Not registered", "no"),
+        ("No longer registered", "Not registered", "no"),
+        ("Not blocked or bounced", "Not bounced", "no"),
+        ("TPS registration", "Registered", "Not registered"),
+        ("Credit", "5.00", "No credit"),
+        ("Never registered", "Not registered", "no"),
         ("Unregistered", "Not registered", "no"),
         ("TPS registered", "yes", "Not registered"),
         ("Registration problem", "Not registered", "none"),
@@ -58,6 +63,7 @@ def test_the_status_of_a_message_about_an_order_is_not_the_orders(heading):
     [
         *("Export order status", "Payment status at export", "Order Status (synced)", "Export invoice status"),
         *("orders_export.status", "sales_export.status", "orders_export_status", "Status at export"),
+        *("sales_export_2024.status", "OrdersExport.Status", "orders-export.status", "Export Order Line Status"),
     ],
 )
 def test_an_exported_status_is_still_the_orders(heading):

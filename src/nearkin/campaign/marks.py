@@ -11,11 +11,14 @@ from nearkin.tables.spelling import name_words
 NO_MARK = r"[\p{Sc}0 :.,/]+|none|nat|not (?:applicable|set|yet)"  # with $0.00, and a database's 0000-00-00
 # Only these can be denied with "no": "No refund" denies `Refunded`, but "No email" affirms `Email opt out`.
 STATES = (
-    *("block", "bounc", "cancel", "charged? ?back", "complain", "credit(?:ed| note)", "deceas", "declin", "dnc"),
-    *("exclu", "fail", "gone ?away", "object", "opt(?:ed)? ?out", "refund", "register", "reject", "restrict"),
-    *("return", "revers", "suppress", "unsub", "void"),
+    *("block", "bounc", "cancel", "charged? ?back", "complain", "deceas", "declin", "dnc", "exclu", "fail"),
+    *("gone ?away", "object", "opt(?:ed)? ?out", "refund", "reject", "restrict", "return", "revers", "suppress"),
+    *("unsub", "void", "regist", "credit(?: note)?"),
 )
-NEGATION = r"\b(?:not? (?:yet )?|non ?|un|de)"  # "Not registered" affirms `Not registered` and `Unregistered`
+# "Not registered" affirms `No longer registered` and `Unregistered`.
+NEGATION = r"(?<!yes )\b(?:(?:not?|never)\b.*|non ?|un|de)"
+# "No credit" affirms `Credit hold`.
+OBSTACLE = re.compile(r"\b(?:credit|regist\w+) (?=block|error|fail|hold|issue\b|problem|stop)")
 
 
 def are_marks(column: str, values: pl.Series) -> pl.Series:
@@ -26,7 +29,8 @@ def are_marks(column: str, values: pl.Series) -> pl.Series:
     """
     heading = name_words(column)
     denials = [NO_MARK, f"not {pl.escape_regex(heading.removeprefix('is '))}"]
-    states = [state for state in STATES if re.search(state, heading) and not re.search(NEGATION + state, heading)]
+    topic = OBSTACLE.sub("", heading)
+    states = [state for state in STATES if re.search(state, topic) and not re.search(NEGATION + state, topic)]
     denials += [rf"not? (?:yet )?{state}\w*(?: yet| issued)?" for state in states]
     words = flags_to_digits(values).str.replace_all("[_-]", " ")
     says_no = words.str.contains(rf"(?i)^(?:{'|'.join(denials)})\.?$")
