@@ -37,6 +37,17 @@ def test_a_customer_table_may_age(log, caplog):
     assert "have drifted" in caplog.text
 
 
+@pytest.mark.parametrize("unused", ["tenure_days", "trend", "value", "orders_365d", "average_order"])
+def test_it_may_age_though_the_model_does_not_use_a_column(log, unused):
+    assert len(contact_list(model_of(young_table(log).drop(unused)), customer_table(log, **COLUMNS), top=50)) == 50
+
+
+@pytest.mark.parametrize("later_price", [9.99, 10.49])
+def test_it_may_age_with_one_price_that_may_rise(log, later_price):
+    log = log.with_columns(paid=pl.when(pl.col("day") > pl.date(2024, 6, 1)).then(later_price).otherwise(9.99))
+    assert len(contact_list(model_of(young_table(log)), customer_table(log, **COLUMNS), top=50)) == 50
+
+
 @pytest.mark.parametrize("first_amount", [25, 6000])
 def test_a_log_in_cents_is_refused_even_if_one_huge_order_widens_the_range(log, first_amount):
     log = log.with_columns(log["paid"].clone().scatter(0, first_amount))

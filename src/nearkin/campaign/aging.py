@@ -1,9 +1,9 @@
-"""Which values of a `customer_table` the passing of time can take out of the training range."""
+"""Which rows of a later `customer_table` may be out of the training range only because time has passed."""
 
 import numpy as np
 
 from nearkin.campaign.orders.summary import years_as_customer
-from nearkin.runtime.types import BoolArray
+from nearkin.runtime.types import BoolArray, FloatArray
 from nearkin.tables.table import Table
 from nearkin.tabular.dates.day_counts import YEAR
 
@@ -11,24 +11,52 @@ MOVED_BY_TIME = frozenset(
     {"recency_days", "tenure_days", "trend"}
     | {f"{total}_{period}" for total in ("orders", "value") for period in ("per_year", "90d", "365d")}
 )
-SHOWS_THE_UNIT = "average_order"  # time leaves it where it was
-COLUMNS = MOVED_BY_TIME | {SHOWS_THE_UNIT, "orders", "value"}
+COLUMNS = MOVED_BY_TIME | {"orders", "value", "average_order"}
+MAX_PRICE_CHANGE = 3  # a factor, beyond the first and last deciles of the average order. More is taken for a new unit
+ROUNDING = 0.06  # a spreadsheet may have kept one decimal
 
 
-def are_consistent(table: Table) -> BoolArray:
-    """Which rows' columns agree as those of `customer_table` do. They do not if only some have changed their unit."""
-    if any(name not in table.columns or table.columns[name].keys is not None for name in COLUMNS):
-        return np.zeros(table.n_rows, bool)
-    column = {name: table.columns[name].values for name in COLUMNS}
-    years = years_as_customer(column["tenure_days"])
-    checks = [
-        column["recency_days"] >= 0,
-        column["recency_days"] <= column["tenure_days"],
-        (column["recency_days"] < YEAR) == (column["orders_365d"] > 0),
-        np.abs(column["trend"]) <= column["value"],
-        np.isclose(column["average_order"], column["value"] / np.maximum(column["orders"], 1), atol=0.01),
+class Aging:
+    """Time leaves the size of orders as it was, and the columns in agreement. A change of unit does not."""
+
+    def __init__(self, trained: Table) -> None:
+        averages = _average_orders(_columns(trained))
+        averages = averages[averages > 0]
+        low, high = np.quantile(averages, [0.1, 0.9]) if len(averages) else (np.nan, np.nan)
+        self._least_order, self._greatest_order = low / MAX_PRICE_CHANGE, high * MAX_PRICE_CHANGE
+
+    def explains(self, table: Table) -> BoolArray:
+        """For each row, whether time can account for its values of `MOVED_BY_TIME`."""
+        if np.isnan(self._least_order):
+            return np.zeros(table.n_rows, bool)
+        columns = _columns(table)
+        averages = _average_orders(columns)
+        return (averages >= self._least_order) & (averages <= self._greatest_order) & ~_disagree(columns)
+
+
+def _columns(table: Table) -> dict[str, FloatArray]:
+    """One that the model does not use is blank. All are, in a table that only shares a few of the headings."""
+    found = {name: column.values for name, column in table.columns.items() if name in COLUMNS and column.keys is None}
+    blanks = dict.fromkeys(COLUMNS, np.full(table.n_rows, np.nan))
+    return blanks | found if 2 * len(found) > len(COLUMNS) else blanks
+
+
+def _average_orders(columns: dict[str, FloatArray]) -> FloatArray:
+    """With one fixed price, `average_order` is constant, so the model does not keep it."""
+    return np.fmax(columns["average_order"], columns["value"] / np.maximum(columns["orders"], 1))
+
+
+def _disagree(columns: dict[str, FloatArray]) -> BoolArray:
+    """Which rows `customer_table` would hardly have written. A blank disagrees with nothing."""
+    recency, tenure = columns["recency_days"], columns["tenure_days"]
+    faults = [
+        recency < 0,
+        recency > tenure,
+        (recency >= YEAR) & (columns["orders_365d"] > 0),
+        np.abs(columns["trend"]) > columns["value"],
     ]
     for total in "orders", "value":
-        checks.append(np.isclose(column[f"{total}_per_year"], column[total] / years, atol=0.01))
-        checks += [column[f"{total}_{period}"] <= column[total] for period in ("90d", "365d")]
-    return np.logical_and.reduce(checks)
+        rate = columns[total] / years_as_customer(tenure)
+        faults.append(np.abs(columns[f"{total}_per_year"] - rate) > ROUNDING * (1 + np.abs(rate)))
+        faults += [columns[f"{total}_{period}"] > columns[total] for period in ("90d", "365d")]
+    return np.logical_or.reduce(faults)

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtri
 
-from nearkin.campaign.aging import MOVED_BY_TIME, SHOWS_THE_UNIT, are_consistent
+from nearkin.campaign.aging import MOVED_BY_TIME, Aging
 from nearkin.runtime.compat import weighted_quantiles
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
 from nearkin.runtime.progress import note
-from nearkin.runtime.types import BoolArray, FloatArray, IntArray
+from nearkin.runtime.types import FloatArray, IntArray
 from nearkin.tables.categories import match_keys
 from nearkin.tables.table import Column, Table
 from nearkin.tabular.explain.explainer import Explainer
@@ -42,12 +42,11 @@ class Profile:
 
     counts: FloatArray  # in each bin of the training column
     values: frozenset[float | str]  # up to two that are not blank, which is enough to tell a constant
-    n_beyond: int  # rows that are clearly outside the training range
-    n_aged: int  # those of them that time alone may have taken there
+    n_beyond: int  # rows that are clearly outside the training range, unless time alone has taken them there
 
     def __add__(self, other: "Profile") -> "Profile":
         values = frozenset(list(self.values | other.values)[:2])
-        return Profile(self.counts + other.counts, values, self.n_beyond + other.n_beyond, self.n_aged + other.n_aged)
+        return Profile(self.counts + other.counts, values, self.n_beyond + other.n_beyond)
 
 
 Profiles: TypeAlias = dict[str, Profile]
@@ -87,19 +86,13 @@ class _Reference:
             bins = np.full(len(column.values), OTHER_BIN)
         return np.where(column.missing, BLANK_BIN, bins)
 
-    def profile(self, column: Column, is_beyond: BoolArray, may_have_aged: BoolArray) -> Profile:
+    def profile(self, column: Column, n_beyond: int) -> Profile:
         n_rows = len(column.values)
         bins = self._bins(column.take(slice(None, None, 1 + n_rows // MAX_ROWS_BINNED)))
         known = column.values[~column.missing]
         ends = [known.min().item(), known.max().item()] if len(known) else []
         values = ends if column.keys is None else [column.keys[code] for code in ends]
-        counts = np.bincount(bins, minlength=self.n_bins) * n_rows / len(bins)
-        return Profile(counts, frozenset(values), int(is_beyond.sum()), int((is_beyond & may_have_aged).sum()))
-
-    def has_same_scale(self, profile: Profile) -> bool:
-        """Whether most numbers are neither below the first decile nor above the last. An outlier moves neither."""
-        lowest, highest = profile.counts[[OTHER_BIN, OTHER_BIN + 2 * len(self.edges)]]
-        return bool(2 * max(lowest, highest) < profile.counts.sum())
+        return Profile(np.bincount(bins, minlength=self.n_bins) * n_rows / len(bins), frozenset(values), n_beyond)
 
     def psi_beyond_chance(self, profile: Profile) -> float | None:
         n_rows = profile.counts.sum()
@@ -134,13 +127,17 @@ class DriftMeter:
         rows = slice(None, None, 1 + model.rows.n_rows // MAX_REFERENCE_ROWS)
         weights = model.training.sample_weight[rows]
         self._references = {name: _Reference(model.rows.columns[name].take(rows), weights) for name in names}
+        self._aging = Aging(model.rows)
 
     def profiles(self, table: Table) -> Profiles:
         """For rows that have been through `calendar.prepare`."""
-        is_beyond, is_consistent = self.model.ranges.exceeded(table), are_consistent(table)
+        has_aged = self._aging.explains(table)
+        n_beyond = {
+            name: int((rows & ~has_aged if name in MOVED_BY_TIME else rows).sum())
+            for name, rows in self.model.ranges.exceeded(table).items()
+        }
         return {
-            name: reference.profile(table.columns[name], is_beyond[name], is_consistent & (name in MOVED_BY_TIME))
-            for name, reference in self._references.items()
+            name: reference.profile(table.columns[name], n_beyond[name]) for name, reference in self._references.items()
         }
 
     def drifted(self, profiles: Profiles) -> list[Drift]:
@@ -155,7 +152,7 @@ class DriftMeter:
             name: problem
             for name, profile in profiles.items()
             if round(profile.counts.sum()) >= MIN_ROWS_TO_REFUSE
-            and (problem := self._problem(name, profiles))
+            and (problem := self._problem(name, profile))
             and set(self.model.calendar.sources(name)).isdisjoint(keep)
         }
         leaned_on = self._leaned_on() if lost else []
@@ -182,19 +179,13 @@ class DriftMeter:
                 "Check that they are recorded as before; if the customers have changed, train again."
             )
 
-    def _problem(self, name: str, profiles: Profiles) -> str | None:
-        profile = profiles[name]
+    def _problem(self, name: str, profile: Profile) -> str | None:
         if self._chance_of_no_variety(name, profile) < MAX_CHANCE_TO_REFUSE:
             return f"{'has one value' if profile.values else 'is blank'} in every row"
-        n_rows, n_beyond = round(profile.counts.sum()), profile.n_beyond
-        if profile.n_aged and self._has_same_unit(profiles):
-            n_beyond -= profile.n_aged
-        if 2 * n_beyond > n_rows and not self._is_derived(name):  # a new month is no fault of the file
+        n_rows = round(profile.counts.sum())
+        if 2 * profile.n_beyond > n_rows and not self._is_derived(name):  # a new month is no fault of the file
             return f"is out of range in {profile.n_beyond:,} of {n_rows:,} rows, as if its unit or codes had changed"
         return None
-
-    def _has_same_unit(self, profiles: Profiles) -> bool:
-        return SHOWS_THE_UNIT in profiles and self._references[SHOWS_THE_UNIT].has_same_scale(profiles[SHOWS_THE_UNIT])
 
     def _is_derived(self, name: str) -> bool:
         return self.model.calendar.sources(name) != [name]
