@@ -20,25 +20,27 @@ class Aging:
     """Time leaves the size of orders as it was, and the columns in agreement. A change of unit does not."""
 
     def __init__(self, trained: Table) -> None:
-        averages = _average_orders(_columns(trained))
+        columns = _columns(trained)
+        averages = _average_orders(columns) if columns else np.empty(0)
         averages = averages[averages > 0]
         low, high = np.quantile(averages, [0.1, 0.9]) if len(averages) else (np.nan, np.nan)
         self._least_order, self._greatest_order = low / MAX_PRICE_CHANGE, high * MAX_PRICE_CHANGE
 
     def explains(self, table: Table) -> BoolArray:
         """For each row, whether time can account for its values of `MOVED_BY_TIME`."""
-        if np.isnan(self._least_order):
-            return np.zeros(table.n_rows, bool)
         columns = _columns(table)
+        if not columns:
+            return np.zeros(table.n_rows, bool)
         averages = _average_orders(columns)
         return (averages >= self._least_order) & (averages <= self._greatest_order) & ~_disagree(columns)
 
 
 def _columns(table: Table) -> dict[str, FloatArray]:
-    """One that the model does not use is blank. All are, in a table that only shares a few of the headings."""
+    """One that the model does not use is blank. A table that only shares a few of the headings gives none."""
     found = {name: column.values for name, column in table.columns.items() if name in COLUMNS and column.keys is None}
-    blanks = dict.fromkeys(COLUMNS, np.full(table.n_rows, np.nan))
-    return blanks | found if 2 * len(found) > len(COLUMNS) else blanks
+    if 2 * len(found) <= len(COLUMNS):
+        return {}
+    return dict.fromkeys(COLUMNS, np.full(table.n_rows, np.nan)) | found
 
 
 def _average_orders(columns: dict[str, FloatArray]) -> FloatArray:

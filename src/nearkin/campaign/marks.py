@@ -15,7 +15,7 @@ STATES = (
     *("gone ?away", "object", "opt(?:ed)? ?out", "refund", "reject", "restrict", "return", "revers", "suppress"),
     *("unsub", "void", "regist", "credit(?: note)?"),
 )
-# "Not registered" affirms `No longer registered` and `Unregistered`.
+# "Not registered" affirms `No longer registered` and `Unregistered`. The "no" of `Yes/no` negates nothing.
 NEGATION = r"(?<!yes )\b(?:(?:not?|never)\b.*|non ?|un|de)"
 # "No credit" affirms `Credit hold`.
 OBSTACLE = re.compile(r"\b(?:credit|regist\w+) (?=block|error|fail|hold|issue\b|problem|stop)")
