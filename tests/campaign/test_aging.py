@@ -37,6 +37,12 @@ def test_a_customer_table_may_age(log, caplog):
     assert "have drifted" in caplog.text
 
 
+def test_it_may_not_change_its_unit_as_it_ages(log):
+    in_cents = customer_table(log.with_columns(pl.col("paid") * 100), **COLUMNS)
+    with pytest.raises(ValueError, match="as if its unit or codes had changed"):
+        contact_list(model_of(young_table(log)), in_cents)
+
+
 @pytest.mark.parametrize("unused", ["tenure_days", "trend", "value", "orders_365d", "average_order"])
 def test_it_may_age_though_the_model_does_not_use_a_column(log, unused):
     assert len(contact_list(model_of(young_table(log).drop(unused)), customer_table(log, **COLUMNS), top=50)) == 50
