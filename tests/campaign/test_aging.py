@@ -54,6 +54,11 @@ def test_it_may_age_with_one_price_that_may_rise(log, later_price):
     assert len(contact_list(model_of(young_table(log)), customer_table(log, **COLUMNS), top=50)) == 50
 
 
+def test_it_may_age_when_most_customers_had_only_a_free_order(log):
+    log = log.with_columns(paid=pl.when(pl.int_range(pl.len()) < 400).then(0).otherwise("paid"))
+    assert len(contact_list(model_of(young_table(log)), customer_table(log, **COLUMNS), top=50)) == 50
+
+
 @pytest.mark.parametrize("first_amount", [25, 6000])
 def test_a_log_in_cents_is_refused_even_if_one_huge_order_widens_the_range(log, first_amount):
     log = log.with_columns(log["paid"].clone().scatter(0, first_amount))

@@ -31,6 +31,16 @@ from nearkin.campaign.orders.statuses import holds_marks, is_order_status
         ("TPS registered", "yes", "Not registered"),
         ("Registration problem", "Not registered", "none"),
         ("Credit hold", "No credit", "no"),
+        ("Credit status", "No credit", "no"),
+        ("Bad credit", "No credit", "no"),
+        ("Registration issues", "Not registered", "none"),
+        ("TPS registration date", "2024-01-01", "Not registered"),
+        ("Not TPS registered", "Not registered", "no"),
+        ("Do not contact / opt out", "No contact", "Not opted out"),
+        ("Do Not Call Register", "Registered", "Not registered"),
+        ("Do not refund", "No refund", "no"),
+        ("No mail - deceased", "No mail", "Not deceased"),
+        ("No. of complaints", "2", "No complaints"),
         ("Credit note", "CN-12", "No credit note"),
         ("Unsubscribed (yes/no)", "yes", "Not unsubscribed"),
         ("Opt out (do not contact)", "No contact", "Not opted out"),
@@ -52,6 +62,7 @@ def test_only_a_denial_of_the_heading_is_no_mark(heading, mark, denial):
     [
         *("Invoice email status", "Order e-mail status", "Payment sync status", "Accounting export status"),
         *("Email receipt status", "Status of email", "Sync to Xero status", "orders.email_status"),
+        *("Email order confirmation status", "Export invoice to Xero status", "export.status", "Export Status.1"),
     ],
 )
 def test_the_status_of_a_message_about_an_order_is_not_the_orders(heading):

@@ -32,7 +32,9 @@ class Aging:
         if not columns:
             return np.zeros(table.n_rows, bool)
         averages = _average_orders(columns)
-        return (averages >= self._least_order) & (averages <= self._greatest_order) & ~_disagree(columns)
+        is_as_before = (averages >= self._least_order) & (averages <= self._greatest_order)
+        is_free = averages == 0  # in any unit
+        return (is_as_before | is_free) & ~_disagree(columns)
 
 
 def _columns(table: Table) -> dict[str, FloatArray]:

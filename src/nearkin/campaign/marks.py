@@ -15,10 +15,12 @@ STATES = (
     *("gone ?away", "object", "opt(?:ed)? ?out", "refund", "reject", "restrict", "return", "revers", "suppress"),
     *("unsub", "void", "regist", "credit(?: note)?"),
 )
-# "Not registered" affirms `No longer registered` and `Unregistered`. The "no" of `Yes/no` negates nothing.
-NEGATION = r"(?<!yes )\b(?:(?:not?|never)\b.*|non ?|un|de)"
-# "No credit" affirms `Credit hold`.
-OBSTACLE = re.compile(r"\b(?:credit|regist\w+) (?=block|error|fail|hold|issue\b|problem|stop)")
+CONTACT = r"(?:call|contact|(?:e ?)?mail|market(?:ing)?|phone|post|sms|solicit|text)s?"
+# "Not registered" affirms `No longer registered` and `Unregistered`. `Yes/no`, `No. of` and `Do not call` negate
+# nothing that follows them.
+NEGATION = rf"(?<!yes )\b(?:(?:not?|never) (?!(?:of|{CONTACT})\b).*|non ?|un|de)"
+# "No credit" denies `Credit` and `Credit note`, but affirms `Credit hold` and `Bad credit`.
+NO_STATE = re.compile(r"\bcredit(?!ed| note| issued|$)|(?<= )credit$|\bregistration(?= (?!date))")
 
 
 def are_marks(column: str, values: pl.Series) -> pl.Series:
@@ -29,7 +31,7 @@ def are_marks(column: str, values: pl.Series) -> pl.Series:
     """
     heading = name_words(column)
     denials = [NO_MARK, f"not {pl.escape_regex(heading.removeprefix('is '))}"]
-    topic = OBSTACLE.sub("", heading)
+    topic = NO_STATE.sub("", heading)
     states = [state for state in STATES if re.search(state, topic) and not re.search(NEGATION + state, topic)]
     denials += [rf"not? (?:yet )?{state}\w*(?: yet| issued)?" for state in states]
     words = flags_to_digits(values).str.replace_all("[_-]", " ")

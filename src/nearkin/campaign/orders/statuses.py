@@ -12,7 +12,8 @@ from nearkin.campaign.skips import ANYTHING
 from nearkin.runtime.option_names import option
 from nearkin.tables.spelling import name_words
 
-EXPORTED_TABLE = re.compile(r"(?i)export(?=[^.]*\.\w)|(?<=orders)[_ -]?export")  # as in `sales_export.status`
+# As in `sales_export.status`.
+EXPORTED_TABLE = re.compile(r"(?i)(?<=[\w -])export(?=\w*\.[a-z])|(?<=orders)[_ -]?export")
 # The rest are matched against the `name_words` of a heading or a value.
 NO_SALE = (
     r"(?:cancel(?!l?ab|\w*(?:fee|polic))\w*|refund(?:ed)?|return(?:ed)?|void(?:ed)?|fail(?:ed|ure)|declined|rejected"
@@ -27,7 +28,7 @@ OF_THE_ORDER = re.compile("order|payment|transaction|invoice")
 OF_THE_CUSTOMER = re.compile(r"\b(?:customer|client|account(?!ing)|member|subscri|newsletter|kunden)")
 MESSAGE = r"(?:e ?mail|sync|export)"
 OF_A_MESSAGE = re.compile(
-    rf"\b{MESSAGE}(?!.*(?:order|payment|transaction|invoice|financial|sale).*status).*status"
+    rf"\b{MESSAGE}(?!.*(?:order|payment|transaction|invoice|financial|sale)s? ?(?:line |item )?status).*status"
     rf"|status of (?:the )?{MESSAGE}"
 )
 AGREEMENT_NAME = re.compile(r"\b(?:direct debit|dd|mandate|pledge|standing order|recurring|plan)\b")
