@@ -67,6 +67,16 @@ def test_a_log_in_cents_is_refused_even_if_one_huge_order_widens_the_range(log, 
         contact_list(model_of(young), young_table(log.with_columns(pl.col("paid") * 100)))
 
 
+@pytest.mark.parametrize("factor", [100, 0.01])
+def test_a_new_unit_is_refused_though_it_is_in_range_and_no_column_matters_alone(log, factor, monkeypatch):
+    monkeypatch.setattr(DriftMeter, "_leaned_on", lambda meter: [])
+    log = log.with_columns(log["paid"].clone().scatter([0, 1, 2, 3, 4, 5], [30_000, 0, 30_000, 0, 30_000, 0]))
+    model, later = model_of(young_table(log)), customer_table(log.with_columns(pl.col("paid") * factor), **COLUMNS)
+    with pytest.raises(ValueError, match="'average_order' is far from its usual size"):
+        contact_list(model, later)
+    assert len(contact_list(model, later, top=50, keep="average_order")) == 50
+
+
 @pytest.mark.parametrize(
     "column", ["recency_days", "tenure_days", "orders_per_year", "value_per_year", "orders_90d", "value_365d", "trend"]
 )

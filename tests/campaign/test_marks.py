@@ -101,3 +101,54 @@ def test_a_star_among_the_marks_of_a_log_gets_advice_that_works():
 @pytest.mark.parametrize("heading", ["cancellationpolicy", "CANCELLATIONFEE", "Cancelability"])
 def test_terms_of_cancelling_are_no_marks(heading):
     assert not holds_marks(heading)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("Paid", ["no", "yes", "yes"]),
+        ("Paid?", ["N", "Y", "y"]),
+        ("Paid (Y/N)", [None, "x", "x"]),
+        ("is_paid", [0, 1, 1]),
+        ("Captured", [False, True, True]),
+        ("Paid", ["not paid", "paid", "paid"]),
+        ("Payment", ["unpaid", "paid", "card"]),
+        ("Status", ["wc-checkout-draft", "wc-completed", "wc-processing"]),
+        ("Status", ["Pending payment", "Completed", "Pending"]),
+        ("Status", ["uncollectible", "paid", "paid"]),
+    ],
+)
+def test_an_unpaid_order_is_refused_until_it_is_skipped(heading, cells):
+    with pytest.raises(ValueError, match=r"would count as sales, since their amounts are positive: there are 1\."):
+        customers_of(heading, cells)
+    assert customers_of(heading, cells, skip={heading: [cells[0]]}) == ["b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("Paid", [None, None, None]),
+        ("Paid", [5.0, None, 7.0]),
+        ("Paid", [1, None, 7]),
+        ("Paid", ["yes", "yes", "yes"]),
+        ("Payment", [5.5, 0, 7.5]),
+        ("Payment type", ["Bank draft", "card", "cash"]),
+        ("Amount Refunded", ["0.00", None, "$0"]),
+        ("Order Total Amount (- Refund)", [5, 6, 7]),
+    ],
+)
+def test_paid_orders_raise_no_question(heading, cells):
+    assert customers_of(heading, cells) == ["a", "b", "c"]
+
+
+def test_the_refusal_names_the_statuses_that_would_still_count():
+    with pytest.raises(ValueError, match="which count as sales: 'open', 'paid'"):
+        customers_of("Status", ["void", "open", "paid"])
+
+
+@pytest.mark.parametrize("heading", ["Amount Refunded", "Refunded Amount", "total_refunded", "Refund amount (EUR)"])
+def test_refunds_in_a_column_of_their_own_are_asked_about(heading):
+    with pytest.raises(ValueError, match="would not be taken off 'amount': there are 1"):
+        customers_of(heading, [5.0, 0.0, None])
+    assert customers_of(heading, [5.0, 0.0, None], skip={heading: "*"}) == ["b", "c"]
+    assert customers_of(heading, [5.0, 0.0, None], keep=heading) == ["a", "b", "c"]

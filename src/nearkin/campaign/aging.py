@@ -1,4 +1,4 @@
-"""Which rows of a later `customer_table` may be out of the training range only because time has passed."""
+"""Whether the rows of a later `customer_table` differ from training's because time has passed, or by their unit."""
 
 import numpy as np
 
@@ -11,7 +11,8 @@ MOVED_BY_TIME = frozenset(
     {"recency_days", "tenure_days", "trend"}
     | {f"{total}_{period}" for total in ("orders", "value") for period in ("per_year", "90d", "365d")}
 )
-COLUMNS = MOVED_BY_TIME | {"orders", "value", "average_order"}
+ORDER_SIZE = "average_order"
+COLUMNS = MOVED_BY_TIME | {"orders", "value", ORDER_SIZE}
 MAX_PRICE_CHANGE = 3  # a factor, beyond the first and last deciles of the average order. More is taken for a new unit
 ROUNDING = 0.06  # a spreadsheet may have kept one decimal
 
@@ -36,6 +37,12 @@ class Aging:
         is_free = averages == 0  # in any unit
         return (is_as_before | is_free) & ~_disagree(columns)
 
+    def count_in_other_unit(self, table: Table) -> int:
+        """The rows whose orders are far from the usual size, though one huge order may have put them in range."""
+        columns = _columns(table)
+        averages = _average_orders(columns) if columns else np.empty(0)
+        return int(((averages > 0) & (averages < self._least_order) | (averages > self._greatest_order)).sum())
+
 
 def _columns(table: Table) -> dict[str, FloatArray]:
     """One that the model does not use is blank. A table that only shares a few of the headings gives none."""
@@ -47,7 +54,7 @@ def _columns(table: Table) -> dict[str, FloatArray]:
 
 def _average_orders(columns: dict[str, FloatArray]) -> FloatArray:
     """With one fixed price, `average_order` is constant, so the model does not keep it."""
-    return np.fmax(columns["average_order"], columns["value"] / np.maximum(columns["orders"], 1))
+    return np.fmax(columns[ORDER_SIZE], columns["value"] / np.maximum(columns["orders"], 1))
 
 
 def _disagree(columns: dict[str, FloatArray]) -> BoolArray:

@@ -1,14 +1,14 @@
 """How the columns of a table to score differ from those of the training rows: blank, constant or drifted."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 from scipy.special import chdtri
 
-from nearkin.campaign.aging import MOVED_BY_TIME, Aging
+from nearkin.campaign.aging import MOVED_BY_TIME, ORDER_SIZE, Aging
 from nearkin.runtime.compat import weighted_quantiles
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
@@ -43,10 +43,16 @@ class Profile:
     counts: FloatArray  # in each bin of the training column
     values: frozenset[float | str]  # up to two that are not blank, which is enough to tell a constant
     n_beyond: int  # rows that are clearly outside the training range, unless time alone has taken them there
+    n_in_other_unit: int = 0  # counted only for the `ORDER_SIZE` of a customer table
 
     def __add__(self, other: "Profile") -> "Profile":
         values = frozenset(list(self.values | other.values)[:2])
-        return Profile(self.counts + other.counts, values, self.n_beyond + other.n_beyond)
+        n_in_other_unit = self.n_in_other_unit + other.n_in_other_unit
+        return Profile(self.counts + other.counts, values, self.n_beyond + other.n_beyond, n_in_other_unit)
+
+    @property
+    def has_other_unit(self) -> bool:
+        return 2 * self.n_in_other_unit > round(self.counts.sum())
 
 
 Profiles: TypeAlias = dict[str, Profile]
@@ -136,9 +142,12 @@ class DriftMeter:
             name: int((rows & ~has_aged if name in MOVED_BY_TIME else rows).sum())
             for name, rows in self.model.ranges.exceeded(table).items()
         }
-        return {
+        profiles = {
             name: reference.profile(table.columns[name], n_beyond[name]) for name, reference in self._references.items()
         }
+        if sizes := profiles.get(ORDER_SIZE):
+            profiles[ORDER_SIZE] = replace(sizes, n_in_other_unit=self._aging.count_in_other_unit(table))
+        return profiles
 
     def drifted(self, profiles: Profiles) -> list[Drift]:
         """The file's own columns that have drifted, the most first."""
@@ -156,6 +165,8 @@ class DriftMeter:
             and set(self.model.calendar.sources(name)).isdisjoint(keep)
         }
         leaned_on = self._leaned_on() if lost else []
+        # A new unit moves every money column, so it matters even if no one of them does.
+        leaned_on += [name for name in lost if profiles[name].has_other_unit and name not in leaned_on]
         if names := [name for name in leaned_on if name in lost]:
             problems = [f"Column {name!r} {lost[name]}" for name in names]
             sources = dict.fromkeys(source for name in names for source in self.model.calendar.sources(name))
@@ -185,6 +196,11 @@ class DriftMeter:
         n_rows = round(profile.counts.sum())
         if 2 * profile.n_beyond > n_rows and not self._is_derived(name):  # a new month is no fault of the file
             return f"is out of range in {profile.n_beyond:,} of {n_rows:,} rows, as if its unit or codes had changed"
+        if profile.has_other_unit:
+            return (
+                f"is far from its usual size in {profile.n_in_other_unit:,} of {n_rows:,} rows, "
+                "as if its unit had changed"
+            )
         return None
 
     def _is_derived(self, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Signs that amounts cannot just be added up: several currencies, repeated totals, or lines that are no sales."""
+"""Signs that amounts cannot just be added up: several currencies, repeated totals, refunds, or no sales."""
 
 import re
 from collections.abc import Callable, Collection
@@ -6,9 +6,11 @@ from collections.abc import Callable, Collection
 import numpy as np
 import polars as pl
 
+from nearkin.campaign.marks import are_marks
 from nearkin.campaign.orders.cells import GatheredCells, require_one_currency
 from nearkin.campaign.orders.doubts import refuse_unless_kept
-from nearkin.campaign.orders.statuses import holds_marks, is_order_status, refuse_no_sales
+from nearkin.campaign.orders.statuses import may_show_no_sales, refuse_no_sales
+from nearkin.campaign.skips import ANYTHING
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import BoolArray, FloatArray
 from nearkin.tables.numbers import CURRENCY, DASHES
@@ -18,6 +20,10 @@ from nearkin.tables.spelling import name_words, tidy
 # Matched against a column's `name_words`.
 CURRENCY_NAME = re.compile(r"\b(?:currency|curr|ccy|währung|waehrung|devise|moneda|valuta)(?: ?(?:code|iso|id))*$")
 CONVERTED_NAME = r"\b(?:converted|(?:base|home|reporting) (?:currency|ccy))\b"
+REFUND_NAME = re.compile(
+    r"^(?:order )?(?:(?:amount|amt|total|value) ?refund(?:ed|s)?|refund(?:ed)? ?(?:amount|amt|total|value))"
+    r"(?: (?:amount|\w{3}))?$"  # such as a currency's code
+)
 
 SAMPLE_LINES = 200_000
 MIN_REPEATING_ORDERS = 5
@@ -27,7 +33,7 @@ MAX_PRICE_RATIO = 1.5  # of their mean to that of one-line orders; a total of tw
 
 
 class OtherColumns:
-    """The columns that say what a line's amount is: its currency and its status."""
+    """The columns that say what a line's amount is: its currency, its status, and how much of it was refunded."""
 
     def __init__(self, first: RawBatch, amount: str) -> None:
         self._amount = amount
@@ -39,8 +45,9 @@ class OtherColumns:
         # Of "Currency" and "Settlement currency", the amount's own is the one headed most like it.
         currencies.sort(key=lambda name: (len(set(words[name].split()) ^ set(own.split())), name))
         self._currencies = [GatheredCells(name, first) for name in currencies[:1]]
-        self._statuses = [GatheredCells(name, first) for name in words if is_order_status(name) or holds_marks(name)]
-        self.cells = self._currencies + self._statuses
+        self._statuses = [GatheredCells(name, first) for name in words if may_show_no_sales(name)]
+        self._refunds = [GatheredCells(name, first) for name in words if REFUND_NAME.search(words[name])]
+        self.cells = self._currencies + self._statuses + self._refunds
 
     def check(self, amounts: FloatArray, keep: Collection[str]) -> None:
         """Refuse several currencies, and cancelled or refunded lines that would count as sales."""
@@ -55,6 +62,16 @@ class OtherColumns:
                 require_one_currency(cells.name, values, keep, remedy)
         for cells in self._statuses:
             refuse_no_sales(cells.name, *_values_of(cells, amounts > 0), keep)
+        for cells in self._refunds:
+            values, lines = _values_of(cells, amounts > 0)
+            if n_refunds := lines.filter(are_marks(cells.name, values)).sum():
+                refuse_unless_kept(
+                    cells.name,
+                    keep,
+                    f"The refunds in {cells.name!r} would not be taken off {self._amount!r}: there are {n_refunds:,}.",
+                    f"Leave out those lines with {option('skip', {cells.name: ANYTHING})} if each was refunded in "
+                    f"full. If not, subtract the refunds from {self._amount!r} and delete their column.",
+                )
 
 
 def _values_of(cells: GatheredCells, is_counted: BoolArray) -> tuple[pl.Series, pl.Series]:
