@@ -77,6 +77,11 @@ def test_a_new_unit_is_refused_though_it_is_in_range_and_no_column_matters_alone
     assert len(contact_list(model, later, top=50, keep="average_order")) == 50
 
 
+def test_the_trade_customers_alone_are_not_taken_for_a_new_unit(log):
+    table = young_table(log.with_columns(pl.col("paid") * pl.when(pl.col("id") < 1025).then(12).otherwise(1)))
+    assert len(contact_list(model_of(table), table.filter(pl.col("id") < 1025), top=10)) == 10
+
+
 @pytest.mark.parametrize(
     "column", ["recency_days", "tenure_days", "orders_per_year", "value_per_year", "orders_90d", "value_365d", "trend"]
 )

@@ -41,6 +41,10 @@ from nearkin.campaign.orders.statuses import holds_marks, is_order_status
         ("Do not refund", "No refund", "no"),
         ("No mail - deceased", "No mail", "Not deceased"),
         ("No. of complaints", "2", "No complaints"),
+        ("TPS registration status", "Registered", "Not registered"),
+        ("No email registered", "Not registered", "no"),
+        ("Store credit", "5.00", "No credit"),
+        ("Refunded", "5.00 USD", "0.00 USD"),
         ("Credit note", "CN-12", "No credit note"),
         ("Unsubscribed (yes/no)", "yes", "Not unsubscribed"),
         ("Opt out (do not contact)", "No contact", "Not opted out"),
@@ -108,7 +112,9 @@ def test_terms_of_cancelling_are_no_marks(heading):
     [
         ("Paid", ["no", "yes", "yes"]),
         ("Paid?", ["N", "Y", "y"]),
-        ("Paid (Y/N)", [None, "x", "x"]),
+        ("Paid (Y/N)", ["✗", "✓", "✔️"]),
+        ("Paid", ["$0.00", "$6.00", "$7.00"]),
+        ("Paid", ["Not yet", "2025-01-14", "yes"]),
         ("is_paid", [0, 1, 1]),
         ("Captured", [False, True, True]),
         ("Paid", ["not paid", "paid", "paid"]),
@@ -128,8 +134,10 @@ def test_an_unpaid_order_is_refused_until_it_is_skipped(heading, cells):
     ("heading", "cells"),
     [
         ("Paid", [None, None, None]),
-        ("Paid", [5.0, None, 7.0]),
-        ("Paid", [1, None, 7]),
+        ("Paid", [1, 6, 7]),
+        ("Payment", ["card", None, "cash"]),
+        ("Amount Refunded", ["CHF 0.00", "0,00 zł", "US$0.00"]),
+        ("Amount Refunded", ["$ -", "$-", "- €"]),
         ("Paid", ["yes", "yes", "yes"]),
         ("Payment", [5.5, 0, 7.5]),
         ("Payment type", ["Bank draft", "card", "cash"]),
@@ -152,3 +160,27 @@ def test_refunds_in_a_column_of_their_own_are_asked_about(heading):
         customers_of(heading, [5.0, 0.0, None])
     assert customers_of(heading, [5.0, 0.0, None], skip={heading: "*"}) == ["b", "c"]
     assert customers_of(heading, [5.0, 0.0, None], keep=heading) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("mark", ["x", "✔️", "2025-01-14", 6.0])
+def test_a_blank_among_payments_is_to_be_filled_in(mark):
+    with pytest.raises(ValueError, match=r"there are 1\. Fill in each blank with yes or no"):
+        customers_of("Paid", [None, mark, mark])
+
+
+def test_a_word_is_found_among_many_payment_ids():
+    payments = ["failed", *(f"ch_{number}" for number in range(2000))]
+    log = pl.DataFrame({"customer": range(1000, 3001), "date": "2025-01-13", "amount": 5, "Payment": payments})
+    with pytest.raises(ValueError, match="whose 'Payment' is 'failed'"):
+        customer_table(log, customer="customer", date="date", amount="amount")
+
+
+def test_a_refund_on_an_orders_first_line():
+    cells = {"customer": list("aabb"), "date": "2025-01-13", "amount": [10, 20, 5, 7]}
+    log = pl.DataFrame(cells | {"Refunded at": ["2025-01-14", None, None, None], "Refund amount": [30, None, 0, None]})
+    columns = {"customer": "customer", "date": "date"}
+    with pytest.raises(ValueError, match="The refunds in 'Refund amount'"):
+        customer_table(log, **columns, amount="amount")
+    assert customer_table(log, **columns, amount="amount", skip={"Refund amount": "*"})["value"].to_list() == [12]
+    net = log.drop("Refunded at").rename({"amount": "Total less refunds"})
+    assert customer_table(net, **columns, amount="Total less refunds")["value"].to_list() == [30, 12]

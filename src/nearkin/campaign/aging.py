@@ -14,6 +14,7 @@ MOVED_BY_TIME = frozenset(
 ORDER_SIZE = "average_order"
 COLUMNS = MOVED_BY_TIME | {"orders", "value", ORDER_SIZE}
 MAX_PRICE_CHANGE = 3  # a factor, beyond the first and last deciles of the average order. More is taken for a new unit
+MAX_GROWTH = 3  # a factor, of the number of customers whose orders are far from the usual size
 ROUNDING = 0.06  # a spreadsheet may have kept one decimal
 
 
@@ -26,6 +27,7 @@ class Aging:
         averages = averages[averages > 0]
         low, high = np.quantile(averages, [0.1, 0.9]) if len(averages) else (np.nan, np.nan)
         self._least_order, self._greatest_order = low / MAX_PRICE_CHANGE, high * MAX_PRICE_CHANGE
+        self.most_unusual = MAX_GROWTH * self.count_unusual(trained)  # a list of trade customers may have this many
 
     def explains(self, table: Table) -> BoolArray:
         """For each row, whether time can account for its values of `MOVED_BY_TIME`."""
@@ -37,7 +39,7 @@ class Aging:
         is_free = averages == 0  # in any unit
         return (is_as_before | is_free) & ~_disagree(columns)
 
-    def count_in_other_unit(self, table: Table) -> int:
+    def count_unusual(self, table: Table) -> int:
         """The rows whose orders are far from the usual size, though one huge order may have put them in range."""
         columns = _columns(table)
         averages = _average_orders(columns) if columns else np.empty(0)

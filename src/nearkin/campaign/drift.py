@@ -43,16 +43,12 @@ class Profile:
     counts: FloatArray  # in each bin of the training column
     values: frozenset[float | str]  # up to two that are not blank, which is enough to tell a constant
     n_beyond: int  # rows that are clearly outside the training range, unless time alone has taken them there
-    n_in_other_unit: int = 0  # counted only for the `ORDER_SIZE` of a customer table
+    n_unusual: int = 0  # rows far from the usual size, counted only for the `ORDER_SIZE` of a customer table
 
     def __add__(self, other: "Profile") -> "Profile":
         values = frozenset(list(self.values | other.values)[:2])
-        n_in_other_unit = self.n_in_other_unit + other.n_in_other_unit
-        return Profile(self.counts + other.counts, values, self.n_beyond + other.n_beyond, n_in_other_unit)
-
-    @property
-    def has_other_unit(self) -> bool:
-        return 2 * self.n_in_other_unit > round(self.counts.sum())
+        n_unusual = self.n_unusual + other.n_unusual
+        return Profile(self.counts + other.counts, values, self.n_beyond + other.n_beyond, n_unusual)
 
 
 Profiles: TypeAlias = dict[str, Profile]
@@ -146,7 +142,7 @@ class DriftMeter:
             name: reference.profile(table.columns[name], n_beyond[name]) for name, reference in self._references.items()
         }
         if sizes := profiles.get(ORDER_SIZE):
-            profiles[ORDER_SIZE] = replace(sizes, n_in_other_unit=self._aging.count_in_other_unit(table))
+            profiles[ORDER_SIZE] = replace(sizes, n_unusual=self._aging.count_unusual(table))
         return profiles
 
     def drifted(self, profiles: Profiles) -> list[Drift]:
@@ -166,7 +162,7 @@ class DriftMeter:
         }
         leaned_on = self._leaned_on() if lost else []
         # A new unit moves every money column, so it matters even if no one of them does.
-        leaned_on += [name for name in lost if profiles[name].has_other_unit and name not in leaned_on]
+        leaned_on += [name for name in lost if self._has_other_unit(profiles[name]) and name not in leaned_on]
         if names := [name for name in leaned_on if name in lost]:
             problems = [f"Column {name!r} {lost[name]}" for name in names]
             sources = dict.fromkeys(source for name in names for source in self.model.calendar.sources(name))
@@ -196,12 +192,12 @@ class DriftMeter:
         n_rows = round(profile.counts.sum())
         if 2 * profile.n_beyond > n_rows and not self._is_derived(name):  # a new month is no fault of the file
             return f"is out of range in {profile.n_beyond:,} of {n_rows:,} rows, as if its unit or codes had changed"
-        if profile.has_other_unit:
-            return (
-                f"is far from its usual size in {profile.n_in_other_unit:,} of {n_rows:,} rows, "
-                "as if its unit had changed"
-            )
+        if self._has_other_unit(profile):
+            return f"is far from its usual size in {profile.n_unusual:,} of {n_rows:,} rows, as if its unit had changed"
         return None
+
+    def _has_other_unit(self, profile: Profile) -> bool:
+        return profile.n_unusual > max(round(profile.counts.sum()) / 2, self._aging.most_unusual)
 
     def _is_derived(self, name: str) -> bool:
         return self.model.calendar.sources(name) != [name]

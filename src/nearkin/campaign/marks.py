@@ -5,10 +5,11 @@ import re
 import polars as pl
 
 from nearkin.tables.flags import flags_to_digits
-from nearkin.tables.numbers import DASHES
+from nearkin.tables.numbers import ACCOUNTING_ZERO, CURRENCY, DASHES
 from nearkin.tables.spelling import name_words
 
-NO_MARK = r"[\p{Sc}0 :.,/]+|none|nat|not (?:applicable|set|yet)"  # with $0.00, and a database's 0000-00-00
+ZERO = rf"(?:{CURRENCY})?[\p{{Sc}}0 :.,/]+(?:{CURRENCY})?"  # with CHF 0.00, and a database's 0000-00-00
+NO_MARK = rf"{ZERO}|{ACCOUNTING_ZERO}|none|nat|not (?:applicable|set|yet)"
 # Only these can be denied with "no": "No refund" denies `Refunded`, but "No email" affirms `Email opt out`.
 STATES = (
     *("block", "bounc", "cancel", "charged? ?back", "complain", "deceas", "declin", "dnc", "exclu", "fail"),
@@ -18,9 +19,11 @@ STATES = (
 CONTACT = r"(?:call|contact|(?:e ?)?mail|market(?:ing)?|phone|post|sms|solicit|text)s?"
 # "Not registered" affirms `No longer registered` and `Unregistered`. `Yes/no`, `No. of` and `Do not call` negate
 # nothing that follows them.
-NEGATION = rf"(?<!yes )\b(?:(?:not?|never) (?!(?:of|{CONTACT})\b).*|non ?|un|de)"
+NEGATION = rf"(?<!yes )\b(?:(?:not?|never) (?!(?:of|{CONTACT}(?! registered))\b).*|non ?|un|de)"
 # "No credit" denies `Credit` and `Credit note`, but affirms `Credit hold` and `Bad credit`.
-NO_STATE = re.compile(r"\bcredit(?!ed| note| issued|$)|(?<= )credit$|\bregistration(?= (?!date))")
+NO_STATE = re.compile(
+    r"\bcredit(?!ed| note| memo| amount| issued|$)|(?<=bad )credit|\bregistration (?!date|status|flag)"
+)
 
 
 def are_marks(column: str, values: pl.Series) -> pl.Series:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from nearkin.campaign.orders.statuses import is_order_status
+from nearkin.campaign.orders.statuses import holds_refunds, is_order_status
 from nearkin.campaign.skips import Skip, SkippedValues, skips_of
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
@@ -30,7 +30,7 @@ def without_skipped(
     columns = {name: source.find_column(name) for name in skip}
     samples = {column: ValueSample() for column in columns.values()}
     names = [series.name for series in source.head.frame if not is_unusable(series.dtype)]
-    has_blanks = {name: False for name in names if name == amount or is_order_status(name)}
+    has_blanks = {name: False for name in names if name == amount or is_order_status(name) or holds_refunds(name)}
     with without_notes():  # the last pass makes them
         for batch in source.map(iter):
             for column, sample in samples.items():

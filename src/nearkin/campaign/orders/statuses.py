@@ -3,16 +3,18 @@
 import re
 from collections.abc import Collection
 
+import numpy as np
 import polars as pl
 
 from nearkin.campaign.marks import are_marks
 from nearkin.campaign.orders.doubts import refuse_unless_kept
 from nearkin.campaign.orders.ids import some_of
-from nearkin.campaign.skips import ANYTHING, TICKS
+from nearkin.campaign.skips import ANYTHING
 from nearkin.runtime.option_names import option
-from nearkin.tables.flags import DIGIT_OF_WORD
-from nearkin.tables.spelling import name_words, value_keys
+from nearkin.tables.spelling import name_words
 
+MAX_STATUSES = 1000
+CROSS = "^[✗✘✖❌❎☐]"
 # As in `sales_export.status`.
 EXPORTED_TABLE = re.compile(r"(?i)(?<=[\w -])export(?=\w*\.[a-z])|(?<=orders)[_ -]?export")
 # The rest are matched against the `name_words` of a heading or a value.
@@ -32,6 +34,10 @@ STATUS_NAME = re.compile(
     r"status\b|\bstatut\b|^(?:order |transaction |payment )?(?:state|type|stage|outcome|result)$|^payment$"
 )
 PAID_NAME = re.compile(r"^(?:(?:is|was|order|invoice) ?)*(?:paid|captured|payment received)(?: (?:flag|y|n|yes|no))*$")
+REFUND_NAME = re.compile(
+    r"^(?:order )?(?:(?:amount|amt|total|value) ?refund(?:ed|s)?|refund(?:ed)? ?(?:amount|amt|total|value))"
+    r"(?: (?:amount|\w{3}))?$"  # such as a currency's code
+)
 OF_THE_ORDER = re.compile("order|payment|transaction|invoice")
 OF_THE_CUSTOMER = re.compile(r"\b(?:customer|client|account(?!ing)|member|subscri|newsletter|kunden)")
 MESSAGE = r"(?:e ?mail|sync|export)"
@@ -55,9 +61,26 @@ def holds_marks(name: str) -> bool:
     return bool(MARK_NAME.search(name_words(name)))
 
 
-def may_show_no_sales(name: str) -> bool:
-    """Whether the heading is that of a status, of marks, or of answers to a question such as `Paid?`."""
-    return is_order_status(name) or holds_marks(name) or bool(PAID_NAME.search(name_words(name)))
+def holds_payments(name: str) -> bool:
+    """Whether the heading is one such as `Paid?`, under which a sale has a yes, a date or an amount."""
+    return bool(PAID_NAME.search(name_words(name)))
+
+
+def holds_refunds(name: str) -> bool:
+    """Whether the heading is one such as `Amount Refunded`."""
+    return bool(REFUND_NAME.search(name_words(name)))
+
+
+def refuse_refunds(name: str, values: pl.Series, n_lines: pl.Series, amount: str, keep: Collection[str]) -> None:
+    """Refuse refunds that stand beside the amounts. Each of the tidy `values` has `n_lines` positive amounts."""
+    if n_refunds := n_lines.filter(are_marks(name, values)).sum():
+        refuse_unless_kept(
+            name,
+            keep,
+            f"The refunds in {name!r} would not be taken off {amount!r}: there are {n_refunds:,}.",
+            f"Unless {amount!r} is already net of them, or has a negative line for each, subtract them from it and "
+            f"delete the columns about refunds. If each was in full, {option('skip', {name: ANYTHING})} does as well.",
+        )
 
 
 def refuse_no_sales(name: str, values: pl.Series, n_lines: pl.Series, keep: Collection[str]) -> None:
@@ -69,10 +92,13 @@ def refuse_no_sales(name: str, values: pl.Series, n_lines: pl.Series, keep: Coll
     if holds_marks(name):
         which = f"marked in {name!r}"
         remedy = f"Leave them out with {option('skip', {name: ANYTHING})}, or with each mark, such as {found[0]!r}."
+    elif not found[0]:  # skipping blanks would also drop refunds, and an order's further lines
+        which = f"that are blank or unpaid in {name!r}"
+        remedy = f"Fill in each blank with yes or no, and leave out the unpaid, as in {option('skip', {name: 'no'})}."
     else:
         which = f"whose {name!r} is {'one of ' * (len(found) > 1)}{some_of(found)}"
         remedy = f"Leave out each such value, as in {option('skip', {name: found[0]})}. A final * matches any ending."
-        if len(others := values.filter(~is_no_sale & (n_lines > 0)).drop_nulls()):
+        if not holds_payments(name) and len(others := values.filter(~is_no_sale & (n_lines > 0)).drop_nulls()):
             remedy += f" Check the other values too, which count as sales: {some_of(others)}."
     refuse_unless_kept(
         name,
@@ -84,17 +110,19 @@ def refuse_no_sales(name: str, values: pl.Series, n_lines: pl.Series, keep: Coll
 
 
 def _are_no_sales(name: str, values: pl.Series) -> pl.Series:
-    words = [name_words(value) for value in values.fill_null("")]
+    is_read = values.is_not_null()
+    if len(values) > MAX_STATUSES:  # mostly times or IDs, which would be slow to read as words
+        is_read &= ~values.str.contains(r"\d")
+    words = [name_words(value) for value in values.filter(is_read)]
     if AGREEMENT_NAME.search(name_words(name)) and not {"live", "active"}.isdisjoint(words):
         words = ["" if "cancel" in word else word for word in words]  # it has ended, but its payments were made
-    says_so = pl.Series([bool(NO_SALE_VALUE.search(STILL_A_SALE.sub("", word))) for word in words])
-    return says_so | _deny_payment(values) if PAID_NAME.search(name_words(name)) else says_so
+    says_so = np.zeros(len(values), bool)
+    says_so[is_read.to_numpy()] = [bool(NO_SALE_VALUE.search(STILL_A_SALE.sub("", word))) for word in words]
+    return pl.Series(says_so) | _deny_payment(name, values) if holds_payments(name) else pl.Series(says_so)
 
 
-def _deny_payment(values: pl.Series) -> pl.Series:
-    """Under a heading such as `Paid`: a no, or a blank where other lines say yes."""
-    keys = value_keys(values)
-    digits = keys.replace_strict(DIGIT_OF_WORD | dict.fromkeys([*TICKS, "paid"], "1"), default=None)
-    if digits.null_count() > keys.null_count():  # amounts or remarks, among which a blank says nothing
-        return digits.eq_missing("0")
-    return digits.eq_missing("0") | (keys.is_null() & digits.eq_missing("1").any())
+def _deny_payment(name: str, values: pl.Series) -> pl.Series:
+    """A no, a zero or a cross. So is a blank, unless nobody uses the column."""
+    if values.null_count() == len(values):
+        return values.is_not_null()
+    return ~are_marks(name, values) | values.str.contains(CROSS)

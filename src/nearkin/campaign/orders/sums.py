@@ -6,11 +6,16 @@ from collections.abc import Callable, Collection
 import numpy as np
 import polars as pl
 
-from nearkin.campaign.marks import are_marks
 from nearkin.campaign.orders.cells import GatheredCells, require_one_currency
 from nearkin.campaign.orders.doubts import refuse_unless_kept
-from nearkin.campaign.orders.statuses import may_show_no_sales, refuse_no_sales
-from nearkin.campaign.skips import ANYTHING
+from nearkin.campaign.orders.statuses import (
+    holds_marks,
+    holds_payments,
+    holds_refunds,
+    is_order_status,
+    refuse_no_sales,
+    refuse_refunds,
+)
 from nearkin.runtime.option_names import option
 from nearkin.runtime.types import BoolArray, FloatArray
 from nearkin.tables.numbers import CURRENCY, DASHES
@@ -20,10 +25,6 @@ from nearkin.tables.spelling import name_words, tidy
 # Matched against a column's `name_words`.
 CURRENCY_NAME = re.compile(r"\b(?:currency|curr|ccy|währung|waehrung|devise|moneda|valuta)(?: ?(?:code|iso|id))*$")
 CONVERTED_NAME = r"\b(?:converted|(?:base|home|reporting) (?:currency|ccy))\b"
-REFUND_NAME = re.compile(
-    r"^(?:order )?(?:(?:amount|amt|total|value) ?refund(?:ed|s)?|refund(?:ed)? ?(?:amount|amt|total|value))"
-    r"(?: (?:amount|\w{3}))?$"  # such as a currency's code
-)
 
 SAMPLE_LINES = 200_000
 MIN_REPEATING_ORDERS = 5
@@ -45,8 +46,10 @@ class OtherColumns:
         # Of "Currency" and "Settlement currency", the amount's own is the one headed most like it.
         currencies.sort(key=lambda name: (len(set(words[name].split()) ^ set(own.split())), name))
         self._currencies = [GatheredCells(name, first) for name in currencies[:1]]
-        self._statuses = [GatheredCells(name, first) for name in words if may_show_no_sales(name)]
-        self._refunds = [GatheredCells(name, first) for name in words if REFUND_NAME.search(words[name])]
+        statuses = [name for name in words if is_order_status(name) or holds_marks(name) or holds_payments(name)]
+        self._statuses = [GatheredCells(name, first) for name in statuses]
+        is_net = "refund" in own  # as in "Total less refunds"
+        self._refunds = [GatheredCells(name, first) for name in words if holds_refunds(name) and not is_net]
         self.cells = self._currencies + self._statuses + self._refunds
 
     def check(self, amounts: FloatArray, keep: Collection[str]) -> None:
@@ -60,18 +63,10 @@ class OtherColumns:
                     f"{option('skip', {cells.name: values[-1]})}."
                 )
                 require_one_currency(cells.name, values, keep, remedy)
+        for cells in self._refunds:  # first, since skipping by a refund's date would drop partly refunded orders
+            refuse_refunds(cells.name, *_values_of(cells, amounts > 0), self._amount, keep)
         for cells in self._statuses:
             refuse_no_sales(cells.name, *_values_of(cells, amounts > 0), keep)
-        for cells in self._refunds:
-            values, lines = _values_of(cells, amounts > 0)
-            if n_refunds := lines.filter(are_marks(cells.name, values)).sum():
-                refuse_unless_kept(
-                    cells.name,
-                    keep,
-                    f"The refunds in {cells.name!r} would not be taken off {self._amount!r}: there are {n_refunds:,}.",
-                    f"Leave out those lines with {option('skip', {cells.name: ANYTHING})} if each was refunded in "
-                    f"full. If not, subtract the refunds from {self._amount!r} and delete their column.",
-                )
 
 
 def _values_of(cells: GatheredCells, is_counted: BoolArray) -> tuple[pl.Series, pl.Series]:
