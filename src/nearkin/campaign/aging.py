@@ -22,8 +22,7 @@ class Aging:
     """Time leaves the size of orders as it was, and the columns in agreement. A change of unit does not."""
 
     def __init__(self, trained: Table) -> None:
-        columns = _columns(trained)
-        averages = _average_orders(columns) if columns else np.empty(0)
+        averages = _average_orders(_columns(trained))
         averages = averages[averages > 0]
         low, high = np.quantile(averages, [0.1, 0.9]) if len(averages) else (np.nan, np.nan)
         self._least_order, self._greatest_order = low / MAX_PRICE_CHANGE, high * MAX_PRICE_CHANGE
@@ -41,8 +40,7 @@ class Aging:
 
     def count_unusual(self, table: Table) -> int:
         """The rows whose orders are far from the usual size, though one huge order may have put them in range."""
-        columns = _columns(table)
-        averages = _average_orders(columns) if columns else np.empty(0)
+        averages = _average_orders(_columns(table))
         return int(((averages > 0) & (averages < self._least_order) | (averages > self._greatest_order)).sum())
 
 
@@ -56,6 +54,8 @@ def _columns(table: Table) -> dict[str, FloatArray]:
 
 def _average_orders(columns: dict[str, FloatArray]) -> FloatArray:
     """With one fixed price, `average_order` is constant, so the model does not keep it."""
+    if not columns:
+        return np.empty(0)
     return np.fmax(columns[ORDER_SIZE], columns["value"] / np.maximum(columns["orders"], 1))
 
 
