@@ -128,3 +128,37 @@ def test_a_refund_on_an_orders_first_line():
     assert customer_table(log, **columns, amount="amount", skip={"Refund amount": "*"})["value"].to_list() == [12]
     net = log.drop("Refunded at").rename({"amount": "Total less refunds"})
     assert customer_table(net, **columns, amount="Total less refunds")["value"].to_list() == [30, 12]
+
+
+def values_of(cells, amount="amount", **options):
+    log = pl.DataFrame({"date": "2025-01-13"} | cells)
+    return customer_table(log, customer="customer", date="date", amount=amount, **options)["value"].to_list()
+
+
+def test_a_word_is_found_among_many_dated_statuses():
+    statuses = ["Refunded 01/01/2025", *(f"Shipped {number}" for number in range(2000))]
+    with pytest.raises(ValueError, match="whose 'Status' is 'Refunded 01/01/2025'"):
+        values_of({"customer": range(1000, 3001), "amount": 5, "Status": statuses})
+
+
+def test_a_cancelled_order_goes_whole_though_its_refund_cell_is_blank():
+    first_lines = {"Refund amount": [None, 9, *[0] * 30], "Status": ["cancelled", *["paid"] * 31]}
+    cells = {name: [cell for first in firsts for cell in (first, None)] for name, firsts in first_lines.items()}
+    cells |= {"customer": [1000 + line // 2 for line in range(64)], "amount": [4, 5] * 32}
+    assert values_of(cells, skip={"Status": "cancelled", "Refund amount": "*"}) == [9] * 30
+
+
+def test_an_unpaid_order_goes_whole_where_only_its_first_line_says_so():
+    cells = {"customer": list("aabb"), "amount": [10, 20, 5, 7], "Paid": ["no", None, "yes", None]}
+    assert values_of(cells, skip={"Paid": "no"}, keep="Paid") == [12]
+
+
+@pytest.mark.parametrize(
+    ("gross", "net"),
+    [("Total before refunds", "total_after_refunds"), ("Gross (excl. refunds)", "Order Total Amount (- Refund)")],
+)
+def test_only_a_net_amount_may_stand_beside_refunds(gross, net):
+    cells = {"customer": ["a", "b"], gross: [15, 7], net: [5, 7], "Amount Refunded": [10, 0]}
+    assert values_of(cells, net) == [5, 7]
+    with pytest.raises(ValueError, match="would not be taken off"):
+        values_of(cells, gross)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from nearkin.campaign.orders.statuses import holds_refunds, is_order_status
+from nearkin.campaign.orders.statuses import holds_payments, holds_refunds, is_order_status
 from nearkin.campaign.skips import Skip, SkippedValues, skips_of
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.option_names import option
@@ -30,7 +30,10 @@ def without_skipped(
     columns = {name: source.find_column(name) for name in skip}
     samples = {column: ValueSample() for column in columns.values()}
     names = [series.name for series in source.head.frame if not is_unusable(series.dtype)]
-    has_blanks = {name: False for name in names if name == amount or is_order_status(name) or holds_refunds(name)}
+    markers = [name for name in names if name == amount or is_order_status(name)]
+    # Last, since these may be blank on a cancelled order's first line too.
+    markers += [name for name in names if holds_payments(name) or holds_refunds(name)]
+    has_blanks = dict.fromkeys(markers, False)
     with without_notes():  # the last pass makes them
         for batch in source.map(iter):
             for column, sample in samples.items():

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 
-import numpy as np
 import polars as pl
 
 from nearkin.campaign.marks import are_marks
@@ -13,7 +12,6 @@ from nearkin.campaign.skips import ANYTHING
 from nearkin.runtime.option_names import option
 from nearkin.tables.spelling import name_words
 
-MAX_STATUSES = 1000
 CROSS = "^[✗✘✖❌❎☐]"
 # As in `sales_export.status`.
 EXPORTED_TABLE = re.compile(r"(?i)(?<=[\w -])export(?=\w*\.[a-z])|(?<=orders)[_ -]?export")
@@ -110,15 +108,14 @@ def refuse_no_sales(name: str, values: pl.Series, n_lines: pl.Series, keep: Coll
 
 
 def _are_no_sales(name: str, values: pl.Series) -> pl.Series:
-    is_read = values.is_not_null()
-    if len(values) > MAX_STATUSES:  # mostly times or IDs, which would be slow to read as words
-        is_read &= ~values.str.contains(r"\d")
-    words = [name_words(value) for value in values.filter(is_read)]
+    shapes = values.fill_null("").str.replace_all(r"\d+", "0")  # so that a column of times has few to read as words
+    distinct = shapes.unique()
+    words = [name_words(shape) for shape in distinct]
     if AGREEMENT_NAME.search(name_words(name)) and not {"live", "active"}.isdisjoint(words):
         words = ["" if "cancel" in word else word for word in words]  # it has ended, but its payments were made
-    says_so = np.zeros(len(values), bool)
-    says_so[is_read.to_numpy()] = [bool(NO_SALE_VALUE.search(STILL_A_SALE.sub("", word))) for word in words]
-    return pl.Series(says_so) | _deny_payment(name, values) if holds_payments(name) else pl.Series(says_so)
+    no_sales = distinct.filter([bool(NO_SALE_VALUE.search(STILL_A_SALE.sub("", word))) for word in words])
+    says_so = shapes.is_in(no_sales.implode())
+    return says_so | _deny_payment(name, values) if holds_payments(name) else says_so
 
 
 def _deny_payment(name: str, values: pl.Series) -> pl.Series:

@@ -25,6 +25,7 @@ from nearkin.tables.spelling import name_words, tidy
 # Matched against a column's `name_words`.
 CURRENCY_NAME = re.compile(r"\b(?:currency|curr|ccy|währung|waehrung|devise|moneda|valuta)(?: ?(?:code|iso|id))*$")
 CONVERTED_NAME = r"\b(?:converted|(?:base|home|reporting) (?:currency|ccy))\b"
+NET_NAME = re.compile(r"(?i)(?:less|minus|after|net[ _]?of|\(-)[ _]?refund")  # against the heading as it is written
 
 SAMPLE_LINES = 200_000
 MIN_REPEATING_ORDERS = 5
@@ -48,7 +49,7 @@ class OtherColumns:
         self._currencies = [GatheredCells(name, first) for name in currencies[:1]]
         statuses = [name for name in words if is_order_status(name) or holds_marks(name) or holds_payments(name)]
         self._statuses = [GatheredCells(name, first) for name in statuses]
-        is_net = "refund" in own  # as in "Total less refunds"
+        is_net = NET_NAME.search(amount)
         self._refunds = [GatheredCells(name, first) for name in words if holds_refunds(name) and not is_net]
         self.cells = self._currencies + self._statuses + self._refunds
 
